@@ -1,0 +1,83 @@
+/*
+ * Which compiler pass this is, and how functions are declared in it.
+ *
+ * This is the only file outside platform/ that asks the compiler who it is.
+ */
+#ifndef GDASHMEM_COMPILER_H
+#define GDASHMEM_COMPILER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#if defined(__HIP__)
+#include <hip/hip_runtime.h>
+#define GDA_GPU_COMPILER 1
+#define GDA_COMPILED_FOR GDA_DEVICE_HIP
+#define GDA_PLATFORM_HEADER <gdashmem/platform/hip.h>
+#elif defined(__CUDACC__)
+#define GDA_GPU_COMPILER 1
+#define GDA_COMPILED_FOR GDA_DEVICE_CUDA
+#define GDA_PLATFORM_HEADER <gdashmem/platform/cuda.h>
+#else
+#define GDA_GPU_COMPILER 0
+#define GDA_COMPILED_FOR GDA_DEVICE_CPU
+#define GDA_PLATFORM_HEADER <gdashmem/platform/cpu.h>
+#endif
+
+#if defined(__HIP_DEVICE_COMPILE__) || defined(__CUDA_ARCH__)
+#define GDA_GPU_PASS 1
+#else
+#define GDA_GPU_PASS 0
+#endif
+
+#ifdef __cplusplus
+#define GDA_C_LINKAGE extern "C"
+#define GDA_STATIC_ASSERT static_assert
+#define GDA_ZERO                                                                                   \
+    {                                                                                              \
+    }
+#else
+#define GDA_C_LINKAGE extern
+#define GDA_STATIC_ASSERT _Static_assert
+#define GDA_ZERO {0}
+#endif
+
+#define GDA_ALIGNED(bytes) __attribute__((aligned(bytes)))
+#define GDA_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define GDA_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/*
+ * GDA_EXPORT     a host function of libgdashmem
+ * GDA_FN         device code, always inlined
+ * GDA_COLD       device code kept out of line, so that its caller stays small
+ * GDA_SHARED_FN  inline code for both the host and kernels
+ * GDA_API        a call for both: inline in a GPU pass, otherwise exported by libgdashmem
+ * GDA_CONSTANT   a constant that both can read
+ */
+#define GDA_EXPORT GDA_C_LINKAGE __attribute__((visibility("default")))
+
+#if GDA_GPU_COMPILER
+#define GDA_FN static __device__ __forceinline__ __attribute__((unused))
+#define GDA_COLD static __device__ __attribute__((noinline, unused))
+#define GDA_SHARED_FN static __host__ __device__ __forceinline__ __attribute__((unused))
+#define GDA_UNROLL _Pragma("unroll")
+#else
+#define GDA_FN static inline __attribute__((always_inline, unused))
+#define GDA_COLD static __attribute__((noinline, unused))
+#define GDA_SHARED_FN static inline __attribute__((unused))
+#define GDA_UNROLL
+#endif
+
+#if GDA_GPU_PASS
+#define GDA_API GDA_SHARED_FN
+#define GDA_CONSTANT static __device__ __attribute__((unused)) const
+#elif GDA_GPU_COMPILER
+#define GDA_API GDA_EXPORT __host__ __device__
+#define GDA_CONSTANT static __attribute__((unused)) const
+#else
+#define GDA_API GDA_EXPORT
+#define GDA_CONSTANT static __attribute__((unused)) const
+#endif
+
+#endif

@@ -1,0 +1,85 @@
+/* What the core and providers need from a device: cpu, hip or cuda. Host code only. */
+#ifndef GDASHMEM_DEVICE_H
+#define GDASHMEM_DEVICE_H
+
+#include <gdashmem/kernel.h>
+
+/* Lets another process on this host map an allocation. */
+struct gda_share {
+    uint8_t bytes[64];
+};
+
+typedef enum gda_memory_use {
+    GDA_MEMORY_PRIVATE,  /* only this device touches it */
+    GDA_MEMORY_COHERENT, /* a NIC, a peer or the host touches it while kernels run */
+} gda_memory_use;
+
+/* Each call that fails has set gda_last_error(). A GPU has one table for each index. */
+struct gda_device {
+    gda_device_kind kind;
+    const char *name;
+    char description[96];
+    char pci_address[16]; /* empty on the cpu device */
+
+    /* Allocations are zeroed, and coherent ones are aligned to pages. */
+    gda_status (*allocate)(const struct gda_device *, size_t bytes, gda_memory_use, void **base);
+    void (*release)(const struct gda_device *, void *base);
+
+    /* These finish at once, even while a kernel fills the GPU. Pointers may lead anywhere. */
+    gda_status (*copy)(const struct gda_device *, void *to, const void *from, size_t bytes);
+    gda_status (*clear)(const struct gda_device *, void *block, size_t bytes);
+    bool (*owns)(const struct gda_device *, const void *address); /* not for the CPU to touch */
+
+    /* An atomic on owned memory; null if there is none. It takes a kernel, so it waits for room on
+     * the GPU. */
+    gda_status (*update)(const struct gda_device *, gda_update, void *word, unsigned bytes,
+                         uint64_t operand, uint64_t compare, uint64_t *old);
+
+    gda_status (*share)(const struct gda_device *, void *base, struct gda_share *share);
+    gda_status (*map_shared)(const struct gda_device *, const struct gda_share *share, void **base);
+    void (*unmap_shared)(const struct gda_device *, void *base, size_t bytes);
+
+    /* Makes host pages, or with `io` a NIC's doorbell page, visible to kernels at `mapped`. */
+    gda_status (*map_host)(const struct gda_device *, void *pages, size_t bytes, bool io,
+                           void **mapped);
+    void (*unmap_host)(const struct gda_device *, void *pages);
+
+    /* Behind the calls of the same names in <gdashmem/kernel.h>. */
+    gda_status (*synchronize)(void);
+    gda_status (*stream_create)(gda_stream *);
+    gda_status (*stream_destroy)(gda_stream);
+    gda_status (*stream_synchronize)(gda_stream);
+    gda_status (*stream_query)(gda_stream);
+    gda_status (*stream_wait_event)(gda_stream, gda_event);
+    gda_status (*memcpy_async)(void *to, const void *from, size_t bytes, gda_stream);
+    gda_status (*memset_async)(void *to, int byte, size_t bytes, gda_stream);
+    gda_status (*launch)(const struct gda_kernel *, const struct gda_launch *,
+                         const void *argument);
+    gda_status (*event_create)(gda_event *);
+    gda_status (*event_destroy)(gda_event);
+    gda_status (*event_record)(gda_event, gda_stream);
+    gda_status (*event_synchronize)(gda_event);
+    gda_status (*event_elapsed_ms)(gda_event start, gda_event stop, float *milliseconds);
+};
+
+#define GDA_PLUGIN_EXPORT __attribute__((visibility("default")))
+
+/* The plug-in for a GPU runtime exports one of these as `gda_device_driver`. */
+struct gda_device_driver {
+    unsigned abi;
+    gda_status (*count)(int *count);
+    gda_status (*select)(int index);
+    gda_status (*open_current)(const struct gda_device **device); /* stays open for good */
+};
+
+/* Sets gda_last_error() to "cause. Remedy" and returns `status`. It may quote the last error. */
+GDA_EXPORT gda_status gda_fail(gda_status status, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+static inline gda_status gda_out_of_memory(void)
+{
+    gda_fail(GDA_ERR_NO_MEMORY, "the host is out of memory. Run fewer PEs on it");
+    return GDA_ERR_NO_MEMORY;
+}
+
+#endif

@@ -1,0 +1,14 @@
+/* Reports for people. Host code only. */
+#ifndef GDASHMEM_INFO_H
+#define GDASHMEM_INFO_H
+
+#include <gdashmem/types.h>
+#include <stdio.h>
+
+/*
+ * Lists this host's devices and providers, why each would be taken or refused, and the settings.
+ * Fails if a job could not start with them.
+ */
+GDA_EXPORT gda_status gda_print_info(FILE *out);
+
+#endif

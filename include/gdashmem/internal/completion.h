@@ -1,0 +1,94 @@
+/* The queue engine, completion side: the only code that consumes completions. */
+#ifndef GDASHMEM_INTERNAL_COMPLETION_H
+#define GDASHMEM_INTERNAL_COMPLETION_H
+
+#include <gdashmem/internal/dispatch.h>
+#include <gdashmem/internal/fault.h>
+
+/*
+ * A completion ring has one reader at a time, since its doorbells must not go backwards. Entries
+ * are returned before their slots are, so that the ring cannot overflow. A poller that finds the
+ * lock taken does not wait for it: the holder is making the same progress.
+ */
+GDA_FN void gda_consume_ring(gda_qp *qp, unsigned provider, struct gda_progress *progress)
+{
+    uint64_t cursor;
+
+    if (gda_load(&qp->polling) || gda_swap(&qp->polling, 1))
+        return;
+    gda_acquire_device();
+    progress->completed = gda_load(&qp->completed);
+    progress->cursor = cursor = gda_load(&qp->cq_cursor);
+    gda_provider_call(provider, poll_cq, qp, progress);
+    if (progress->cursor != cursor) {
+        gda_provider_call(provider, ring_cq_db, qp, progress->cursor);
+        gda_store(&qp->cq_cursor, progress->cursor);
+        gda_release_to_nic(qp->caps & GDA_CAP_DEVICE_MEMORY);
+        gda_store(&qp->completed, progress->completed);
+        gda_release_device();
+    }
+    gda_store(&qp->polling, 0);
+}
+
+/* Looks once. GDA_AGAIN if a slot below `target` is still in flight. */
+GDA_FN gda_status gda_engine_test(gda_qp *qp, uint64_t target, gda_operation operation)
+{
+    unsigned provider = gda_provider_of(qp);
+    uint64_t known = gda_load(&qp->completed);
+    gda_status failure = (gda_status)gda_load(&qp->failure);
+    struct gda_progress progress = {known, 0, 0};
+
+    if (known >= target)
+        return GDA_OK;
+    if (GDA_UNLIKELY(failure))
+        return failure;
+    if (gda_provider_has(provider, ring_cq_db)) {
+        gda_consume_ring(qp, provider, &progress);
+    } else {
+        gda_provider_call(provider, poll_cq, qp, &progress);
+        if (progress.completed > known)
+            gda_fetch_max(&qp->completed, progress.completed);
+    }
+    if (progress.completed >= target)
+        return GDA_OK;
+    if (GDA_UNLIKELY(progress.error))
+        return gda_fail_queue(qp, GDA_ERR_COMPLETION, operation, progress.error, target);
+    return GDA_AGAIN;
+}
+
+GDA_COLD gda_status gda_engine_wait(gda_qp *qp, uint64_t target, gda_operation operation)
+{
+    struct gda_patience patience = GDA_ZERO;
+    gda_status status;
+
+    while ((status = gda_engine_test(qp, target, operation)) == GDA_AGAIN) {
+        status = gda_keep_waiting(qp->view, &patience);
+        if (status != GDA_OK)
+            return gda_fail_queue(qp, status, operation, 0, target);
+    }
+    return status;
+}
+
+/* Waits, and makes what the NIC wrote visible to the caller. */
+GDA_FN gda_status gda_engine_complete(gda_qp *qp, uint64_t target, gda_operation operation)
+{
+    gda_status status = gda_engine_wait(qp, target, operation);
+
+    gda_acquire_system();
+    return status;
+}
+
+/*
+ * Completes everything reserved so far. A post that has returned may not be rung yet, so no later
+ * counter would do, and there is no "used" mark that another wave could clear.
+ */
+GDA_FN gda_status gda_engine_drain(gda_qp *qp, gda_operation operation)
+{
+    uint64_t reserved = gda_load(&qp->reserved);
+
+    if (gda_load(&qp->completed) >= reserved)
+        return GDA_OK;
+    return gda_engine_wait(qp, reserved, operation);
+}
+
+#endif

@@ -1,0 +1,240 @@
+/* The operations of shmem_ops.h: each finds its queue, and hands any error to the policy. */
+#ifndef GDASHMEM_INTERNAL_SHMEM_IMPL_H
+#define GDASHMEM_INTERNAL_SHMEM_IMPL_H
+
+#include <gdashmem/internal/barrier.h>
+#include <gdashmem/internal/shmem_ops.h>
+
+#if GDA_GPU_PASS
+
+GDA_FN const gda_ctx *gda_shmem_context(gda_shmem_ctx ctx, gda_operation operation)
+{
+    (void)operation;
+    return ctx.ctx_opaque == GDA_DEFAULT_CTX ? &gda_module_ctx : (const gda_ctx *)ctx.ctx_opaque;
+}
+
+/* The host prints the fault and ends the job. Until then, nothing may run on bad data. */
+GDA_COLD void gda_shmem_escalate(const struct gda_view *view, gda_status status)
+{
+    if (!view->errors_are_fatal)
+        return;
+    gda_store_system(&view->mailbox->fatal, sizeof(view->mailbox->fatal), status);
+    for (;;) {
+        gda_load_system(&view->mailbox->abort, sizeof(view->mailbox->abort));
+        gda_relax(~0u);
+    }
+}
+
+#endif /* The library has its own of both, in core/default_world.h. */
+
+GDA_FN void gda_shmem_check(const gda_ctx *ctx, gda_status status)
+{
+    if (GDA_UNLIKELY(status != GDA_OK))
+        gda_shmem_escalate(ctx->view, status);
+}
+
+GDA_FN bool gda_shmem_check_pe(const gda_ctx *ctx, int pe, gda_operation operation)
+{
+    if (GDA_LIKELY(gda_is_pe(ctx, pe)))
+        return true;
+    gda_shmem_escalate(ctx->view, gda_refuse_pe(ctx->view, pe, operation));
+    return false;
+}
+
+GDA_FN const gda_ctx *gda_shmem_ready_context(gda_shmem_ctx handle)
+{
+    const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_CONTEXT);
+
+    if (GDA_UNLIKELY(!ctx->n_pes))
+        gda_refuse_pe(NULL, 0, GDA_OP_CONTEXT);
+    return ctx;
+}
+
+GDA_API int gda_shmem_my_pe(gda_shmem_ctx handle)
+{
+    return gda_shmem_ready_context(handle)->my_pe;
+}
+
+GDA_API int gda_shmem_n_pes(gda_shmem_ctx handle)
+{
+    return gda_shmem_ready_context(handle)->n_pes;
+}
+
+GDA_API void *gda_shmem_ptr(gda_shmem_ctx handle, const void *symmetric, int pe)
+{
+    const gda_ctx *ctx = gda_shmem_ready_context(handle);
+
+    if (pe == ctx->my_pe)
+        return (void *)symmetric;
+    return gda_is_pe(ctx, pe) ? gda_peer_pointer(gda_home_qp(ctx, pe), symmetric) : NULL;
+}
+
+/* With a scope, all of its threads must pass the same `created`, in memory that they share. */
+GDA_API int gda_shmem_ctx_create(gda_shmem_ctx parent, gda_shmem_ctx *created, gda_scope scope)
+{
+    gda_ctx *handle;
+    bool failed;
+
+    if (gda_scope_rank(scope) == 0) {
+        gda_take_context(gda_shmem_context(parent, GDA_OP_CONTEXT), &handle);
+        created->ctx_opaque = handle;
+        created->team_opaque = handle ? parent.team_opaque : NULL;
+    }
+    gda_sync_scope(scope);
+    failed = !created->ctx_opaque;
+    gda_sync_scope(scope); /* a retry must not overwrite what another thread has yet to read */
+    return failed;
+}
+
+GDA_API void gda_shmem_ctx_destroy(gda_shmem_ctx handle, gda_scope scope)
+{
+    const gda_ctx *ctx;
+
+    if (!handle.ctx_opaque || handle.ctx_opaque == GDA_DEFAULT_CTX)
+        return;
+    gda_sync_scope(scope);
+    if (gda_scope_rank(scope) != 0)
+        return;
+    ctx = gda_shmem_context(handle, GDA_OP_CONTEXT);
+    gda_shmem_check(ctx, gda_op_quiet(ctx, false));
+    if (!gda_return_context(ctx->view, (const gda_ctx *)handle.ctx_opaque))
+        gda_shmem_check(ctx,
+                        gda_record(ctx->view, gda_fault_of(GDA_ERR_INVALID, GDA_OP_CONTEXT, -1)));
+}
+
+GDA_API void gda_shmem_put(gda_shmem_ctx handle, void *to, const void *from, size_t bytes, int pe,
+                           gda_scope scope, bool blocking)
+{
+    const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_PUT);
+
+    if (gda_shmem_check_pe(ctx, pe, GDA_OP_PUT))
+        gda_shmem_check(ctx, gda_op_put(gda_home_qp(ctx, pe), to, from, bytes, scope, blocking));
+}
+
+GDA_API void gda_shmem_get(gda_shmem_ctx handle, void *to, const void *from, size_t bytes, int pe,
+                           gda_scope scope, bool blocking)
+{
+    const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_GET);
+
+    if (gda_shmem_check_pe(ctx, pe, GDA_OP_GET))
+        gda_shmem_check(ctx, gda_op_get(gda_home_qp(ctx, pe), to, from, bytes, scope, blocking));
+}
+
+GDA_API void gda_shmem_put_signal(gda_shmem_ctx handle, void *to, const void *from, size_t bytes,
+                                  uint64_t *signal, uint64_t value, int op, int pe, gda_scope scope,
+                                  bool blocking)
+{
+    const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_PUT);
+    gda_status status;
+    gda_qp *qp;
+
+    if (!gda_shmem_check_pe(ctx, pe, GDA_OP_PUT))
+        return;
+    qp = gda_home_qp(ctx, pe);
+    if (GDA_UNLIKELY((unsigned)op > GDA_SIGNAL_ADD))
+        status = gda_refuse(qp, GDA_ERR_INVALID, GDA_OP_SIGNAL, signal, (uint64_t)op);
+    else
+        status = gda_op_put_signal(qp, to, from, bytes, signal, value, op == GDA_SIGNAL_ADD, scope,
+                                   blocking);
+    gda_shmem_check(ctx, status);
+}
+
+GDA_API void gda_shmem_p(gda_shmem_ctx handle, void *to, uint64_t bits, unsigned bytes, int pe)
+{
+    const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_PUT);
+
+    if (gda_shmem_check_pe(ctx, pe, GDA_OP_PUT))
+        gda_shmem_check(ctx, gda_op_put_value(gda_home_qp(ctx, pe), to, bits, bytes, GDA_OP_PUT));
+}
+
+GDA_API uint64_t gda_shmem_g(gda_shmem_ctx handle, const void *from, unsigned bytes, int pe)
+{
+    const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_GET);
+    uint64_t bits = 0;
+
+    if (gda_shmem_check_pe(ctx, pe, GDA_OP_GET))
+        gda_shmem_check(ctx, gda_op_get_value(gda_home_qp(ctx, pe), from, bytes, &bits));
+    return bits;
+}
+
+GDA_API uint64_t gda_shmem_atomic(gda_shmem_ctx handle, gda_update update, void *word,
+                                  unsigned bytes, uint64_t operand, uint64_t compare, int pe,
+                                  bool fetch)
+{
+    const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_ATOMIC);
+    uint64_t old = 0;
+
+    if (gda_shmem_check_pe(ctx, pe, GDA_OP_ATOMIC))
+        gda_shmem_check(ctx, gda_op_atomic(gda_home_qp(ctx, pe), word,
+                                           gda_wqe_for_update(update, bytes, operand, compare),
+                                           GDA_OP_ATOMIC, fetch ? &old : NULL));
+    return old;
+}
+
+GDA_API uint64_t gda_shmem_wait(gda_shmem_ctx handle, const void *word,
+                                struct gda_condition condition)
+{
+    const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_WAIT);
+    uint64_t seen;
+
+    gda_shmem_check(ctx, gda_op_watch(ctx, word, condition, false, GDA_OP_WAIT, -1, &seen));
+    return seen;
+}
+
+GDA_API int gda_shmem_test(gda_shmem_ctx handle, const void *word, struct gda_condition condition)
+{
+    const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_WAIT);
+    uint64_t seen;
+    gda_status status = gda_op_watch(ctx, word, condition, true, GDA_OP_WAIT, -1, &seen);
+
+    if (status != GDA_AGAIN)
+        gda_shmem_check(ctx, status);
+    return status == GDA_OK;
+}
+
+GDA_API uint64_t gda_shmem_peek(gda_shmem_ctx handle, const uint64_t *signal)
+{
+    struct gda_condition anything = {0, GDA_GE, GDA_UNSIGNED, sizeof(*signal)};
+
+    gda_relax(0); /* the caller is likely to be looping */
+    return gda_shmem_wait(handle, signal, anything);
+}
+
+GDA_API void gda_shmem_fence(gda_shmem_ctx handle)
+{
+    const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_FENCE);
+
+    gda_shmem_check(ctx, gda_op_fence(ctx, false));
+}
+
+GDA_API void gda_shmem_fence_pe(gda_shmem_ctx handle, int pe)
+{
+    const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_FENCE);
+
+    if (gda_shmem_check_pe(ctx, pe, GDA_OP_FENCE) && ctx->network)
+        gda_shmem_check(ctx, gda_fence_qp(gda_home_qp(ctx, pe)));
+    gda_release_system();
+}
+
+GDA_API void gda_shmem_quiet(gda_shmem_ctx handle)
+{
+    const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_QUIET);
+
+    gda_shmem_check(ctx, gda_op_quiet(ctx, false));
+}
+
+GDA_API void gda_shmem_sync(gda_shmem_ctx handle, gda_scope scope)
+{
+    const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_BARRIER);
+
+    gda_shmem_check(ctx, gda_op_sync(ctx, scope));
+}
+
+GDA_API void gda_shmem_barrier(gda_shmem_ctx handle, gda_scope scope)
+{
+    const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_BARRIER);
+
+    gda_shmem_check(ctx, gda_op_barrier(ctx, scope, false));
+}
+
+#endif

@@ -1,0 +1,72 @@
+/*
+ * What device code may assume about the machine it runs on. One header for each device supplies:
+ *
+ * Ids          gda_lane_id, gda_wave_size, gda_thread_id, gda_group_size, gda_group_id,
+ *              gda_group_count
+ * Lanes        gda_active_lanes   the lanes that reached this call together
+ *              gda_match, gda_ballot, gda_shuffle, gda_shuffle32
+ *              gda_sync_lanes     a barrier that also orders the lanes' memory accesses
+ *              gda_lockstep       true if a waiting lane stops the rest of its wave
+ * Barrier      gda_sync_group
+ * Counters     gda_load, gda_store, gda_fetch_add, gda_fetch_xor, gda_fetch_max, gda_swap,
+ *              gda_compare_swap: relaxed, 64 bits, atomic among the threads of this device
+ * NIC memory   gda_load_system, gda_store_system: relaxed, 1 to 8 bytes
+ *              gda_store_16_bytes, gda_store_doorbell
+ * Users' data  gda_data_copy, gda_data_load, gda_data_store, gda_data_update: as seen by the
+ *              whole system. On the host these also reach GPU memory, and so can fail
+ * Fences       gda_release_device  earlier accesses precede later stores, for this device
+ *              gda_acquire_device  earlier loads precede later accesses, for this device
+ *              gda_release_system, gda_acquire_system  the same for CPUs, peers and NICs
+ *              gda_release_to_nic  earlier stores reach the NIC before later ones
+ * Bits         gda_count_bits, gda_lowest_bit, gda_swap_bytes32
+ * Waiting      gda_relax          call it in every loop that waits for another thread
+ *              gda_stall          the same inside the engine, which the cpu device can hold to the
+ *                                 rules of lockstep
+ *              gda_clock_ns, gda_trap
+ */
+#ifndef GDASHMEM_PLATFORM_H
+#define GDASHMEM_PLATFORM_H
+
+#include <gdashmem/types.h>
+
+typedef enum gda_update {
+    GDA_UPDATE_ADD,
+    GDA_UPDATE_AND,
+    GDA_UPDATE_OR,
+    GDA_UPDATE_XOR,
+    GDA_UPDATE_SWAP,
+    GDA_UPDATE_COMPARE_SWAP,
+} gda_update;
+
+#include GDA_PLATFORM_HEADER
+
+GDA_FN unsigned gda_wave_id(void)
+{
+    return gda_thread_id() / gda_wave_size();
+}
+
+/* The last wave of a work-group may be short. */
+GDA_FN unsigned gda_wave_lane_count(void)
+{
+    unsigned rest = gda_group_size() - gda_wave_id() * gda_wave_size();
+
+    return rest < gda_wave_size() ? rest : gda_wave_size();
+}
+
+GDA_FN gda_lanes gda_wave_lanes(void)
+{
+    return ~(gda_lanes)0 >> (64 - gda_wave_lane_count());
+}
+
+GDA_FN void gda_sync_wave(void)
+{
+    gda_sync_lanes(gda_wave_lanes());
+}
+
+GDA_FN uint64_t gda_swap_bytes64(uint64_t value)
+{
+    return (uint64_t)gda_swap_bytes32((uint32_t)value) << 32 |
+           gda_swap_bytes32((uint32_t)(value >> 32));
+}
+
+#endif

@@ -1,0 +1,41 @@
+/* System-scope accesses for the platforms whose compilers have the __atomic builtins. */
+#ifndef GDASHMEM_PLATFORM_BUILTIN_ATOMICS_H
+#define GDASHMEM_PLATFORM_BUILTIN_ATOMICS_H
+
+#define GDA_LOAD_SYSTEM(type, address) __atomic_load_n((const type *)(address), __ATOMIC_RELAXED)
+#define GDA_STORE_SYSTEM(type, address, value)                                                     \
+    __atomic_store_n((type *)(address), (type)(value), __ATOMIC_RELAXED)
+
+#define GDA_DEFINE_UPDATE(name, type)                                                              \
+    GDA_FN type name(gda_update update, type *word, type operand, type compare)                    \
+    {                                                                                              \
+        switch (update) {                                                                          \
+        case GDA_UPDATE_ADD:                                                                       \
+            return __atomic_fetch_add(word, operand, __ATOMIC_RELAXED);                            \
+        case GDA_UPDATE_AND:                                                                       \
+            return __atomic_fetch_and(word, operand, __ATOMIC_RELAXED);                            \
+        case GDA_UPDATE_OR:                                                                        \
+            return __atomic_fetch_or(word, operand, __ATOMIC_RELAXED);                             \
+        case GDA_UPDATE_XOR:                                                                       \
+            return __atomic_fetch_xor(word, operand, __ATOMIC_RELAXED);                            \
+        case GDA_UPDATE_SWAP:                                                                      \
+            return __atomic_exchange_n(word, operand, __ATOMIC_RELAXED);                           \
+        default:                                                                                   \
+            __atomic_compare_exchange_n(word, &compare, operand, false, __ATOMIC_RELAXED,          \
+                                        __ATOMIC_RELAXED);                                         \
+            return compare;                                                                        \
+        }                                                                                          \
+    }
+
+GDA_DEFINE_UPDATE(gda_update_system32, uint32_t)
+GDA_DEFINE_UPDATE(gda_update_system64, uint64_t)
+
+GDA_FN uint64_t gda_update_system(gda_update update, void *word, unsigned bytes, uint64_t operand,
+                                  uint64_t compare)
+{
+    if (bytes == 4)
+        return gda_update_system32(update, (uint32_t *)word, (uint32_t)operand, (uint32_t)compare);
+    return gda_update_system64(update, (uint64_t *)word, operand, compare);
+}
+
+#endif

@@ -1,0 +1,241 @@
+/* NVIDIA GPUs, Volta and later. The contract is in <gdashmem/platform.h>. */
+#ifndef GDASHMEM_PLATFORM_CUDA_H
+#define GDASHMEM_PLATFORM_CUDA_H
+
+#include <assert.h>
+#include <cuda_runtime.h>
+
+#define GDA_RUNTIME(name) cuda##name
+
+GDA_FN unsigned gda_lane_id(void)
+{
+    unsigned lane;
+
+    asm("mov.u32 %0, %%laneid;" : "=r"(lane));
+    return lane;
+}
+
+GDA_FN unsigned gda_wave_size(void)
+{
+    return 32;
+}
+
+GDA_FN unsigned gda_thread_id(void)
+{
+    return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+}
+
+GDA_FN unsigned gda_group_size(void)
+{
+    return blockDim.x * blockDim.y * blockDim.z;
+}
+
+GDA_FN unsigned gda_group_id(void)
+{
+    return (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
+}
+
+GDA_FN unsigned gda_group_count(void)
+{
+    return gridDim.x * gridDim.y * gridDim.z;
+}
+
+GDA_FN bool gda_lockstep(void)
+{
+    return false;
+}
+
+GDA_FN gda_lanes gda_active_lanes(void)
+{
+    return __activemask();
+}
+
+GDA_FN gda_lanes gda_match(gda_lanes lanes, uint64_t key)
+{
+    return __match_any_sync((unsigned)lanes, (unsigned long long)key);
+}
+
+GDA_FN gda_lanes gda_ballot(gda_lanes lanes, bool vote)
+{
+    return __ballot_sync((unsigned)lanes, vote);
+}
+
+GDA_FN uint32_t gda_shuffle32(gda_lanes lanes, uint32_t value, unsigned from)
+{
+    return __shfl_sync((unsigned)lanes, value, (int)from);
+}
+
+GDA_FN void gda_sync_lanes(gda_lanes lanes)
+{
+    __syncwarp((unsigned)lanes);
+}
+
+GDA_FN void gda_sync_group(void)
+{
+    __syncthreads();
+}
+
+GDA_FN unsigned gda_count_bits(uint64_t bits)
+{
+    return (unsigned)__popcll(bits);
+}
+
+GDA_FN unsigned gda_lowest_bit(uint64_t bits)
+{
+    return (unsigned)__ffsll((long long)bits) - 1;
+}
+
+GDA_FN uint32_t gda_swap_bytes32(uint32_t value)
+{
+    return __byte_perm(value, 0, 0x0123);
+}
+
+/* The low 32 bits of high:low >> shift. */
+GDA_FN uint32_t gda_funnel_shift(uint32_t low, uint32_t high, unsigned shift)
+{
+    return __funnelshift_r(low, high, shift);
+}
+
+/* Lets the compiler use global rather than generic addressing. */
+GDA_FN unsigned long long *gda_cuda_global(const volatile void *address)
+{
+    __builtin_assume(__isGlobal((const void *)address));
+    return (unsigned long long *)address;
+}
+
+GDA_FN uint64_t gda_load(const uint64_t *counter)
+{
+    uint64_t value;
+
+    asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(value) : "l"(counter));
+    return value;
+}
+
+GDA_FN void gda_store(uint64_t *counter, uint64_t value)
+{
+    asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" : : "l"(counter), "l"(value));
+}
+
+GDA_FN uint64_t gda_fetch_add(uint64_t *counter, uint64_t value)
+{
+    return atomicAdd(gda_cuda_global(counter), value);
+}
+
+GDA_FN uint64_t gda_fetch_xor(uint64_t *counter, uint64_t value)
+{
+    return atomicXor(gda_cuda_global(counter), value);
+}
+
+GDA_FN uint64_t gda_fetch_max(uint64_t *counter, uint64_t value)
+{
+    return atomicMax(gda_cuda_global(counter), value);
+}
+
+GDA_FN uint64_t gda_swap(uint64_t *counter, uint64_t value)
+{
+    return atomicExch(gda_cuda_global(counter), value);
+}
+
+GDA_FN uint64_t gda_compare_swap(uint64_t *counter, uint64_t expected, uint64_t value)
+{
+    return atomicCAS(gda_cuda_global(counter), expected, value);
+}
+
+/* PTX defines volatile as relaxed at system scope. */
+#define GDA_LOAD_SYSTEM(type, address) (*(const volatile type *)(address))
+#define GDA_STORE_SYSTEM(type, address, value) (*(volatile type *)(address) = (type)(value))
+
+#define GDA_UPDATE_SYSTEM(type, update, word, operand, compare)                                    \
+    ((update) == GDA_UPDATE_ADD   ? atomicAdd_system((type *)(word), (type)(operand))              \
+     : (update) == GDA_UPDATE_AND ? atomicAnd_system((type *)(word), (type)(operand))              \
+     : (update) == GDA_UPDATE_OR  ? atomicOr_system((type *)(word), (type)(operand))               \
+     : (update) == GDA_UPDATE_XOR ? atomicXor_system((type *)(word), (type)(operand))              \
+     : (update) == GDA_UPDATE_SWAP                                                                 \
+         ? atomicExch_system((type *)(word), (type)(operand))                                      \
+         : atomicCAS_system((type *)(word), (type)(compare), (type)(operand)))
+
+GDA_FN uint64_t gda_update_system(gda_update update, void *word, unsigned bytes, uint64_t operand,
+                                  uint64_t compare)
+{
+    if (bytes == 4)
+        return GDA_UPDATE_SYSTEM(unsigned, update, gda_cuda_global(word), operand, compare);
+    return GDA_UPDATE_SYSTEM(unsigned long long, update, gda_cuda_global(word), operand, compare);
+}
+
+GDA_FN void gda_store_16_bytes(void *to, uint64_t low, uint64_t high)
+{
+    asm volatile("st.global.v2.u64 [%0], {%1, %2};" : : "l"(to), "l"(low), "l"(high) : "memory");
+}
+
+GDA_FN void gda_store_doorbell(uint64_t *doorbell, uint64_t value)
+{
+    asm volatile("st.mmio.relaxed.sys.global.u64 [%0], %1;"
+                 :
+                 : "l"(doorbell), "l"(value)
+                 : "memory");
+}
+
+/*
+ * One-way fences came with PTX 8.6, for Hopper. A release leaves the L1 cache alone, and an
+ * acquire does not wait for stores.
+ */
+#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+#define GDA_CUDA_FENCE(order, scope) asm volatile("fence." order "." scope ";" ::: "memory")
+#else
+#define GDA_CUDA_FENCE(order, scope) asm volatile("fence.acq_rel." scope ";" ::: "memory")
+#endif
+
+GDA_FN void gda_release_device(void)
+{
+    GDA_CUDA_FENCE("release", "gpu");
+}
+
+GDA_FN void gda_acquire_device(void)
+{
+    GDA_CUDA_FENCE("acquire", "gpu");
+}
+
+GDA_FN void gda_release_system(void)
+{
+    GDA_CUDA_FENCE("release", "sys");
+}
+
+GDA_FN void gda_acquire_system(void)
+{
+    GDA_CUDA_FENCE("acquire", "sys");
+}
+
+/* A NIC reads this GPU's memory through L2, which is as far as a device-scope release goes. */
+GDA_FN void gda_release_to_nic(bool all_in_device_memory)
+{
+    if (all_in_device_memory)
+        gda_release_device();
+    else
+        gda_release_system();
+}
+
+GDA_FN uint64_t gda_clock_ns(void)
+{
+    uint64_t now;
+
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+    return now;
+}
+
+GDA_FN void gda_relax(unsigned spins)
+{
+    if (spins > 256)
+        __nanosleep(100);
+}
+
+/* Declared by <assert.h> only without NDEBUG. A printf would be lost with the context. */
+extern "C" __device__ void __assertfail(const char *, const char *, unsigned, const char *, size_t);
+
+GDA_FN void gda_trap(const char *message)
+{
+    __assertfail(message, "gdashmem", 0, "", sizeof(char));
+}
+
+#include <gdashmem/platform/gpu_memory.h>
+
+#endif

@@ -1,0 +1,250 @@
+/*
+ * AMD GPUs. The contract is in <gdashmem/platform.h>.
+ *
+ * Only compiler builtins are used, so this links without the ROCm device libraries.
+ */
+#ifndef GDASHMEM_PLATFORM_HIP_H
+#define GDASHMEM_PLATFORM_HIP_H
+
+#define GDA_RUNTIME(name) hip##name
+
+GDA_FN unsigned gda_lane_id(void)
+{
+    return __builtin_amdgcn_mbcnt_hi(~0u, __builtin_amdgcn_mbcnt_lo(~0u, 0));
+}
+
+GDA_FN unsigned gda_wave_size(void)
+{
+#if __has_builtin(__builtin_amdgcn_wavefrontsize)
+    return __builtin_amdgcn_wavefrontsize();
+#else
+    return __AMDGCN_WAVEFRONT_SIZE;
+#endif
+}
+
+GDA_FN unsigned gda_thread_id(void)
+{
+    unsigned row = __builtin_amdgcn_workitem_id_z() * __builtin_amdgcn_workgroup_size_y() +
+                   __builtin_amdgcn_workitem_id_y();
+
+    return row * __builtin_amdgcn_workgroup_size_x() + __builtin_amdgcn_workitem_id_x();
+}
+
+GDA_FN unsigned gda_group_size(void)
+{
+    return (unsigned)__builtin_amdgcn_workgroup_size_x() * __builtin_amdgcn_workgroup_size_y() *
+           __builtin_amdgcn_workgroup_size_z();
+}
+
+/* The dispatch packet counts the grid in threads. */
+#define GDA_HIP_GROUPS(axis)                                                                       \
+    (__builtin_amdgcn_grid_size_##axis() / __builtin_amdgcn_workgroup_size_##axis())
+
+GDA_FN unsigned gda_group_id(void)
+{
+    unsigned row =
+        __builtin_amdgcn_workgroup_id_z() * GDA_HIP_GROUPS(y) + __builtin_amdgcn_workgroup_id_y();
+
+    return row * GDA_HIP_GROUPS(x) + __builtin_amdgcn_workgroup_id_x();
+}
+
+GDA_FN unsigned gda_group_count(void)
+{
+    return GDA_HIP_GROUPS(x) * GDA_HIP_GROUPS(y) * GDA_HIP_GROUPS(z);
+}
+
+GDA_FN bool gda_lockstep(void)
+{
+    return true;
+}
+
+GDA_FN gda_lanes gda_ballot(gda_lanes lanes, bool vote)
+{
+#if __clang_major__ >= 17
+    return __builtin_amdgcn_ballot_w64(vote) & lanes;
+#else
+    const int not_equal = 33;
+
+    return __builtin_amdgcn_uicmp(vote, 0, not_equal) & lanes;
+#endif
+}
+
+GDA_FN gda_lanes gda_active_lanes(void)
+{
+    return gda_ballot(~(gda_lanes)0, true);
+}
+
+GDA_FN uint32_t gda_shuffle32(gda_lanes lanes, uint32_t value, unsigned from)
+{
+    (void)lanes;
+    return (uint32_t)__builtin_amdgcn_ds_bpermute((int)(from * 4), (int)value);
+}
+
+GDA_FN unsigned gda_count_bits(uint64_t bits)
+{
+    return (unsigned)__builtin_popcountll(bits);
+}
+
+GDA_FN unsigned gda_lowest_bit(uint64_t bits)
+{
+    return (unsigned)__builtin_ctzll(bits);
+}
+
+/* One round for each distinct key. Every lane stays in the loop, so its control flow is uniform. */
+GDA_FN gda_lanes gda_match(gda_lanes lanes, uint64_t key)
+{
+    gda_lanes mine = 0;
+
+    for (gda_lanes rest = lanes; rest;) {
+        unsigned lane = gda_lowest_bit(rest);
+        bool same_low = gda_shuffle32(lanes, (uint32_t)key, lane) == (uint32_t)key;
+        bool same_high = gda_shuffle32(lanes, (uint32_t)(key >> 32), lane) == key >> 32;
+        gda_lanes alike = gda_ballot(lanes, same_low && same_high);
+
+        mine = same_low && same_high ? alike : mine;
+        rest &= ~alike;
+    }
+    return mine;
+}
+
+GDA_FN void gda_sync_lanes(gda_lanes lanes)
+{
+    (void)lanes;
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+    __builtin_amdgcn_wave_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+}
+
+GDA_FN void gda_sync_group(void)
+{
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+    __builtin_amdgcn_s_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+}
+
+GDA_FN uint32_t gda_swap_bytes32(uint32_t value)
+{
+    return __builtin_bswap32(value);
+}
+
+/* The low 32 bits of high:low >> shift. */
+GDA_FN uint32_t gda_funnel_shift(uint32_t low, uint32_t high, unsigned shift)
+{
+    return __builtin_amdgcn_alignbit(high, low, shift);
+}
+
+#define GDA_HIP_AGENT __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT
+
+GDA_FN uint64_t gda_load(const uint64_t *counter)
+{
+    return __hip_atomic_load(counter, GDA_HIP_AGENT);
+}
+
+GDA_FN void gda_store(uint64_t *counter, uint64_t value)
+{
+    __hip_atomic_store(counter, value, GDA_HIP_AGENT);
+}
+
+GDA_FN uint64_t gda_fetch_add(uint64_t *counter, uint64_t value)
+{
+    return __hip_atomic_fetch_add(counter, value, GDA_HIP_AGENT);
+}
+
+GDA_FN uint64_t gda_fetch_xor(uint64_t *counter, uint64_t value)
+{
+    return __hip_atomic_fetch_xor(counter, value, GDA_HIP_AGENT);
+}
+
+GDA_FN uint64_t gda_fetch_max(uint64_t *counter, uint64_t value)
+{
+    return __hip_atomic_fetch_max(counter, value, GDA_HIP_AGENT);
+}
+
+GDA_FN uint64_t gda_swap(uint64_t *counter, uint64_t value)
+{
+    return __hip_atomic_exchange(counter, value, GDA_HIP_AGENT);
+}
+
+GDA_FN uint64_t gda_compare_swap(uint64_t *counter, uint64_t expected, uint64_t value)
+{
+    __hip_atomic_compare_exchange_strong(counter, &expected, value, __ATOMIC_RELAXED,
+                                         GDA_HIP_AGENT);
+    return expected;
+}
+
+/* The __atomic builtins have system scope. */
+#include <gdashmem/platform/builtin_atomics.h>
+
+GDA_FN void gda_store_16_bytes(void *to, uint64_t low, uint64_t high)
+{
+    typedef uint64_t pair __attribute__((ext_vector_type(2), may_alias));
+    pair value = {low, high};
+
+    *(pair *)to = value;
+}
+
+GDA_FN void gda_store_doorbell(uint64_t *doorbell, uint64_t value)
+{
+    asm volatile("; gdashmem doorbell"); /* a comment that marks the store in the assembly */
+    GDA_STORE_SYSTEM(uint64_t, doorbell, value);
+}
+
+GDA_FN void gda_release_device(void)
+{
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "agent");
+}
+
+GDA_FN void gda_acquire_device(void)
+{
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "agent");
+}
+
+GDA_FN void gda_release_system(void)
+{
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "");
+}
+
+GDA_FN void gda_acquire_system(void)
+{
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "");
+}
+
+/* A NIC does not read through L2, so only a system-scope write-back reaches it. */
+GDA_FN void gda_release_to_nic(bool all_in_device_memory)
+{
+    (void)all_in_device_memory;
+    gda_release_system();
+}
+
+/* The real-time counter ticks at 100 MHz. From gfx11 on it is read with a message. */
+GDA_FN uint64_t gda_clock_ns(void)
+{
+#if defined(__GFX11__) || defined(__GFX12__)
+    const unsigned get_realtime = 0x83;
+
+    return __builtin_amdgcn_s_sendmsg_rtnl(get_realtime) * 10;
+#else
+    return __builtin_amdgcn_s_memrealtime() * 10;
+#endif
+}
+
+GDA_FN void gda_relax(unsigned spins)
+{
+    if (spins > 256)
+        __builtin_amdgcn_s_sleep(2);
+}
+
+/* Printing needs the device libraries: define GDA_NO_DEVICE_LIBRARIES along with -nogpulib. */
+GDA_FN void gda_trap(const char *message)
+{
+#ifdef GDA_NO_DEVICE_LIBRARIES
+    (void)message;
+#else
+    printf("gdashmem: %s\n", message);
+#endif
+    __builtin_trap();
+}
+
+#include <gdashmem/platform/gpu_memory.h>
+
+#endif

@@ -1,0 +1,91 @@
+/*
+ * The provider contract. A provider is a folder with a device.h, which holds its data path, and a
+ * plug-in that exports a struct gda_provider_ops as `gda_provider`.
+ *
+ * The core brings a provider up on all PEs in steps, and carries the cards that each step fills in
+ * to the peers. If a step fails on any PE, every PE undoes its own. A call that fails has called
+ * gda_fail() with the cause and the remedy, and holds on to nothing.
+ */
+#ifndef GDASHMEM_PROVIDER_H
+#define GDASHMEM_PROVIDER_H
+
+#include <gdashmem/device.h>
+#include <gdashmem/queue.h>
+#include <gdashmem/settings.h>
+
+/* A provider's CMakeLists.txt names its kind, which gives it its place in `auto`. */
+typedef enum gda_provider_kind {
+    GDA_PROVIDER_IS_LOCAL,    /* maps the memory of PEs on this host */
+    GDA_PROVIDER_IS_NIC,      /* reaches every PE */
+    GDA_PROVIDER_IS_FALLBACK, /* reaches every PE, more slowly */
+} gda_provider_kind;
+
+/* What one PE tells another, in the provider's own format. */
+struct gda_card {
+    GDA_ALIGNED(8) uint8_t bytes[96];
+};
+
+/* Valid from open to close. */
+struct gda_provider_env {
+    int my_pe, n_pes;
+    int local_pe, local_pes; /* among the PEs on this host */
+    const struct gda_settings *settings;
+    const struct gda_device *device;
+};
+
+struct gda_memory {
+    const struct gda_device *device; /* the cpu device for host memory */
+    void *base;
+    size_t bytes;
+};
+
+/* Queues are made in sets: one for kernels, one for the host. */
+struct gda_queue_set {
+    const struct gda_device *device; /* the posters' */
+    unsigned count;
+
+    /*
+     * Host copies, which the core later moves to the device. It has set pe, index, depth and
+     * reserved, the first slot, which is a multiple of 65536. The provider sets caps, max_message,
+     * hardware, cq and cq_bytes, by the end of connect_queue, and may lower the depth.
+     */
+    gda_qp **queues;
+    uint32_t *numbers; /* out: what the peer needs to connect to each */
+    void *handle;      /* the provider's */
+};
+
+#define GDA_DECLARE_POINTER(result, name, parameters, arguments) result(*name) parameters;
+
+struct gda_provider_ops {
+    unsigned abi; /* GDA_DEVICE_ABI */
+
+    /* Says what it would use, or fails with the reason. It keeps nothing. */
+    gda_status (*probe)(const struct gda_provider_env *env, char *found, size_t size);
+
+    gda_status (*open)(const struct gda_provider_env *env, void **self, struct gda_card *address);
+    void (*close)(void *self);
+
+    /* Without a card the memory is only ever the local side of a request. */
+    gda_status (*register_memory)(void *self, const struct gda_memory *memory, void **registration,
+                                  uint32_t *lkey, struct gda_card *card);
+    /* Called for each PE that the provider reaches, this one included. */
+    gda_status (*attach_memory)(void *self, void *registration, int pe, const struct gda_card *card,
+                                struct gda_span *window);
+    void (*deregister_memory)(void *self, void *registration);
+
+    gda_status (*create_queues)(void *self, struct gda_queue_set *set);
+    /* Optional. `number` is that of the peer's queue with the same index. */
+    gda_status (*connect_queue)(void *self, struct gda_queue_set *set, unsigned queue,
+                                const struct gda_card *address, uint32_t number);
+    void (*destroy_queues)(void *self, struct gda_queue_set *set);
+
+    /* The cause and the remedy for a gda_progress.error. */
+    void (*explain)(uint32_t error, char *text, size_t size);
+
+    GDA_DATA_PATH(GDA_DECLARE_POINTER)
+};
+
+/* Loads a provider's plug-in, by its id. Only code that builds queues without a world needs to. */
+GDA_EXPORT gda_status gda_provider_load(int id);
+
+#endif

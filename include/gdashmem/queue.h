@@ -1,0 +1,160 @@
+/* A queue as the engine and a provider's data path both see it. Users treat it as opaque. */
+#ifndef GDASHMEM_QUEUE_H
+#define GDASHMEM_QUEUE_H
+
+#include <gdashmem/platform.h>
+
+enum {
+    GDA_MIN_DEPTH = 64,    /* one word of the bitmap */
+    GDA_MAX_DEPTH = 16384, /* far enough below 2^16 for a NIC's counter to be unambiguous */
+    GDA_MAX_MESSAGE = 1 << 30,
+};
+
+/* Bits of gda_qp.caps. */
+enum {
+    GDA_CAP_ATOMIC32 = 1 << 0,
+    GDA_CAP_MASKED_ATOMICS = 1 << 1,
+    GDA_CAP_SWAPPED_FETCH32 = 1 << 2, /* a fetched word lands in big-endian order */
+    GDA_CAP_SWAPPED_FETCH64 = 1 << 3,
+    GDA_CAP_DEVICE_MEMORY = 1 << 4,   /* the rings and the heap are in the poster's own GPU */
+    GDA_CAP_FOREIGN_ATOMICS = 1 << 5, /* set by the core: atomics must take `atomic_qp` */
+};
+
+/* An address and the key that opens it. */
+struct gda_span {
+    uint64_t address;
+    uint32_t key;
+};
+
+/* A work request, checked and with its keys looked up: what a provider encodes. */
+struct gda_wqe {
+    uint16_t opcode; /* gda_opcode */
+    uint16_t flags;  /* GDA_WR_SIGNALED, GDA_WR_FENCE */
+    uint32_t bytes;  /* a write may have none, and then has no valid keys */
+    uint32_t rkey, lkey;
+    uint64_t remote, local;
+    uint64_t operand; /* add or swap; or inline bytes 0 to 7 */
+    uint64_t compare; /* or inline bytes 8 to 15 */
+    uint64_t mask;    /* the bits to swap, or the top bit of each field to add */
+    uint64_t compare_mask;
+};
+
+/* The engine passes poll_cq what it knows, and the provider moves it forward. */
+struct gda_progress {
+    uint64_t completed; /* every slot below this is done */
+    uint64_t cursor;    /* the next entry to read, for a provider with ring_cq_db */
+    uint32_t error;     /* the provider's code for a failed request; never 0 */
+};
+
+struct gda_view;
+
+/*
+ * A send queue to one peer, in its poster's memory. Counters run in slots and never wrap. Each
+ * contended group has a cache line to itself.
+ */
+struct gda_qp {
+    /* Fixed at init, and read by every call. */
+    uint64_t heap, heap_bytes;
+    uint64_t remote_heap;
+    uint32_t provider;
+    uint32_t caps;
+    uint32_t lkey, rkey; /* for the heap */
+    uint32_t depth;      /* slots, a power of two */
+    uint32_t max_message;
+    uint64_t *marks; /* a bit for each slot, flipped when it is published */
+    uint32_t owned;  /* by one wave; changes only while nobody posts */
+    int32_t pe;
+    uint64_t hardware[12]; /* the provider's own */
+
+    /* Fixed at init. */
+    void *cq; /* all the memory that poll_cq reads; the host polls a copy of a kernel's */
+    uint32_t cq_bytes;
+    uint32_t index; /* among this peer's queues */
+    uint32_t path;  /* GDA_PATH_LOCAL or GDA_PATH_NETWORK */
+    uint32_t buffer_key;
+    uint64_t sink; /* where unwanted results of atomics go */
+    struct gda_view *view;
+    struct gda_qp *atomic_qp;
+
+    GDA_ALIGNED(128) uint64_t reserved;
+
+    GDA_ALIGNED(128) uint64_t ringers; /* see internal/ring_state.h */
+
+    GDA_ALIGNED(128) uint64_t completed;
+    uint64_t failure;     /* a gda_status; once set, the queue takes no more work */
+    uint64_t fence_until; /* requests carry the fence flag until this has completed */
+    uint64_t last_fetch;  /* the end of the latest read or atomic */
+    uint64_t polling;     /* a lock on `cq_cursor` */
+    uint64_t cq_cursor;
+};
+
+GDA_SHARED_FN bool gda_opcode_is_atomic(unsigned opcode)
+{
+    return opcode >= GDA_WR_FETCH_ADD;
+}
+
+/* Whether the responder sends data back, so that a later write could overtake it. */
+GDA_SHARED_FN bool gda_opcode_fetches(unsigned opcode)
+{
+    return opcode >= GDA_WR_READ;
+}
+
+/* What an atomic leaves in a word that held `old`. Only the low `bytes` bytes count. */
+GDA_SHARED_FN uint64_t gda_atomic_outcome(const struct gda_wqe *wqe, uint64_t old)
+{
+    uint64_t width = ~(uint64_t)0 >> (64 - 8 * wqe->bytes);
+
+    switch (wqe->opcode) {
+    case GDA_WR_FETCH_ADD:
+        return (old + wqe->operand) & width;
+    case GDA_WR_COMPARE_SWAP:
+        return ((old ^ wqe->compare) & width ? old : wqe->operand) & width;
+    case GDA_WR_MASKED_FETCH_ADD:
+        /* Add without the fields' top bits, so that no carry leaves a field. */
+        return (((old & ~wqe->mask) + (wqe->operand & ~wqe->mask)) ^
+                ((old ^ wqe->operand) & wqe->mask)) &
+               width;
+    default:
+        if ((old ^ wqe->compare) & wqe->compare_mask & width)
+            return old & width;
+        return ((old & ~wqe->mask) | (wqe->operand & wqe->mask)) & width;
+    }
+}
+
+/*
+ * The data path of a provider, as X(result, name, parameters, arguments). A provider named N
+ * defines each as gda_N_name in its device.h.
+ *
+ * wqe_slots    how many slots a request takes: at most 3
+ * fill_wqe     encodes a request at `slot`. If it is signalled, so is its last slot
+ * ring_sq_db   announces slots [from, to), which are filled and released. One caller at a time
+ * poll_cq      reads completions. It changes nothing, and reads only `qp` and `qp->cq`
+ * ring_cq_db   returns entries below `cursor`. Optional: without it, pollers need no lock
+ */
+#define GDA_PRIMITIVES(X)                                                                          \
+    X(unsigned, wqe_slots, (const struct gda_wqe *wqe), (wqe))                                     \
+    X(void, fill_wqe, (gda_qp * qp, uint64_t slot, const struct gda_wqe *wqe), (qp, slot, wqe))    \
+    X(void, ring_sq_db, (gda_qp * qp, uint64_t from, uint64_t to), (qp, from, to))                 \
+    X(void, poll_cq, (const gda_qp *qp, struct gda_progress *progress), (qp, progress))            \
+    X(void, ring_cq_db, (gda_qp * qp, uint64_t cursor), (qp, cursor))
+
+/*
+ * Coarse operations are optional and bypass the queue. Each has finished when it returns, as a
+ * load or a store has: the operations layer adds the fences. A copy is shared among `size` threads.
+ */
+#define GDA_COARSE_OPERATIONS(X)                                                                   \
+    X(gda_status, write,                                                                           \
+      (struct gda_span remote, const void *local, size_t bytes, unsigned rank, unsigned size),     \
+      (remote, local, bytes, rank, size))                                                          \
+    X(gda_status, read,                                                                            \
+      (struct gda_span remote, void *local, size_t bytes, unsigned rank, unsigned size),           \
+      (remote, local, bytes, rank, size))                                                          \
+    X(gda_status, write_value, (struct gda_span remote, unsigned bytes, uint64_t value),           \
+      (remote, bytes, value))                                                                      \
+    X(gda_status, read_value, (struct gda_span remote, unsigned bytes, uint64_t *value),           \
+      (remote, bytes, value))                                                                      \
+    X(gda_status, atomic, (const struct gda_wqe *wqe, uint64_t *old), (wqe, old))
+
+#define GDA_DATA_PATH(X) GDA_PRIMITIVES(X) GDA_COARSE_OPERATIONS(X)
+
+#endif

@@ -1,0 +1,78 @@
+/* Every setting, once: this table drives parsing, gdashmem-info and the manual. */
+#ifndef GDASHMEM_SETTINGS_H
+#define GDASHMEM_SETTINGS_H
+
+#include <gdashmem/types.h>
+
+/*
+ * X(field, name after ROCSHMEM_, kind, default, range or choices, meaning)
+ *
+ * SIZE and COUNT have a range "min..max", which a "^" before it limits to powers of two. A CHOICE
+ * is stored as its position in "a|b|c".
+ */
+#define GDA_SETTINGS(X)                                                                            \
+    X(provider, PROVIDER, TEXT, "", "",                                                            \
+      "auto, or providers in order of preference; gda stands for the NIC providers")               \
+    X(backend, BACKEND, TEXT, "", "", "ipc, gda or ro; read when PROVIDER is unset")               \
+    X(gda_provider, GDA_PROVIDER, TEXT, "", "",                                                    \
+      "the one NIC provider to try; read when PROVIDER is unset")                                  \
+    X(disable_mixed_ipc, DISABLE_MIXED_IPC, FLAG, "off", "", "use BACKEND within a host too")      \
+    X(device, DEVICE, CHOICE, "auto", "cpu|hip|cuda|auto", "where kernels run and the heap lives") \
+    X(heap_size, HEAP_SIZE, SIZE, "1G", "4K..64T", "symmetric heap for each PE")                   \
+    X(heap_memory, HEAP_MEMORY, CHOICE, "device", "device|host",                                   \
+      "host puts the heap in pinned host memory")                                                  \
+    X(max_teams, MAX_NUM_TEAMS, COUNT, "40", "2..4096",                                            \
+      "teams that can exist, the world included")                                                  \
+    X(timeout, TIMEOUT, SECONDS, "600", "", "limit on every wait; 0 for none")                     \
+    X(on_error, ON_ERROR, CHOICE, "exit", "exit|return", "what a SHMEM call does after an error")  \
+    X(debug_level, DEBUG_LEVEL, CHOICE, "warn", "none|error|warn|env|version|info|api|trace",      \
+      "how much to print")                                                                         \
+    X(max_contexts, MAX_NUM_CONTEXTS, COUNT, "1024", "1..1048576",                                 \
+      "contexts that kernels can create")                                                          \
+    X(max_host_contexts, MAX_NUM_HOST_CONTEXTS, COUNT, "64", "1..65536",                           \
+      "contexts that the host can create")                                                         \
+    X(wave_buffers, MAX_WF_BUFFERS, COUNT, "1024", "1..65536",                                     \
+      "4 KiB buffers in which waves fetch results and stage data")                                 \
+    X(qps_per_pe, GDA_NUM_QPS_PER_PE, COUNT, "4", "1..1024", "kernels' queues to each peer")       \
+    X(sq_size, GDA_SQ_SIZE, COUNT, "1024", "^64..16384", "slots in a send queue")                  \
+    X(counter_base, GDA_COUNTER_BASE, COUNT, "0", "0..0x1000000000000",                            \
+      "where queue counters start, rounded down to a multiple of 65536; for testing wraps")        \
+    X(hca, USE_IB_HCA, TEXT, "", "", "the NIC to use")                                             \
+    X(hca_list, HCA_LIST, TEXT, "", "", "the NICs to choose from, or after ^ those to avoid")      \
+    X(gid_index, GDA_GID_INDEX, TEXT, "", "", "the entry of the port's GID table to use")          \
+    X(traffic_class, GDA_TRAFFIC_CLASS, COUNT, "0", "0..255", "traffic class of all packets")      \
+    X(service_level, GDA_SERVICE_LEVEL, COUNT, "0", "0..15",                                       \
+      "service level, or Ethernet priority")                                                       \
+    X(dmabuf, GDA_ENABLE_DMABUF, FLAG, "on", "", "try dmabuf before peer memory for GPU memory")   \
+    X(doorbell, GDA_DOORBELL, CHOICE, "auto", "auto|gpu|cpu", "who rings the kernels' doorbells")  \
+    X(ro_carrier, RO_CARRIER, CHOICE, "auto", "auto|mpi|libfabric", "what carries ro's requests")  \
+    X(bootstrap_timeout, BOOTSTRAP_TIMEOUT, SECONDS, "120", "",                                    \
+      "limit on waiting for PEs at start-up; 0 for none")                                          \
+    X(bootstrap_interface, BOOTSTRAP_SOCKET_IFNAME, TEXT, "", "",                                  \
+      "the interface on which a unique id listens")                                                \
+    X(bootstrap_family, BOOTSTRAP_SOCKET_FAMILY, CHOICE, "unspec",                                 \
+      "unspec|inet|inet6|af_unspec|af_inet|af_inet6", "its address family")                        \
+    X(host_id, BOOTSTRAP_HOSTID, TEXT, "", "", "PEs with equal values count as one host")          \
+    X(cpu_wave_size, CPU_WAVE_SIZE, COUNT, "64", "^32..64", "cpu device: lanes in a wave")         \
+    X(cpu_lockstep, CPU_LOCKSTEP, FLAG, "off", "",                                                 \
+      "cpu device: a lane that waits on a queue holds up its wave, as on AMD GPUs")                \
+    X(cpu_seed, CPU_SEED, COUNT, "0", "0..0xffffffffffffffff",                                     \
+      "cpu device: shuffles the schedule unless 0")                                                \
+    X(cpu_threads, CPU_THREADS, COUNT, "0", "0..1024",                                             \
+      "cpu device: worker threads; 0 for one on each core, from 2 to 8")                           \
+    X(cpu_stack_size, CPU_STACK_SIZE, SIZE, "128K", "16K..64M", "cpu device: stack for each lane")
+
+typedef char GDA_SETTING_TEXT[256];
+typedef uint64_t GDA_SETTING_SIZE;
+typedef uint64_t GDA_SETTING_COUNT;
+typedef uint64_t GDA_SETTING_SECONDS; /* in nanoseconds */
+typedef uint64_t GDA_SETTING_CHOICE;
+typedef uint64_t GDA_SETTING_FLAG;
+
+#define GDA_SETTING_FIELD(field, name, kind, ...) GDA_SETTING_##kind field;
+
+struct gda_settings {
+    GDA_SETTINGS(GDA_SETTING_FIELD)
+};
+
+#endif

@@ -1,0 +1,157 @@
+/*
+ * The verbs: queues that kernels drive themselves, on every provider.
+ *
+ * GDA_EXPORT calls are for the host. GDA_API calls work on the host and in kernels. A `remote`
+ * pointer is the caller's own address of a symmetric object.
+ */
+#ifndef GDASHMEM_VERBS_H
+#define GDASHMEM_VERBS_H
+
+#include <gdashmem/module.h>
+#include <gdashmem/types.h>
+
+/* Worlds */
+
+typedef struct gda_unique_id {
+    uint8_t bytes[128];
+} gda_unique_id;
+
+struct gda_init_attr {
+    int my_pe, n_pes;
+    gda_unique_id id;
+};
+
+/* One process calls this, and passes the id to every PE by its own means. It serves one init. */
+GDA_EXPORT gda_status gda_get_unique_id(gda_unique_id *id);
+
+/* Collective. With `attr` null the launcher defines the job; with no launcher it has one PE. */
+GDA_EXPORT gda_status gda_init(const struct gda_init_attr *attr, gda_world **world);
+
+/* Collective. Kernels that use the world must have ended. The world is gone whatever the status. */
+GDA_EXPORT gda_status gda_finalize(gda_world *world);
+
+/* Collective, with the same arguments on each PE. Blocks are aligned to at least 128 bytes. */
+GDA_EXPORT gda_status gda_malloc(gda_world *world, size_t bytes, void **block);
+GDA_EXPORT gda_status gda_aligned_alloc(gda_world *world, size_t alignment, size_t bytes,
+                                        void **block);
+GDA_EXPORT gda_status gda_free(gda_world *world, void *block);
+
+GDA_EXPORT gda_ctx *gda_world_ctx(gda_world *world);
+GDA_EXPORT const char *gda_provider_name(const gda_world *world, int pe);
+
+/*
+ * The first failure of a GDA_API call, or else the first refusal, as a message with its cause and
+ * remedy. GDA_OK if there was neither.
+ */
+GDA_EXPORT gda_status gda_world_error(gda_world *world, char *message, size_t size);
+
+/* Contexts. A handle works on the host and as a kernel argument. */
+
+GDA_API int gda_my_pe(const gda_ctx *ctx);
+GDA_API int gda_n_pes(const gda_ctx *ctx);
+
+/* GDA_ERR_NO_CONTEXT if the pool is empty. Destroy a context on the side that created it. */
+GDA_API gda_status gda_ctx_create(const gda_ctx *parent, gda_ctx **ctx);
+GDA_API gda_status gda_ctx_destroy(gda_ctx *ctx);
+
+/* Queues. The host and kernels have separate ones: get a queue where you use it. */
+
+GDA_API unsigned gda_qp_count(const gda_ctx *ctx);
+GDA_API gda_status gda_get_qp(const gda_ctx *ctx, int pe, unsigned index, gda_qp **qp);
+GDA_API unsigned gda_qp_depth(const gda_qp *qp);
+GDA_API size_t gda_qp_max_message(const gda_qp *qp);
+
+/* The peer's copy of a symmetric object, if loads and stores reach it. Otherwise null. */
+GDA_API void *gda_peer_pointer(const gda_qp *qp, const void *remote);
+
+/*
+ * An owned queue skips the atomics. One thread makes each call, while nobody posts. In between only
+ * one wave may post, through any context, and each of its posts must end before the next begins.
+ */
+GDA_API gda_status gda_own_qp(gda_qp *qp);
+GDA_API gda_status gda_share_qp(gda_qp *qp);
+
+/* Work requests */
+
+struct gda_send_wr {
+    gda_opcode opcode;
+    unsigned flags;
+    void *remote;
+    void *local;      /* registered, unless inline. For an atomic, the result, or null to drop it */
+    size_t bytes;     /* 4 or 8 for an atomic */
+    uint64_t operand; /* to add, or to swap in */
+    uint64_t compare;
+    uint64_t mask; /* the bits to swap, or the top bit of each field to add */
+    uint64_t compare_mask;
+};
+
+GDA_API unsigned gda_wr_slots(const gda_qp *qp, const struct gda_send_wr *wr);
+
+/*
+ * Lanes that call gda_reserve together must name one queue, and their slots must fit in it. After
+ * GDA_OK every one of them must reach gda_ring_sq_db, and must not reserve, poll or wait before.
+ * A request that gda_fill_wqe refuses takes no slot, and slots left over do nothing.
+ */
+GDA_API gda_status gda_reserve(gda_qp *qp, unsigned slots, struct gda_reservation *reservation);
+GDA_API gda_status gda_fill_wqe(struct gda_reservation *reservation, const struct gda_send_wr *wr);
+GDA_API gda_status gda_ring_sq_db(struct gda_reservation *reservation, uint64_t *index);
+
+/* The three in one call, for any mix of lanes and queues. `index` may be null here and above. */
+GDA_API gda_status gda_post_send(gda_qp *qp, const struct gda_send_wr *wr, uint64_t *index);
+
+/* Waits until the queue has completed up to `index`. gda_test_cq gives GDA_AGAIN instead. */
+GDA_API gda_status gda_poll_cq(gda_qp *qp, uint64_t index);
+GDA_API gda_status gda_test_cq(gda_qp *qp, uint64_t index);
+
+/* Returns to the NIC the completion entries that have arrived. Polling does so too. */
+GDA_API gda_status gda_ring_cq_db(gda_qp *qp);
+
+/* Reads the value that a completed atomic fetched: some NICs store it byte-swapped. */
+GDA_API gda_status gda_atomic_result(gda_qp *qp, const struct gda_send_wr *wr, uint64_t *old);
+
+/*
+ * Transfers of any size, from or to any local memory. They are complete after a quiet. With
+ * GDA_GROUP, only the first thread is sure to see a failure.
+ */
+
+GDA_API gda_status gda_write(gda_qp *qp, void *remote, const void *local, size_t bytes,
+                             gda_scope scope);
+GDA_API gda_status gda_write_signal(gda_qp *qp, void *remote, const void *local, size_t bytes,
+                                    uint64_t *signal, uint64_t value, gda_signal_op op,
+                                    gda_scope scope);
+GDA_API gda_status gda_read(gda_qp *qp, void *local, const void *remote, size_t bytes,
+                            gda_scope scope);
+
+/* Atomics on 4 or 8 bytes. With `old` null they fetch nothing, and wait only if emulated. */
+
+GDA_API gda_status gda_atomic_add(gda_qp *qp, void *remote, unsigned bytes, uint64_t add);
+GDA_API gda_status gda_atomic_fetch_add(gda_qp *qp, void *remote, unsigned bytes, uint64_t add,
+                                        uint64_t *old);
+GDA_API gda_status gda_atomic_compare_swap(gda_qp *qp, void *remote, unsigned bytes,
+                                           uint64_t compare, uint64_t swap, uint64_t *old);
+
+/* No carry leaves a bit that is set in `boundary`. */
+GDA_API gda_status gda_atomic_masked_fetch_add(gda_qp *qp, void *remote, unsigned bytes,
+                                               uint64_t add, uint64_t boundary, uint64_t *old);
+GDA_API gda_status gda_atomic_masked_compare_swap(gda_qp *qp, void *remote, unsigned bytes,
+                                                  uint64_t compare, uint64_t compare_mask,
+                                                  uint64_t swap, uint64_t swap_mask, uint64_t *old);
+
+/* Ordering. The context forms cover every queue that the context can name. */
+
+GDA_API gda_status gda_quiet_qp(gda_qp *qp);
+GDA_API gda_status gda_quiet(const gda_ctx *ctx);
+GDA_API gda_status gda_fence(const gda_ctx *ctx);
+
+/* Waits for a local unsigned word of 1, 2, 4 or 8 bytes. */
+GDA_API gda_status gda_wait_until(const gda_ctx *ctx, const void *word, unsigned bytes,
+                                  gda_compare compare, uint64_t value);
+
+/* A quiet, then a barrier among all PEs: all on the host, or all in kernels, one caller each. */
+GDA_API gda_status gda_barrier(const gda_ctx *ctx, gda_scope scope);
+
+#if GDA_GPU_PASS
+#include <gdashmem/internal/verbs_impl.h>
+#endif
+
+#endif
