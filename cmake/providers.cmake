@@ -1,0 +1,61 @@
+# Providers announce themselves here, and the headers that list them are generated.
+
+# gdashmem_add_provider(NAME KIND LOCAL|NIC|FALLBACK SOURCES ... [PACKAGES ...])
+#
+# The folder's device.h, and its layout.h if it has one, become public headers. Kernels always get
+# the data path; the plug-in is built only if pkg-config finds the packages.
+function(gdashmem_add_provider name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" KIND "SOURCES;PACKAGES")
+  set_property(GLOBAL APPEND PROPERTY GDASHMEM_PROVIDERS ${name})
+  set_property(GLOBAL PROPERTY GDASHMEM_KIND_${name} ${arg_KIND})
+  file(GLOB headers CONFIGURE_DEPENDS device.h layout.h)
+  foreach(header IN LISTS headers)
+    cmake_path(GET header FILENAME file)
+    configure_file(${header} ${GDASHMEM_GENERATED_DIR}/gdashmem/providers/${name}/${file} COPYONLY)
+  endforeach()
+
+  if(arg_PACKAGES)
+    gdashmem_find_packages(needs_of_${name} ${arg_PACKAGES})
+    if(NOT needs_of_${name}_FOUND)
+      list(JOIN arg_PACKAGES ", " packages)
+      gdashmem_note_left_out("the ${name} provider" "pkg-config must find ${packages}")
+      return()
+    endif()
+    set(libraries PkgConfig::needs_of_${name})
+  endif()
+  gdashmem_add_plugin(provider-${name} ${arg_SOURCES})
+  target_link_libraries(provider-${name} PRIVATE ${libraries})
+endfunction()
+
+function(gdashmem_generate_headers)
+  set(out ${GDASHMEM_GENERATED_DIR}/gdashmem)
+  get_property(providers GLOBAL PROPERTY GDASHMEM_PROVIDERS)
+  file(STRINGS ${PROJECT_SOURCE_DIR}/include/gdashmem/queue.h operations REGEX "^    X\\(")
+  string(REGEX MATCHALL "X\\([a-z_0-9]+, [a-z_]+" operations "${operations}")
+  list(TRANSFORM operations REPLACE ".* " "")
+
+  foreach(name IN LISTS providers)
+    get_property(kind GLOBAL PROPERTY GDASHMEM_KIND_${name})
+    string(APPEND PROVIDER_IDS "    GDA_PROVIDER_${name},\n")
+    string(APPEND PROVIDER_LIST " X(${name}, ${kind})")
+    string(APPEND PROVIDER_INCLUDES "#include <gdashmem/providers/${name}/device.h>\n")
+    file(READ ${out}/providers/${name}/device.h code_of_${name})
+  endforeach()
+  foreach(operation IN LISTS operations)
+    string(APPEND PROVIDERS_WITH "#define GDA_PROVIDERS_WITH_${operation}(X, ...)")
+    foreach(name IN LISTS providers)
+      if(code_of_${name} MATCHES "gda_${name}_${operation}\\(")
+        string(APPEND PROVIDERS_WITH " X(${name}, __VA_ARGS__)")
+      endif()
+    endforeach()
+    string(APPEND PROVIDERS_WITH "\n")
+  endforeach()
+
+  # Raise the number when a structure that inline code or a plug-in shares with the library, or
+  # the engine's protocol, changes. The providers' ids are part of the ABI too.
+  string(SHA1 digest "1 ${PROVIDER_LIST}")
+  string(SUBSTRING ${digest} 0 8 GDASHMEM_DEVICE_ABI)
+  foreach(header version provider_ids provider_paths)
+    configure_file(${PROJECT_SOURCE_DIR}/cmake/${header}.h.in ${out}/${header}.h @ONLY)
+  endforeach()
+endfunction()

@@ -1,0 +1,37 @@
+/*
+ * The bootstrap network: TCP links between PEs, for set-up and for news of failure. Every PE makes
+ * the collective calls in the same order, from one thread at a time.
+ */
+#ifndef CORE_BOOTSTRAP_MESH_H
+#define CORE_BOOTSTRAP_MESH_H
+
+#include "launcher.h"
+
+struct gda_mesh;
+
+gda_status gda_mesh_join(const struct gda_membership *member, uint64_t timeout_ns,
+                         struct gda_mesh **mesh);
+void gda_mesh_leave(struct gda_mesh *mesh); /* takes null */
+void gda_mesh_set_timeout(struct gda_mesh *mesh, uint64_t timeout_ns);
+
+/* `all` has an element for each PE, and the caller's is filled in. */
+gda_status gda_mesh_allgather(struct gda_mesh *mesh, void *all, size_t each);
+gda_status gda_mesh_alltoall(struct gda_mesh *mesh, const void *out, void *in, size_t each);
+
+/* A barrier that merges all PEs' values. Merging one twice must do no harm. */
+gda_status gda_mesh_combine(struct gda_mesh *mesh, void *value, size_t bytes,
+                            void (*merge)(void *mine, const void *theirs));
+
+/* A barrier that gives every PE the status and the last error of the lowest PE that failed. */
+gda_status gda_mesh_agree(struct gda_mesh *mesh, gda_status status);
+
+/* Whether a PE has died or given up, and the message that says so. `message` may be null. */
+bool gda_mesh_failure(struct gda_mesh *mesh, char *message, size_t size);
+
+/* Tells the neighbours, the first time it is called. They pass it on. */
+void gda_mesh_spread_failure(struct gda_mesh *mesh, const char *message);
+
+/* After a failure or a timeout the PEs are out of step, and no collective can succeed. */
+bool gda_mesh_is_broken(struct gda_mesh *mesh);
+
+#endif

@@ -1,0 +1,67 @@
+#include "default_world.h"
+
+gda_world *gda_default_world;
+
+static unsigned providers_in_use(const gda_world *world)
+{
+    unsigned providers = 0;
+
+    for (const struct gda_path *path = world->paths; path < world->paths + GDA_PATHS; path++)
+        providers |= path->ops ? 1u << path->provider : 0;
+    return providers;
+}
+
+gda_status gda_default_world_open(const struct gda_init_attr *attr)
+{
+    gda_world *world;
+    gda_status status = gda_world_open(attr, true, &world);
+
+    if (status != GDA_OK)
+        return status;
+    gda_default_world = world;
+    status = gda_modules_publish(world->env.device, &world->sides[GDA_SIDE_KERNELS].ctx,
+                                 providers_in_use(world));
+    if (status != GDA_OK)
+        gda_end_job(world, gda_last_error());
+    return GDA_OK;
+}
+
+gda_status gda_default_world_close(void)
+{
+    gda_world *world = gda_default_world;
+    gda_status status = world->env.device->synchronize();
+
+    if (status == GDA_OK)
+        status = gda_modules_publish(world->env.device, NULL, 0);
+    gda_shmem_escalate_last_error(world, status);
+    gda_default_world = NULL;
+    return gda_finalize(world);
+}
+
+gda_world *gda_require_default_world(const char *call)
+{
+    if (!gda_default_world) {
+        gda_fail(GDA_ERR_INVALID, "%s before init or after finalize. Call rocshmem_init first",
+                 call);
+        gda_die(gda_last_error());
+    }
+    if (gda_modules_are_stale && gda_sync_modules() != GDA_OK)
+        gda_end_job(gda_default_world, gda_last_error());
+    return gda_default_world;
+}
+
+void gda_shmem_escalate(const struct gda_view *view, gda_status status)
+{
+    if (view->errors_are_fatal)
+        gda_end_job_for(gda_world_of(view), gda_cpu_lane ? GDA_SIDE_KERNELS : GDA_SIDE_HOST,
+                        status);
+}
+
+void gda_shmem_escalate_last_error(gda_world *world, gda_status status)
+{
+    if (status == GDA_OK)
+        return;
+    if (world->errors_are_fatal)
+        gda_end_job(world, gda_last_error());
+    gda_log(GDA_LOG_WARN, "%s", gda_last_error());
+}

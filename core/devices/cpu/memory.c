@@ -1,0 +1,235 @@
+/*
+ * The cpu device's table, and its memory. Coherent memory is an anonymous file, which a peer opens
+ * through /proc: only the same user can, and nothing outlives the job.
+ */
+#include "allocator.h"
+#include "devices/devices.h"
+#include "report.h"
+#include "streams.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/queue.h>
+#include <sys/stat.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+enum {
+    HUGE_PAGE = 2 << 20,
+};
+
+struct allocation {
+    void *base;
+    size_t bytes;
+    int fd; /* -1 for private memory */
+    LIST_ENTRY(allocation) link;
+};
+
+struct shared_file {
+    int32_t pid, fd;
+    uint64_t inode, bytes;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static LIST_HEAD(, allocation) allocations;
+
+static size_t whole_pages(size_t bytes)
+{
+    return gda_round_up(bytes, (size_t)getpagesize());
+}
+
+static void *map_aligned(size_t bytes, int fd)
+{
+    const int anonymous = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+    char *area = mmap(NULL, bytes + HUGE_PAGE, PROT_NONE, anonymous, -1, 0);
+    size_t slack = -(uintptr_t)area % HUGE_PAGE;
+
+    if (area == MAP_FAILED)
+        return NULL;
+    if (mmap(area + slack, bytes, PROT_READ | PROT_WRITE,
+             MAP_FIXED | (fd < 0 ? anonymous : MAP_SHARED), fd, 0) == MAP_FAILED) {
+        munmap(area, bytes + HUGE_PAGE);
+        return NULL;
+    }
+    if (slack)
+        munmap(area, slack);
+    munmap(area + slack + bytes, HUGE_PAGE - slack);
+    return area + slack;
+}
+
+static gda_status allocate(const struct gda_device *device, size_t bytes, gda_memory_use use,
+                           void **base)
+{
+    struct allocation *allocation;
+    struct sysinfo host;
+    gda_status status;
+
+    (void)device;
+    /* Pages come on first touch, so this would otherwise fail late, with a signal. */
+    if (sysinfo(&host) == 0 && bytes / host.mem_unit > host.totalram + host.totalswap)
+        return gda_fail(GDA_ERR_NO_MEMORY, "this host has only %lu MiB of memory",
+                        (host.totalram + host.totalswap) * host.mem_unit >> 20);
+    allocation = calloc(1, sizeof(*allocation));
+    if (!allocation)
+        return gda_out_of_memory();
+    allocation->bytes = whole_pages(bytes);
+    allocation->fd = use == GDA_MEMORY_COHERENT ? memfd_create("gdashmem", MFD_CLOEXEC) : -1;
+    if (use == GDA_MEMORY_PRIVATE || (allocation->fd >= 0 && fchmod(allocation->fd, 0600) == 0 &&
+                                      ftruncate(allocation->fd, (off_t)allocation->bytes) == 0))
+        allocation->base = map_aligned(allocation->bytes, allocation->fd);
+    if (!allocation->base) {
+        status =
+            gda_fail(GDA_ERR_NO_MEMORY, "mapping %zu bytes failed (%s)", bytes, strerror(errno));
+        if (allocation->fd >= 0)
+            close(allocation->fd);
+        free(allocation);
+        return status;
+    }
+    pthread_mutex_lock(&lock);
+    LIST_INSERT_HEAD(&allocations, allocation, link);
+    pthread_mutex_unlock(&lock);
+    *base = allocation->base;
+    return GDA_OK;
+}
+
+static struct allocation *find(const void *base, bool remove)
+{
+    struct allocation *allocation;
+
+    pthread_mutex_lock(&lock);
+    LIST_FOREACH (allocation, &allocations, link)
+        if (allocation->base == base)
+            break;
+    if (allocation && remove)
+        LIST_REMOVE(allocation, link);
+    pthread_mutex_unlock(&lock);
+    return allocation;
+}
+
+static void release(const struct gda_device *device, void *base)
+{
+    struct allocation *allocation = find(base, true);
+
+    (void)device;
+    if (!allocation) {
+        gda_log(GDA_LOG_WARN, "%p is not a block of device memory, and was not freed", base);
+        return;
+    }
+    munmap(base, allocation->bytes);
+    if (allocation->fd >= 0)
+        close(allocation->fd);
+    free(allocation);
+}
+
+static gda_status share(const struct gda_device *device, void *base, struct gda_share *share)
+{
+    const struct allocation *allocation = find(base, false);
+    struct shared_file file;
+    struct stat identity;
+
+    (void)device;
+    if (!allocation || allocation->fd < 0 || fstat(allocation->fd, &identity) != 0)
+        return gda_fail(GDA_ERR_INVALID, "the memory at %p cannot be shared. Use the heap", base);
+    file = (struct shared_file){getpid(), allocation->fd, identity.st_ino, allocation->bytes};
+    memcpy(share, &file, sizeof(file));
+    return GDA_OK;
+}
+
+static gda_status map_shared(const struct gda_device *device, const struct gda_share *share,
+                             void **base)
+{
+    struct shared_file file;
+    struct stat identity;
+    char path[64];
+    int fd;
+
+    (void)device;
+    memcpy(&file, share, sizeof(file));
+    snprintf(path, sizeof(path), "/proc/%d/fd/%d", file.pid, file.fd);
+    errno = ESTALE;
+    fd = stat(path, &identity) == 0 && identity.st_ino == file.inode
+             ? open(path, O_RDWR | O_CLOEXEC)
+             : -1;
+    *base = fd >= 0 ? map_aligned(file.bytes, fd) : NULL;
+    if (!*base)
+        gda_fail(
+            GDA_ERR_SYSTEM,
+            "cannot map %s: %s. PEs on a host must run as one user and see each other in /proc",
+            path, strerror(errno));
+    if (fd >= 0)
+        close(fd);
+    return *base ? GDA_OK : GDA_ERR_SYSTEM;
+}
+
+static void unmap_shared(const struct gda_device *device, void *base, size_t bytes)
+{
+    (void)device;
+    munmap(base, whole_pages(bytes));
+}
+
+static gda_status copy(const struct gda_device *device, void *to, const void *from, size_t bytes)
+{
+    (void)device;
+    memmove(to, from, bytes);
+    return GDA_OK;
+}
+
+static gda_status clear(const struct gda_device *device, void *block, size_t bytes)
+{
+    (void)device;
+    memset(block, 0, bytes);
+    return GDA_OK;
+}
+
+static bool owns(const struct gda_device *device, const void *address)
+{
+    (void)device, (void)address;
+    return false;
+}
+
+static gda_status map_host(const struct gda_device *device, void *pages, size_t bytes, bool io,
+                           void **mapped)
+{
+    (void)device, (void)bytes, (void)io;
+    *mapped = pages;
+    return GDA_OK;
+}
+
+static void unmap_host(const struct gda_device *device, void *pages)
+{
+    (void)device, (void)pages;
+}
+
+const struct gda_device gda_cpu_device = {
+    .kind = GDA_DEVICE_CPU,
+    .name = "cpu",
+    .description = "kernels run as fibers on the host's cores",
+    .allocate = allocate,
+    .release = release,
+    .copy = copy,
+    .clear = clear,
+    .owns = owns,
+    .share = share,
+    .map_shared = map_shared,
+    .unmap_shared = unmap_shared,
+    .map_host = map_host,
+    .unmap_host = unmap_host,
+    .synchronize = gda_cpu_synchronize,
+    .stream_create = gda_cpu_stream_create,
+    .stream_destroy = gda_cpu_stream_destroy,
+    .stream_synchronize = gda_cpu_stream_synchronize,
+    .stream_query = gda_cpu_stream_query,
+    .stream_wait_event = gda_cpu_stream_wait_event,
+    .memcpy_async = gda_cpu_memcpy_async,
+    .memset_async = gda_cpu_memset_async,
+    .launch = gda_cpu_launch,
+    .event_create = gda_cpu_event_create,
+    .event_destroy = gda_cpu_event_destroy,
+    .event_record = gda_cpu_event_record,
+    .event_synchronize = gda_cpu_event_synchronize,
+    .event_elapsed_ms = gda_cpu_event_elapsed_ms,
+};

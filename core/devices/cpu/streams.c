@@ -1,0 +1,414 @@
+/* Streams are lists of commands. They own no thread: whoever ends a command starts the next. */
+#include "streams.h"
+
+#include "report.h"
+#include "settings.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/queue.h>
+
+enum {
+    MAX_COOPERATIVE_THREADS = 1 << 16,
+};
+
+/* One record of an event. A later record does not touch the waits that hold this one. */
+struct mark {
+    unsigned references;
+    bool reached;
+    uint64_t time_ns;
+    char error[GDA_MESSAGE_BYTES];
+};
+
+struct event {
+    struct mark *latest;
+};
+
+struct command {
+    struct gda_cpu_grid grid; /* first, since tasks point here; no kernel for a record or a wait */
+    struct stream *stream;
+    struct mark *record, *wait;
+    unsigned started, running;
+    STAILQ_ENTRY(command) link;
+    GDA_ALIGNED(16) char argument[];
+};
+
+struct stream {
+    STAILQ_HEAD(, command) commands;
+    _Atomic bool failed;
+    char error[GDA_MESSAGE_BYTES];
+    TAILQ_ENTRY(stream) link;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t has_task = PTHREAD_COND_INITIALIZER, has_ended = PTHREAD_COND_INITIALIZER;
+static TAILQ_HEAD(, stream) streams = TAILQ_HEAD_INITIALIZER(streams);
+static _Atomic bool may_have_task; /* lets busy workers skip the lock */
+static struct stream default_stream;
+static struct gda_settings settings;
+static bool workers_started;
+
+static void add_stream(struct stream *stream)
+{
+    STAILQ_INIT(&stream->commands);
+    TAILQ_INSERT_TAIL(&streams, stream, link);
+}
+
+__attribute__((constructor)) static void add_default_stream(void)
+{
+    add_stream(&default_stream);
+}
+
+static struct stream *stream_of(gda_stream handle)
+{
+    return handle ? handle : &default_stream;
+}
+
+static struct mark *hold(struct mark *mark)
+{
+    if (mark)
+        mark->references++;
+    return mark;
+}
+
+static void let_go(struct mark *mark)
+{
+    if (mark && --mark->references == 0)
+        free(mark);
+}
+
+static void fail_stream(struct stream *stream, const char *error)
+{
+    if (!stream->failed)
+        snprintf(stream->error, sizeof(stream->error), "%s", error);
+    stream->failed = true;
+}
+
+static gda_status status_of(const char *error)
+{
+    return *error ? gda_fail(GDA_ERR_DEVICE, "%s", error) : GDA_OK;
+}
+
+/* Ends the first command if it needs no more work. */
+static bool retire(struct stream *stream)
+{
+    struct command *command = STAILQ_FIRST(&stream->commands);
+
+    if (!command || command->running)
+        return false;
+    if (!stream->failed && (command->started < command->grid.launch.groups ||
+                            (command->wait && !command->wait->reached)))
+        return false;
+    if (command->wait && *command->wait->error)
+        fail_stream(stream, command->wait->error);
+    if (command->record) {
+        command->record->reached = true;
+        command->record->time_ns = gda_clock_ns();
+        memcpy(command->record->error, stream->error, sizeof(stream->error));
+    }
+    let_go(command->record);
+    let_go(command->wait);
+    STAILQ_REMOVE_HEAD(&stream->commands, link);
+    free(command);
+    return true;
+}
+
+static void advance(void)
+{
+    struct stream *stream;
+
+    for (bool moved = true; moved;) {
+        moved = false;
+        TAILQ_FOREACH (stream, &streams, link)
+            moved |= retire(stream);
+    }
+    may_have_task = true;
+    pthread_cond_broadcast(&has_task);
+    pthread_cond_broadcast(&has_ended);
+}
+
+/* Streams take turns, so that a long grid cannot starve another. */
+static bool find_task(enum gda_appetite appetite, struct gda_cpu_task *task)
+{
+    struct stream *stream;
+    bool passed_over = false;
+
+    TAILQ_FOREACH (stream, &streams, link) {
+        struct command *command = STAILQ_FIRST(&stream->commands);
+
+        if (!command || stream->failed || command->started == command->grid.launch.groups)
+            continue;
+        passed_over = true;
+        if (appetite == GDA_FULL && !command->grid.launch.cooperative)
+            continue;
+        *task = (struct gda_cpu_task){&command->grid, command->started++, &stream->failed};
+        command->running++;
+        TAILQ_REMOVE(&streams, stream, link);
+        TAILQ_INSERT_TAIL(&streams, stream, link);
+        return true;
+    }
+    may_have_task = passed_over;
+    return false;
+}
+
+bool gda_cpu_take_task(enum gda_appetite appetite, struct gda_cpu_task *task)
+{
+    bool found;
+
+    if (appetite != GDA_IDLE && !may_have_task)
+        return false;
+    pthread_mutex_lock(&lock);
+    while (!(found = find_task(appetite, task)) && appetite == GDA_IDLE)
+        pthread_cond_wait(&has_task, &lock);
+    pthread_mutex_unlock(&lock);
+    return found;
+}
+
+void gda_cpu_finish_task(const struct gda_cpu_task *task, const char *error)
+{
+    struct command *command = (struct command *)task->grid;
+
+    pthread_mutex_lock(&lock);
+    if (error)
+        fail_stream(command->stream, error);
+    if (--command->running == 0 &&
+        (command->stream->failed || command->started == command->grid.launch.groups))
+        advance();
+    pthread_mutex_unlock(&lock);
+}
+
+/* Takes the command, and is called with the lock held. */
+static void enqueue(struct command *command, gda_stream handle)
+{
+    command->stream = stream_of(handle);
+    STAILQ_INSERT_TAIL(&command->stream->commands, command, link);
+    advance();
+}
+
+static gda_status start_workers(void)
+{
+    gda_status status = workers_started ? GDA_OK : gda_settings_load(&settings);
+
+    if (status == GDA_OK && !workers_started)
+        status = gda_cpu_start_workers(&settings);
+    workers_started = status == GDA_OK;
+    return status;
+}
+
+gda_status gda_cpu_launch(const struct gda_kernel *kernel, const struct gda_launch *launch,
+                          const void *argument)
+{
+    struct command *command;
+    gda_status status;
+
+    if (launch->cooperative && launch->groups > MAX_COOPERATIVE_THREADS / launch->group_size)
+        return gda_fail(GDA_ERR_TOO_LARGE,
+                        "the cpu device cannot run all of the kernel %s at once. Use at most %d "
+                        "threads in a cooperative launch",
+                        kernel->name, MAX_COOPERATIVE_THREADS);
+    command = calloc(1, sizeof(*command) + kernel->argument_bytes);
+    if (!command)
+        return gda_out_of_memory();
+    memcpy(command->argument, argument, kernel->argument_bytes);
+    command->grid = (struct gda_cpu_grid){kernel, *launch, command->argument, &settings};
+
+    pthread_mutex_lock(&lock);
+    status = start_workers();
+    if (status == GDA_OK)
+        status = status_of(stream_of(launch->stream)->error);
+    if (status == GDA_OK)
+        enqueue(command, launch->stream);
+    else
+        free(command);
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+/* Copies and fills are kernels of one thread. */
+struct transfer {
+    void *to;
+    const void *from;
+    int byte;
+    size_t bytes;
+};
+
+static void run_transfer(const void *argument)
+{
+    const struct transfer *transfer = argument;
+
+    if (transfer->from)
+        memmove(transfer->to, transfer->from, transfer->bytes);
+    else
+        memset(transfer->to, transfer->byte, transfer->bytes);
+}
+
+static gda_status launch_transfer(struct transfer transfer, gda_stream stream)
+{
+    static const struct gda_kernel kernel = {"copy",       GDA_DEVICE_CPU, sizeof(transfer),
+                                             run_transfer, NULL,           NULL};
+
+    return transfer.bytes
+               ? gda_cpu_launch(&kernel, &(struct gda_launch){1, 1, 0, stream, false}, &transfer)
+               : GDA_OK;
+}
+
+gda_status gda_cpu_memcpy_async(void *to, const void *from, size_t bytes, gda_stream stream)
+{
+    return launch_transfer((struct transfer){to, from, 0, bytes}, stream);
+}
+
+gda_status gda_cpu_memset_async(void *to, int byte, size_t bytes, gda_stream stream)
+{
+    return launch_transfer((struct transfer){to, NULL, byte, bytes}, stream);
+}
+
+gda_status gda_cpu_stream_create(gda_stream *handle)
+{
+    *handle = calloc(1, sizeof(struct stream));
+    if (!*handle)
+        return gda_out_of_memory();
+    pthread_mutex_lock(&lock);
+    add_stream(*handle);
+    pthread_mutex_unlock(&lock);
+    return GDA_OK;
+}
+
+gda_status gda_cpu_stream_query(gda_stream handle)
+{
+    const struct stream *stream = stream_of(handle);
+    gda_status status;
+
+    pthread_mutex_lock(&lock);
+    status = STAILQ_EMPTY(&stream->commands) ? status_of(stream->error) : GDA_AGAIN;
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+gda_status gda_cpu_stream_synchronize(gda_stream handle)
+{
+    const struct stream *stream = stream_of(handle);
+    gda_status status;
+
+    pthread_mutex_lock(&lock);
+    while (!STAILQ_EMPTY(&stream->commands))
+        pthread_cond_wait(&has_ended, &lock);
+    status = status_of(stream->error);
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+gda_status gda_cpu_stream_destroy(gda_stream handle)
+{
+    struct stream *stream = handle;
+
+    if (!stream)
+        return gda_fail(GDA_ERR_INVALID, "the default stream cannot be destroyed. Leave it");
+    gda_cpu_stream_synchronize(stream);
+    pthread_mutex_lock(&lock);
+    TAILQ_REMOVE(&streams, stream, link);
+    pthread_mutex_unlock(&lock);
+    free(stream);
+    return GDA_OK;
+}
+
+gda_status gda_cpu_synchronize(void)
+{
+    const struct stream *stream;
+    gda_status status = GDA_OK;
+
+    pthread_mutex_lock(&lock);
+    for (stream = TAILQ_FIRST(&streams); stream;) {
+        if (STAILQ_EMPTY(&stream->commands)) {
+            status = status == GDA_OK ? status_of(stream->error) : status;
+            stream = TAILQ_NEXT(stream, link);
+        } else {
+            pthread_cond_wait(&has_ended, &lock);
+            stream = TAILQ_FIRST(&streams);
+        }
+    }
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+gda_status gda_cpu_event_create(gda_event *event)
+{
+    *event = calloc(1, sizeof(struct event));
+    return *event ? GDA_OK : gda_out_of_memory();
+}
+
+gda_status gda_cpu_event_destroy(gda_event handle)
+{
+    struct event *event = handle;
+
+    pthread_mutex_lock(&lock);
+    let_go(event ? event->latest : NULL);
+    pthread_mutex_unlock(&lock);
+    free(event);
+    return GDA_OK;
+}
+
+gda_status gda_cpu_event_record(gda_event handle, gda_stream stream)
+{
+    struct command *command = calloc(1, sizeof(*command));
+    struct mark *mark = calloc(1, sizeof(*mark));
+    struct event *event = handle;
+
+    if (!command || !mark) {
+        free(command);
+        free(mark);
+        return gda_out_of_memory();
+    }
+    pthread_mutex_lock(&lock);
+    let_go(event->latest);
+    event->latest = hold(mark);
+    command->record = hold(mark);
+    enqueue(command, stream);
+    pthread_mutex_unlock(&lock);
+    return GDA_OK;
+}
+
+gda_status gda_cpu_stream_wait_event(gda_stream stream, gda_event handle)
+{
+    struct command *command = calloc(1, sizeof(*command));
+    const struct event *event = handle;
+
+    if (!command)
+        return gda_out_of_memory();
+    pthread_mutex_lock(&lock);
+    command->wait = hold(event->latest);
+    enqueue(command, stream);
+    pthread_mutex_unlock(&lock);
+    return GDA_OK;
+}
+
+gda_status gda_cpu_event_synchronize(gda_event handle)
+{
+    const struct event *event = handle;
+    struct mark *mark;
+    gda_status status;
+
+    pthread_mutex_lock(&lock);
+    mark = hold(event->latest);
+    while (mark && !mark->reached)
+        pthread_cond_wait(&has_ended, &lock);
+    status = mark ? status_of(mark->error) : GDA_OK;
+    let_go(mark);
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+gda_status gda_cpu_event_elapsed_ms(gda_event start, gda_event stop, float *milliseconds)
+{
+    const struct mark *from, *to;
+    bool reached;
+
+    pthread_mutex_lock(&lock);
+    from = ((const struct event *)start)->latest;
+    to = ((const struct event *)stop)->latest;
+    reached = from && to && from->reached && to->reached;
+    *milliseconds = reached ? (float)(int64_t)(to->time_ns - from->time_ns) / 1e6f : 0;
+    pthread_mutex_unlock(&lock);
+    if (reached)
+        return GDA_OK;
+    return gda_fail(GDA_ERR_INVALID, "an event has not happened yet. Record and synchronize both");
+}

@@ -1,0 +1,395 @@
+/* The hip and cuda devices. */
+#include "runtime.h"
+
+#include <pthread.h>
+#include <stdio.h>
+
+enum {
+    MAX_GPUS = 64,
+    BOUNCE_BYTES = 4 << 20,
+    GPU_PAGE = 2 << 20, /* a smaller allocation would share its page, and so its IPC handle */
+};
+
+struct gpu {
+    struct gda_device device; /* first */
+    int index;
+    bool is_open;
+
+    /* The library's own transfers, apart from every stream of the program. */
+    pthread_mutex_t lock;
+    GPU(Stream_t) stream;
+    void *bounce;
+};
+
+static pthread_mutex_t open_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct gpu gpus[MAX_GPUS];
+
+static gda_status check(GPU(Error_t) error, const char *call)
+{
+    if (error == GPU(Success))
+        return GDA_OK;
+    (void)GPU(GetLastError)();
+    return gda_fail(GDA_ERR_DEVICE, GPU_NAME "%s failed (%s)", call, GPU(GetErrorString)(error));
+}
+
+#define CALL(name, ...) check(GPU(name)(__VA_ARGS__), #name)
+
+/* A thread may be on another GPU, or on none yet. Returns the one to go back to. */
+static int enter(const struct gda_device *device)
+{
+    struct gpu *gpu = (struct gpu *)device;
+    int previous = gpu->index;
+
+    pthread_mutex_lock(&gpu->lock);
+    (void)GPU(GetDevice)(&previous);
+    (void)GPU(SetDevice)(gpu->index);
+    return previous;
+}
+
+/* Going back would create a context on GPU 0 for a thread that never chose one. */
+static gda_status leave(const struct gda_device *device, int previous, gda_status status)
+{
+    struct gpu *gpu = (struct gpu *)device;
+
+    if (previous != gpu->index && (previous != 0 || gpus[0].is_open))
+        (void)GPU(SetDevice)(previous);
+    pthread_mutex_unlock(&gpu->lock);
+    return status;
+}
+
+static gda_status finish(const struct gpu *gpu, gda_status status)
+{
+    return status == GDA_OK ? CALL(StreamSynchronize, gpu->stream) : status;
+}
+
+static gda_status clear(const struct gda_device *device, void *block, size_t bytes)
+{
+    const struct gpu *gpu = (const struct gpu *)device;
+    int previous = enter(device);
+
+    return leave(device, previous, finish(gpu, CALL(MemsetAsync, block, 0, bytes, gpu->stream)));
+}
+
+static void release(const struct gda_device *device, void *base)
+{
+    (void)device;
+    CALL(Free, base);
+}
+
+static gda_status allocate(const struct gda_device *device, size_t bytes, gda_memory_use use,
+                           void **base)
+{
+    size_t whole_pages = (bytes + GPU_PAGE - 1) / GPU_PAGE * GPU_PAGE, available = 0, total = 0;
+    int previous = enter(device);
+    GPU(Error_t)
+    error = use == GDA_MEMORY_COHERENT ? gpuMallocCoherent(base, whole_pages)
+                                       : GPU(Malloc)(base, bytes);
+    gda_status status = check(error, "Malloc");
+
+    if (status != GDA_OK && GPU(MemGetInfo)(&available, &total) == GPU(Success))
+        status = gda_fail(GDA_ERR_NO_MEMORY, "%s; the GPU has %zu of %zu MiB free",
+                          gda_last_error(), available >> 20, total >> 20);
+    if (leave(device, previous, status) != GDA_OK)
+        return status;
+    status = clear(device, *base, bytes);
+    if (status != GDA_OK)
+        release(device, *base);
+    return status;
+}
+
+static bool owns(const struct gda_device *device, const void *address)
+{
+    gpuPointerAttributes attributes;
+
+    (void)device;
+    if (GPU(PointerGetAttributes)(&attributes, address) == GPU(Success))
+        return GPU_MEMORY_TYPE(attributes) == gpuMemoryTypeDevice;
+    (void)GPU(GetLastError)();
+    return false;
+}
+
+static gda_status copy_piece(const struct gpu *gpu, void *to, const void *from, size_t bytes,
+                             bool in_gpu)
+{
+    if (in_gpu)
+        return finish(gpu, CALL(MemcpyAsync, to, from, bytes, GPU(MemcpyDefault), gpu->stream));
+    memcpy(to, from, bytes);
+    return GDA_OK;
+}
+
+/* Always through the host: a copy within a GPU is a kernel, which a full GPU would not run. */
+static gda_status copy(const struct gda_device *device, void *to, const void *from, size_t bytes)
+{
+    const struct gpu *gpu = (const struct gpu *)device;
+    bool to_gpu = owns(device, to), from_gpu = owns(device, from);
+    gda_status status = GDA_OK;
+    int previous;
+
+    if (!to_gpu && !from_gpu) {
+        memmove(to, from, bytes);
+        return GDA_OK;
+    }
+    previous = enter(device);
+    for (size_t done = 0; done < bytes && status == GDA_OK; done += BOUNCE_BYTES) {
+        size_t piece = bytes - done < BOUNCE_BYTES ? bytes - done : BOUNCE_BYTES;
+
+        status = copy_piece(gpu, gpu->bounce, (const char *)from + done, piece, from_gpu);
+        if (status == GDA_OK)
+            status = copy_piece(gpu, (char *)to + done, gpu->bounce, piece, to_gpu);
+    }
+    return leave(device, previous, status);
+}
+
+static gda_status update(const struct gda_device *device, gda_update kind, void *word,
+                         unsigned bytes, uint64_t operand, uint64_t compare, uint64_t *old)
+{
+    const struct gpu *gpu = (const struct gpu *)device;
+    int previous = enter(device);
+    const char *error =
+        gda_gpu_launch_update(kind, word, bytes, operand, compare, gpu->bounce, gpu->stream);
+    gda_status status = GDA_OK;
+
+    if (error)
+        status = gda_fail(GDA_ERR_DEVICE,
+                          "the kernel for the host's atomics cannot run (%s). Build gdashmem for "
+                          "this GPU's architecture",
+                          error);
+    status = finish(gpu, status);
+    *old = *(const uint64_t *)gpu->bounce;
+    return leave(device, previous, status);
+}
+
+static gda_status share(const struct gda_device *device, void *base, struct gda_share *share)
+{
+    GPU(IpcMemHandle_t) handle;
+    gda_status status = CALL(IpcGetMemHandle, &handle, base);
+
+    GDA_STATIC_ASSERT(sizeof(handle) <= sizeof(*share), "an IPC handle does not fit");
+    (void)device;
+    memcpy(share, &handle, sizeof(handle));
+    return status;
+}
+
+static gda_status map_shared(const struct gda_device *device, const struct gda_share *share,
+                             void **base)
+{
+    GPU(IpcMemHandle_t) handle;
+    int previous = enter(device);
+    gda_status status;
+
+    memcpy(&handle, share, sizeof(handle));
+    status = CALL(IpcOpenMemHandle, base, handle, GPU(IpcMemLazyEnablePeerAccess));
+    if (status != GDA_OK)
+        gda_fail(status, "%s. The GPUs must be visible to both PEs and have peer access",
+                 gda_last_error());
+    return leave(device, previous, status);
+}
+
+static void unmap_shared(const struct gda_device *device, void *base, size_t bytes)
+{
+    (void)device, (void)bytes;
+    CALL(IpcCloseMemHandle, base);
+}
+
+static void unmap_host(const struct gda_device *device, void *pages)
+{
+    (void)device;
+    CALL(HostUnregister, pages);
+}
+
+static gda_status map_host(const struct gda_device *device, void *pages, size_t bytes, bool io,
+                           void **mapped)
+{
+    const unsigned flags = GPU(HostRegisterPortable) | GPU(HostRegisterMapped);
+    int previous = enter(device);
+    gda_status status = CALL(HostRegister, pages, bytes, flags | io * gpuHostRegisterIo);
+
+    /* The I/O flag is refused for a doorbell page that is ordinary memory, as in a paravirtual NIC.
+     */
+    if (status != GDA_OK && io && GPU(HostRegister)(pages, bytes, flags) == GPU(Success))
+        status = GDA_OK;
+    (void)GPU(GetLastError)();
+    if (status == GDA_OK) {
+        status = CALL(HostGetDevicePointer, mapped, pages, 0);
+        if (status != GDA_OK)
+            (void)GPU(HostUnregister)(pages);
+    }
+    return leave(device, previous, status);
+}
+
+static gda_status synchronize(void)
+{
+    return check(GPU(DeviceSynchronize)(), "DeviceSynchronize");
+}
+
+static gda_status stream_create(gda_stream *stream)
+{
+    return CALL(StreamCreateWithFlags, (GPU(Stream_t) *)stream, GPU(StreamNonBlocking));
+}
+
+static gda_status stream_destroy(gda_stream stream)
+{
+    return CALL(StreamDestroy, stream);
+}
+
+static gda_status stream_synchronize(gda_stream stream)
+{
+    return CALL(StreamSynchronize, stream);
+}
+
+static gda_status stream_query(gda_stream stream)
+{
+    GPU(Error_t) error = GPU(StreamQuery)(stream);
+
+    return error == GPU(ErrorNotReady) ? GDA_AGAIN : check(error, "StreamQuery");
+}
+
+static gda_status stream_wait_event(gda_stream stream, gda_event event)
+{
+    return CALL(StreamWaitEvent, stream, event, 0);
+}
+
+static gda_status memcpy_async(void *to, const void *from, size_t bytes, gda_stream stream)
+{
+    return CALL(MemcpyAsync, to, from, bytes, GPU(MemcpyDefault), stream);
+}
+
+static gda_status memset_async(void *to, int byte, size_t bytes, gda_stream stream)
+{
+    return CALL(MemsetAsync, to, byte, bytes, stream);
+}
+
+static gda_status launch(const struct gda_kernel *kernel, const struct gda_launch *shape,
+                         const void *argument)
+{
+    const char *error = kernel->launch(shape, argument);
+
+    if (!error)
+        return GDA_OK;
+    return gda_fail(GDA_ERR_DEVICE, "the kernel %s cannot run as %u groups of %u threads: %s",
+                    kernel->name, shape->groups, shape->group_size, error);
+}
+
+static gda_status event_create(gda_event *event)
+{
+    return CALL(EventCreate, (GPU(Event_t) *)event);
+}
+
+static gda_status event_destroy(gda_event event)
+{
+    return CALL(EventDestroy, event);
+}
+
+static gda_status event_record(gda_event event, gda_stream stream)
+{
+    return CALL(EventRecord, event, stream);
+}
+
+static gda_status event_synchronize(gda_event event)
+{
+    return CALL(EventSynchronize, event);
+}
+
+static gda_status event_elapsed_ms(gda_event start, gda_event stop, float *milliseconds)
+{
+    return CALL(EventElapsedTime, milliseconds, start, stop);
+}
+
+static const struct gda_device operations = {
+    .kind = GPU_KIND,
+    .name = GPU_NAME,
+    .allocate = allocate,
+    .release = release,
+    .copy = copy,
+    .clear = clear,
+    .owns = owns,
+    .update = update,
+    .share = share,
+    .map_shared = map_shared,
+    .unmap_shared = unmap_shared,
+    .map_host = map_host,
+    .unmap_host = unmap_host,
+    .synchronize = synchronize,
+    .stream_create = stream_create,
+    .stream_destroy = stream_destroy,
+    .stream_synchronize = stream_synchronize,
+    .stream_query = stream_query,
+    .stream_wait_event = stream_wait_event,
+    .memcpy_async = memcpy_async,
+    .memset_async = memset_async,
+    .launch = launch,
+    .event_create = event_create,
+    .event_destroy = event_destroy,
+    .event_record = event_record,
+    .event_synchronize = event_synchronize,
+    .event_elapsed_ms = event_elapsed_ms,
+};
+
+static gda_status set_up(struct gpu *gpu, int index)
+{
+    struct gda_device *device = &gpu->device;
+    gpuDeviceProp properties;
+    gda_status status = CALL(GetDeviceProperties, &properties, index);
+
+    *device = operations;
+    gpu->index = index;
+    pthread_mutex_init(&gpu->lock, NULL);
+    if (status == GDA_OK)
+        status = CALL(DeviceGetPCIBusId, device->pci_address, sizeof(device->pci_address), index);
+    if (status == GDA_OK && !gpu->stream)
+        status = stream_create((gda_stream *)&gpu->stream);
+    if (status == GDA_OK)
+        status = check(gpuHostAlloc(&gpu->bounce, BOUNCE_BYTES, gpuHostAllocMapped), "HostAlloc");
+    if (status != GDA_OK)
+        return status;
+    snprintf(device->description, sizeof(device->description), "%.40s, %zu MiB, at %s",
+             properties.name, properties.totalGlobalMem >> 20, device->pci_address);
+
+    /* Loading a kernel can wait for those that are running, so this one is loaded now. */
+    gda_gpu_launch_update(GDA_UPDATE_ADD, NULL, 0, 0, 0, NULL, gpu->stream);
+    gpu->is_open = true;
+    return GDA_OK;
+}
+
+static gda_status count_gpus(int *count)
+{
+    gda_status status = CALL(GetDeviceCount, count);
+
+    if (status == GDA_OK && *count)
+        return GDA_OK;
+    *count = 0;
+    return gda_fail(GDA_ERR_DEVICE, "no " GPU_NAME " GPU is usable: %s. " GPU_REMEDY,
+                    status == GDA_OK ? "the runtime lists none" : gda_last_error());
+}
+
+static gda_status select_gpu(int index)
+{
+    return CALL(SetDevice, index);
+}
+
+static gda_status open_current(const struct gda_device **device)
+{
+    int count, index = 0;
+    gda_status status = count_gpus(&count);
+
+    if (status == GDA_OK)
+        status = CALL(GetDevice, &index);
+    if (status != GDA_OK)
+        return status;
+    if (index >= MAX_GPUS)
+        return gda_fail(GDA_ERR_UNSUPPORTED, "GPU %d is beyond the first %d. Hide the others",
+                        index, MAX_GPUS);
+    pthread_mutex_lock(&open_lock);
+    if (!gpus[index].is_open)
+        status = set_up(&gpus[index], index);
+    pthread_mutex_unlock(&open_lock);
+    *device = &gpus[index].device;
+    return status;
+}
+
+GDA_PLUGIN_EXPORT const struct gda_device_driver gda_device_driver = {
+    GDA_DEVICE_ABI,
+    count_gpus,
+    select_gpu,
+    open_current,
+};

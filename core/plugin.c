@@ -1,0 +1,45 @@
+#include "plugin.h"
+
+#include <dlfcn.h>
+#include <gdashmem/device.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static char library_path[PATH_MAX];
+static const char *library_directory = ".";
+
+/* At load time, because the path may be relative and the program may change directory. */
+__attribute__((constructor)) static void find_library(void)
+{
+    Dl_info self;
+
+    if (dladdr(library_path, &self) && realpath(self.dli_fname, library_path))
+        library_directory = dirname(library_path);
+}
+
+gda_status gda_plugin_load(const char *kind, const char *name, const char *symbol,
+                           const void **table)
+{
+    char path[PATH_MAX + 64];
+    void *plugin;
+
+    snprintf(path, sizeof(path), "%s/gdashmem/%s-%s.so", library_directory, kind, name);
+    if (access(path, F_OK) != 0)
+        return gda_fail(GDA_ERR_UNSUPPORTED,
+                        "this build has no %s %s (%s is missing). Install its development "
+                        "packages and build gdashmem again",
+                        name, kind, path);
+    plugin = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (!plugin)
+        return gda_fail(GDA_ERR_UNSUPPORTED,
+                        "the %s %s cannot be loaded (%s). Install the library that it needs", name,
+                        kind, dlerror());
+    *table = dlsym(plugin, symbol);
+    if (!*table || *(const unsigned *)*table != GDA_DEVICE_ABI)
+        return gda_fail(GDA_ERR_UNSUPPORTED,
+                        "%s belongs to another build of gdashmem. Install gdashmem again", path);
+    return GDA_OK;
+}

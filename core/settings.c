@@ -1,0 +1,192 @@
+#include "settings.h"
+
+#include "report.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <strings.h>
+
+enum kind {
+    TEXT,
+    SIZE,
+    COUNT,
+    SECONDS,
+    CHOICE,
+    FLAG,
+};
+
+struct setting {
+    const char *name;
+    enum kind kind;
+    size_t offset;
+    const char *fallback, *range, *meaning;
+};
+
+#define ROW(field, name, kind, fallback, range, meaning)                                           \
+    {"ROCSHMEM_" #name, kind, offsetof(struct gda_settings, field), fallback, range, meaning},
+
+static const struct setting table[] = {GDA_SETTINGS(ROW)};
+
+#define FOR_EACH_SETTING(s)                                                                        \
+    for (const struct setting *s = table; s < table + sizeof(table) / sizeof(*table); s++)
+
+/* The position of `word` in "a|b|c", or -1. */
+static int find_choice(const char *choices, const char *word)
+{
+    for (int position = 0;; position++) {
+        size_t length = strcspn(choices, "|");
+
+        if (length == strlen(word) && strncasecmp(choices, word, length) == 0)
+            return position;
+        if (!choices[length])
+            return -1;
+        choices += length + 1;
+    }
+}
+
+/* Digits with an optional fraction, in any locale. A fraction is in billionths. */
+static const char *scan_number(const char *text, uint64_t *whole, uint64_t *billionths)
+{
+    char *end;
+
+    if (!isdigit((unsigned char)*text))
+        return NULL;
+    errno = 0;
+    *whole = strtoull(text, &end, 0);
+    *billionths = 0;
+    if (*end == '.')
+        for (uint64_t weight = 100000000; isdigit((unsigned char)*++end); weight /= 10)
+            *billionths += weight * (uint64_t)(*end - '0');
+    return errno ? NULL : end + strspn(end, " ");
+}
+
+static bool parse_number(enum kind kind, const char *text, uint64_t *value)
+{
+    uint64_t whole, billionths, unit = 1;
+    const char *suffix = scan_number(text, &whole, &billionths);
+    unsigned __int128 exact;
+
+    if (!suffix)
+        return false;
+    if (kind == SIZE) {
+        int unit_at = find_choice("|b|bytes|k|kb|kib|m|mb|mib|g|gb|gib|t|tb|tib", suffix);
+
+        if (unit_at < 0)
+            return false;
+        unit <<= unit_at / 3 * 10;
+    } else if (kind == SECONDS) {
+        static const uint64_t units[] = {1000000000, 1000000000, 1000000, 60000000000};
+        int unit_at = find_choice("|s|ms|min", suffix);
+
+        if (unit_at < 0)
+            return false;
+        unit = units[unit_at];
+    } else if (*suffix || billionths) {
+        return false;
+    }
+    exact = (unsigned __int128)whole * unit + (unsigned __int128)billionths * unit / 1000000000;
+    *value = (uint64_t)exact;
+    return exact <= (kind == SECONDS ? UINT64_MAX / 2 : UINT64_MAX);
+}
+
+static bool is_in_range(const struct setting *setting, uint64_t value)
+{
+    bool power_of_two = setting->range[0] == '^';
+    const char *range = setting->range + power_of_two;
+    const char *dots = strstr(range, "..");
+    uint64_t low = 0, high = 0;
+    char first[32];
+
+    if (!dots)
+        return true;
+    snprintf(first, sizeof(first), "%.*s", (int)(dots - range), range);
+    parse_number(setting->kind, first, &low);
+    parse_number(setting->kind, dots + 2, &high);
+    return value >= low && value <= high && !(power_of_two && value & (value - 1));
+}
+
+static bool parse(const struct setting *setting, const char *text, void *field)
+{
+    uint64_t *value = field;
+    int position;
+
+    switch (setting->kind) {
+    case TEXT:
+        return (size_t)snprintf(field, sizeof(GDA_SETTING_TEXT), "%s", text) <
+               sizeof(GDA_SETTING_TEXT);
+    case CHOICE:
+        position = find_choice(setting->range, text);
+        *value = (uint64_t)position;
+        return position >= 0;
+    case FLAG:
+        position = find_choice("0|1|off|on|false|true|no|yes", text);
+        *value = position % 2 == 1;
+        return position >= 0;
+    default:
+        return parse_number(setting->kind, text, value) && is_in_range(setting, *value);
+    }
+}
+
+static gda_status reject(const struct setting *setting, const char *text)
+{
+    static const char *const expected[] = {
+        [TEXT] = "at most 255 characters",
+        [SIZE] = "a size such as 512M or 2G, within ",
+        [COUNT] = "a whole number within ",
+        [SECONDS] = "a number of seconds",
+        [CHOICE] = "one of ",
+        [FLAG] = "on or off",
+    };
+    bool power_of_two = setting->range[0] == '^';
+
+    return gda_fail(GDA_ERR_INVALID, "%s=%.100s is not valid. Use %s%s", setting->name, text,
+                    power_of_two ? "a power of two within " : expected[setting->kind],
+                    setting->range + power_of_two);
+}
+
+/* The variable without surrounding white space; empty if it is unset. */
+static void read_variable(const char *name, char *text, size_t size)
+{
+    const char *value = getenv(name);
+    size_t length;
+
+    while (value && isspace((unsigned char)*value))
+        value++;
+    snprintf(text, size, "%s", value ? value : "");
+    for (length = strlen(text); length && isspace((unsigned char)text[length - 1]);)
+        text[--length] = '\0';
+}
+
+gda_status gda_settings_load(struct gda_settings *settings)
+{
+    gda_status status = GDA_OK;
+
+    memset(settings, 0, sizeof(*settings));
+    FOR_EACH_SETTING(setting)
+    {
+        void *field = (char *)settings + setting->offset;
+        char text[2 * sizeof(GDA_SETTING_TEXT)];
+
+        read_variable(setting->name, text, sizeof(text));
+        if (*text && parse(setting, text, field))
+            continue;
+        if (*text && status == GDA_OK)
+            status = reject(setting, text);
+        parse(setting, setting->fallback, field);
+    }
+    gda_set_log_level((unsigned)settings->debug_level);
+    return status;
+}
+
+void gda_settings_print(FILE *out)
+{
+    FOR_EACH_SETTING(setting)
+    {
+        char text[2 * sizeof(GDA_SETTING_TEXT)];
+
+        read_variable(setting->name, text, sizeof(text));
+        fprintf(out, "%c %-34s %-8s %s\n", *text ? '*' : ' ', setting->name,
+                *text ? text : setting->fallback, setting->meaning);
+    }
+}

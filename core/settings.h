@@ -1,0 +1,19 @@
+/* Reading the settings of <gdashmem/settings.h> from the environment. */
+#ifndef CORE_SETTINGS_H
+#define CORE_SETTINGS_H
+
+#include <gdashmem/settings.h>
+#include <stdio.h>
+
+/* Positions in the choices of ROCSHMEM_DEVICE and ROCSHMEM_ON_ERROR. */
+enum {
+    GDA_DEVICE_AUTO = GDA_DEVICE_KINDS,
+    GDA_ON_ERROR_EXIT = 0,
+};
+
+/* After an error, which names the first bad value, that setting holds its default. */
+gda_status gda_settings_load(struct gda_settings *settings);
+
+void gda_settings_print(FILE *out);
+
+#endif
