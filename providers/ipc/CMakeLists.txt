@@ -1,0 +1,1 @@
+gdashmem_add_provider(ipc KIND LOCAL SOURCES host.c)

@@ -1,0 +1,279 @@
+/* mlx5, set-up: queues are made with DEVX, so that their rings can lie in the poster's memory. */
+#include "commands.h"
+#include "device.h"
+#include "doorbells.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    PAGE = 4096, /* the NIC's: a ring and a CQ each start on one */
+    RECORD_STRIDE = 128,
+};
+
+struct mlx5 {
+    struct gda_nic nic; /* first */
+    uint32_t caps, pd, event_queue;
+};
+
+/* One registered block: all the rings, then a page for each queue with its CQE and records. */
+struct queues {
+    char *block;
+    struct mlx5dv_devx_umem *umem;
+    struct mlx5_doorbells doorbells;
+    int routed_pe; /* whom `peer` describes */
+    struct mlx5_peer peer;
+    struct mlx5_queue_objects objects[];
+};
+
+static struct ibv_context *open_with_devx(struct ibv_device *device)
+{
+    struct mlx5dv_context_attr attributes = {.flags = MLX5DV_CONTEXT_FLAGS_DEVX};
+    struct ibv_context *context = mlx5dv_open_device(device, &attributes);
+
+    if (!context)
+        gda_fail(GDA_ERR_UNSUPPORTED,
+                 "%s cannot be opened with DEVX: %s. Check the permissions of /dev/infiniband, and "
+                 "that the firmware has UCTX_EN set",
+                 ibv_get_device_name(device), strerror(errno));
+    return context;
+}
+
+static const struct gda_nic_vendor vendor = {"mlx5", mlx5dv_is_supported, open_with_devx};
+
+static void close_mlx5(void *self)
+{
+    gda_nic_close(self);
+    free(self);
+}
+
+static gda_status identify(struct mlx5 *mlx5)
+{
+    struct mlx5dv_pd pd = {0};
+    struct mlx5dv_obj object = {.pd = {mlx5->nic.pd, &pd}};
+
+    if (mlx5dv_init_obj(&object, MLX5DV_OBJ_PD) != 0 ||
+        mlx5dv_devx_query_eqn(mlx5->nic.context, 0, &mlx5->event_queue) != 0)
+        return gda_fail(GDA_ERR_SYSTEM, "%s gives no event queue: %s. Use Linux 5.0 or later",
+                        gda_nic_name(&mlx5->nic), strerror(errno));
+    mlx5->pd = pd.pdn;
+    return mlx5_query_atomics(&mlx5->nic, &mlx5->caps);
+}
+
+static gda_status open_mlx5(const struct gda_provider_env *env, void **self,
+                            struct gda_card *address)
+{
+    struct mlx5 *mlx5 = calloc(1, sizeof(*mlx5));
+    gda_status status = mlx5 ? gda_nic_open(&mlx5->nic, &vendor, env) : gda_out_of_memory();
+
+    if (status != GDA_OK) {
+        free(mlx5);
+        return status;
+    }
+    status = identify(mlx5);
+    if (status != GDA_OK) {
+        close_mlx5(mlx5);
+        return status;
+    }
+    memcpy(address, &mlx5->nic.address, sizeof(mlx5->nic.address));
+    *self = mlx5;
+    return GDA_OK;
+}
+
+static gda_status probe(const struct gda_provider_env *env, char *found, size_t size)
+{
+    struct gda_card address;
+    void *self = NULL;
+    gda_status status = open_mlx5(env, &self, &address);
+
+    if (self) {
+        gda_nic_describe(self, found, size);
+        close_mlx5(self);
+    }
+    return status;
+}
+
+static void destroy_queues(void *self, struct gda_queue_set *set)
+{
+    struct queues *queues = set->handle;
+
+    (void)self;
+    for (unsigned i = 0; i < set->count; i++)
+        mlx5_destroy_queue(&queues->objects[i]);
+    mlx5_doorbells_close(&queues->doorbells);
+    if (queues->umem)
+        mlx5dv_devx_umem_dereg(queues->umem);
+    if (queues->block)
+        set->device->release(set->device, queues->block);
+    free(queues);
+    set->handle = NULL;
+}
+
+static gda_status create_queue(const struct mlx5 *mlx5, struct gda_queue_set *set, unsigned i)
+{
+    struct queues *queues = set->handle;
+    const struct mlx5_doorbell *doorbell =
+        &queues->doorbells.registers[i % queues->doorbells.count];
+    gda_qp *qp = set->queues[i];
+    size_t ring_bytes = (size_t)qp->depth * GDA_MLX5_SLOT_BYTES;
+    size_t page = set->count * ring_bytes + (size_t)i * PAGE;
+    struct mlx5_queue_plan plan = {
+        .umem = queues->umem->umem_id,
+        .ring = i * ring_bytes,
+        .cq = page,
+        .qp_record = page + RECORD_STRIDE,
+        .cq_record = page + 2 * (size_t)RECORD_STRIDE,
+        .depth = qp->depth,
+        .pd = mlx5->pd,
+        .uar = doorbell->uar->page_id,
+        .event_queue = mlx5->event_queue,
+    };
+    uint8_t empty_cqe[GDA_MLX5_CQE_BYTES];
+    gda_status status;
+
+    qp->caps = mlx5->caps | (set->device->kind == GDA_DEVICE_CPU ? 0 : GDA_CAP_DEVICE_MEMORY);
+    qp->max_message = mlx5_max_message(&mlx5->nic);
+    qp->cq = queues->block + plan.cq;
+    qp->cq_bytes = sizeof(empty_cqe);
+    memset(empty_cqe, 0xff, sizeof(empty_cqe));
+    status = set->device->copy(set->device, qp->cq, empty_cqe, sizeof(empty_cqe));
+    if (status == GDA_OK)
+        status = mlx5_create_queue(&mlx5->nic, &plan, &queues->objects[i]);
+
+    set->numbers[i] = queues->objects[i].number;
+    *(struct gda_mlx5_queue *)qp->hardware = (struct gda_mlx5_queue){
+        .ring = queues->block + plan.ring,
+        .send_record = (uint32_t *)(queues->block + plan.qp_record + GDA_MLX5_SEND_RECORD),
+        .doorbell = mlx5_doorbell_address(doorbell),
+        .number = set->numbers[i],
+    };
+    return status;
+}
+
+static gda_status create_block(const struct gda_nic *nic, const struct gda_queue_set *set)
+{
+    struct queues *queues = set->handle;
+    size_t bytes = set->count * ((size_t)set->queues[0]->depth * GDA_MLX5_SLOT_BYTES + PAGE);
+    void *block = NULL;
+    gda_status status = set->device->allocate(set->device, bytes, GDA_MEMORY_COHERENT, &block);
+
+    if (status != GDA_OK)
+        return gda_fail(status,
+                        "there is no room for %u queues: %s. Lower ROCSHMEM_GDA_SQ_SIZE or "
+                        "ROCSHMEM_GDA_NUM_QPS_PER_PE",
+                        set->count, gda_last_error());
+    queues->block = block;
+    queues->umem = mlx5dv_devx_umem_reg(nic->context, block, bytes, IBV_ACCESS_LOCAL_WRITE);
+    if (queues->umem)
+        return GDA_OK;
+    return gda_fail(GDA_ERR_SYSTEM, "%s cannot register its rings in %s memory: %s. %s",
+                    gda_nic_name(nic), set->device->name, strerror(errno),
+                    gda_nic_pinning_remedy(set->device));
+}
+
+static gda_status create_queues(void *self, struct gda_queue_set *set)
+{
+    const struct mlx5 *mlx5 = self;
+    struct queues *queues = calloc(1, sizeof(*queues) + set->count * sizeof(*queues->objects));
+    gda_status status;
+
+    if (!queues)
+        return gda_out_of_memory();
+    set->handle = queues;
+    queues->routed_pe = -1;
+    status = create_block(&mlx5->nic, set);
+    if (status == GDA_OK)
+        status = mlx5_doorbells_open(&queues->doorbells, &mlx5->nic, set->device, set->count);
+    for (unsigned i = 0; i < set->count && status == GDA_OK; i++)
+        status = create_queue(mlx5, set, i);
+    if (status != GDA_OK)
+        destroy_queues(self, set);
+    return status;
+}
+
+/* DEVX leaves address resolution to us. Creating an address handle makes the kernel do it. */
+static gda_status resolve_mac(const struct gda_nic *nic, int pe, struct mlx5_peer *peer)
+{
+    struct mlx5dv_ah resolved = {0};
+    struct mlx5dv_obj object = {.ah = {ibv_create_ah(nic->pd, &peer->route), &resolved}};
+    gda_status status = GDA_OK;
+
+    if (object.ah.in && mlx5dv_init_obj(&object, MLX5DV_OBJ_AH) == 0)
+        memcpy(peer->mac, resolved.av->rmac, sizeof(peer->mac));
+    else
+        status = gda_fail(GDA_ERR_SYSTEM,
+                          "%s has no route to PE %d: %s. Check that its network interface can ping "
+                          "the peer's",
+                          gda_nic_name(nic), pe, strerror(errno));
+    if (object.ah.in)
+        ibv_destroy_ah(object.ah.in);
+    return status;
+}
+
+static gda_status connect_queue(void *self, struct gda_queue_set *set, unsigned queue,
+                                const struct gda_card *card, uint32_t number)
+{
+    const struct gda_nic *nic = self;
+    struct queues *queues = set->handle;
+    struct mlx5_peer *peer = &queues->peer;
+    int pe = set->queues[queue]->pe;
+    gda_status status = GDA_OK;
+
+    if (pe != queues->routed_pe) {
+        struct gda_nic_address address;
+
+        memcpy(&address, card, sizeof(address));
+        status = gda_nic_route(nic, pe, &address, &peer->route, &peer->mtu);
+        if (status == GDA_OK && address.is_roce)
+            status = resolve_mac(nic, pe, peer);
+        peer->max_reads = address.max_reads;
+        queues->routed_pe = pe;
+    }
+    peer->number = number;
+    return status == GDA_OK ? mlx5_connect_queue(nic, &queues->objects[queue], peer) : status;
+}
+
+static enum ibv_wc_status status_of(uint8_t syndrome)
+{
+    static const uint8_t statuses[UINT8_MAX + 1] = {
+        [MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR] = IBV_WC_LOC_LEN_ERR,
+        [MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR] = IBV_WC_LOC_QP_OP_ERR,
+        [MLX5_CQE_SYNDROME_LOCAL_PROT_ERR] = IBV_WC_LOC_PROT_ERR,
+        [MLX5_CQE_SYNDROME_WR_FLUSH_ERR] = IBV_WC_WR_FLUSH_ERR,
+        [MLX5_CQE_SYNDROME_BAD_RESP_ERR] = IBV_WC_BAD_RESP_ERR,
+        [MLX5_CQE_SYNDROME_LOCAL_ACCESS_ERR] = IBV_WC_LOC_ACCESS_ERR,
+        [MLX5_CQE_SYNDROME_REMOTE_INVAL_REQ_ERR] = IBV_WC_REM_INV_REQ_ERR,
+        [MLX5_CQE_SYNDROME_REMOTE_ACCESS_ERR] = IBV_WC_REM_ACCESS_ERR,
+        [MLX5_CQE_SYNDROME_REMOTE_OP_ERR] = IBV_WC_REM_OP_ERR,
+        [MLX5_CQE_SYNDROME_TRANSPORT_RETRY_EXC_ERR] = IBV_WC_RETRY_EXC_ERR,
+        [MLX5_CQE_SYNDROME_RNR_RETRY_EXC_ERR] = IBV_WC_RNR_RETRY_EXC_ERR,
+        [MLX5_CQE_SYNDROME_REMOTE_ABORTED_ERR] = IBV_WC_REM_ABORT_ERR,
+    };
+
+    return statuses[syndrome] ? statuses[syndrome] : IBV_WC_GENERAL_ERR;
+}
+
+static void explain(uint32_t error, char *text, size_t size)
+{
+    snprintf(text, size, "%s (syndrome %#04x, vendor syndrome %#04x)",
+             gda_nic_explain(status_of(error & 0xff)), error & 0xff, error >> 8 & 0xff);
+}
+
+GDA_PLUGIN_EXPORT const struct gda_provider_ops gda_provider = {
+    .abi = GDA_DEVICE_ABI,
+    .probe = probe,
+    .open = open_mlx5,
+    .close = close_mlx5,
+    .register_memory = gda_nic_register_memory,
+    .attach_memory = gda_nic_attach_memory,
+    .deregister_memory = gda_nic_deregister_memory,
+    .create_queues = create_queues,
+    .connect_queue = connect_queue,
+    .destroy_queues = destroy_queues,
+    .explain = explain,
+    .wqe_slots = gda_mlx5_wqe_slots,
+    .fill_wqe = gda_mlx5_fill_wqe,
+    .ring_sq_db = gda_mlx5_ring_sq_db,
+    .poll_cq = gda_mlx5_poll_cq,
+};
