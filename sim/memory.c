@@ -1,0 +1,181 @@
+#include "memory.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/mman.h>
+
+enum {
+    BOUNCE_BYTES = 1 << 20,
+
+    CU_POINTER_CONTEXT = 1,
+    CU_POINTER_MEMORY_TYPE = 2,
+    CU_MEMORY_DEVICE = 2,
+    CU_STREAM_NON_BLOCKING = 1,
+    CU_HOST_ALLOC_PORTABLE = 1,
+};
+
+/* Copies between host and GPU on a stream of their own go through while a kernel fills the GPU. */
+static struct {
+    int (*pointer_attribute)(void *value, int attribute, uint64_t pointer);
+    int (*set_context)(void *context);
+    int (*push_context)(void *context);
+    int (*pop_context)(void **context);
+    int (*create_stream)(void **stream, unsigned flags);
+    int (*allocate_host)(void **block, size_t bytes, unsigned flags);
+    int (*copy)(uint64_t to, uint64_t from, size_t bytes, void *stream);
+    int (*synchronize)(void *stream);
+    void *context, *stream, *bounce;
+} cuda;
+
+static LIST_HEAD(, sim_region) regions;
+
+/* Only a program that has loaded the driver can have GPU memory. */
+static bool find_cuda(void)
+{
+    void *driver = cuda.copy ? NULL : dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+
+    if (driver) {
+        *(void **)&cuda.pointer_attribute = dlsym(driver, "cuPointerGetAttribute");
+        *(void **)&cuda.set_context = dlsym(driver, "cuCtxSetCurrent");
+        *(void **)&cuda.push_context = dlsym(driver, "cuCtxPushCurrent_v2");
+        *(void **)&cuda.pop_context = dlsym(driver, "cuCtxPopCurrent_v2");
+        *(void **)&cuda.create_stream = dlsym(driver, "cuStreamCreate");
+        *(void **)&cuda.allocate_host = dlsym(driver, "cuMemHostAlloc");
+        *(void **)&cuda.synchronize = dlsym(driver, "cuStreamSynchronize");
+        *(void **)&cuda.copy = dlsym(driver, "cuMemcpyAsync");
+    }
+    return cuda.copy;
+}
+
+/* Now, since allocating pinned memory can wait for running kernels. */
+static int prepare_copies(void *context)
+{
+    void *popped;
+
+    if (cuda.context)
+        return cuda.context == context ? 0 : EOPNOTSUPP;
+    if (cuda.push_context(context) || cuda.create_stream(&cuda.stream, CU_STREAM_NON_BLOCKING) ||
+        cuda.allocate_host(&cuda.bounce, BOUNCE_BYTES, CU_HOST_ALLOC_PORTABLE) ||
+        cuda.pop_context(&popped))
+        sim_die("cannot set up copies to the GPU");
+    cuda.context = context;
+    return 0;
+}
+
+int sim_pin(struct sim_pinned *memory, uint64_t address, uint64_t bytes)
+{
+    uint64_t skew = address % SIM_PAGE;
+    unsigned type = 0;
+
+    *memory = (struct sim_pinned){address, bytes, NULL};
+    if (!bytes)
+        return EINVAL;
+    if (find_cuda() && cuda.pointer_attribute(&type, CU_POINTER_MEMORY_TYPE, address) == 0 &&
+        type == CU_MEMORY_DEVICE) {
+        cuda.pointer_attribute(&memory->gpu, CU_POINTER_CONTEXT, address);
+        return prepare_copies(memory->gpu);
+    }
+    /* This fails exactly if a page is not mapped. */
+    return msync((void *)(uintptr_t)(address - skew), bytes + skew, MS_ASYNC) == 0 ? 0 : EFAULT;
+}
+
+static void forget_region(struct sim_object *object)
+{
+    struct sim_region *region = (struct sim_region *)object;
+
+    region->pd->users--;
+    LIST_REMOVE(region, link);
+}
+
+int sim_region_create(const struct sim_call *call, const struct ib_uverbs_reg_mr *command,
+                      const struct sim_region **created)
+{
+    struct sim_object *pd = sim_object_find(call->context, UVERBS_OBJECT_PD, command->pd_handle);
+    bool is_written = command->access_flags & (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC);
+    struct sim_region *region;
+    struct sim_pinned memory;
+    int error = sim_pin(&memory, command->start, command->length);
+
+    if (!pd || (is_written && !(command->access_flags & IBV_ACCESS_LOCAL_WRITE)))
+        return EINVAL;
+    if (error)
+        return error;
+    *created = region = sim_object_create(call, UVERBS_OBJECT_MR, sizeof(*region), forget_region);
+    region->memory = memory;
+    region->pd = pd;
+    region->iova = command->hca_va;
+    region->key = region->object.handle << 8 | (command->start >> 21 & 0xff);
+    region->access = command->access_flags;
+    pd->users++;
+    LIST_INSERT_HEAD(&regions, region, link);
+    return 0;
+}
+
+const struct sim_region *sim_region_check(const struct sim_object *pd, uint32_t key, uint64_t iova,
+                                          uint64_t bytes, unsigned access)
+{
+    const struct sim_region *region;
+
+    LIST_FOREACH (region, &regions, link)
+        if (region->key == key)
+            break;
+    if (!region || region->pd != pd || (region->access & access) != access ||
+        bytes > region->memory.bytes || iova - region->iova > region->memory.bytes - bytes)
+        return NULL;
+    return region;
+}
+
+static void copy_with_gpu(uint64_t to, uint64_t from, size_t bytes)
+{
+    int error = cuda.set_context(cuda.context);
+
+    error = error ? error : cuda.copy(to, from, bytes, cuda.stream);
+    error = error ? error : cuda.synchronize(cuda.stream);
+    if (error)
+        sim_say("a copy of %zu bytes with the GPU failed with CUDA error %d", bytes, error);
+}
+
+void sim_dma_read(const struct sim_pinned *memory, uint64_t offset, void *to, size_t bytes)
+{
+    uint64_t from = memory->address + offset;
+
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    if (!memory->gpu)
+        memcpy(to, (const void *)(uintptr_t)from, bytes);
+    for (size_t done = 0; memory->gpu && done < bytes; done += BOUNCE_BYTES) {
+        size_t piece = bytes - done < BOUNCE_BYTES ? bytes - done : BOUNCE_BYTES;
+
+        copy_with_gpu((uintptr_t)cuda.bounce, from + done, piece);
+        memcpy((char *)to + done, cuda.bounce, piece);
+    }
+}
+
+/* memcpy may store a word twice, and the second store could undo a reset by the reader. */
+static void write_host(uint64_t to, const void *from, size_t bytes)
+{
+    uint64_t word = 0;
+
+    memcpy(&word, from, bytes < sizeof(word) ? bytes : sizeof(word));
+    if (bytes == 8 && to % 8 == 0)
+        __atomic_store_n((uint64_t *)(uintptr_t)to, word, __ATOMIC_RELAXED);
+    else if (bytes == 4 && to % 4 == 0)
+        __atomic_store_n((uint32_t *)(uintptr_t)to, (uint32_t)word, __ATOMIC_RELAXED);
+    else
+        memcpy((void *)(uintptr_t)to, from, bytes);
+}
+
+void sim_dma_write(const struct sim_pinned *memory, uint64_t offset, const void *from, size_t bytes)
+{
+    uint64_t to = memory->address + offset;
+
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    if (!memory->gpu)
+        write_host(to, from, bytes);
+    for (size_t done = 0; memory->gpu && done < bytes; done += BOUNCE_BYTES) {
+        size_t piece = bytes - done < BOUNCE_BYTES ? bytes - done : BOUNCE_BYTES;
+
+        memcpy(cuda.bounce, (const char *)from + done, piece);
+        copy_with_gpu(to + done, (uintptr_t)cuda.bounce, piece);
+    }
+}

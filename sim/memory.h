@@ -1,0 +1,34 @@
+/* Memory that the NIC may touch, in the host or in an NVIDIA GPU. */
+#ifndef SIM_MEMORY_H
+#define SIM_MEMORY_H
+
+#include "uverbs.h"
+
+struct sim_pinned {
+    uint64_t address, bytes;
+    void *gpu; /* the CUDA context; null for host memory */
+};
+
+struct sim_region {
+    struct sim_object object;
+    struct sim_pinned memory;
+    struct sim_object *pd;
+    uint64_t iova;
+    uint32_t key, access;
+    LIST_ENTRY(sim_region) link;
+};
+
+/* These two give 0 or an errno. */
+int sim_pin(struct sim_pinned *memory, uint64_t address, uint64_t bytes);
+int sim_region_create(const struct sim_call *call, const struct ib_uverbs_reg_mr *command,
+                      const struct sim_region **created);
+
+/* Null unless the key is valid in the domain, covers the bytes and allows `access`. */
+const struct sim_region *sim_region_check(const struct sim_object *pd, uint32_t key, uint64_t iova,
+                                          uint64_t bytes, unsigned access);
+
+void sim_dma_read(const struct sim_pinned *memory, uint64_t offset, void *to, size_t bytes);
+void sim_dma_write(const struct sim_pinned *memory, uint64_t offset, const void *from,
+                   size_t bytes);
+
+#endif

@@ -1,0 +1,144 @@
+/* The receiving half of a connection. Atomics are atomic only against this NIC's own. */
+#include "nic.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+struct sim_deferred {
+    struct sim_packet packet;
+    STAILQ_ENTRY(sim_deferred) link;
+};
+
+static void *respond(const struct sim_packet *request, enum ibv_wc_status status,
+                     uint32_t payload_bytes, uint64_t old)
+{
+    return sim_fabric_send(request->from_port, (struct sim_packet){
+                                                   .payload_bytes = payload_bytes,
+                                                   .operation = SIM_RESPONSE,
+                                                   .to_queue = request->from_queue,
+                                                   .status = status,
+                                                   .request = request->request,
+                                                   .offset = request->offset,
+                                                   .atomic.operand = old,
+                                               });
+}
+
+/* Bit by bit, as the specification describes it. */
+static uint64_t add_in_fields(uint64_t old, const struct sim_atomic *atomic)
+{
+    uint64_t sum = 0, carry = 0;
+
+    for (unsigned bit = 0; bit < 64; bit++) {
+        uint64_t column = (old >> bit & 1) + (atomic->operand >> bit & 1) + carry;
+
+        sum |= (column & 1) << bit;
+        carry = atomic->mask >> bit & 1 ? 0 : column >> 1;
+    }
+    return sum;
+}
+
+static uint64_t run_atomic(const struct sim_packet *packet, const struct sim_pinned *memory,
+                           uint64_t offset)
+{
+    const struct sim_atomic *atomic = &packet->atomic;
+    uint64_t old = 0, value;
+
+    sim_dma_read(memory, offset, &old, packet->bytes);
+    if (packet->operation == SIM_FETCH_ADD)
+        value = add_in_fields(old, atomic);
+    else if ((old & atomic->compare_mask) == (atomic->compare & atomic->compare_mask))
+        value = (atomic->operand & atomic->mask) | (old & ~atomic->mask);
+    else
+        return old;
+    sim_dma_write(memory, offset, &value, packet->bytes);
+    return old;
+}
+
+/* The bytes of one write may land in any order. Aligned words stay whole. */
+static void run_write(const struct sim_packet *packet, const struct sim_pinned *memory,
+                      uint64_t offset, const char *payload)
+{
+    uint64_t cut = (packet->address + sim_random(packet->bytes)) & ~(uint64_t)7;
+    size_t head = cut > packet->address ? cut - packet->address : 0;
+
+    sim_dma_write(memory, offset + head, payload + head, packet->bytes - head);
+    if (head)
+        sim_dma_write(memory, offset, payload, head);
+}
+
+static enum ibv_wc_status check(const struct sim_queue *queue, const struct sim_packet *packet,
+                                const struct sim_region **region)
+{
+    unsigned access = packet->operation == SIM_WRITE  ? IBV_ACCESS_REMOTE_WRITE
+                      : packet->operation == SIM_READ ? IBV_ACCESS_REMOTE_READ
+                                                      : IBV_ACCESS_REMOTE_ATOMIC;
+
+    /* Hardware would drop these, and the sender would run out of retries. */
+    if (!queue || (queue->state != IBV_QPS_RTR && queue->state != IBV_QPS_RTS))
+        return IBV_WC_RETRY_EXC_ERR;
+    if (queue->peer_port != packet->from_port || queue->peer_number != packet->from_queue)
+        return sim_violation(queue, IBV_WC_RETRY_EXC_ERR,
+                             "it is not connected to queue %#x of port %u", packet->from_queue,
+                             packet->from_port);
+    if (queue->receive_psn != packet->first_psn)
+        return sim_violation(queue, IBV_WC_RETRY_EXC_ERR, "the two ends start at different PSNs");
+
+    if (!(queue->access & access))
+        return sim_violation(queue, IBV_WC_REM_INV_REQ_ERR, "it does not allow this operation");
+    if (access == IBV_ACCESS_REMOTE_ATOMIC && packet->address % packet->bytes)
+        return sim_violation(queue, IBV_WC_REM_INV_REQ_ERR,
+                             "an atomic at %#" PRIx64 " is misaligned", packet->address);
+    *region = sim_region_check(queue->pd, packet->key, packet->address, packet->bytes, access);
+    if (packet->bytes && !*region)
+        return sim_violation(queue, IBV_WC_REM_ACCESS_ERR,
+                             "rkey %#x does not open the %u bytes at %#" PRIx64, packet->key,
+                             packet->bytes, packet->address);
+    return IBV_WC_SUCCESS;
+}
+
+static void execute(const struct sim_queue *queue, const struct sim_packet *packet,
+                    const void *payload)
+{
+    const struct sim_region *region = NULL;
+    enum ibv_wc_status status = check(queue, packet, &region);
+    uint64_t offset = region ? packet->address - region->iova : 0;
+
+    if (status || !packet->bytes) {
+        respond(packet, status, 0, 0);
+    } else if (packet->operation == SIM_WRITE) {
+        run_write(packet, &region->memory, offset, payload);
+        respond(packet, status, 0, 0);
+    } else if (packet->operation == SIM_READ) {
+        sim_dma_read(&region->memory, offset, respond(packet, status, packet->bytes, 0),
+                     packet->bytes);
+    } else {
+        respond(packet, status, 0, run_atomic(packet, &region->memory, offset));
+    }
+}
+
+/* With a seed, reads and atomics wait in order while later writes pass them. */
+void sim_take_request(struct sim_queue *queue, const struct sim_packet *packet, const void *payload)
+{
+    struct sim_deferred *deferred;
+
+    if (!queue || !sim_settings.seed || packet->operation == SIM_WRITE) {
+        execute(queue, packet, payload);
+        return;
+    }
+    deferred = sim_allocate(sizeof(*deferred));
+    deferred->packet = *packet;
+    STAILQ_INSERT_TAIL(&queue->deferred, deferred, link);
+    sim_queue_wake(queue, false);
+}
+
+void sim_run_deferred(struct sim_queue *queue)
+{
+    for (struct sim_deferred *deferred = STAILQ_FIRST(&queue->deferred), *next; deferred;
+         deferred = next) {
+        next = STAILQ_NEXT(deferred, link);
+        if (queue->state != IBV_QPS_RESET)
+            execute(queue, &deferred->packet, "");
+        free(deferred);
+    }
+    STAILQ_INIT(&queue->deferred);
+}

@@ -1,0 +1,64 @@
+/*
+ * A NIC in software, below rdma-core. Preloaded, it plays the kernel's uverbs device, and a thread
+ * plays the hardware. One lock covers all of it.
+ */
+#ifndef SIM_SIM_H
+#define SIM_SIM_H
+
+#include <infiniband/verbs.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/queue.h>
+
+struct sim_call;
+struct sim_queue;
+struct sim_request;
+
+struct sim_vendor {
+    const char *name, *device_name, *modalias;
+    uint32_t vendor_id, part_id;
+
+    /* Serves an ioctl of the driver's own, or adds its part to a common one. 0 or an errno. */
+    int (*serve)(struct sim_call *call);
+
+    /* Looks at the doorbells, and calls sim_queue_wake() for each queue that was rung. */
+    void (*poll_doorbells)(void);
+    /* Reads what was announced, and calls sim_submit() for each request. */
+    void (*fetch)(struct sim_queue *queue);
+    /* Called for each request in order. `last` ends a batch, whose completions may be merged. */
+    void (*complete)(struct sim_queue *queue, const struct sim_request *request, bool last);
+};
+
+extern const struct sim_vendor sim_mlx5;
+
+/* From the GDASHMEM_SIM variables, read when the program first looks for devices. */
+struct sim_settings {
+    const struct sim_vendor *vendor;
+    const char *directory; /* shared by all NICs of the fabric */
+    uint64_t seed;         /* 0 for a NIC that is prompt and orderly */
+    uint64_t show;         /* how many requests to print */
+    uint64_t max_message;
+    bool infiniband;
+    enum ibv_wc_status fault; /* what befalls request number `fault_at`, from 1 */
+    uint64_t fault_at;
+};
+
+extern struct sim_settings sim_settings;
+
+void sim_load_settings(void);
+void sim_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void sim_die(const char *format, ...) __attribute__((format(printf, 1, 2), noreturn));
+void *sim_allocate(size_t bytes); /* zeroed; never null */
+
+void sim_lock(void);
+void sim_unlock(void);
+
+/* A number below `bound`; always 0 without a seed. */
+uint64_t sim_random(uint64_t bound);
+uint64_t sim_now_ns(void);
+
+/* sysfs.c */
+void sim_create_sysfs(void);
+
+#endif

@@ -1,0 +1,68 @@
+/* The kernel's side of the uverbs ioctl. */
+#ifndef SIM_UVERBS_H
+#define SIM_UVERBS_H
+
+#include "sim.h"
+
+#include <rdma/ib_user_ioctl_cmds.h>
+#include <rdma/ib_user_verbs.h>
+#include <rdma/rdma_user_ioctl_cmds.h>
+
+enum {
+    SIM_PAGE = 4096,
+};
+
+/* An open device. */
+struct sim_context {
+    _Atomic int fd_plus_one; /* 0 while this slot is free */
+    int pages;               /* a file that stands for all that the device lets one map */
+    unsigned pages_used;
+    bool devx;
+};
+
+/* Anything that has a handle. It dies with its context at the latest, the newest first. */
+struct sim_object {
+    uint32_t handle;
+    unsigned type; /* the uverbs object id */
+    struct sim_context *context;
+    unsigned users; /* it cannot be destroyed while other objects refer to it */
+    void (*destroy)(struct sim_object *object);
+    LIST_ENTRY(sim_object) link;
+};
+
+struct sim_call {
+    struct sim_context *context;
+    struct ib_uverbs_ioctl_hdr *header;
+    int write_command;         /* the legacy command inside INVOKE_WRITE, or -1 */
+    struct sim_object *object; /* what the common code has just created */
+};
+
+#define SIM_METHOD(object, method) ((unsigned)(object) << 16 | (method))
+
+static inline unsigned sim_method_of(const struct sim_call *call)
+{
+    return SIM_METHOD(call->header->object_id, call->header->method_id);
+}
+
+struct sim_context *sim_context_of(int fd); /* takes no lock */
+void sim_context_open(int fd);
+void sim_context_close(struct sim_context *context);
+int sim_serve(struct sim_context *context, struct ib_uverbs_ioctl_hdr *header);
+
+/* Attributes. A missing one reads as zeros, and takes no output. */
+size_t sim_input(const struct sim_call *call, unsigned id, void *to, size_t bytes);
+uint64_t sim_value(const struct sim_call *call,
+                   unsigned id); /* a number, a handle or a descriptor */
+size_t sim_output(const struct sim_call *call, unsigned id, const void *from, size_t bytes);
+void sim_output_handle(const struct sim_call *call, unsigned id, uint64_t handle);
+
+/* `bytes` is the size of a structure that starts with a struct sim_object. */
+void *sim_object_create(const struct sim_call *call, unsigned type, size_t bytes,
+                        void (*destroy)(struct sim_object *));
+void *sim_object_find(const struct sim_context *context, unsigned type, uint64_t handle);
+int sim_object_destroy(const struct sim_call *call, unsigned handle_id);
+
+/* commands.c: what all vendors share. EPROTONOSUPPORT for anything else. */
+int sim_serve_common(struct sim_call *call);
+
+#endif
