@@ -1,0 +1,3 @@
+# shellcheck shell=bash
+export ROCSHMEM_PROVIDER=ipc
+like_nvidia

@@ -1,0 +1,4 @@
+# shellcheck shell=bash
+export ROCSHMEM_PROVIDER=ipc
+like_amd
+cramped

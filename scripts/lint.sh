@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# lint.sh [FILE...]: clang-format, clang-tidy and shellcheck, on all code or on the files named.
+# clang-tidy needs a configured build directory.
+set -euo pipefail
+# shellcheck source=scripts/lib.sh
+source "$(dirname "$0")/lib.sh"
+
+install_missing git clang-format-19 clang-tidy-19 shellcheck
+files=("$@")
+(($#)) || mapfile -t files < <(git ls-files)
+matching() { printf '%s\n' "${files[@]}" | { grep -E "$1" || true; }; }
+
+matching '\.(c|h|cpp|hpp)$' | xargs -r clang-format-19 --dry-run -Werror
+matching '\.sh$|^\.ci/run$' | xargs -r shellcheck -x
+
+# Sources that only a GPU compiler builds are checked as HIP, which covers that platform's headers.
+tidy() {
+    local hip=(-x hip --offload-arch=gfx942 --cuda-device-only -nogpulib --rocm-path=/usr
+        -std=c++17 -DGDA_NO_DEVICE_LIBRARIES -Iinclude "-I$build/include")
+
+    if grep -q "\"file\": \"$PWD/$1\"" "$build/compile_commands.json"; then
+        clang-tidy-19 --quiet -p "$build" --extra-arg=-Wno-unknown-warning-option "$1"
+    else
+        clang-tidy-19 --quiet "$1" -- "${hip[@]}"
+    fi 2> >(grep -v -E 'warnings? generated' >&2)
+}
+export -f tidy
+export build
+# shellcheck disable=SC2016 # the inner shell expands it
+matching '\.(c|cpp)$' | xargs -r -P "$(nproc)" -n 1 bash -c 'tidy "$0"'
+echo "lint: clean"

@@ -1,0 +1,11 @@
+#!/usr/bin/env bash
+# test.sh [CMAKE_OPTION...]: builds everything that this host's compilers can, and runs all tests
+# that need no GPU.
+set -euo pipefail
+# shellcheck source=scripts/lib.sh
+source "$(dirname "$0")/lib.sh"
+
+install_missing "${packages[@]}" "${test_packages[@]}"
+configure "$@"
+compile all
+ctest --test-dir "$build" --parallel "$(nproc)" --timeout 300 --output-on-failure

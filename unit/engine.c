@@ -1,0 +1,280 @@
+/* The engine's rules, one interleaving at a time, on a provider that only takes notes. */
+#include "unit.h"
+
+#include <gdashmem/queue.h>
+
+static uint64_t *marked_words[8];
+static unsigned marked_word_count;
+
+static uint64_t noted_xor(uint64_t *word, uint64_t bits)
+{
+    marked_words[marked_word_count++ % 8] = word;
+    return gda_fetch_xor(word, bits);
+}
+
+#define gda_fetch_xor noted_xor
+#include <gdashmem/internal/ordering.h>
+#include <pthread.h>
+#include <sched.h>
+
+enum {
+    DEPTH = 128,
+};
+
+static gda_qp qp;
+static uint64_t marks[DEPTH / 64];
+static struct gda_mailbox mailbox;
+static struct gda_view view;
+
+static struct {
+    struct gda_wqe ring[DEPTH];
+    _Atomic uint64_t rung, completed;
+    unsigned doorbells;
+    uint32_t error;
+    void (*while_ringing)(void);
+} nic;
+
+static unsigned wqe_slots(const struct gda_wqe *wqe)
+{
+    return wqe->opcode == GDA_WR_MASKED_COMPARE_SWAP ? 3 : 1;
+}
+
+static void fill_wqe(gda_qp *queue, uint64_t slot, const struct gda_wqe *wqe)
+{
+    assert_true(slot < nic.completed + queue->depth);
+    nic.ring[slot % DEPTH] = *wqe;
+}
+
+static void ring_sq_db(gda_qp *queue, uint64_t from, uint64_t to)
+{
+    void (*interruption)(void) = nic.while_ringing;
+
+    (void)queue;
+    assert_int_equal(from, nic.rung);
+    assert_true(to > from);
+    nic.rung = to;
+    nic.doorbells++;
+    nic.while_ringing = NULL;
+    if (interruption)
+        interruption();
+}
+
+static void poll_cq(const gda_qp *queue, struct gda_progress *progress)
+{
+    (void)queue;
+    progress->completed = nic.completed;
+    progress->error = nic.error;
+}
+
+static const struct gda_provider_ops note_taker = {
+    .wqe_slots = wqe_slots, .fill_wqe = fill_wqe, .ring_sq_db = ring_sq_db, .poll_cq = poll_cq};
+
+static void start_at(uint64_t counter)
+{
+    gda_providers[0] = &note_taker;
+    memset(&nic, 0, sizeof(nic));
+    nic.rung = nic.completed = counter;
+    mailbox = (struct gda_mailbox){0};
+    view = (struct gda_view){.mailbox = &mailbox, .timeout_ns = 5000000000};
+    qp = (gda_qp){.depth = DEPTH, .marks = marks, .view = &view, .reserved = counter};
+    gda_seed_queue(&qp, marks);
+    marked_word_count = 0;
+}
+
+static struct gda_reservation reserve_and_fill(unsigned slots)
+{
+    struct gda_reservation reservation;
+
+    assert_int_equal(gda_engine_reserve(&qp, 1, 0, slots, slots, GDA_OP_POST, &reservation),
+                     GDA_OK);
+    while (reservation.next < reservation.end)
+        gda_engine_fill(&reservation, 0, (struct gda_wqe){0});
+    return reservation;
+}
+
+static void publish(struct gda_reservation reservation)
+{
+    assert_int_equal(gda_engine_publish(&reservation, 0, 0, GDA_OP_POST), GDA_OK);
+}
+
+static gda_status post(gda_opcode opcode)
+{
+    uint64_t index;
+
+    return gda_engine_post(&qp, 0, &(struct gda_wqe){.opcode = opcode}, NULL, GDA_OP_POST, &index);
+}
+
+TEST(a_doorbell_stops_at_the_first_gap)
+{
+    struct gda_reservation first, second, third;
+
+    start_at(0);
+    first = reserve_and_fill(2);
+    second = reserve_and_fill(70);
+    third = reserve_and_fill(3);
+    publish(third);
+    assert_int_equal(nic.doorbells, 0);
+    publish(first);
+    assert_int_equal(nic.rung, 2);
+    publish(second);
+    assert_int_equal(nic.rung, 75);
+    assert_int_equal(nic.doorbells, 2);
+}
+
+TEST(only_the_last_wqe_of_a_reservation_is_signalled)
+{
+    start_at(0);
+    publish(reserve_and_fill(3));
+    assert_int_equal(nic.ring[0].flags | nic.ring[1].flags, 0);
+    assert_int_equal(nic.ring[2].flags, GDA_WR_SIGNALED);
+}
+
+static pthread_t waiter;
+
+static void *post_from_thread(void *status)
+{
+    *(gda_status *)status = post(GDA_WR_WRITE);
+    return NULL;
+}
+
+static gda_status waiters_status;
+
+static void let_two_more_post(void)
+{
+    pthread_create(&waiter, NULL, post_from_thread, &waiters_status);
+    while (gda_ringers_count(gda_load(&qp.ringers)) < 2)
+        sched_yield();
+    assert_int_equal(post(GDA_WR_WRITE), GDA_OK);
+    assert_int_equal(nic.rung, 1); /* that post has returned, and is not rung */
+}
+
+TEST(the_second_rings_next_and_the_third_leaves)
+{
+    start_at(0);
+    nic.while_ringing = let_two_more_post;
+    assert_int_equal(post(GDA_WR_WRITE), GDA_OK);
+    pthread_join(waiter, NULL);
+    assert_int_equal(waiters_status, GDA_OK);
+    assert_int_equal(nic.rung, 3);
+    assert_int_equal(nic.doorbells, 2);
+    assert_int_equal(gda_ringers_count(qp.ringers), 0);
+}
+
+TEST(a_long_wqe_is_marked_from_its_end)
+{
+    start_at(63);
+    assert_int_equal(post(GDA_WR_MASKED_COMPARE_SWAP), GDA_OK);
+    assert_int_equal(marked_word_count, 2);
+    assert_ptr_equal(marked_words[0], &marks[1]);
+    assert_ptr_equal(marked_words[1], &marks[0]);
+    assert_int_equal(nic.rung, 66);
+}
+
+TEST(the_bitmap_is_seeded_for_any_counter)
+{
+    static const uint64_t limits[] = {1 << 16, 1 << 24, (uint64_t)1 << 32};
+
+    for (unsigned limit = 0; limit < 3; limit++) {
+        for (uint64_t start = limits[limit] - 2 * (uint64_t)DEPTH; start < limits[limit]; start++) {
+            start_at(start);
+            for (unsigned lap = 0; lap < 4; lap++) {
+                struct gda_reservation first = reserve_and_fill(5), second = reserve_and_fill(100);
+
+                publish(second);
+                assert_int_equal(nic.rung, first.first);
+                publish(first);
+                assert_int_equal(nic.rung, second.end);
+                nic.completed = nic.rung;
+            }
+        }
+    }
+}
+
+TEST(quiet_waits_for_slots_that_are_only_reserved)
+{
+    start_at(0);
+    view.timeout_ns = 1000000;
+    reserve_and_fill(1);
+    assert_int_equal(gda_engine_drain(&qp, GDA_OP_QUIET), GDA_ERR_TIMEOUT);
+    assert_int_equal(mailbox.failure.operation, GDA_OP_QUIET);
+    assert_int_equal(mailbox.failure.wanted, 1);
+}
+
+TEST(a_full_queue_waits_and_then_fails_for_good)
+{
+    start_at(0);
+    view.timeout_ns = 1000000;
+    publish(reserve_and_fill(DEPTH));
+    nic.completed = 1;
+    assert_int_equal(post(GDA_WR_WRITE), GDA_OK);
+    assert_int_equal(post(GDA_WR_WRITE), GDA_ERR_TIMEOUT);
+    nic.completed = nic.rung;
+    assert_int_equal(post(GDA_WR_WRITE), GDA_ERR_TIMEOUT);
+    assert_int_equal(nic.rung, DEPTH + 1);
+}
+
+TEST(an_error_completion_is_recorded_once)
+{
+    start_at(0);
+    assert_int_equal(post(GDA_WR_WRITE), GDA_OK);
+    nic.error = 0x13;
+    assert_int_equal(gda_engine_wait(&qp, 1, GDA_OP_POLL), GDA_ERR_COMPLETION);
+    nic.error = 0x05;
+    assert_int_equal(gda_engine_wait(&qp, 1, GDA_OP_QUIET), GDA_ERR_COMPLETION);
+    assert_int_equal(mailbox.failure.code, 0x13);
+}
+
+TEST(the_fence_flag_lasts_while_earlier_fetches_are_out)
+{
+    static const bool fenced[] = {false, false, false, false, true, true, false};
+
+    start_at(0);
+    post(GDA_WR_WRITE);
+    gda_fence_qp(&qp);
+    post(GDA_WR_WRITE);
+    post(GDA_WR_READ);
+    post(GDA_WR_WRITE);
+    gda_fence_qp(&qp);
+    post(GDA_WR_WRITE);
+    post(GDA_WR_FETCH_ADD);
+    nic.completed = 3;
+    gda_engine_wait(&qp, 3, GDA_OP_POLL);
+    post(GDA_WR_WRITE);
+    for (unsigned slot = 0; slot < 7; slot++)
+        assert_int_equal(!!(nic.ring[slot].flags & GDA_WR_FENCE), fenced[slot]);
+}
+
+TEST(an_owned_queue_touches_no_shared_word)
+{
+    start_at(0);
+    qp.owned = true;
+    publish(reserve_and_fill(4));
+    assert_int_equal(nic.rung, 4);
+    assert_int_equal(marked_word_count, 0);
+    assert_int_equal(qp.ringers, 0);
+}
+
+TEST(a_batch_is_split_to_fit)
+{
+    assert_int_equal(gda_lanes_that_fit(UINT64_MAX, 1, 64), UINT64_MAX);
+    assert_int_equal(gda_lanes_that_fit(UINT64_MAX << 20, 4, 64), (uint64_t)0xffff << 20);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_doorbell_stops_at_the_first_gap),
+        cmocka_unit_test(only_the_last_wqe_of_a_reservation_is_signalled),
+        cmocka_unit_test(the_second_rings_next_and_the_third_leaves),
+        cmocka_unit_test(a_long_wqe_is_marked_from_its_end),
+        cmocka_unit_test(the_bitmap_is_seeded_for_any_counter),
+        cmocka_unit_test(quiet_waits_for_slots_that_are_only_reserved),
+        cmocka_unit_test(a_full_queue_waits_and_then_fails_for_good),
+        cmocka_unit_test(an_error_completion_is_recorded_once),
+        cmocka_unit_test(the_fence_flag_lasts_while_earlier_fetches_are_out),
+        cmocka_unit_test(an_owned_queue_touches_no_shared_word),
+        cmocka_unit_test(a_batch_is_split_to_fit),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,98 @@
+/* Settings and provider lists, as people type them. */
+#include "unit.h"
+
+#include "providers.h"
+#include "settings.h"
+
+static struct gda_settings settings;
+
+static gda_status load_with(const char *name, const char *value)
+{
+    gda_status status;
+
+    setenv(name, value, 1);
+    status = gda_settings_load(&settings);
+    unsetenv(name);
+    return status;
+}
+
+static int clear_environment(void **state)
+{
+    (void)state;
+    return clearenv();
+}
+
+TEST(sizes_take_units)
+{
+    static const struct {
+        const char *text;
+        uint64_t bytes;
+    } sizes[] = {{"2G", 2ull << 30},     {"512MiB", 512 << 20}, {"0x100000", 1 << 20},
+                 {" 64 mb\r", 64 << 20}, {"1.5g", 3 << 29},     {"", 1 << 30}};
+
+    for (size_t i = 0; i < sizeof(sizes) / sizeof(*sizes); i++) {
+        assert_int_equal(load_with("ROCSHMEM_HEAP_SIZE", sizes[i].text), GDA_OK);
+        assert_int_equal(settings.heap_size, sizes[i].bytes);
+    }
+}
+
+TEST(bad_values_name_the_good_ones)
+{
+    static const char *const sizes[] = {"-1",         "2X", "G", "1", "99999999999999999999",
+                                        "9999999999T"};
+
+    for (size_t i = 0; i < sizeof(sizes) / sizeof(*sizes); i++) {
+        assert_int_equal(load_with("ROCSHMEM_HEAP_SIZE", sizes[i]), GDA_ERR_INVALID);
+        assert_contains(gda_last_error(), "a size such as 512M");
+    }
+    assert_int_equal(load_with("ROCSHMEM_DEVICE", "gpu"), GDA_ERR_INVALID);
+    assert_contains(gda_last_error(), "one of cpu|hip|cuda|auto");
+}
+
+TEST(seconds_and_flags)
+{
+    assert_int_equal(load_with("ROCSHMEM_TIMEOUT", "0.25"), GDA_OK);
+    assert_int_equal(settings.timeout, 250000000);
+    assert_int_equal(load_with("ROCSHMEM_CPU_LOCKSTEP", "TRUE"), GDA_OK);
+    assert_true(settings.cpu_lockstep);
+    assert_int_equal(settings.timeout, 600000000000);
+}
+
+static const char *list_for(const char *name, const char *value)
+{
+    static char text[128];
+    struct gda_provider_list list;
+
+    assert_int_equal(load_with(name, value), GDA_OK);
+    if (gda_provider_list_from(&settings, &list) != GDA_OK)
+        return gda_last_error();
+    gda_provider_list_format(&list, text, sizeof(text));
+    return text;
+}
+
+TEST(provider_lists)
+{
+    assert_string_equal(list_for("ROCSHMEM_PROVIDER", " MLX5 , ipc,mlx5 "), "mlx5,ipc");
+    assert_contains(list_for("ROCSHMEM_PROVIDER", "gda"), "mlx5");
+    assert_null(strstr(list_for("ROCSHMEM_PROVIDER", "gda"), "ipc"));
+    assert_contains(list_for("ROCSHMEM_PROVIDER", ","), "unknown provider");
+    assert_string_equal(list_for("ROCSHMEM_BACKEND", "ipc"), "ipc");
+    assert_contains(list_for("ROCSHMEM_GDA_PROVIDER", "ipc"), "ROCSHMEM_GDA_PROVIDER names");
+    setenv("ROCSHMEM_GDA_PROVIDER", "mlx5", 1);
+    assert_string_equal(list_for("ROCSHMEM_BACKEND", "gda"), "ipc,mlx5");
+    assert_string_equal(list_for("ROCSHMEM_PROVIDER", "ipc"), "ipc");
+    setenv("ROCSHMEM_DISABLE_MIXED_IPC", "1", 1);
+    assert_string_equal(list_for("ROCSHMEM_BACKEND", "gda"), "mlx5");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup(sizes_take_units, clear_environment),
+        cmocka_unit_test_setup(bad_values_name_the_good_ones, clear_environment),
+        cmocka_unit_test_setup(seconds_and_flags, clear_environment),
+        cmocka_unit_test_setup(provider_lists, clear_environment),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
