@@ -47,6 +47,15 @@ function(gdashmem_find_packages name)
   endif()
 endfunction()
 
+# Adds each folder below the current one that has a CMakeLists.txt.
+macro(gdashmem_add_folders)
+  file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    cmake_path(GET list PARENT_PATH folder)
+    add_subdirectory(${folder})
+  endforeach()
+endmacro()
+
 # Puts a plug-in or a helper program into lib/gdashmem.
 function(gdashmem_make_private target)
   set_target_properties(${target} PROPERTIES PREFIX "" INSTALL_RPATH "$ORIGIN/.."

@@ -30,3 +30,5 @@ foreach(device IN LISTS GDASHMEM_DEVICES)
     set_target_properties(device-${device} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   endif()
 endforeach()
+
+gdashmem_add_folders()

@@ -76,6 +76,7 @@ struct gda_world {
     struct gda_path paths[GDA_PATHS];
     struct gda_side sides[GDA_SIDES];
     struct gda_monitor monitor;
+    void *teams, *regions_state;
 
     pthread_mutex_t drain_lock;
     uint64_t *drained; /* for each of the kernels' queues, what the host has seen complete */

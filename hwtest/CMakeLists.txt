@@ -36,3 +36,5 @@ foreach(toolchain IN LISTS GDASHMEM_TOOLCHAINS)
       ${CMAKE_CURRENT_SOURCE_DIR}/assembly/doorbell_release.sh ${GDASHMEM_COMPILE_${toolchain}})
   endif()
 endforeach()
+
+gdashmem_add_folders()

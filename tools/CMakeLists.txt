@@ -17,3 +17,5 @@ foreach(device IN LISTS GDASHMEM_DEVICES)
   gdashmem_add_program(perf ${device} perf/post.c)
   gdashmem_make_private(perf-${device})
 endforeach()
+
+gdashmem_add_folders()
