@@ -2,6 +2,7 @@
 #include "thread.h"
 #include "world.h"
 
+#include <gdashmem/internal/exit.h>
 #include <unistd.h>
 
 enum {
@@ -10,10 +11,28 @@ enum {
     FOLLOWER_DELAY_US = 250 * 1000,
 };
 
+void gda_exit_job(gda_world *world, int status)
+{
+    gda_mesh_spread_exit(world->mesh, status & 0xff);
+    gda_exit(gda_mesh_exit_status(world->mesh));
+}
+
+void gda_global_exit(const gda_ctx *ctx, int status)
+{
+    gda_exit_job(gda_world_of(gda_callers_ctx(ctx)->view), status);
+}
+
+static void follow_exit(gda_world *world)
+{
+    if (gda_mesh_exit_status(world->mesh) >= 0)
+        gda_exit_job(world, gda_mesh_exit_status(world->mesh));
+}
+
 static void follow(gda_world *world)
 {
     char message[GDA_MESSAGE_BYTES];
 
+    follow_exit(world);
     gda_mesh_failure(world->mesh, message, sizeof(message));
     gda_mesh_spread_failure(world->mesh, message);
     usleep(FOLLOWER_DELAY_US);
@@ -45,11 +64,14 @@ void gda_end_job_for(gda_world *world, enum gda_side_id side, gda_status status)
 static void check(gda_world *world)
 {
     struct gda_mailbox *kernels = world->sides[GDA_SIDE_KERNELS].mailbox;
-    gda_status fatal = (gda_status)__atomic_load_n(&kernels->fatal, __ATOMIC_ACQUIRE);
+    uint32_t fatal = __atomic_load_n(&kernels->fatal, __ATOMIC_ACQUIRE);
     char message[GDA_MESSAGE_BYTES];
 
+    follow_exit(world);
+    if (fatal & GDA_FATAL_IS_EXIT)
+        gda_exit_job(world, (int)fatal);
     if (fatal != GDA_OK)
-        gda_end_job_for(world, GDA_SIDE_KERNELS, fatal);
+        gda_end_job_for(world, GDA_SIDE_KERNELS, (gda_status)fatal);
     if (!gda_mesh_failure(world->mesh, message, sizeof(message)))
         return;
     if (world->errors_are_fatal)

@@ -115,11 +115,19 @@ bool gda_claim_last_word(void)
     return true;
 }
 
+static pthread_mutex_t only_one_end = PTHREAD_MUTEX_INITIALIZER;
+
+void gda_exit(int status)
+{
+    pthread_mutex_lock(&only_one_end);
+    gda_claim_last_word(); /* the launcher has nothing to explain */
+    fcloseall();           /* unlike fflush(NULL), it does not wait for a thread that reads */
+    _exit(status);
+}
+
 void gda_die(const char *message)
 {
-    static pthread_mutex_t only_once = PTHREAD_MUTEX_INITIALIZER;
-
-    pthread_mutex_lock(&only_once);
+    pthread_mutex_lock(&only_one_end);
     if (ftrylockfile(stdout) == 0)
         fflush(stdout);
     if (gda_claim_last_word())

@@ -28,6 +28,9 @@ const char *gda_format_size(char text[static 24], uint64_t bytes);
 /* True for only one process of a job that gdashmem-run started; in any other job, for each. */
 bool gda_claim_last_word(void);
 
+/* Flushes all streams and exits without running handlers, which could wait for a kernel. */
+void gda_exit(int status) __attribute__((noreturn));
+
 /* Prints the message, unless the job has printed one, and exits without running handlers. */
 void gda_die(const char *message) __attribute__((noreturn));
 

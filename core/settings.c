@@ -90,6 +90,11 @@ static bool parse_number(enum kind kind, const char *text, uint64_t *value)
     return exact <= (kind == SECONDS ? UINT64_MAX / 2 : UINT64_MAX);
 }
 
+bool gda_parse_size(const char *text, uint64_t *bytes)
+{
+    return parse_number(SIZE, text, bytes);
+}
+
 static bool is_in_range(const struct setting *setting, uint64_t value)
 {
     bool power_of_two = setting->range[0] == '^';

@@ -14,6 +14,9 @@ enum {
 /* After an error, which names the first bad value, that setting holds its default. */
 gda_status gda_settings_load(struct gda_settings *settings);
 
+/* A size as the settings take it, such as "2G" or "1.5 MiB". */
+bool gda_parse_size(const char *text, uint64_t *bytes);
+
 void gda_settings_print(FILE *out);
 
 #endif

@@ -88,11 +88,13 @@ static gda_status exchange_facts(gda_world *world)
     return status;
 }
 
-static gda_status prepare(gda_world *world)
+static gda_status prepare(gda_world *world, gda_adjust_settings *adjust)
 {
     gda_status status = gda_settings_load(&world->settings);
 
-    if (status == GDA_OK)
+    if (status == GDA_OK && adjust)
+        status = adjust(&world->settings);
+    else if (status == GDA_OK)
         status = gda_modules_check();
     if (status == GDA_OK)
         status = gda_provider_list_from(&world->settings, &world->providers);
@@ -101,10 +103,11 @@ static gda_status prepare(gda_world *world)
     return status;
 }
 
-static gda_status build(gda_world *world, const struct gda_init_attr *attr, bool for_shmem)
+static gda_status build(gda_world *world, const struct gda_init_attr *attr, bool for_shmem,
+                        gda_adjust_settings *adjust)
 {
     /* A PE that is not ready still joins, so that the others hear why and do not time out. */
-    gda_status prepared = prepare(world), status;
+    gda_status prepared = prepare(world, adjust), status;
     char why_not[GDA_MESSAGE_BYTES];
     struct gda_membership member;
 
@@ -160,10 +163,11 @@ static gda_status take_down(gda_world *world, bool together)
     return status;
 }
 
-gda_status gda_world_open(const struct gda_init_attr *attr, bool for_shmem, gda_world **opened)
+gda_status gda_world_open_with(const struct gda_init_attr *attr, bool for_shmem,
+                               gda_adjust_settings *adjust, gda_world **opened)
 {
     gda_world *world = calloc(1, sizeof(*world));
-    gda_status status = world ? build(world, attr, for_shmem) : gda_out_of_memory();
+    gda_status status = world ? build(world, attr, for_shmem, adjust) : gda_out_of_memory();
 
     *opened = status == GDA_OK ? world : NULL;
     if (world && status != GDA_OK) {
@@ -174,6 +178,11 @@ gda_status gda_world_open(const struct gda_init_attr *attr, bool for_shmem, gda_
         gda_fail(status, "%s", why);
     }
     return status;
+}
+
+gda_status gda_world_open(const struct gda_init_attr *attr, bool for_shmem, gda_world **world)
+{
+    return gda_world_open_with(attr, for_shmem, NULL, world);
 }
 
 gda_status gda_init(const struct gda_init_attr *attr, gda_world **world)

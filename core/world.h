@@ -105,8 +105,13 @@ static inline struct gda_span *gda_window(const gda_world *world, unsigned regio
     return &world->windows[(size_t)(region * GDA_PATHS + path) * (size_t)world->env.n_pes + pe];
 }
 
-/* world.c. A SHMEM world follows ROCSHMEM_ON_ERROR. */
+/* Changes the settings that the environment gave, for a world that serves no kernels. */
+typedef gda_status gda_adjust_settings(struct gda_settings *settings);
+
+/* world.c. A SHMEM world follows ROCSHMEM_ON_ERROR. `adjust` may be null. */
 gda_status gda_world_open(const struct gda_init_attr *attr, bool for_shmem, gda_world **world);
+gda_status gda_world_open_with(const struct gda_init_attr *attr, bool for_shmem,
+                               gda_adjust_settings *adjust, gda_world **world);
 
 static inline gda_status gda_refuse_null_world(const char *call)
 {
@@ -143,6 +148,7 @@ gda_world *gda_world_of(const struct gda_view *view);
 /* monitor.c */
 gda_status gda_monitor_start(gda_world *world);
 void gda_monitor_stop(gda_world *world);
+void gda_exit_job(gda_world *world, int status) __attribute__((noreturn));
 void gda_end_job(gda_world *world, const char *message) __attribute__((noreturn));
 void gda_end_job_for(gda_world *world, enum gda_side_id side, gda_status status)
     __attribute__((noreturn));

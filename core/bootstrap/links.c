@@ -11,6 +11,7 @@
 enum frame_type {
     DATA,
     FAILURE,
+    EXIT,
     GOODBYE,
 };
 
@@ -59,6 +60,10 @@ static void note_death(struct gda_mesh *mesh, int pe)
 static void deliver(struct gda_mesh *mesh, int pe, enum frame_type type,
                     struct gda_message *message)
 {
+    if (type == EXIT && message->bytes == 2)
+        atomic_compare_exchange_strong(
+            &mesh->exit_code, &(int){0},
+            1 + ((message->data[0] & 15) << 4 | (message->data[1] & 15)));
     if (type == FAILURE)
         note_failure(mesh, message->data, message->bytes);
     pthread_mutex_lock(&mesh->lock);
@@ -199,6 +204,18 @@ void gda_mesh_spread_failure(struct gda_mesh *mesh, const char *message)
 {
     if (!atomic_exchange(&mesh->has_spread, true))
         tell_neighbours(mesh, FAILURE, message);
+}
+
+void gda_mesh_spread_exit(struct gda_mesh *mesh, int status)
+{
+    atomic_compare_exchange_strong(&mesh->exit_code, &(int){0}, 1 + status);
+    tell_neighbours(mesh, EXIT,
+                    (char[]){(char)(0x30 | status >> 4), (char)(0x30 | (status & 15)), 0});
+}
+
+int gda_mesh_exit_status(struct gda_mesh *mesh)
+{
+    return mesh->exit_code - 1;
 }
 
 bool gda_mesh_is_broken(struct gda_mesh *mesh)

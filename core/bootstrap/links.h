@@ -29,6 +29,8 @@ struct gda_mesh {
     bool has_gate;
     _Atomic bool reading, out_of_step, has_spread;
 
+    _Atomic int exit_code; /* one more than the status */
+
     pthread_mutex_t lock; /* inboxes, has_left and failure */
     pthread_cond_t news;
     char failure[GDA_MESSAGE_BYTES];

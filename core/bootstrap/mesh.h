@@ -31,6 +31,10 @@ bool gda_mesh_failure(struct gda_mesh *mesh, char *message, size_t size);
 /* Tells the neighbours, the first time it is called. They pass it on. */
 void gda_mesh_spread_failure(struct gda_mesh *mesh, const char *message);
 
+/* Global exit. The first status that a PE hears of stands; until then it is -1. */
+void gda_mesh_spread_exit(struct gda_mesh *mesh, int status);
+int gda_mesh_exit_status(struct gda_mesh *mesh);
+
 /* After a failure or a timeout the PEs are out of step, and no collective can succeed. */
 bool gda_mesh_is_broken(struct gda_mesh *mesh);
 
