@@ -30,7 +30,8 @@ struct sim_vendor {
     void (*complete)(struct sim_queue *queue, const struct sim_request *request, bool last);
 };
 
-extern const struct sim_vendor sim_mlx5;
+/* Weak: a vendor is there if its folder is. */
+extern const struct sim_vendor sim_mlx5 __attribute__((weak)), sim_bnxt __attribute__((weak));
 
 /* From the GDASHMEM_SIM variables, read when the program first looks for devices. */
 struct sim_settings {

@@ -10,7 +10,7 @@
 
 struct sim_settings sim_settings;
 
-static const struct sim_vendor *const vendors[] = {&sim_mlx5};
+static const struct sim_vendor *const vendors[] = {&sim_mlx5, &sim_bnxt};
 
 static const char *const fault_names[] = {
     [IBV_WC_LOC_LEN_ERR] = "local-length",      [IBV_WC_LOC_QP_OP_ERR] = "local-operation",
@@ -102,10 +102,10 @@ void sim_load_settings(void)
     const char *fault = text_of("GDASHMEM_SIM_FAULT", NULL);
 
     for (size_t i = 0; i < sizeof(vendors) / sizeof(vendors[0]); i++)
-        if (strcasecmp(vendor, vendors[i]->name) == 0)
+        if (vendors[i] && strcasecmp(vendor, vendors[i]->name) == 0)
             sim_settings.vendor = vendors[i];
     if (!sim_settings.vendor)
-        sim_die("there is no simulated NIC named \"%s\". Use %s", vendor, vendors[0]->name);
+        sim_die("there is no simulated NIC named \"%s\". Use mlx5 or bnxt", vendor);
     sim_settings.directory = strdup(text_of("GDASHMEM_SIM_DIR", ""));
     sim_settings.seed = number_of("GDASHMEM_SIM_SEED", "0");
     sim_settings.show = number_of("GDASHMEM_SIM_SHOW", "0");

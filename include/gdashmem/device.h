@@ -9,6 +9,12 @@ struct gda_share {
     uint8_t bytes[64];
 };
 
+/* Where memory lies in a dmabuf. */
+struct gda_dmabuf {
+    int fd;
+    uint64_t offset;
+};
+
 typedef enum gda_memory_use {
     GDA_MEMORY_PRIVATE,  /* only this device touches it */
     GDA_MEMORY_COHERENT, /* a NIC, a peer or the host touches it while kernels run */
@@ -20,6 +26,7 @@ struct gda_device {
     const char *name;
     char description[96];
     char pci_address[16]; /* empty on the cpu device */
+    bool needs_flush;     /* a running kernel can see a NIC's writes out of order */
 
     /* Allocations are zeroed, and coherent ones are aligned to pages. */
     gda_status (*allocate)(const struct gda_device *, size_t bytes, gda_memory_use, void **base);
@@ -38,6 +45,10 @@ struct gda_device {
     gda_status (*share)(const struct gda_device *, void *base, struct gda_share *share);
     gda_status (*map_shared)(const struct gda_device *, const struct gda_share *share, void **base);
     void (*unmap_shared)(const struct gda_device *, void *base, size_t bytes);
+
+    /* For a NIC to register owned memory; null if there is none. The caller closes the file. */
+    gda_status (*export_dmabuf)(const struct gda_device *, void *base, size_t bytes,
+                                struct gda_dmabuf *dmabuf);
 
     /* Makes host pages, or with `io` a NIC's doorbell page, visible to kernels at `mapped`. */
     gda_status (*map_host)(const struct gda_device *, void *pages, size_t bytes, bool io,

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <netinet/in.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -117,6 +118,20 @@ void gda_nic_describe(const struct gda_nic *nic, char *text, size_t size)
              128u << nic->address.mtu, nic->gid_index, nic->device.fw_ver);
 }
 
+void gda_nic_note(const struct gda_nic *nic, enum gda_note_level level, const char *format, ...)
+{
+    char text[1024];
+    va_list arguments;
+
+    if (nic->env->settings->debug_level < level)
+        return;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof(text), format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "gdashmem: %s: PE %d: %s\n", level == GDA_NOTE_INFO ? "info" : "warning",
+            nic->env->my_pe, text);
+}
+
 gda_status gda_nic_route(const struct gda_nic *nic, int pe, const struct gda_nic_address *peer,
                          struct ibv_ah_attr *route, enum ibv_mtu *mtu)
 {
@@ -136,51 +151,6 @@ gda_status gda_nic_route(const struct gda_nic *nic, int pe, const struct gda_nic
         .grh = {.dgid = peer->gid, .sgid_index = nic->gid_index, .hop_limit = HOP_LIMIT},
     };
     return GDA_OK;
-}
-
-const char *gda_nic_pinning_remedy(const struct gda_device *device)
-{
-    if (device->kind == GDA_DEVICE_CPU)
-        return "Raise `ulimit -l`, or lower ROCSHMEM_HEAP_SIZE";
-    return "Load the GPU's peer-memory module (nvidia_peermem, or amdgpu with PeerDirect), and "
-           "check that the GPU's BAR is as large as the heap";
-}
-
-/* Never with relaxed ordering: a flag must not overtake the data before it. */
-gda_status gda_nic_register_memory(void *self, const struct gda_memory *memory, void **registration,
-                                   uint32_t *lkey, struct gda_card *card)
-{
-    const unsigned remote =
-        IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC;
-    const struct gda_nic *nic = self;
-    struct ibv_mr *region =
-        ibv_reg_mr_iova2(nic->pd, memory->base, memory->bytes, (uintptr_t)memory->base,
-                         IBV_ACCESS_LOCAL_WRITE | (card ? remote : 0));
-
-    if (!region)
-        return gda_fail(GDA_ERR_SYSTEM, "%s cannot register %zu bytes of %s memory: %s. %s",
-                        gda_nic_name(nic), memory->bytes, memory->device->name, strerror(errno),
-                        gda_nic_pinning_remedy(memory->device));
-    *registration = region;
-    *lkey = region->lkey;
-    if (card)
-        memcpy(card, &(struct gda_span){(uintptr_t)memory->base, region->rkey},
-               sizeof(struct gda_span));
-    return GDA_OK;
-}
-
-gda_status gda_nic_attach_memory(void *self, void *registration, int pe,
-                                 const struct gda_card *card, struct gda_span *window)
-{
-    (void)self, (void)registration, (void)pe;
-    memcpy(window, card, sizeof(*window));
-    return GDA_OK;
-}
-
-void gda_nic_deregister_memory(void *self, void *registration)
-{
-    (void)self;
-    ibv_dereg_mr(registration);
 }
 
 const char *gda_nic_explain(enum ibv_wc_status status)

@@ -53,8 +53,26 @@ gda_status gda_nic_attach_memory(void *self, void *registration, int pe,
                                  const struct gda_card *card, struct gda_span *window);
 void gda_nic_deregister_memory(void *self, void *registration);
 
+/* One attempt to register memory: by dmabuf, or by address if that is null. Null sets errno. */
+typedef void *gda_pin_fn(void *context, const struct gda_memory *memory,
+                         const struct gda_dmabuf *dmabuf);
+
+/* Tries a dmabuf for GPU memory, and then the address. `what` is for messages, as in "rings". */
+gda_status gda_nic_pin(const struct gda_nic *nic, const struct gda_memory *memory, const char *what,
+                       gda_pin_fn *pin, void *context, void **handle);
+
 /* What to do when the kernel will not pin this kind of memory for a NIC. */
 const char *gda_nic_pinning_remedy(const struct gda_device *device);
+
+/* Positions among the choices of ROCSHMEM_DEBUG_LEVEL. */
+enum gda_note_level {
+    GDA_NOTE_WARNING = 2,
+    GDA_NOTE_INFO = 5,
+};
+
+/* Tells the user how the NIC was set up. */
+void gda_nic_note(const struct gda_nic *nic, enum gda_note_level level, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 
 /* The cause and the remedy for a failed work request. */
 const char *gda_nic_explain(enum ibv_wc_status status);

@@ -1,7 +1,8 @@
 /* mlx5, set-up: queues are made with DEVX, so that their rings can lie in the poster's memory. */
+#include "../common/doorbells.h"
 #include "commands.h"
 #include "device.h"
-#include "doorbells.h"
+#include "uars.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -10,6 +11,15 @@
 enum {
     PAGE = 4096, /* the NIC's: a ring and a CQ each start on one */
     RECORD_STRIDE = 128,
+    UMEM_FROM_DMABUF = 1,
+};
+
+/* struct mlx5dv_devx_umem_in, whose last field older headers lack. */
+struct __attribute__((may_alias)) umem_request {
+    uint64_t address, size;
+    uint32_t access;
+    uint64_t page_sizes, comp_mask;
+    int dmabuf_fd;
 };
 
 struct mlx5 {
@@ -21,7 +31,8 @@ struct mlx5 {
 struct queues {
     char *block;
     struct mlx5dv_devx_umem *umem;
-    struct mlx5_doorbells doorbells;
+    struct mlx5_uars uars;
+    struct gda_doorbells *doorbells;
     int routed_pe; /* whom `peer` describes */
     struct mlx5_peer peer;
     struct mlx5_queue_objects objects[];
@@ -99,9 +110,10 @@ static void destroy_queues(void *self, struct gda_queue_set *set)
     struct queues *queues = set->handle;
 
     (void)self;
+    gda_doorbells_close(queues->doorbells);
     for (unsigned i = 0; i < set->count; i++)
         mlx5_destroy_queue(&queues->objects[i]);
-    mlx5_doorbells_close(&queues->doorbells);
+    mlx5_uars_close(&queues->uars);
     if (queues->umem)
         mlx5dv_devx_umem_dereg(queues->umem);
     if (queues->block)
@@ -113,8 +125,7 @@ static void destroy_queues(void *self, struct gda_queue_set *set)
 static gda_status create_queue(const struct mlx5 *mlx5, struct gda_queue_set *set, unsigned i)
 {
     struct queues *queues = set->handle;
-    const struct mlx5_doorbell *doorbell =
-        &queues->doorbells.registers[i % queues->doorbells.count];
+    const struct mlx5dv_devx_uar *uar = queues->uars.registers[i % queues->uars.count];
     gda_qp *qp = set->queues[i];
     size_t ring_bytes = (size_t)qp->depth * GDA_MLX5_SLOT_BYTES;
     size_t page = set->count * ring_bytes + (size_t)i * PAGE;
@@ -126,13 +137,16 @@ static gda_status create_queue(const struct mlx5 *mlx5, struct gda_queue_set *se
         .cq_record = page + 2 * (size_t)RECORD_STRIDE,
         .depth = qp->depth,
         .pd = mlx5->pd,
-        .uar = doorbell->uar->page_id,
+        .uar = uar->page_id,
         .event_queue = mlx5->event_queue,
     };
     uint8_t empty_cqe[GDA_MLX5_CQE_BYTES];
-    gda_status status;
+    uint64_t *doorbell = NULL;
+    gda_status status = gda_doorbells_add(queues->doorbells, uar->reg_addr, &doorbell);
 
-    qp->caps = mlx5->caps | (set->device->kind == GDA_DEVICE_CPU ? 0 : GDA_CAP_DEVICE_MEMORY);
+    if (status != GDA_OK)
+        return status;
+    qp->caps = mlx5->caps | gda_doorbells_caps(queues->doorbells);
     qp->max_message = mlx5_max_message(&mlx5->nic);
     qp->cq = queues->block + plan.cq;
     qp->cq_bytes = sizeof(empty_cqe);
@@ -145,17 +159,34 @@ static gda_status create_queue(const struct mlx5 *mlx5, struct gda_queue_set *se
     *(struct gda_mlx5_queue *)qp->hardware = (struct gda_mlx5_queue){
         .ring = queues->block + plan.ring,
         .send_record = (uint32_t *)(queues->block + plan.qp_record + GDA_MLX5_SEND_RECORD),
-        .doorbell = mlx5_doorbell_address(doorbell),
+        .doorbell = doorbell,
         .number = set->numbers[i],
     };
     return status;
+}
+
+/* With a dmabuf, the address is an offset into it. The queues' contexts assume the smallest page.
+ */
+static void *pin_umem(void *context, const struct gda_memory *memory,
+                      const struct gda_dmabuf *dmabuf)
+{
+    struct umem_request in = {.size = memory->bytes,
+                              .access = IBV_ACCESS_LOCAL_WRITE,
+                              .page_sizes = PAGE,
+                              .comp_mask = UMEM_FROM_DMABUF};
+
+    if (!dmabuf)
+        return mlx5dv_devx_umem_reg(context, memory->base, memory->bytes, IBV_ACCESS_LOCAL_WRITE);
+    in.address = dmabuf->offset;
+    in.dmabuf_fd = dmabuf->fd;
+    return mlx5dv_devx_umem_reg_ex(context, (struct mlx5dv_devx_umem_in *)&in);
 }
 
 static gda_status create_block(const struct gda_nic *nic, const struct gda_queue_set *set)
 {
     struct queues *queues = set->handle;
     size_t bytes = set->count * ((size_t)set->queues[0]->depth * GDA_MLX5_SLOT_BYTES + PAGE);
-    void *block = NULL;
+    void *block = NULL, *umem = NULL;
     gda_status status = set->device->allocate(set->device, bytes, GDA_MEMORY_COHERENT, &block);
 
     if (status != GDA_OK)
@@ -164,12 +195,10 @@ static gda_status create_block(const struct gda_nic *nic, const struct gda_queue
                         "ROCSHMEM_GDA_NUM_QPS_PER_PE",
                         set->count, gda_last_error());
     queues->block = block;
-    queues->umem = mlx5dv_devx_umem_reg(nic->context, block, bytes, IBV_ACCESS_LOCAL_WRITE);
-    if (queues->umem)
-        return GDA_OK;
-    return gda_fail(GDA_ERR_SYSTEM, "%s cannot register its rings in %s memory: %s. %s",
-                    gda_nic_name(nic), set->device->name, strerror(errno),
-                    gda_nic_pinning_remedy(set->device));
+    status = gda_nic_pin(nic, &(struct gda_memory){set->device, block, bytes}, "rings", pin_umem,
+                         nic->context, &umem);
+    queues->umem = umem;
+    return status;
 }
 
 static gda_status create_queues(void *self, struct gda_queue_set *set)
@@ -184,7 +213,9 @@ static gda_status create_queues(void *self, struct gda_queue_set *set)
     queues->routed_pe = -1;
     status = create_block(&mlx5->nic, set);
     if (status == GDA_OK)
-        status = mlx5_doorbells_open(&queues->doorbells, &mlx5->nic, set->device, set->count);
+        status = mlx5_uars_open(&queues->uars, &mlx5->nic, set->count);
+    if (status == GDA_OK)
+        status = gda_doorbells_open(&mlx5->nic, set->device, set->count, &queues->doorbells);
     for (unsigned i = 0; i < set->count && status == GDA_OK; i++)
         status = create_queue(mlx5, set, i);
     if (status != GDA_OK)

@@ -1,0 +1,114 @@
+/* Gives a NIC access to memory: by dmabuf where the device exports one, else by address. */
+#include "nic.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+const char *gda_nic_pinning_remedy(const struct gda_device *device)
+{
+    if (device->kind == GDA_DEVICE_CPU)
+        return "Raise `ulimit -l`, or lower ROCSHMEM_HEAP_SIZE";
+    return "Use Linux 5.12 or later with a GPU driver that exports dmabufs, or load its "
+           "peer-memory module (nvidia_peermem, or amdgpu with PeerDirect). The GPU's BAR must be "
+           "as large as the heap";
+}
+
+/* Null after gda_fail(). The NIC's driver keeps a reference of its own to the dmabuf. */
+static void *pin_dmabuf(const struct gda_nic *nic, const struct gda_memory *memory, gda_pin_fn *pin,
+                        void *context)
+{
+    const struct gda_device *device = memory->device;
+    struct gda_dmabuf dmabuf;
+    void *handle;
+
+    if (!nic->env->settings->dmabuf) {
+        gda_fail(GDA_ERR_UNSUPPORTED, "ROCSHMEM_GDA_ENABLE_DMABUF is off");
+        return NULL;
+    }
+    if (device->export_dmabuf(device, memory->base, memory->bytes, &dmabuf) != GDA_OK)
+        return NULL;
+    handle = pin(context, memory, &dmabuf);
+    if (!handle)
+        gda_fail(GDA_ERR_SYSTEM, "%s", strerror(errno));
+    close(dmabuf.fd);
+    return handle;
+}
+
+gda_status gda_nic_pin(const struct gda_nic *nic, const struct gda_memory *memory, const char *what,
+                       gda_pin_fn *pin, void *context, void **handle)
+{
+    const struct gda_device *device = memory->device;
+    bool in_gpu = device->export_dmabuf && device->owns(device, memory->base);
+    char first[320] = "";
+
+    *handle = in_gpu ? pin_dmabuf(nic, memory, pin, context) : NULL;
+    if (*handle) {
+        gda_nic_note(nic, GDA_NOTE_INFO, "%s: registered by dmabuf", what);
+        return GDA_OK;
+    }
+    if (in_gpu)
+        snprintf(first, sizeof(first), "by dmabuf: %.280s; by peer memory", gda_last_error());
+    *handle = pin(context, memory, NULL);
+    if (!*handle)
+        return gda_fail(GDA_ERR_SYSTEM,
+                        "%s cannot register %zu bytes of %s memory for %s: %s%s%s. %s",
+                        gda_nic_name(nic), memory->bytes, device->name, what, first,
+                        in_gpu ? ": " : "", strerror(errno), gda_nic_pinning_remedy(device));
+    if (in_gpu)
+        gda_nic_note(nic, GDA_NOTE_INFO, "%s: registered by peer memory (no dmabuf: %s)", what,
+                     gda_last_error());
+    return GDA_OK;
+}
+
+struct region_plan {
+    struct ibv_pd *pd;
+    unsigned access;
+};
+
+/* Either way, requests name the memory by its own addresses. */
+static void *pin_region(void *context, const struct gda_memory *memory,
+                        const struct gda_dmabuf *dmabuf)
+{
+    const struct region_plan *plan = context;
+    uint64_t iova = (uintptr_t)memory->base;
+
+    if (dmabuf)
+        return ibv_reg_dmabuf_mr(plan->pd, dmabuf->offset, memory->bytes, iova, dmabuf->fd,
+                                 (int)plan->access);
+    return ibv_reg_mr_iova2(plan->pd, memory->base, memory->bytes, iova, plan->access);
+}
+
+/* Never with relaxed ordering: a flag must not overtake the data before it. */
+gda_status gda_nic_register_memory(void *self, const struct gda_memory *memory, void **registration,
+                                   uint32_t *lkey, struct gda_card *card)
+{
+    const unsigned remote =
+        IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC;
+    const struct gda_nic *nic = self;
+    struct region_plan plan = {nic->pd, IBV_ACCESS_LOCAL_WRITE | (card ? remote : 0)};
+    gda_status status = gda_nic_pin(nic, memory, "data", pin_region, &plan, registration);
+    const struct ibv_mr *region = *registration;
+
+    if (!region)
+        return status;
+    *lkey = region->lkey;
+    if (card)
+        memcpy(card, &(struct gda_span){(uintptr_t)memory->base, region->rkey},
+               sizeof(struct gda_span));
+    return GDA_OK;
+}
+
+gda_status gda_nic_attach_memory(void *self, void *registration, int pe,
+                                 const struct gda_card *card, struct gda_span *window)
+{
+    (void)self, (void)registration, (void)pe;
+    memcpy(window, card, sizeof(*window));
+    return GDA_OK;
+}
+
+void gda_nic_deregister_memory(void *self, void *registration)
+{
+    (void)self;
+    ibv_dereg_mr(registration);
+}

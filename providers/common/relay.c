@@ -1,0 +1,132 @@
+#include "relay.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    EAGER_NS = 200 * 1000, /* after a doorbell, before the thread starts to sleep */
+    LONGEST_SLEEP_NS = 500 * 1000,
+};
+
+struct line {
+    uint64_t *reg;
+    uint64_t seen, rung;
+};
+
+struct gda_relay {
+    const struct gda_device *device;
+    uint64_t *words, *mapped_words; /* only posters write them */
+    size_t bytes;
+    pthread_t thread;
+    _Atomic bool running;
+    _Atomic unsigned count;
+    struct line lines[];
+};
+
+/* Reading last to first and ringing first to last lets no word overtake an earlier one. */
+static bool forward(struct gda_relay *relay)
+{
+    unsigned count = relay->count;
+    bool rang = false;
+
+    for (unsigned i = count; i-- > 0;)
+        relay->lines[i].seen = __atomic_load_n(&relay->words[i], __ATOMIC_ACQUIRE);
+    for (struct line *line = relay->lines; line < relay->lines + count; line++) {
+        if (line->seen == line->rung)
+            continue;
+        gda_release_to_nic(false);
+        gda_store_doorbell(line->reg, line->seen);
+        line->rung = line->seen;
+        rang = true;
+    }
+    return rang;
+}
+
+/* A store wakes nobody, so the thread polls, and adds at most an eighth to a pause. */
+static void *run(void *argument)
+{
+    struct gda_relay *relay = argument;
+
+    for (uint64_t last_rung = gda_clock_ns(); relay->running;) {
+        uint64_t idle;
+
+        if (forward(relay))
+            last_rung = gda_clock_ns();
+        idle = gda_clock_ns() - last_rung;
+        if (idle < EAGER_NS) {
+            sched_yield();
+        } else {
+            long pause = idle / 8 < LONGEST_SLEEP_NS ? (long)(idle / 8) : LONGEST_SLEEP_NS;
+
+            nanosleep(&(struct timespec){0, pause}, NULL);
+        }
+    }
+    return NULL;
+}
+
+static gda_status start_thread(struct gda_relay *relay)
+{
+    sigset_t all, before;
+    int error;
+
+    relay->running = true;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    error = pthread_create(&relay->thread, NULL, run, relay);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    relay->running = !error;
+    if (error)
+        return gda_fail(GDA_ERR_SYSTEM, "cannot start the doorbell thread: %s. Raise `ulimit -u`",
+                        strerror(error));
+    pthread_setname_np(relay->thread, "gda-doorbell");
+    return GDA_OK;
+}
+
+gda_status gda_relay_start(const struct gda_device *device, unsigned capacity,
+                           struct gda_relay **started)
+{
+    struct gda_relay *relay = calloc(1, sizeof(*relay) + capacity * sizeof(*relay->lines));
+    size_t page = (size_t)getpagesize();
+    void *mapped = NULL;
+    gda_status status;
+
+    if (!relay)
+        return gda_out_of_memory();
+    relay->device = device;
+    relay->bytes = (capacity * sizeof(*relay->words) / page + 1) * page;
+    relay->words = aligned_alloc(page, relay->bytes);
+    status = relay->words ? device->map_host(device, relay->words, relay->bytes, false, &mapped)
+                          : gda_out_of_memory();
+    if (status == GDA_OK) {
+        relay->mapped_words = mapped;
+        memset(relay->words, 0, relay->bytes);
+        status = start_thread(relay);
+    }
+    if (status == GDA_OK)
+        *started = relay;
+    else
+        gda_relay_stop(relay);
+    return status;
+}
+
+uint64_t *gda_relay_add(struct gda_relay *relay, void *reg)
+{
+    relay->lines[relay->count].reg = reg;
+    return &relay->mapped_words[relay->count++];
+}
+
+void gda_relay_stop(struct gda_relay *relay)
+{
+    if (relay->running) {
+        relay->running = false;
+        pthread_join(relay->thread, NULL);
+    }
+    if (relay->mapped_words)
+        relay->device->unmap_host(relay->device, relay->words);
+    free(relay->words);
+    free(relay);
+}
