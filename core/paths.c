@@ -2,8 +2,10 @@
  * Chooses providers and brings them up. After each step the PEs agree on how it went, so a provider
  * is up on all of them or on none.
  */
+#include "paths.h"
+
+#include "bootstrap/links.h"
 #include "modules.h"
-#include "world.h"
 
 #include <stdlib.h>
 
@@ -11,13 +13,13 @@ struct bring_up {
     gda_world *world;
     unsigned id; /* of the path */
     struct gda_path *path;
-    struct gda_card *addresses, *cards; /* by PE */
-    uint32_t *sent, *received;          /* queue numbers: [pe][side][index] */
+    struct gda_card *addresses; /* by PE */
+    uint32_t *sent, *received;  /* queue numbers: [pe][side][index] */
 };
 
-static bool reaches(const struct bring_up *up, int pe)
+static bool reaches(const gda_world *world, unsigned id, int pe)
 {
-    return up->id == GDA_PATH_NETWORK || gda_is_on_my_host(up->world, pe);
+    return id == GDA_PATH_NETWORK || gda_is_on_my_host(world, pe);
 }
 
 static unsigned queues_per_peer(const gda_world *world)
@@ -30,7 +32,7 @@ static gda_status open_provider(struct bring_up *up)
     struct gda_path *path = up->path;
     gda_status status = gda_modules_allow_provider(path->provider);
 
-    if (!up->addresses || !up->cards || !up->sent || !up->received)
+    if (!up->addresses || !up->sent || !up->received)
         return gda_out_of_memory();
     if (status == GDA_OK)
         status = gda_provider_load(path->provider);
@@ -42,25 +44,78 @@ static gda_status open_provider(struct bring_up *up)
     return status;
 }
 
-static gda_status share_region(struct bring_up *up, unsigned region)
+static gda_status introduce_provider(struct bring_up *up)
 {
-    gda_world *world = up->world;
-    struct gda_path *path = up->path;
-    gda_status status = path->ops->register_memory(
-        path->self, &world->memory[region], &path->registrations[region],
-        &world->regions[region].lkey[up->id], &up->cards[world->env.my_pe]);
+    struct gda_mesh *mesh = up->world->mesh;
+    gda_status status = gda_mesh_allgather(mesh, up->addresses, sizeof(*up->addresses));
+
+    if (status != GDA_OK || !up->path->ops->connect)
+        return status;
+    return gda_mesh_agree(mesh, up->path->ops->connect(up->path->self, up->addresses));
+}
+
+static gda_status register_region(gda_world *world, unsigned id, unsigned region,
+                                  struct gda_card *card)
+{
+    struct gda_path *path = &world->paths[id];
+
+    return path->ops->register_memory(path->self, &world->memory[region],
+                                      &path->registrations[region],
+                                      &world->regions[region].lkey[id], card);
+}
+
+static gda_status attach_region(gda_world *world, unsigned id, unsigned region,
+                                const struct gda_card *cards)
+{
+    struct gda_path *path = &world->paths[id];
+    gda_status status = GDA_OK;
+
+    for (int pe = 0; pe < world->env.n_pes && status == GDA_OK; pe++)
+        if (reaches(world, id, pe))
+            status = path->ops->attach_memory(path->self, path->registrations[region], pe,
+                                              &cards[pe], gda_window(world, region, id, pe));
+    return status;
+}
+
+static gda_status share_region(gda_world *world, unsigned id, unsigned region)
+{
+    struct gda_card *cards = calloc((size_t)world->env.n_pes, sizeof(*cards));
+    gda_status status =
+        cards ? register_region(world, id, region, &cards[world->env.my_pe]) : gda_out_of_memory();
 
     status = gda_mesh_agree(world->mesh, status);
     if (status == GDA_OK)
-        status = gda_mesh_allgather(world->mesh, up->cards, sizeof(*up->cards));
+        status = gda_mesh_allgather(world->mesh, cards, sizeof(*cards));
+    if (status == GDA_OK)
+        status = gda_mesh_agree(world->mesh, attach_region(world, id, region, cards));
+    free(cards);
+    return status;
+}
+
+static void deregister_region(struct gda_path *path, unsigned region)
+{
+    if (path->registrations[region])
+        path->ops->deregister_memory(path->self, path->registrations[region]);
+    path->registrations[region] = NULL;
+}
+
+gda_status gda_paths_register(gda_world *world, unsigned region)
+{
+    gda_status status = GDA_OK;
+
+    for (unsigned id = 0; id < GDA_PATHS && status == GDA_OK; id++)
+        if (world->paths[id].ops)
+            status = world->regions[region].symmetric ? share_region(world, id, region)
+                                                      : register_region(world, id, region, NULL);
     if (status != GDA_OK)
-        return status;
-    for (int pe = 0; pe < world->env.n_pes && status == GDA_OK; pe++)
-        if (reaches(up, pe))
-            status =
-                path->ops->attach_memory(path->self, path->registrations[region], pe,
-                                         &up->cards[pe], gda_window(world, region, up->id, pe));
-    return gda_mesh_agree(world->mesh, status);
+        gda_paths_deregister(world, region);
+    return status;
+}
+
+void gda_paths_deregister(gda_world *world, unsigned region)
+{
+    for (unsigned id = 0; id < GDA_PATHS; id++)
+        deregister_region(&world->paths[id], region);
 }
 
 static gda_status create_queues(struct bring_up *up, enum gda_side_id side_id)
@@ -80,7 +135,7 @@ static gda_status create_queues(struct bring_up *up, enum gda_side_id side_id)
         return gda_out_of_memory();
 
     for (int pe = 0; pe < world->env.n_pes; pe++) {
-        for (unsigned index = 0; index < side->stride && reaches(up, pe); index++) {
+        for (unsigned index = 0; index < side->stride && reaches(world, up->id, pe); index++) {
             staged[set->count] = (gda_qp){
                 .pe = pe,
                 .index = index,
@@ -106,7 +161,7 @@ static gda_status connect_queues(struct bring_up *up)
 {
     gda_world *world = up->world;
     struct gda_path *path = up->path;
-    gda_status status = gda_mesh_allgather(world->mesh, up->addresses, sizeof(*up->addresses));
+    gda_status status;
 
     for (unsigned side = 0; side < GDA_SIDES; side++) {
         const struct gda_queue_set *set = &path->sets[side];
@@ -114,9 +169,8 @@ static gda_status connect_queues(struct bring_up *up)
         for (unsigned i = 0; i < set->count; i++)
             up->sent[number_position(world, side, set->queues[i])] = set->numbers[i];
     }
-    if (status == GDA_OK)
-        status = gda_mesh_alltoall(world->mesh, up->sent, up->received,
-                                   queues_per_peer(world) * sizeof(*up->sent));
+    status = gda_mesh_alltoall(world->mesh, up->sent, up->received,
+                               queues_per_peer(world) * sizeof(*up->sent));
     if (status != GDA_OK)
         return status;
 
@@ -141,8 +195,7 @@ static void close_path(struct gda_path *path)
         free(path->staged[side]);
     }
     for (unsigned region = 0; region < GDA_MAX_REGIONS; region++)
-        if (path->registrations[region])
-            path->ops->deregister_memory(path->self, path->registrations[region]);
+        deregister_region(path, region);
     if (path->ops)
         path->ops->close(path->self);
     memset(path, 0, sizeof(*path));
@@ -156,7 +209,6 @@ static gda_status open_path(gda_world *world, unsigned id, int provider)
         .id = id,
         .path = &world->paths[id],
         .addresses = calloc(n_pes, sizeof(*up.addresses)),
-        .cards = calloc(n_pes, sizeof(*up.cards)),
         .sent = calloc(n_pes * queues_per_peer(world), sizeof(*up.sent)),
         .received = calloc(n_pes * queues_per_peer(world), sizeof(*up.received)),
     };
@@ -164,14 +216,15 @@ static gda_status open_path(gda_world *world, unsigned id, int provider)
 
     up.path->provider = provider;
     status = gda_mesh_agree(world->mesh, open_provider(&up));
+    if (status == GDA_OK)
+        status = introduce_provider(&up);
     for (unsigned side = 0; side < GDA_SIDES && status == GDA_OK; side++)
-        status = share_region(&up, world->sides[side].region);
+        status = share_region(world, id, world->sides[side].region);
     for (unsigned side = 0; side < GDA_SIDES && status == GDA_OK; side++)
         status = gda_mesh_agree(world->mesh, create_queues(&up, side));
     if (status == GDA_OK && up.path->ops->connect_queue)
         status = connect_queues(&up);
     free(up.addresses);
-    free(up.cards);
     free(up.sent);
     free(up.received);
     return status;
@@ -206,6 +259,7 @@ gda_status gda_paths_open(gda_world *world)
 {
     char reasons[GDA_MESSAGE_BYTES] = "", list[128];
 
+    world->env.bootstrap_address = &world->mesh->hello.listener.any;
     for (unsigned i = 0; i < world->providers.count && !is_complete(world); i++) {
         int provider = world->providers.ids[i];
         unsigned id = gda_provider_kinds[provider] == GDA_PROVIDER_IS_LOCAL ? GDA_PATH_LOCAL

@@ -2,13 +2,6 @@
 #ifndef CORE_PLUGIN_H
 #define CORE_PLUGIN_H
 
-#include <gdashmem/types.h>
-
-/*
- * Loads gdashmem/KIND-NAME.so from beside the library, for good, and finds a table in it. A table
- * starts with its GDA_DEVICE_ABI.
- */
-gda_status gda_plugin_load(const char *kind, const char *name, const char *symbol,
-                           const void **table);
+#include <gdashmem/provider.h> /* gda_plugin_load, which providers use too */
 
 #endif

@@ -4,6 +4,8 @@
 
 #include "rendezvous.h"
 
+#include <gdashmem/provider.h>
+
 /* What gdashmem-run tells each PE. */
 #define GDA_ENV_PE "GDASHMEM_PE"
 #define GDA_ENV_N_PES "GDASHMEM_N_PES"
@@ -13,9 +15,20 @@
 struct gda_membership {
     int my_pe, n_pes;
     struct gda_job_id job; /* unused in a job of one PE without an id */
+    struct gda_mpi_group mpi;
 };
 
+/* Without `attr`, this is collective under mpirun or PMIx, and starts MPI if need be. */
 gda_status gda_find_membership(const struct gda_init_attr *attr, struct gda_membership *member);
+
+/* What gda_find_membership would say without `attr`. It starts neither MPI nor a GPU. */
+gda_status gda_launcher_rank(int *my_pe, int *n_pes);
+
+/*
+ * Collective over the MPI_Comm that `communicator` points to, or over MPI_COMM_WORLD if it is null.
+ * It starts MPI if the program has not. `attr` serves one init, on this rank only.
+ */
+gda_status gda_attr_from_mpi(const void *communicator, struct gda_init_attr *attr);
 
 /* Equal for PEs that can map each other's memory. */
 uint64_t gda_host_id(const struct gda_settings *settings);

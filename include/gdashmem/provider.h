@@ -25,12 +25,23 @@ struct gda_card {
     GDA_ALIGNED(8) uint8_t bytes[96];
 };
 
+/* The communicator whose ranks are the PEs. The program may free it once init has returned. */
+struct gda_mpi_group {
+    const char *abi;       /* names the plug-in; null if the job did not start over MPI */
+    uint64_t communicator; /* the bytes of an MPI_Comm */
+};
+
+struct sockaddr;
+
 /* Valid from open to close. */
 struct gda_provider_env {
     int my_pe, n_pes;
     int local_pe, local_pes; /* among the PEs on this host */
     const struct gda_settings *settings;
     const struct gda_device *device;
+    struct gda_mpi_group mpi;
+    const struct sockaddr
+        *bootstrap_address; /* at which the other PEs reached this one; null in probe */
 };
 
 struct gda_memory {
@@ -63,6 +74,8 @@ struct gda_provider_ops {
     gda_status (*probe)(const struct gda_provider_env *env, char *found, size_t size);
 
     gda_status (*open)(const struct gda_provider_env *env, void **self, struct gda_card *address);
+    /* Optional. Every PE has opened the provider, and `addresses` has the card of each. */
+    gda_status (*connect)(void *self, const struct gda_card *addresses);
     void (*close)(void *self);
 
     /* Without a card the memory is only ever the local side of a request. */
@@ -87,5 +100,12 @@ struct gda_provider_ops {
 
 /* Loads a provider's plug-in, by its id. Only code that builds queues without a world needs to. */
 GDA_EXPORT gda_status gda_provider_load(int id);
+
+/*
+ * Loads gdashmem/KIND-NAME.so from beside the library, for good, and finds a table in it. A table
+ * starts with its GDA_DEVICE_ABI.
+ */
+GDA_EXPORT gda_status gda_plugin_load(const char *kind, const char *name, const char *symbol,
+                                      const void **table);
 
 #endif

@@ -1,0 +1,109 @@
+/* Start-up over MPI. It is compiled once for each ABI. */
+#include "launchers.h"
+#include "mpi_calls.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+void (*gda_mpi_before_finalize)(void);
+
+static pid_t starter;
+
+gda_status gda_mpi_check(int error, const char *call)
+{
+    char text[MPI_MAX_ERROR_STRING] = "";
+    int length;
+
+    if (error == MPI_SUCCESS)
+        return GDA_OK;
+    MPI_Error_string(error, text, &length);
+    return gda_fail(GDA_ERR_SYSTEM, "MPI_%s failed (%s). Check that a plain MPI program runs here",
+                    call, text);
+}
+
+static bool has_ended(void)
+{
+    int finalized;
+
+    MPI_Finalized(&finalized);
+    return finalized;
+}
+
+static bool is_running(void)
+{
+    int initialized;
+
+    MPI_Initialized(&initialized);
+    return initialized && !has_ended();
+}
+
+/*
+ * MPI cannot start twice, so it runs until exit, and a program may init again. MPI_Finalize waits
+ * for the other ranks: a PE that fails leaves it out, and the launcher ends the job.
+ */
+static void finalize_at_exit(int status, void *unused)
+{
+    (void)unused;
+    if (status != 0 || getpid() != starter || has_ended())
+        return;
+    if (gda_mpi_before_finalize)
+        gda_mpi_before_finalize();
+    MPI_Finalize();
+}
+
+static gda_status start_mpi(void)
+{
+    int level;
+    gda_status status = GDA_MPI(Init_thread, NULL, NULL, MPI_THREAD_MULTIPLE, &level);
+
+    starter = getpid();
+    if (status == GDA_OK && on_exit(finalize_at_exit, NULL) != 0)
+        return gda_out_of_memory();
+    return status;
+}
+
+static gda_status start(const void *given, struct gda_ranks *ranks)
+{
+    MPI_Comm communicator = given ? *(const MPI_Comm *)given : MPI_COMM_WORLD;
+    gda_status status = GDA_OK;
+    int has_two_groups = 0;
+
+    if (has_ended())
+        return gda_fail(GDA_ERR_INVALID, "MPI has been finalised. Call init before MPI_Finalize");
+    if (communicator == MPI_COMM_NULL)
+        return gda_fail(GDA_ERR_INVALID, "the communicator is MPI_COMM_NULL. Call init only on the "
+                                         "ranks that belong to the communicator");
+    if (!is_running())
+        status = start_mpi();
+    if (status == GDA_OK)
+        status = GDA_MPI(Comm_test_inter, communicator, &has_two_groups);
+    if (has_two_groups)
+        return gda_fail(GDA_ERR_INVALID, "the communicator is an intercommunicator. Make one group "
+                                         "of it with MPI_Intercomm_merge");
+    if (status == GDA_OK)
+        status = GDA_MPI(Comm_rank, communicator, &ranks->rank);
+    if (status == GDA_OK)
+        status = GDA_MPI(Comm_size, communicator, &ranks->size);
+    ranks->communicator = 0;
+    memcpy(&ranks->communicator, &communicator, sizeof(MPI_Comm));
+    return status;
+}
+
+static gda_status is_on_one_host(const struct gda_ranks *ranks, uint64_t loopback, bool *answer)
+{
+    uint64_t mine[2] = {loopback, ~loopback}, common[2] = {0};
+    gda_status status = GDA_MPI(Allreduce, mine, common, 2, MPI_UINT64_T, MPI_BAND,
+                                gda_mpi_communicator(ranks->communicator));
+
+    *answer = common[0] == ~common[1];
+    return status;
+}
+
+static gda_status broadcast(const struct gda_ranks *ranks, void *data, size_t bytes)
+{
+    return GDA_MPI(Bcast, data, (int)bytes, MPI_BYTE, 0, gda_mpi_communicator(ranks->communicator));
+}
+
+GDA_PLUGIN_EXPORT const struct gda_launcher_ops gda_launcher = {
+    GDA_DEVICE_ABI, is_running, start, is_on_one_host, broadcast,
+};

@@ -1,0 +1,23 @@
+/* What the parts of an MPI plug-in share. */
+#ifndef CORE_LAUNCHERS_MPI_CALLS_H
+#define CORE_LAUNCHERS_MPI_CALLS_H
+
+#include <gdashmem/device.h>
+#include <mpi.h>
+
+/* Set by whoever has a thread in MPI, and called before MPI is finalised at exit. */
+extern void (*gda_mpi_before_finalize)(void);
+
+gda_status gda_mpi_check(int error, const char *call);
+
+#define GDA_MPI(name, ...) gda_mpi_check(MPI_##name(__VA_ARGS__), #name)
+
+static inline MPI_Comm gda_mpi_communicator(uint64_t bytes)
+{
+    MPI_Comm communicator;
+
+    memcpy(&communicator, &bytes, sizeof(MPI_Comm));
+    return communicator;
+}
+
+#endif
