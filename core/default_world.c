@@ -1,6 +1,6 @@
 #include "default_world.h"
 
-gda_world *gda_default_world;
+gda_world *gda_default_world, *gda_host_world;
 
 static unsigned providers_in_use(const gda_world *world)
 {
@@ -38,13 +38,16 @@ gda_status gda_default_world_close(void)
     return gda_finalize(world);
 }
 
+void gda_die_without_world(const char *call, const char *init)
+{
+    gda_fail(GDA_ERR_INVALID, "%s before init or after finalize. Call %s first", call, init);
+    gda_die(gda_last_error());
+}
+
 gda_world *gda_require_default_world(const char *call)
 {
-    if (!gda_default_world) {
-        gda_fail(GDA_ERR_INVALID, "%s before init or after finalize. Call rocshmem_init first",
-                 call);
-        gda_die(gda_last_error());
-    }
+    if (!gda_default_world)
+        gda_die_without_world(call, "rocshmem_init");
     if (gda_modules_are_stale && gda_sync_modules() != GDA_OK)
         gda_end_job(gda_default_world, gda_last_error());
     return gda_default_world;

@@ -11,8 +11,13 @@
 /* Null outside init and finalize. */
 extern gda_world *gda_default_world;
 
+/* The world behind GDA_HOST_CTX. OpenSHMEM's init and finalize set it. */
+extern gda_world *gda_host_world;
+
 gda_status gda_default_world_open(const struct gda_init_attr *attr);
 gda_status gda_default_world_close(void);
+
+void gda_die_without_world(const char *call, const char *init) __attribute__((noreturn));
 
 /* Ends the program if there is no default world. Brings new modules up to date. */
 gda_world *gda_require_default_world(const char *call);
@@ -23,7 +28,12 @@ void gda_shmem_escalate_last_error(gda_world *world, gda_status status);
 
 static inline const gda_ctx *gda_shmem_context(gda_shmem_ctx ctx, gda_operation operation)
 {
-    if (GDA_UNLIKELY(!gda_default_world || gda_modules_are_stale))
+    if (ctx.ctx_opaque == GDA_HOST_CTX) {
+        if (GDA_UNLIKELY(!gda_host_world))
+            gda_die_without_world(gda_operation_name(operation), "shmem_init");
+        return &gda_host_world->sides[GDA_SIDE_HOST].ctx;
+    }
+    if (GDA_UNLIKELY(gda_default_world ? gda_modules_are_stale : ctx.ctx_opaque == GDA_DEFAULT_CTX))
         gda_require_default_world(gda_operation_name(operation));
     if (ctx.ctx_opaque != GDA_DEFAULT_CTX)
         return gda_callers_ctx(ctx.ctx_opaque);

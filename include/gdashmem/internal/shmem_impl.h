@@ -90,7 +90,7 @@ GDA_API void gda_shmem_ctx_destroy(gda_shmem_ctx handle, gda_scope scope)
 {
     const gda_ctx *ctx;
 
-    if (!handle.ctx_opaque || handle.ctx_opaque == GDA_DEFAULT_CTX)
+    if ((uintptr_t)handle.ctx_opaque <= (uintptr_t)GDA_HOST_CTX)
         return;
     gda_sync_scope(scope);
     if (gda_scope_rank(scope) != 0)

@@ -5,16 +5,20 @@
 #ifndef GDASHMEM_INTERNAL_SHMEM_OPS_H
 #define GDASHMEM_INTERNAL_SHMEM_OPS_H
 
+#include <gdashmem/internal/team_layout.h>
 #include <gdashmem/module.h>
 #include <gdashmem/verbs.h>
 
 typedef struct rocshmem_ctx {
-    void *ctx_opaque; /* a gda_ctx, or GDA_DEFAULT_CTX */
-    void *team_opaque;
+    void *ctx_opaque;  /* a gda_ctx, or GDA_DEFAULT_CTX */
+    void *team_opaque; /* a packed gda_team whose PE numbers count, or null for the world's */
 } gda_shmem_ctx;
 
 /* A constant, so that a call on it folds to the module's own copy of the context. */
 #define GDA_DEFAULT_CTX ((void *)1)
+
+/* For the host only: the default context of gda_host_world, which is OpenSHMEM's. */
+#define GDA_HOST_CTX ((void *)2)
 
 GDA_API int gda_shmem_my_pe(gda_shmem_ctx ctx);
 GDA_API int gda_shmem_n_pes(gda_shmem_ctx ctx);

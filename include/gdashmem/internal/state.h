@@ -44,6 +44,8 @@ typedef enum gda_operation {
     GDA_OP_WAIT,
     GDA_OP_BARRIER,
     GDA_OP_CONTEXT,
+    GDA_OP_COLLECTIVE,
+    GDA_OP_TEAM,
 } gda_operation;
 
 struct gda_fault {

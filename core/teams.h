@@ -1,0 +1,22 @@
+/* The host's record of which teams exist. */
+#ifndef CORE_TEAMS_H
+#define CORE_TEAMS_H
+
+#include "world.h"
+
+#include <gdashmem/internal/team_layout.h>
+
+/* The shared team has a slot, but does not count towards the limit. */
+static inline size_t gda_team_slot_count(const gda_world *world)
+{
+    return world->settings.max_teams + 1;
+}
+
+/* What each side's region holds for teams, straight after its buffers. A multiple of a page. */
+static inline size_t gda_team_area_bytes(const gda_world *world)
+{
+    return gda_round_up(gda_team_slot_count(world) * gda_team_slot_bytes(world->env.n_pes),
+                        GDA_PAGE);
+}
+
+#endif
