@@ -85,8 +85,7 @@ static struct gda_reservation reserve_and_fill(unsigned slots)
 {
     struct gda_reservation reservation;
 
-    assert_int_equal(gda_engine_reserve(&qp, 1, 0, slots, slots, GDA_OP_POST, &reservation),
-                     GDA_OK);
+    assert_int_equal(gda_engine_reserve(&qp, 0, 1, 0, slots, slots, &reservation), GDA_OK);
     while (reservation.next < reservation.end)
         gda_engine_fill(&reservation, 0, (struct gda_wqe){0});
     return reservation;
@@ -94,14 +93,15 @@ static struct gda_reservation reserve_and_fill(unsigned slots)
 
 static void publish(struct gda_reservation reservation)
 {
-    assert_int_equal(gda_engine_publish(&reservation, 0, 0, GDA_OP_POST), GDA_OK);
+    assert_int_equal(gda_engine_publish(&reservation, 0, 0), GDA_OK);
 }
 
 static gda_status post(gda_opcode opcode)
 {
     uint64_t index;
 
-    return gda_engine_post(&qp, 0, &(struct gda_wqe){.opcode = opcode}, NULL, GDA_OP_POST, &index);
+    return gda_engine_post(&qp, 0, &(struct gda_wqe){.opcode = opcode}, NULL, false, false,
+                           GDA_OP_POST, &index);
 }
 
 TEST(a_doorbell_stops_at_the_first_gap)
@@ -183,7 +183,7 @@ TEST(the_bitmap_is_seeded_for_any_counter)
                 publish(second);
                 assert_int_equal(nic.rung, first.first);
                 publish(first);
-                assert_int_equal(nic.rung, second.end);
+                assert_int_equal(nic.rung, second.first + 100);
                 nic.completed = nic.rung;
             }
         }

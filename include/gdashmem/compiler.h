@@ -44,13 +44,15 @@
 #endif
 
 #define GDA_ALIGNED(bytes) __attribute__((aligned(bytes)))
+#define GDA_ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())
 #define GDA_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define GDA_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 /*
  * GDA_EXPORT     a host function of libgdashmem
  * GDA_FN         device code, always inlined
- * GDA_COLD       device code kept out of line, so that its caller stays small
+ * GDA_COLD       device code kept out of line, so that its caller stays small. A GPU adds
+ *                the registers of nested calls, so one of these calls no other but to fail
  * GDA_SHARED_FN  inline code for both the host and kernels
  * GDA_API        a call for both: inline in a GPU pass, otherwise exported by libgdashmem
  * GDA_CONSTANT   a constant that both can read
@@ -62,11 +64,13 @@
 #define GDA_COLD static __device__ __attribute__((noinline, unused))
 #define GDA_SHARED_FN static __host__ __device__ __forceinline__ __attribute__((unused))
 #define GDA_UNROLL _Pragma("unroll")
+#define GDA_ROLLED _Pragma("unroll 1")
 #else
 #define GDA_FN static inline __attribute__((always_inline, unused))
 #define GDA_COLD static __attribute__((noinline, unused))
 #define GDA_SHARED_FN static inline __attribute__((unused))
 #define GDA_UNROLL
+#define GDA_ROLLED
 #endif
 
 #if GDA_GPU_PASS

@@ -18,6 +18,8 @@ enum {
     GDA_CAP_SWAPPED_FETCH64 = 1 << 3,
     GDA_CAP_DEVICE_MEMORY = 1 << 4,   /* the rings and the heap are in the poster's own GPU */
     GDA_CAP_FOREIGN_ATOMICS = 1 << 5, /* set by the core: atomics must take `atomic_qp` */
+    GDA_CAP_COUNTED = 1 << 14,        /* set by the core: keep gda_qp.counts */
+    GDA_CAP_BLIND_RINGER = 1 << 15,   /* ring_sq_db reads nothing that other waves wrote */
 };
 
 /* An address and the key that opens it. */
@@ -43,7 +45,15 @@ struct gda_wqe {
 struct gda_progress {
     uint64_t completed; /* every slot below this is done */
     uint64_t cursor;    /* the next entry to read, for a provider with ring_cq_db */
-    uint32_t error;     /* the provider's code for a failed request; never 0 */
+    uint32_t error;     /* the provider's code for a failed request: 24 bits, not 0 */
+};
+
+enum gda_count {
+    GDA_COUNT_OPERATIONS,
+    GDA_COUNT_BYTES,
+    GDA_COUNT_DOORBELLS,
+    GDA_COUNT_WAITS_FOR_ROOM,
+    GDA_COUNTS,
 };
 
 struct gda_view;
@@ -86,6 +96,7 @@ struct gda_qp {
     uint64_t last_fetch;  /* the end of the latest read or atomic */
     uint64_t polling;     /* a lock on `cq_cursor` */
     uint64_t cq_cursor;
+    uint64_t counts[GDA_COUNTS];
 };
 
 GDA_SHARED_FN bool gda_opcode_is_atomic(unsigned opcode)

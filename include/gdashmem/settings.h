@@ -27,6 +27,7 @@
     X(on_error, ON_ERROR, CHOICE, "exit", "exit|return", "what a SHMEM call does after an error")  \
     X(debug_level, DEBUG_LEVEL, CHOICE, "warn", "none|error|warn|env|version|info|api|trace",      \
       "how much to print")                                                                         \
+    X(stats, STATS, FLAG, "off", "", "count operations, bytes, doorbells and waits for room")      \
     X(max_contexts, MAX_NUM_CONTEXTS, COUNT, "1024", "1..1048576",                                 \
       "contexts that kernels can create")                                                          \
     X(max_host_contexts, MAX_NUM_HOST_CONTEXTS, COUNT, "64", "1..65536",                           \
@@ -61,6 +62,24 @@
     X(cpu_threads, CPU_THREADS, COUNT, "0", "0..1024",                                             \
       "cpu device: worker threads; 0 for one on each core, from 2 to 8")                           \
     X(cpu_stack_size, CPU_STACK_SIZE, SIZE, "128K", "16K..64M", "cpu device: stack for each lane")
+
+/* X(rocSHMEM's other name, the setting): read when the setting is unset. Of numbers the largest
+ * wins. */
+#define GDA_SETTING_ALIASES(X)                                                                     \
+    X(DISABLE_IPC, DISABLE_MIXED_IPC)                                                              \
+    X(RO_DISABLE_IPC, DISABLE_MIXED_IPC)                                                           \
+    X(GDA_NUM_QPS_PER_PE_DEFAULT_CTX, GDA_NUM_QPS_PER_PE)                                          \
+    X(GDA_NUM_QPS_PER_PE_USR_CTX, GDA_NUM_QPS_PER_PE)                                              \
+    X(SQ_SIZE, GDA_SQ_SIZE)
+
+/* rocSHMEM's settings that have nothing to act on here. They draw no warning. */
+#define GDA_IGNORED_SETTINGS                                                                       \
+    "HEAP_ALLOCATOR_TYPE|UNIQUEID_WITH_MPI|MAX_SYMM_REGIONS|GDA_NUM_USER_BUFFERS|"                 \
+    "GDA_ALTERNATE_QP_PORTS|GDA_PCIE_RELAXED_ORDERING|GDA_OVERRIDE_NIC_FIRMWARE_CHECK|"            \
+    "GDA_ALLTOALLV_WG_ALGO|GDA_MERGE_NICS|GDA_NET_MERGE_LEVEL|GDA_NET_FORCE_MERGE|GDA_NIC_POLICY|" \
+    "RO_PROGRESS_DELAY|RO_NET_CPU_QUEUE|SDMA_ENABLED|SDMA_THRESHOLD|SDMA_NUM_CHANNELS|"            \
+    "SDMA_SPREAD_CHANNELS|LDS_STAGE_PUT_THRESHOLD|LDS_STAGE_GET_THRESHOLD|LDS_STAGE_TILE_BYTES|"   \
+    "SLAB_SIZE|NUM_DCIs|NUM_DCT|USE_CQ_GPU_MEM|USE_SQ_GPU_MEM|LIB_DIR"
 
 typedef char GDA_SETTING_TEXT[256];
 typedef uint64_t GDA_SETTING_SIZE;

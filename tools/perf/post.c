@@ -108,6 +108,7 @@ GDA_KERNEL(measure_wave, struct run, run)
 static struct rig staged, *rig;
 static char *heap, *rings;
 static unsigned wave_size;
+static bool owned;
 
 static void must(gda_status status)
 {
@@ -126,12 +127,14 @@ static void lay_out_queue(gda_qp *qp, unsigned i)
     qp->heap = qp->remote_heap = (uintptr_t)heap;
     qp->heap_bytes = HEAP_BYTES;
     qp->provider = GDA_PROVIDER_mlx5;
-    qp->caps = GDA_CAP_ATOMIC32 | GDA_CAP_MASKED_ATOMICS | GDA_CAP_DEVICE_MEMORY;
+    qp->caps =
+        GDA_CAP_ATOMIC32 | GDA_CAP_MASKED_ATOMICS | GDA_CAP_DEVICE_MEMORY | GDA_CAP_BLIND_RINGER;
     qp->lkey = qp->buffer_key = 1;
     qp->rkey = 2;
     qp->depth = DEPTH;
     qp->max_message = GDA_MAX_MESSAGE;
     qp->marks = rig->marks[i].words;
+    qp->owned = owned;
     qp->pe = PEER;
     qp->index = i;
     qp->cq = &rig->cqes[i];
@@ -209,7 +212,7 @@ static void measure(const struct gda_kernel *kernel, unsigned groups, unsigned t
     must(gda_event_destroy(start));
     must(gda_event_destroy(stop));
     qsort(ms, REPEATS, sizeof(*ms), compare_times);
-    printf("%s,%u,%u,%u,%.2f,%d\n", kernel->name, groups, threads, qps,
+    printf("%s%s,%u,%u,%u,%.2f,%d\n", kernel->name, owned ? "_owned" : "", groups, threads, qps,
            (double)messages / ms[REPEATS / 2] / 1e3, kernel->registers ? kernel->registers() : 0);
     fflush(stdout);
 }
@@ -248,5 +251,8 @@ int main(int argc, char **argv)
     measure(&put_wave, 64, 256, 8, 100);
     measure(&put_wave, 64, 256, 64, 500);
     measure(&put_signal_wave, 64, 256, 8, 100);
+    owned = true;
+    measure(&put_thread, 1, 1, 1, 4000);
+    measure(&put_thread, 1, 32, 1, 4000);
     return EXIT_SUCCESS;
 }

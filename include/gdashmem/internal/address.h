@@ -45,12 +45,13 @@ GDA_FN bool gda_in_heap(const gda_qp *qp, const void *address, size_t bytes)
 }
 
 /* Address 0 if no registered region holds the bytes. */
-GDA_COLD struct gda_span gda_search_regions(const gda_qp *qp, const void *address, size_t bytes,
-                                            bool remote)
+GDA_FN struct gda_span gda_search_regions(const gda_qp *qp, const void *address, size_t bytes,
+                                          bool remote)
 {
     const struct gda_view *view = qp->view;
     struct gda_span span = {0, 0};
 
+    GDA_ROLLED
     for (unsigned i = 0; i < GDA_MAX_REGIONS; i++) {
         const struct gda_region *region = &view->regions[i];
 

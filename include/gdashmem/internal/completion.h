@@ -30,20 +30,31 @@ GDA_FN void gda_consume_ring(gda_qp *qp, unsigned provider, struct gda_progress 
     gda_store(&qp->polling, 0);
 }
 
-/* Looks once. GDA_AGAIN if a slot below `target` is still in flight. */
-GDA_FN gda_status gda_engine_test(gda_qp *qp, uint64_t target, gda_operation operation)
+/*
+ * A gda_status, with the provider's code above its low byte. The engine passes one up to a single
+ * place that records it: on a GPU each call in a loop would cost registers.
+ */
+typedef uint32_t gda_outcome;
+
+GDA_FN gda_status gda_settle(gda_qp *qp, gda_outcome outcome, gda_operation operation,
+                             uint64_t target)
 {
-    unsigned provider = gda_provider_of(qp);
+    if (GDA_LIKELY(outcome <= GDA_AGAIN))
+        return (gda_status)outcome;
+    gda_fail_queue(qp, (gda_status)(outcome & 0xff), operation, outcome >> 8, target);
+    return (gda_status)(outcome & 0xff);
+}
+
+/* Looks once. GDA_AGAIN if a slot below `target` is still in flight. */
+GDA_FN gda_outcome gda_look(gda_qp *qp, unsigned provider, uint64_t target)
+{
     uint64_t known = gda_load(&qp->completed);
-    gda_status failure = (gda_status)gda_load(&qp->failure);
+    gda_outcome failure = (gda_outcome)gda_load(&qp->failure);
     struct gda_progress progress = {known, 0, 0};
 
-    if (known >= target)
-        return GDA_OK;
-    if (GDA_UNLIKELY(failure))
-        return failure;
     if (gda_provider_has(provider, ring_cq_db)) {
-        gda_consume_ring(qp, provider, &progress);
+        if (known < target)
+            gda_consume_ring(qp, provider, &progress);
     } else {
         gda_provider_call(provider, poll_cq, qp, &progress);
         if (progress.completed > known)
@@ -51,22 +62,31 @@ GDA_FN gda_status gda_engine_test(gda_qp *qp, uint64_t target, gda_operation ope
     }
     if (progress.completed >= target)
         return GDA_OK;
-    if (GDA_UNLIKELY(progress.error))
-        return gda_fail_queue(qp, GDA_ERR_COMPLETION, operation, progress.error, target);
-    return GDA_AGAIN;
+    if (GDA_UNLIKELY(failure))
+        return failure;
+    return GDA_UNLIKELY(progress.error) ? progress.error << 8 | GDA_ERR_COMPLETION
+                                        : (gda_outcome)GDA_AGAIN;
 }
 
-GDA_COLD gda_status gda_engine_wait(gda_qp *qp, uint64_t target, gda_operation operation)
+GDA_FN gda_outcome gda_await(gda_qp *qp, unsigned provider, uint64_t target)
 {
     struct gda_patience patience = GDA_ZERO;
-    gda_status status;
+    gda_outcome outcome;
 
-    while ((status = gda_engine_test(qp, target, operation)) == GDA_AGAIN) {
-        status = gda_keep_waiting(qp->view, &patience);
-        if (status != GDA_OK)
-            return gda_fail_queue(qp, status, operation, 0, target);
-    }
-    return status;
+    do
+        outcome = gda_look(qp, provider, target);
+    while (outcome == GDA_AGAIN && (outcome = gda_keep_waiting(qp->view, &patience)) == GDA_OK);
+    return outcome;
+}
+
+GDA_FN gda_status gda_engine_test(gda_qp *qp, uint64_t target, gda_operation operation)
+{
+    return gda_settle(qp, gda_look(qp, gda_provider_of(qp), target), operation, target);
+}
+
+GDA_FN gda_status gda_engine_wait(gda_qp *qp, uint64_t target, gda_operation operation)
+{
+    return gda_settle(qp, gda_await(qp, gda_provider_of(qp), target), operation, target);
 }
 
 /* Waits, and makes what the NIC wrote visible to the caller. */

@@ -23,159 +23,186 @@ enum {
     GDA_HOLDS_LONG_WQE = 1 << 3, /* a request of several slots */
 };
 
-/* Flips a bit for each slot in [from, to), from the last word to the first. */
-GDA_FN void gda_mark(gda_qp *qp, uint64_t from, uint64_t to, bool in_order)
+/* While counting is off this is a test of a word that the caller has loaded anyway. */
+GDA_FN void gda_count(gda_qp *qp, enum gda_count what, uint64_t amount)
 {
-    while (to > from) {
-        uint64_t word_start = (to - 1) & ~(uint64_t)63;
-        uint64_t start = word_start > from ? word_start : from;
-        uint64_t bits = ~(uint64_t)0 >> (64 - (unsigned)(to - start)) << start % 64;
+    if (GDA_UNLIKELY(qp->caps & GDA_CAP_COUNTED))
+        gda_fetch_add(&qp->counts[what], amount);
+}
 
-        gda_fetch_xor(&qp->marks[((uint32_t)start & (qp->depth - 1)) / 64], bits);
-        to = start;
+GDA_FN void gda_count_operation(gda_qp *qp, size_t bytes, gda_scope scope)
+{
+    if (GDA_UNLIKELY(qp->caps & GDA_CAP_COUNTED) && gda_scope_rank(scope) == 0) {
+        gda_fetch_add(&qp->counts[GDA_COUNT_OPERATIONS], 1);
+        gda_fetch_add(&qp->counts[GDA_COUNT_BYTES], bytes);
+    }
+}
+
+/* Flips a bit for each of `count` slots, from the last word to the first. */
+GDA_FN void gda_mark(gda_qp *qp, uint32_t from, unsigned count, bool in_order)
+{
+    for (;;) {
+        uint32_t last = from + count - 1;
+        unsigned here = last % 64 < count ? last % 64 + 1 : count;
+
+        gda_fetch_xor(&qp->marks[(last & (qp->depth - 1)) / 64],
+                      ~(uint64_t)0 >> (64 - here) << (last + 1 - here) % 64);
+        count -= here;
+        if (GDA_LIKELY(!count))
+            return;
         /* Whoever sees the head of a long WQE must see its tail. */
-        if (in_order && to > from)
+        if (in_order)
             gda_release_device();
     }
 }
 
-/* The first unmarked slot from `slot` on. A set bit means marked on even laps only. */
-GDA_FN uint64_t gda_first_gap(const gda_qp *qp, uint64_t slot)
+/* How many slots from `from` on are marked. A set bit means marked on even laps only. */
+GDA_FN unsigned gda_count_marked(const gda_qp *qp, uint32_t from)
 {
-    for (;;) {
-        uint64_t word = gda_load(&qp->marks[((uint32_t)slot & (qp->depth - 1)) / 64]);
+    for (uint32_t slot = from;; slot = (slot | 63) + 1) {
+        uint64_t word = gda_load(&qp->marks[(slot & (qp->depth - 1)) / 64]);
         uint64_t gaps = (slot & qp->depth ? word : ~word) >> slot % 64;
 
-        gda_acquire_device();
+        gda_acquire_counters();
         if (gaps)
-            return slot + gda_lowest_bit(gaps);
-        slot = (slot | 63) + 1;
+            return slot - from + gda_lowest_bit(gaps);
     }
 }
 
-/* Rings for [from, to) and leaves `ringers`, which held `joined` when the caller took its turn. */
-GDA_FN void gda_ring_and_leave(gda_qp *qp, unsigned provider, uint64_t joined, uint64_t from,
-                               uint64_t to, bool backlog)
+/* Joins `ringers`. GDA_OK, with their state, if the caller is to ring; GDA_AGAIN if another will.
+ */
+GDA_FN gda_outcome gda_join_ringers(gda_qp *qp, uint64_t *ringers)
+{
+    struct gda_patience patience = GDA_ZERO;
+    gda_outcome outcome = GDA_OK;
+    uint64_t turn;
+
+    *ringers = gda_fetch_add(&qp->ringers, 1);
+    turn = *ringers & GDA_RINGERS_TURN;
+    if (gda_ringers_count(*ringers) != 1)
+        return gda_ringers_count(*ringers) ? GDA_AGAIN : GDA_OK;
+    while (((*ringers = gda_load(&qp->ringers)) & GDA_RINGERS_TURN) == turn && outcome == GDA_OK)
+        outcome = gda_keep_waiting(qp->view, &patience);
+    return outcome;
+}
+
+/* Leaves `ringers`, which held `joined` when the caller took its turn, or hands the turn over. */
+GDA_FN void gda_leave_ringers(gda_qp *qp, uint64_t joined, uint64_t rung, bool backlog)
 {
     uint64_t alone = joined - gda_ringers_count(joined) + 1;
     uint64_t flags = (joined & GDA_RINGERS_TURN) | (backlog ? GDA_RINGERS_BACKLOG : 0);
 
-    if (to != from) {
-        gda_provider_call(provider, ring_sq_db, qp, from, to);
-        /* The next ringer's doorbell must not overtake this one. */
-        gda_release_to_nic(qp->caps & GDA_CAP_DEVICE_MEMORY);
-    }
-    if (gda_compare_swap(&qp->ringers, alone, gda_ringers(to, flags, 0)) != alone)
-        gda_swap(&qp->ringers, gda_ringers(to, flags ^ GDA_RINGERS_TURN, 1));
+    if (gda_ringers_count(joined) > 1 ||
+        gda_compare_swap(&qp->ringers, alone, gda_ringers(rung, flags, 0)) != alone)
+        gda_swap(&qp->ringers, gda_ringers(rung, flags ^ GDA_RINGERS_TURN, 1));
 }
 
-/* Joins `ringers` for slots that are marked, and does whatever falls to the caller. */
-GDA_FN gda_status gda_combine(gda_qp *qp, unsigned provider, uint64_t slot, gda_operation operation)
+/*
+ * The leader's part of publishing `count` slots, which the team has filled and released. `ringers`
+ * is a recent value of that word.
+ */
+GDA_FN gda_outcome gda_announce(gda_qp *qp, unsigned provider, uint64_t from, unsigned count,
+                                unsigned holdings, uint64_t ringers)
 {
-    uint64_t ringers = gda_fetch_add(&qp->ringers, 1);
-    uint64_t from, to, reserved;
+    bool owned = qp->owned, backlog = false;
 
-    if (gda_ringers_count(ringers) > 1)
-        return GDA_OK;
-    if (gda_ringers_count(ringers) == 1) {
-        struct gda_patience patience = GDA_ZERO;
-        uint64_t turn = ringers & GDA_RINGERS_TURN;
+    if (holdings & GDA_HOLDS_FETCH)
+        gda_fetch_max(&qp->last_fetch, from + count);
+    if (!owned) {
+        gda_mark(qp, (uint32_t)from, count, holdings & GDA_HOLDS_LONG_WQE);
 
-        while (((ringers = gda_load(&qp->ringers)) & GDA_RINGERS_TURN) == turn) {
-            gda_status status = gda_keep_waiting(qp->view, &patience);
+        /* A lone caller need not scan: all before it is rung, and nothing waits behind it. */
+        if (ringers != gda_ringers(from, ringers & GDA_RINGERS_TURN, 0) ||
+            gda_compare_swap(&qp->ringers, ringers, ringers + 1) != ringers) {
+            gda_outcome outcome;
+            uint32_t reserved;
 
-            if (status != GDA_OK)
-                return gda_fail_queue(qp, status, operation, 0, slot);
+            gda_release_device();
+            outcome = gda_join_ringers(qp, &ringers);
+            if (outcome != GDA_OK)
+                return outcome == GDA_AGAIN ? (gda_outcome)GDA_OK : outcome;
+            gda_acquire_counters();
+            reserved = (uint32_t)gda_load(&qp->reserved);
+            from = gda_ringers_rung(ringers, from);
+            count = gda_count_marked(qp, (uint32_t)from);
+            backlog = reserved - (uint32_t)from > count;
+            if (count && !(qp->caps & GDA_CAP_DEVICE_MEMORY))
+                gda_release_to_nic(false);
         }
+        if (!(qp->caps & GDA_CAP_BLIND_RINGER))
+            gda_acquire_device();
     }
-    gda_acquire_device();
-    reserved = gda_load(&qp->reserved);
-    from = gda_ringers_rung(ringers, slot);
-    to = gda_first_gap(qp, from);
-    if (to != from)
+    if (count) {
+        gda_count(qp, GDA_COUNT_DOORBELLS, 1);
+        gda_provider_call(provider, ring_sq_db, qp, from, from + count);
+    }
+    if (owned)
+        return GDA_OK;
+    /* The next ringer's doorbell must not overtake this one. */
+    if (count)
         gda_release_to_nic(qp->caps & GDA_CAP_DEVICE_MEMORY);
-    gda_ring_and_leave(qp, provider, ringers, from, to, to < reserved);
+    gda_leave_ringers(qp, ringers, from + count, backlog);
     return GDA_OK;
-}
-
-/* The leader's part of publishing [from, to), which the team has filled and released. */
-GDA_FN gda_status gda_announce(gda_qp *qp, unsigned provider, uint64_t from, uint64_t to,
-                               unsigned flags, uint64_t ringers, gda_operation operation)
-{
-    if (flags & GDA_HOLDS_FETCH)
-        gda_fetch_max(&qp->last_fetch, to);
-    if (qp->owned) {
-        gda_provider_call(provider, ring_sq_db, qp, from, to);
-        return GDA_OK;
-    }
-    gda_mark(qp, from, to, flags & GDA_HOLDS_LONG_WQE);
-
-    /* A lone caller: all before it is rung and nothing waits behind it, so it need not scan. */
-    if (ringers == gda_ringers(from, ringers & GDA_RINGERS_TURN, 0) &&
-        gda_compare_swap(&qp->ringers, ringers, ringers + 1) == ringers) {
-        gda_acquire_device();
-        gda_ring_and_leave(qp, provider, ringers, from, to, false);
-        return GDA_OK;
-    }
-    gda_release_device();
-    return gda_combine(qp, provider, from, operation);
 }
 
 /* The leader's part of reserving: takes the slots, and waits until the NIC is done with them. */
-GDA_FN gda_status gda_take_slots(gda_qp *qp, unsigned slots, gda_operation operation,
-                                 uint64_t *first, unsigned *flags)
+GDA_FN gda_outcome gda_take_slots(gda_qp *qp, unsigned provider, unsigned slots, uint64_t *first,
+                                  bool *fenced)
 {
-    uint64_t completed = gda_load(&qp->completed);
-    uint64_t fence_until = gda_load(&qp->fence_until);
-    gda_status failure = (gda_status)gda_load(&qp->failure);
+    uint64_t completed, fence_until, failure;
 
     if (qp->owned) {
-        *first = gda_load(&qp->reserved);
-        gda_store(&qp->reserved, *first + slots);
+        /* What others write here only ever lets the owner go further. */
+        completed = gda_load_cached(&qp->completed);
+        fence_until = gda_load_cached(&qp->fence_until);
+        failure = gda_load_cached(&qp->failure);
+        *first = gda_load_cached(&qp->reserved);
+        gda_store_cached(&qp->reserved, *first + slots);
     } else {
         *first = gda_fetch_add(&qp->reserved, slots);
+        completed = gda_load(&qp->completed);
+        fence_until = gda_load(&qp->fence_until);
+        failure = gda_load(&qp->failure);
     }
-    *flags = fence_until > completed ? GDA_WR_FENCE : 0;
-    if (GDA_UNLIKELY(failure))
-        return failure;
-    if (*first + slots > completed + qp->depth)
-        return gda_engine_wait(qp, *first + slots - qp->depth, operation);
-    return GDA_OK;
+    *fenced = fence_until > completed;
+    if (GDA_LIKELY(failure || *first + slots <= completed + qp->depth))
+        return (gda_outcome)failure;
+    gda_count(qp, GDA_COUNT_WAITS_FOR_ROOM, 1);
+    return gda_await(qp, provider, *first + slots - qp->depth);
 }
 
 /* The lanes of `team` reserve `total` slots together. The caller's are `count` from `offset`. */
-GDA_FN gda_status gda_engine_reserve(gda_qp *qp, gda_lanes team, unsigned offset, unsigned count,
-                                     unsigned total, gda_operation operation,
-                                     struct gda_reservation *reservation)
+GDA_FN gda_outcome gda_engine_reserve(gda_qp *qp, unsigned provider, gda_lanes team,
+                                      unsigned offset, unsigned count, unsigned total,
+                                      struct gda_reservation *reservation)
 {
-    unsigned leader = gda_lowest_bit(team);
-    gda_status status = GDA_OK;
+    gda_outcome outcome = GDA_OK;
     uint64_t first = 0;
-    unsigned flags = 0;
+    bool fenced = false;
 
     if (gda_leads(team))
-        status = gda_take_slots(qp, total, operation, &first, &flags);
-    first = gda_shuffle(team, first, leader);
-    flags = gda_shuffle32(team, flags << 8 | status, leader);
+        outcome = gda_take_slots(qp, provider, total, &first, &fenced);
+    /* No provider's code comes with GDA_OK, so that byte is free for the flag. */
+    outcome = gda_from_leader32(team, outcome ? outcome : (gda_outcome)fenced << 8);
 
     reservation->qp = qp;
     reservation->team = team;
-    reservation->next = first + offset;
-    reservation->end = first + offset + count;
-    reservation->first = first;
+    reservation->first = gda_from_leader(team, first);
     reservation->total = total;
-    reservation->flags = flags >> 8;
-    return (gda_status)(flags & 0xff);
+    reservation->next = offset;
+    reservation->end = offset + count;
+    reservation->flags = outcome >> 8 ? GDA_WR_FENCE : 0;
+    return outcome & 0xff ? outcome : (gda_outcome)GDA_OK;
 }
 
 GDA_FN void gda_engine_fill(struct gda_reservation *reservation, unsigned provider,
                             struct gda_wqe wqe)
 {
-    uint64_t slot = reservation->next;
+    uint64_t slot = reservation->first + reservation->next;
 
     reservation->next += gda_provider_call(provider, wqe_slots, &wqe);
     wqe.flags |= (uint16_t)(reservation->flags & GDA_WR_FENCE);
-    if (reservation->next == reservation->first + reservation->total)
+    if ((unsigned)reservation->next == reservation->total)
         wqe.flags |= GDA_WR_SIGNALED;
     gda_provider_call(provider, fill_wqe, reservation->qp, slot, &wqe);
 }
@@ -187,73 +214,96 @@ GDA_FN unsigned gda_holdings(unsigned provider, const struct gda_wqe *wqe)
 }
 
 /* `holdings` covers the whole team. */
-GDA_FN gda_status gda_engine_publish(const struct gda_reservation *reservation, unsigned provider,
-                                     unsigned holdings, gda_operation operation)
+GDA_FN gda_outcome gda_engine_publish(const struct gda_reservation *reservation, unsigned provider,
+                                      unsigned holdings)
 {
     gda_qp *qp = reservation->qp;
-    gda_status status = GDA_OK;
-    uint64_t ringers = gda_load(&qp->ringers); /* only a hint; the fence hides its latency */
+    gda_outcome outcome = GDA_OK;
+    uint64_t ringers = qp->owned ? 0 : gda_load(&qp->ringers); /* the fence hides its latency */
 
     gda_release_to_nic(qp->caps & GDA_CAP_DEVICE_MEMORY);
-    gda_sync_lanes(reservation->team);
+    gda_sync_team(reservation->team);
     if (gda_leads(reservation->team))
-        status =
-            gda_announce(qp, provider, reservation->first, reservation->first + reservation->total,
-                         holdings, ringers, operation);
-    gda_sync_lanes(reservation->team);
-    return gda_leaders_status(reservation->team, status);
+        outcome =
+            gda_announce(qp, provider, reservation->first, reservation->total, holdings, ringers);
+    gda_sync_team(reservation->team);
+    return gda_from_leader32(reservation->team, outcome);
 }
 
-/* The leading lanes of `team` whose requests fit in a queue together. */
+/* The leading lanes of `team` whose requests, of at most 4 slots each, fit in any queue together.
+ */
 GDA_FN gda_lanes gda_lanes_that_fit(gda_lanes team, unsigned slots_each, unsigned depth)
 {
-    if (GDA_LIKELY(gda_count_bits(team) * slots_each <= depth))
+    if (slots_each == 1 || GDA_LIKELY(gda_count_bits(team) * slots_each <= depth))
         return team;
-    return team & (((gda_lanes)1 << depth / slots_each % 64) - 1) << gda_lowest_bit(team);
+    return team & (gda_lanes)0xffff << gda_lowest_bit(team);
+}
+
+GDA_FN gda_outcome gda_post_as_team(gda_qp *qp, unsigned provider, gda_lanes team,
+                                    const struct gda_wqe *wqe, const struct gda_wqe *second,
+                                    unsigned slots, unsigned holdings, uint64_t *index)
+{
+    struct gda_reservation reservation;
+    gda_outcome outcome = gda_engine_reserve(qp, provider, team, gda_rank_among(team) * slots,
+                                             slots, gda_team_size(team) * slots, &reservation);
+
+    *index = reservation.first + reservation.end;
+    if (GDA_UNLIKELY(outcome != GDA_OK))
+        return outcome;
+    gda_engine_fill(&reservation, provider, *wqe);
+    if (second)
+        gda_engine_fill(&reservation, provider, *second);
+    return gda_engine_publish(&reservation, provider, holdings);
 }
 
 /*
- * Posts one request, or two in adjacent slots, together with the lanes that do the like on this
- * queue. Sets `index` to what must complete for them to be done.
+ * Posts a request, and perhaps a one-slot `wqe` and a `second` in adjacent slots. Unless it is
+ * `alone` in its wave, the caller joins the lanes that do the like on this queue. Sets `index` to
+ * what must complete for the requests to be done.
  */
-GDA_FN gda_status gda_engine_post(gda_qp *qp, unsigned provider, const struct gda_wqe *wqe,
-                                  const struct gda_wqe *second, gda_operation operation,
-                                  uint64_t *index)
+GDA_FN gda_outcome gda_post_wqes(gda_qp *qp, unsigned provider, const struct gda_wqe *wqe,
+                                 const struct gda_wqe *second, bool alone, uint64_t *index)
 {
     unsigned slots = gda_provider_call(provider, wqe_slots, wqe);
     unsigned holdings = gda_holdings(provider, wqe);
-    gda_status status = GDA_OK;
+    gda_outcome outcome = GDA_OK;
     struct gda_turns turns;
 
     if (second) {
         slots += gda_provider_call(provider, wqe_slots, second);
         holdings |= gda_holdings(provider, second);
     }
-    *index = 0;
+    if (alone)
+        return gda_post_as_team(qp, provider, GDA_NO_TEAM, wqe, second, slots, holdings, index);
 
     /* A queue is aligned to 128 bytes, which leaves room in the key. */
+    *index = 0;
     for (turns = gda_form_teams((uintptr_t)qp | holdings << 2 | slots); gda_next_turn(&turns);) {
         for (gda_lanes rest = turns.mine ? turns.team : 0; rest;) {
             gda_lanes team = gda_lanes_that_fit(rest, slots, qp->depth);
-            struct gda_reservation reservation;
 
-            if (team & gda_my_lane()) {
-                status = gda_engine_reserve(qp, team, gda_rank_among(team) * slots, slots,
-                                            gda_count_bits(team) * slots, operation, &reservation);
-                if (GDA_LIKELY(status == GDA_OK)) {
-                    gda_engine_fill(&reservation, provider, *wqe);
-                    if (second)
-                        gda_engine_fill(&reservation, provider, *second);
-                    status = gda_engine_publish(&reservation, provider, holdings, operation);
-                    *index = reservation.end;
-                }
-            }
+            if (team & gda_my_lane())
+                outcome = gda_post_as_team(qp, provider, team, wqe, second, slots, holdings, index);
             rest &= ~team;
             if (rest)
                 gda_sync_lanes(turns.team);
         }
     }
-    return status;
+    return outcome;
+}
+
+/* Posts, and if `blocking` waits until what the NIC wrote is visible to the caller. */
+GDA_FN gda_status gda_engine_post(gda_qp *qp, unsigned provider, const struct gda_wqe *wqe,
+                                  const struct gda_wqe *second, bool alone, bool blocking,
+                                  gda_operation operation, uint64_t *index)
+{
+    gda_outcome outcome = gda_post_wqes(qp, provider, wqe, second, alone, index);
+
+    if (blocking && outcome == GDA_OK) {
+        outcome = gda_await(qp, provider, *index);
+        gda_acquire_system();
+    }
+    return gda_settle(qp, outcome, operation, *index);
 }
 
 #endif

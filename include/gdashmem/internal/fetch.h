@@ -13,55 +13,109 @@ GDA_FN uint64_t gda_decode_fetched(const gda_qp *qp, uint64_t raw, unsigned byte
     return qp->caps & GDA_CAP_SWAPPED_FETCH64 ? gda_swap_bytes64(raw) : raw;
 }
 
-struct gda_fetched {
-    uint64_t value;
-    gda_status status;
-};
-
-GDA_FN struct gda_fetched gda_fetch_into(gda_qp *qp, struct gda_wqe wqe, const char *word,
-                                         gda_operation operation)
+GDA_FN bool gda_is_native(const gda_qp *qp, const struct gda_wqe *wqe)
 {
-    struct gda_fetched fetched = {0, GDA_OK};
-    uint64_t index;
+    unsigned needs = (wqe->bytes == 4 ? GDA_CAP_ATOMIC32 : 0) |
+                     (wqe->opcode >= GDA_WR_MASKED_FETCH_ADD ? GDA_CAP_MASKED_ATOMICS : 0);
 
-    wqe.local = (uintptr_t)word;
-    wqe.lkey = qp->buffer_key;
-    fetched.status = gda_engine_post(qp, gda_provider_of(qp), &wqe, NULL, operation, &index);
-    if (fetched.status == GDA_OK)
-        fetched.status = gda_engine_complete(qp, index, operation);
-    if (fetched.status != GDA_OK)
-        return fetched;
-    fetched.value = gda_load_system(word, wqe.bytes);
-    if (gda_opcode_is_atomic(wqe.opcode))
-        fetched.value = gda_decode_fetched(qp, fetched.value, wqe.bytes);
-    return fetched;
+    return !gda_opcode_is_atomic(wqe->opcode) || (qp->caps & needs) == needs;
 }
 
-/* Posts a read or an atomic of up to 8 bytes and waits for it. A wave shares one buffer. */
-GDA_COLD struct gda_fetched gda_fetch(gda_qp *qp, struct gda_wqe wqe, gda_operation operation)
+/* The bytes that an atomic is about, out of the aligned 64-bit word around them. */
+GDA_FN uint64_t gda_part_of(uint64_t word, const struct gda_wqe *wqe)
 {
-    struct gda_fetched fetched = {0, (gda_status)gda_load(&qp->failure)};
+    return wqe->bytes == 8 ? word : (uint32_t)(word >> 8 * (wqe->remote % 8));
+}
+
+/*
+ * An atomic that the NIC lacks is tried as compare-swaps on the aligned 64-bit word around it. The
+ * other half of that word is written back as it was compared. The caller waits, so nothing later
+ * can overtake it, and the fence flag keeps it behind earlier atomics.
+ */
+GDA_FN struct gda_wqe gda_emulation_of(struct gda_wqe wqe, uint64_t guess)
+{
+    unsigned shift = 8 * (unsigned)(wqe.remote % 8);
+    uint64_t old = gda_part_of(guess, &wqe);
+
+    wqe.operand = guess ^ (old ^ gda_atomic_outcome(&wqe, old)) << shift;
+    wqe.compare = guess;
+    wqe.opcode = GDA_WR_COMPARE_SWAP;
+    wqe.flags = GDA_WR_FENCE;
+    wqe.bytes = 8;
+    wqe.remote -= shift / 8;
+    return wqe;
+}
+
+struct gda_fetched {
+    uint64_t value;
+    gda_outcome outcome;
+};
+
+GDA_FN struct gda_fetched gda_fetch_into(gda_qp *qp, const struct gda_wqe *wqe, const char *word)
+{
+    unsigned provider = gda_provider_of(qp);
+    bool native = gda_is_native(qp, wqe);
+    struct gda_fetched fetched = {0, GDA_OK};
+
+    GDA_ASSUME(!gda_provider_has(provider, read_value) || !gda_provider_has(provider, atomic));
+    for (uint64_t guess = 0, index;;) {
+        struct gda_wqe attempt = native ? *wqe : gda_emulation_of(*wqe, guess);
+        uint64_t seen;
+
+        attempt.local = (uintptr_t)word;
+        attempt.lkey = qp->buffer_key;
+        fetched.outcome = gda_post_wqes(qp, provider, &attempt, NULL, false, &index);
+        if (fetched.outcome == GDA_OK)
+            fetched.outcome = gda_await(qp, provider, index);
+        if (fetched.outcome != GDA_OK)
+            return fetched;
+        gda_acquire_system();
+        seen = gda_load_system(word, attempt.bytes);
+        if (gda_opcode_is_atomic(wqe->opcode))
+            seen = gda_decode_fetched(qp, seen, attempt.bytes);
+        fetched.value = native ? seen : gda_part_of(seen, wqe);
+        if (native || seen == guess || gda_atomic_outcome(wqe, fetched.value) == fetched.value)
+            return fetched;
+        guess = seen;
+    }
+}
+
+/* A wave shares one buffer, with a word for each lane. */
+GDA_COLD struct gda_fetched gda_fetch_by_wave(gda_qp *qp, struct gda_wqe wqe)
+{
+    struct gda_fetched fetched = {0, (gda_outcome)gda_load(&qp->failure)};
     struct gda_turns turns;
 
-    if (fetched.status != GDA_OK)
+    if (fetched.outcome != GDA_OK)
         return fetched;
     for (turns = gda_form_teams((uintptr_t)qp->view); gda_next_turn(&turns);) {
         if (turns.mine) {
-            unsigned leader = gda_lowest_bit(turns.team);
-            char *buffer = gda_leads(turns.team) ? gda_take_buffer(qp, operation) : NULL;
+            char *buffer = NULL;
 
+            if (gda_leads(turns.team))
+                fetched.outcome = gda_take_buffer(qp->view, &buffer);
             gda_sync_lanes(turns.team);
-            buffer = (char *)(uintptr_t)gda_shuffle(turns.team, (uintptr_t)buffer, leader);
+            buffer = (char *)(uintptr_t)gda_from_leader(turns.team, (uintptr_t)buffer);
             if (buffer)
-                fetched = gda_fetch_into(qp, wqe, buffer + 8 * gda_lane_id(), operation);
+                fetched = gda_fetch_into(qp, &wqe, buffer + 8 * gda_lane_id());
             else
-                fetched.status = gda_leaders_status(turns.team, (gda_status)gda_load(&qp->failure));
+                fetched.outcome = gda_from_leader32(turns.team, fetched.outcome);
             gda_sync_lanes(turns.team);
             if (buffer && gda_leads(turns.team))
                 gda_return_buffer(qp->view, buffer);
         }
     }
     return fetched;
+}
+
+/* Posts a read or any atomic, of up to 8 bytes, and waits for its value. */
+GDA_FN gda_status gda_fetch(gda_qp *qp, struct gda_wqe wqe, gda_operation operation,
+                            uint64_t *value)
+{
+    struct gda_fetched fetched = gda_fetch_by_wave(qp, wqe);
+
+    *value = fetched.value;
+    return gda_settle(qp, fetched.outcome, operation, gda_load(&qp->reserved));
 }
 
 #endif

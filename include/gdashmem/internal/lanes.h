@@ -9,19 +9,43 @@ GDA_FN gda_lanes gda_my_lane(void)
     return (gda_lanes)1 << gda_lane_id();
 }
 
-GDA_FN unsigned gda_rank_among(gda_lanes lanes)
+/* For a lane that is known to be alone. As a constant it removes the exchanges below. */
+#define GDA_NO_TEAM ((gda_lanes)0)
+
+GDA_FN unsigned gda_team_size(gda_lanes team)
 {
-    return gda_count_bits(lanes & (gda_my_lane() - 1));
+    return team ? gda_count_bits(team) : 1;
 }
 
-GDA_FN bool gda_leads(gda_lanes lanes)
+GDA_FN unsigned gda_rank_among(gda_lanes team)
 {
-    return !(lanes & (gda_my_lane() - 1));
+    return gda_count_bits(team & (gda_my_lane() - 1));
+}
+
+GDA_FN bool gda_leads(gda_lanes team)
+{
+    return !(team & (gda_my_lane() - 1));
+}
+
+GDA_FN void gda_sync_team(gda_lanes team)
+{
+    if (team)
+        gda_sync_lanes(team);
+}
+
+GDA_FN uint32_t gda_from_leader32(gda_lanes team, uint32_t value)
+{
+    return team ? gda_shuffle32(team, value, gda_lowest_bit(team)) : value;
+}
+
+GDA_FN uint64_t gda_from_leader(gda_lanes team, uint64_t value)
+{
+    return team ? gda_shuffle(team, value, gda_lowest_bit(team)) : value;
 }
 
 GDA_FN gda_status gda_leaders_status(gda_lanes lanes, gda_status status)
 {
-    return (gda_status)gda_shuffle32(lanes, (uint32_t)status, gda_lowest_bit(lanes));
+    return (gda_status)gda_from_leader32(lanes, (uint32_t)status);
 }
 
 /* The status of the first lane that failed, if any did. */

@@ -15,6 +15,7 @@ GDA_FN int gda_pool_try_take(const struct gda_pool *pool)
 {
     unsigned item = gda_first_choice(pool);
 
+    GDA_ROLLED
     for (unsigned tried = 0; tried < pool->count; tried++) {
         if (!gda_load(&pool->taken[item]) && !gda_swap(&pool->taken[item], 1)) {
             gda_acquire_device();
@@ -33,30 +34,23 @@ GDA_FN void gda_pool_return(const struct gda_pool *pool, size_t item)
 
 /*
  * A buffer goes back when its reader is done with it, not when the request completes. A team
- * takes one at a time, so whoever holds one can always finish. Null after a failure of `qp`.
+ * takes one at a time, so whoever holds one can always finish.
  */
-GDA_COLD char *gda_take_buffer(gda_qp *qp, gda_operation operation)
+GDA_FN gda_status gda_take_buffer(const struct gda_view *view, char **buffer)
 {
-    const struct gda_view *view = qp->view;
     struct gda_patience patience = GDA_ZERO;
+    gda_status status = GDA_OK;
     int item;
 
-    if (gda_load(&qp->failure))
-        return NULL;
-    while ((item = gda_pool_try_take(&view->buffer_pool)) < 0) {
-        gda_status status = gda_keep_waiting(view, &patience);
-
-        if (status != GDA_OK) {
-            gda_fail_queue(qp, status, operation, 0, 0);
-            return NULL;
-        }
-    }
-    return view->buffers + (size_t)item * view->buffer_bytes;
+    while ((item = gda_pool_try_take(&view->buffer_pool)) < 0 && status == GDA_OK)
+        status = gda_keep_waiting(view, &patience);
+    *buffer = item < 0 ? NULL : view->buffers + (size_t)item * view->buffer_bytes;
+    return item < 0 ? status : GDA_OK;
 }
 
 GDA_FN void gda_return_buffer(const struct gda_view *view, const char *buffer)
 {
-    gda_pool_return(&view->buffer_pool, (size_t)(buffer - view->buffers) / view->buffer_bytes);
+    gda_pool_return(&view->buffer_pool, (uint32_t)(buffer - view->buffers) / view->buffer_bytes);
 }
 
 GDA_FN gda_status gda_take_context(const gda_ctx *parent, gda_ctx **handle)

@@ -13,21 +13,18 @@ GDA_FN bool gda_is_plain(const gda_qp *qp, const void *local, size_t bytes)
 
 GDA_FN gda_status gda_post_transfer(gda_qp *qp, unsigned provider, gda_opcode opcode,
                                     struct gda_span remote, void *local, size_t bytes,
-                                    bool blocking)
+                                    gda_scope scope, bool blocking)
 {
     /* Inline data saves a blocking put its round trip. */
     bool wants_inline = blocking && opcode == GDA_WR_WRITE && bytes <= GDA_MAX_INLINE;
     struct gda_span span = {(uintptr_t)local, qp->lkey};
     struct gda_wqe wqe = gda_make_wqe(opcode, remote, span, bytes);
-    gda_status status;
     uint64_t index;
 
     if (GDA_UNLIKELY(wants_inline || !gda_is_plain(qp, local, bytes)))
-        return gda_post_awkward(qp, opcode, remote, local, bytes, blocking);
-    status = gda_engine_post(qp, provider, &wqe, NULL, gda_operation_of(opcode), &index);
-    if (blocking && status == GDA_OK)
-        status = gda_engine_complete(qp, index, gda_operation_of(opcode));
-    return status;
+        return gda_post_unusual(qp, opcode, remote, local, bytes, blocking);
+    return gda_engine_post(qp, provider, &wqe, NULL, scope != GDA_THREAD, blocking,
+                           gda_operation_of(opcode), &index);
 }
 
 /*
@@ -49,6 +46,7 @@ GDA_FN gda_status gda_op_put(gda_qp *qp, void *symmetric, const void *local, siz
     status = gda_find_remote(qp, symmetric, bytes, GDA_OP_PUT, &remote);
     if (GDA_UNLIKELY(status != GDA_OK))
         return status;
+    gda_count_operation(qp, bytes, scope);
 
     gda_sync_scope(scope);
     if (gda_provider_has(provider, write)) {
@@ -58,8 +56,8 @@ GDA_FN gda_status gda_op_put(gda_qp *qp, void *symmetric, const void *local, siz
         /* As on a NIC's queue, a later write or atomic must not overtake this. */
         gda_release_system();
     } else if (rank == 0) {
-        status =
-            gda_post_transfer(qp, provider, GDA_WR_WRITE, remote, (void *)local, bytes, blocking);
+        status = gda_post_transfer(qp, provider, GDA_WR_WRITE, remote, (void *)local, bytes, scope,
+                                   blocking);
     }
     gda_sync_scope(scope);
     return status;
@@ -78,6 +76,7 @@ GDA_FN gda_status gda_op_get(gda_qp *qp, void *local, const void *symmetric, siz
     status = gda_find_remote(qp, symmetric, bytes, GDA_OP_GET, &remote);
     if (GDA_UNLIKELY(status != GDA_OK))
         return status;
+    gda_count_operation(qp, bytes, scope);
 
     gda_sync_scope(scope);
     if (gda_provider_has(provider, read)) {
@@ -87,7 +86,8 @@ GDA_FN gda_status gda_op_get(gda_qp *qp, void *local, const void *symmetric, siz
             gda_provider_call(provider, read, remote, local, bytes, rank, gda_scope_size(scope));
         status = gda_checked(qp, status, GDA_OP_GET);
     } else if (rank == 0) {
-        status = gda_post_transfer(qp, provider, GDA_WR_READ, remote, local, bytes, blocking);
+        status =
+            gda_post_transfer(qp, provider, GDA_WR_READ, remote, local, bytes, scope, blocking);
     }
     gda_sync_scope(scope);
     return status;
@@ -105,11 +105,12 @@ GDA_FN gda_status gda_op_put_value(gda_qp *qp, void *symmetric, uint64_t value, 
 
     if (GDA_UNLIKELY(status != GDA_OK))
         return status;
+    gda_count_operation(qp, bytes, GDA_THREAD);
     if (gda_provider_has(provider, write_value))
         return gda_checked(qp, gda_provider_call(provider, write_value, remote, bytes, value),
                            operation);
     wqe = gda_make_inline_wqe(remote, bytes, value, 0);
-    return gda_engine_post(qp, provider, &wqe, NULL, operation, &index);
+    return gda_engine_post(qp, provider, &wqe, NULL, false, false, operation, &index);
 }
 
 GDA_FN gda_status gda_op_get_value(gda_qp *qp, const void *symmetric, unsigned bytes,
@@ -117,18 +118,16 @@ GDA_FN gda_status gda_op_get_value(gda_qp *qp, const void *symmetric, unsigned b
 {
     unsigned provider = gda_provider_of(qp);
     struct gda_span remote, unset = {0, 0};
-    struct gda_fetched fetched;
     gda_status status = gda_find_remote_word(qp, symmetric, bytes, GDA_OP_GET, &remote);
 
     *value = 0;
     if (GDA_UNLIKELY(status != GDA_OK))
         return status;
+    gda_count_operation(qp, bytes, GDA_THREAD);
     if (gda_provider_has(provider, read_value))
         return gda_checked(qp, gda_provider_call(provider, read_value, remote, bytes, value),
                            GDA_OP_GET);
-    fetched = gda_fetch(qp, gda_make_wqe(GDA_WR_READ, remote, unset, bytes), GDA_OP_GET);
-    *value = fetched.value;
-    return fetched.status;
+    return gda_fetch(qp, gda_make_wqe(GDA_WR_READ, remote, unset, bytes), GDA_OP_GET, value);
 }
 
 /* Where swap would take a loop of round trips, a write sets the signal. */
@@ -137,7 +136,7 @@ GDA_FN struct gda_wqe gda_signal_wqe(const gda_qp *qp, struct gda_span signal, u
 {
     struct gda_wqe wqe = gda_wqe_for_update(add ? GDA_UPDATE_ADD : GDA_UPDATE_SWAP, 8, value, 0);
 
-    if (!gda_is_native_atomic(qp, &wqe))
+    if (!gda_is_native(qp, &wqe))
         return gda_make_inline_wqe(signal, 8, value, 0);
     wqe.remote = signal.address;
     wqe.rkey = signal.key;
@@ -145,18 +144,20 @@ GDA_FN struct gda_wqe gda_signal_wqe(const gda_qp *qp, struct gda_span signal, u
     return wqe;
 }
 
-GDA_COLD gda_status gda_post_signal(gda_qp *qp, struct gda_span signal, uint64_t value, bool add)
+GDA_COLD gda_outcome gda_post_signal(gda_qp *qp, struct gda_span signal, uint64_t value, bool add)
 {
     struct gda_wqe wqe = gda_signal_wqe(qp, signal, value, add);
+    unsigned provider = gda_provider_of(qp);
     uint64_t index;
 
-    return gda_engine_post(qp, gda_provider_of(qp), &wqe, NULL, GDA_OP_SIGNAL, &index);
+    GDA_ASSUME(!gda_provider_has(provider, write) || !gda_provider_has(provider, atomic));
+    return gda_post_wqes(qp, provider, &wqe, NULL, false, &index);
 }
 
 /* Data and signal take one reservation and one doorbell. The queue keeps them in order. */
 GDA_FN gda_status gda_post_put_signal(gda_qp *qp, unsigned provider, struct gda_span remote,
                                       const void *local, size_t bytes, struct gda_span signal,
-                                      uint64_t value, bool add, bool blocking)
+                                      uint64_t value, bool add, gda_scope scope, bool blocking)
 {
     struct gda_span span = {(uintptr_t)local, qp->lkey};
     struct gda_wqe data = gda_make_wqe(GDA_WR_WRITE, remote, span, bytes);
@@ -166,13 +167,13 @@ GDA_FN gda_status gda_post_put_signal(gda_qp *qp, unsigned provider, struct gda_
 
     if (GDA_UNLIKELY(!bytes || !gda_is_plain(qp, local, bytes))) {
         if (bytes)
-            status = gda_post_awkward(qp, GDA_WR_WRITE, remote, (void *)local, bytes, blocking);
-        return status == GDA_OK ? gda_post_signal(qp, signal, value, add) : status;
+            status = gda_post_unusual(qp, GDA_WR_WRITE, remote, (void *)local, bytes, blocking);
+        return status == GDA_OK
+                   ? gda_settle(qp, gda_post_signal(qp, signal, value, add), GDA_OP_SIGNAL, 0)
+                   : status;
     }
-    status = gda_engine_post(qp, provider, &data, &flag, GDA_OP_PUT, &index);
-    if (blocking && status == GDA_OK)
-        status = gda_engine_complete(qp, index, GDA_OP_PUT);
-    return status;
+    return gda_engine_post(qp, provider, &data, &flag, scope != GDA_THREAD, blocking, GDA_OP_PUT,
+                           &index);
 }
 
 /* Follows data that was stored, and released by the caller. */
@@ -183,7 +184,7 @@ GDA_FN gda_status gda_raise_signal(gda_qp *qp, struct gda_span signal, uint64_t 
     uint64_t old;
 
     if (!gda_provider_has(provider, atomic))
-        return gda_post_signal(qp, signal, value, add);
+        return gda_settle(qp, gda_post_signal(qp, signal, value, add), GDA_OP_SIGNAL, 0);
     wqe.remote = signal.address;
     wqe.rkey = signal.key;
     return gda_checked(qp, gda_provider_call(provider, atomic, &wqe, &old), GDA_OP_SIGNAL);
@@ -203,12 +204,13 @@ GDA_FN gda_status gda_op_put_signal(gda_qp *qp, void *symmetric, const void *loc
         status = gda_find_remote(qp, symmetric, bytes, GDA_OP_PUT, &remote);
     if (GDA_UNLIKELY(status != GDA_OK))
         return status;
+    gda_count_operation(qp, bytes, scope);
 
     gda_sync_scope(scope);
     if (!gda_provider_has(provider, write)) {
         if (rank == 0)
             status = gda_post_put_signal(qp, provider, remote, local, bytes, signal, value, add,
-                                         blocking);
+                                         scope, blocking);
         gda_sync_scope(scope);
         return status;
     }

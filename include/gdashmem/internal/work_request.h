@@ -21,7 +21,7 @@ GDA_FN struct gda_wqe gda_unaddressed_wqe(const struct gda_send_wr *wr)
 GDA_FN bool gda_fits_queue(const gda_qp *qp, const struct gda_wqe *wqe)
 {
     return !gda_opcode_is_atomic(wqe->opcode) ||
-           (!(qp->caps & GDA_CAP_FOREIGN_ATOMICS) && gda_is_native_atomic(qp, wqe));
+           (!(qp->caps & GDA_CAP_FOREIGN_ATOMICS) && gda_is_native(qp, wqe));
 }
 
 GDA_FN gda_status gda_check_size(const gda_qp *qp, const struct gda_send_wr *wr)
@@ -55,30 +55,23 @@ GDA_FN gda_status gda_resolve(gda_qp *qp, const struct gda_send_wr *wr, struct g
     if (GDA_UNLIKELY(status != GDA_OK))
         return status;
 
-    if (wr->opcode == GDA_WR_WRITE_INLINE) {
-        uint16_t flags = wqe->flags;
-
-        status = gda_gather_inline(qp, remote, wr->local, wr->bytes, wqe);
-        wqe->flags = flags;
-        return status;
-    }
+    wqe->remote = remote.address;
+    wqe->rkey = remote.key;
+    if (wr->opcode == GDA_WR_WRITE_INLINE)
+        return gda_checked(qp, gda_gather_inline(wr->local, wqe), GDA_OP_POST);
     if (wr->local || !gda_opcode_is_atomic(wr->opcode))
         local = gda_local_span(qp, wr->local, wr->bytes);
     if (GDA_UNLIKELY(!local.address))
         return gda_refuse(qp, GDA_ERR_BAD_LOCAL_ADDRESS, GDA_OP_POST, wr->local, wr->bytes);
-    wqe->remote = remote.address;
-    wqe->rkey = remote.key;
     wqe->local = local.address;
     wqe->lkey = local.key;
     return GDA_OK;
 }
 
 /* Coarse operations bypass the queue, so where they exist nothing may be left behind in it. */
-GDA_FN gda_status gda_keep_ahead_of_coarse(gda_qp *qp, uint64_t index, gda_status status)
+GDA_FN bool gda_must_wait(unsigned provider)
 {
-    if (status != GDA_OK || !gda_provider_has(gda_provider_of(qp), write))
-        return status;
-    return gda_engine_complete(qp, index, GDA_OP_POST);
+    return gda_provider_has(provider, write);
 }
 
 GDA_API unsigned gda_wr_slots(const gda_qp *qp, const struct gda_send_wr *wr)
@@ -112,8 +105,10 @@ GDA_API gda_status gda_reserve(gda_qp *qp, unsigned slots, struct gda_reservatio
         return gda_refuse(qp, total ? GDA_ERR_TOO_LARGE : GDA_ERR_INVALID, GDA_OP_RESERVE, NULL,
                           total);
 
-    status = gda_engine_reserve(qp, team, (unsigned)offset, slots, (unsigned)total, GDA_OP_RESERVE,
-                                reservation);
+    status = gda_settle(qp,
+                        gda_engine_reserve(qp, gda_provider_of(qp), team, (unsigned)offset, slots,
+                                           (unsigned)total, reservation),
+                        GDA_OP_RESERVE, gda_load(&qp->reserved));
     if (GDA_UNLIKELY(status != GDA_OK))
         *reservation = none;
     return status;
@@ -138,6 +133,7 @@ GDA_API gda_status gda_fill_wqe(struct gda_reservation *reservation, const struc
                      reservation->end - reservation->next))
         return gda_refuse(qp, GDA_ERR_TOO_LARGE, GDA_OP_RESERVE, wr->remote, wr->bytes);
 
+    gda_count_operation(qp, wqe.bytes, GDA_THREAD);
     reservation->flags |= gda_holdings(provider, &wqe);
     gda_engine_fill(reservation, provider, wqe);
     return GDA_OK;
@@ -148,6 +144,7 @@ GDA_API gda_status gda_ring_sq_db(struct gda_reservation *reservation, uint64_t 
     struct gda_wqe empty_write = GDA_ZERO;
     gda_qp *qp = reservation->qp;
     unsigned provider, holdings = 0;
+    uint64_t end;
     gda_status status;
 
     if (GDA_UNLIKELY(!qp))
@@ -160,15 +157,17 @@ GDA_API gda_status gda_ring_sq_db(struct gda_reservation *reservation, uint64_t 
         holdings |= GDA_HOLDS_FETCH;
     if (gda_ballot(reservation->team, reservation->flags & GDA_HOLDS_LONG_WQE))
         holdings |= GDA_HOLDS_LONG_WQE;
-    status = gda_engine_publish(reservation, provider, holdings, GDA_OP_POST);
+    end = reservation->first + reservation->end;
+    status = gda_settle(qp, gda_engine_publish(reservation, provider, holdings), GDA_OP_POST, end);
     reservation->qp = NULL;
     if (index)
-        *index = reservation->end;
-    return gda_keep_ahead_of_coarse(qp, reservation->end, status);
+        *index = end;
+    return status == GDA_OK && gda_must_wait(provider) ? gda_engine_complete(qp, end, GDA_OP_POST)
+                                                       : status;
 }
 
 /* An atomic that the queue cannot run is done by the time this returns. */
-GDA_COLD gda_status gda_post_beside_queue(gda_qp *qp, struct gda_wqe wqe, void *remote, void *local)
+GDA_FN gda_status gda_post_beside_queue(gda_qp *qp, struct gda_wqe wqe, void *remote, void *local)
 {
     uint64_t old;
     gda_status status = gda_op_atomic(qp, remote, wqe, GDA_OP_POST, &old);
@@ -187,8 +186,9 @@ GDA_API gda_status gda_post_send(gda_qp *qp, const struct gda_send_wr *wr, uint6
     gda_status status = gda_resolve(qp, wr, &wqe);
 
     if (GDA_LIKELY(status == GDA_OK) && gda_fits_queue(qp, &wqe)) {
-        status = gda_engine_post(qp, gda_provider_of(qp), &wqe, NULL, GDA_OP_POST, &end);
-        status = gda_keep_ahead_of_coarse(qp, end, status);
+        gda_count_operation(qp, wqe.bytes, GDA_THREAD);
+        status = gda_engine_post(qp, gda_provider_of(qp), &wqe, NULL, false,
+                                 gda_must_wait(gda_provider_of(qp)), GDA_OP_POST, &end);
     } else if (status == GDA_OK) {
         status = gda_post_beside_queue(qp, wqe, wr->remote, wr->local);
     }

@@ -144,6 +144,16 @@ GDA_FN void gda_store(uint64_t *counter, uint64_t value)
     __atomic_store_n(counter, value, __ATOMIC_RELEASE);
 }
 
+GDA_FN uint64_t gda_load_cached(const uint64_t *counter)
+{
+    return gda_load(counter);
+}
+
+GDA_FN void gda_store_cached(uint64_t *counter, uint64_t value)
+{
+    gda_store(counter, value);
+}
+
 GDA_FN uint64_t gda_fetch_add(uint64_t *counter, uint64_t value)
 {
     return __atomic_fetch_add(counter, value, __ATOMIC_ACQ_REL);
@@ -183,6 +193,11 @@ GDA_FN void gda_release_device(void)
 GDA_FN void gda_acquire_device(void)
 {
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
+}
+
+GDA_FN void gda_acquire_counters(void)
+{
+    gda_acquire_device();
 }
 
 GDA_FN void gda_release_system(void)
@@ -237,6 +252,21 @@ GDA_FN gda_status gda_data_copy(void *to, const void *from, size_t bytes, unsign
         return gda_host_copy(to, from, bytes);
     memmove(to, from, bytes);
     return GDA_OK;
+}
+
+GDA_FN gda_status gda_data_copy_alone(void *to, const void *from, size_t bytes)
+{
+    return gda_data_copy(to, from, bytes, 0, 1);
+}
+
+GDA_FN gda_status gda_data_gather(const void *from, unsigned bytes, uint64_t *low, uint64_t *high)
+{
+    uint64_t words[2] = {0, 0};
+    gda_status status = gda_data_copy_alone(words, from, bytes);
+
+    *low = words[0];
+    *high = words[1];
+    return status;
 }
 
 GDA_FN gda_status gda_data_load(const void *from, unsigned bytes, uint64_t *value)

@@ -12,6 +12,7 @@ GDA_FN unsigned gda_lane_id(void)
     unsigned lane;
 
     asm("mov.u32 %0, %%laneid;" : "=r"(lane));
+    __builtin_assume(lane < 32);
     return lane;
 }
 
@@ -116,6 +117,19 @@ GDA_FN void gda_store(uint64_t *counter, uint64_t value)
     asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" : : "l"(counter), "l"(value));
 }
 
+GDA_FN uint64_t gda_load_cached(const uint64_t *counter)
+{
+    uint64_t value;
+
+    asm volatile("ld.relaxed.cta.global.u64 %0, [%1];" : "=l"(value) : "l"(counter));
+    return value;
+}
+
+GDA_FN void gda_store_cached(uint64_t *counter, uint64_t value)
+{
+    asm volatile("st.relaxed.cta.global.u64 [%0], %1;" : : "l"(counter), "l"(value));
+}
+
 GDA_FN uint64_t gda_fetch_add(uint64_t *counter, uint64_t value)
 {
     return atomicAdd(gda_cuda_global(counter), value);
@@ -193,6 +207,12 @@ GDA_FN void gda_release_device(void)
 GDA_FN void gda_acquire_device(void)
 {
     GDA_CUDA_FENCE("acquire", "gpu");
+}
+
+/* Counters bypass L1, and a warp does not load past a branch, so the cache can stay as it is. */
+GDA_FN void gda_acquire_counters(void)
+{
+    asm volatile("" ::: "memory");
 }
 
 GDA_FN void gda_release_system(void)

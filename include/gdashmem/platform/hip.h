@@ -145,6 +145,16 @@ GDA_FN void gda_store(uint64_t *counter, uint64_t value)
     __hip_atomic_store(counter, value, GDA_HIP_AGENT);
 }
 
+GDA_FN uint64_t gda_load_cached(const uint64_t *counter)
+{
+    return gda_load(counter);
+}
+
+GDA_FN void gda_store_cached(uint64_t *counter, uint64_t value)
+{
+    gda_store(counter, value);
+}
+
 GDA_FN uint64_t gda_fetch_add(uint64_t *counter, uint64_t value)
 {
     return __hip_atomic_fetch_add(counter, value, GDA_HIP_AGENT);
@@ -197,6 +207,11 @@ GDA_FN void gda_release_device(void)
 GDA_FN void gda_acquire_device(void)
 {
     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "agent");
+}
+
+GDA_FN void gda_acquire_counters(void)
+{
+    gda_acquire_device();
 }
 
 GDA_FN void gda_release_system(void)
