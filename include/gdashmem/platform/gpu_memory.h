@@ -24,56 +24,42 @@ struct GDA_ALIGNED(16) __attribute__((may_alias)) gda_vector {
     uint32_t word[4];
 };
 
-/* The last batch may be short. It is predicated, so that its loads too are all in flight at once.
- */
-GDA_FN void gda_copy_aligned(struct gda_vector *to, const struct gda_vector *from, size_t count,
-                             unsigned rank, unsigned size, unsigned in_flight)
-{
-    GDA_ROLLED
-    for (size_t i = rank; i < count; i += in_flight * size) {
-        struct gda_vector batch[GDA_COPY_IN_FLIGHT];
-        unsigned left = count - i < in_flight * size ? (unsigned)(count - i) : in_flight * size;
-
-        GDA_UNROLL
-        for (unsigned k = 0; k < in_flight; k++)
-            if (k * size < left)
-                batch[k] = from[i + k * size];
-        GDA_UNROLL
-        for (unsigned k = 0; k < in_flight; k++)
-            if (k * size < left)
-                to[i + k * size] = batch[k];
-    }
-}
+/* Where one thread is in a copy. It moves vectors `stride` bytes apart. */
+struct gda_copy {
+    char *to;
+    const char *from;
+    const char *end; /* of `to` */
+    unsigned stride;
+};
 
 /* Loads aligned words and shifts them into place. Each word holds at least one source byte. */
-GDA_FN void gda_copy_shifted(struct gda_vector *to, const char *from, size_t count, unsigned rank,
-                             unsigned size, unsigned in_flight)
+GDA_FN struct gda_vector gda_load_shifted(const char *from)
 {
     typedef uint32_t word __attribute__((may_alias));
     unsigned skew = (uintptr_t)from % 4;
-    const word *words = (const word *)(from - skew);
+    const word *at = (const word *)(from - skew);
+    uint32_t in[5] = {at[0], at[1], at[2], at[3], at[skew ? 4 : 3]};
+    struct gda_vector out;
 
+    GDA_UNROLL
+    for (unsigned k = 0; k < 4; k++)
+        out.word[k] = gda_funnel_shift(in[k], in[k + 1], 8 * skew);
+    return out;
+}
+
+/* Copies for as long as a whole batch is left. */
+GDA_FN void gda_copy_batches(struct gda_copy *copy, unsigned in_flight, bool aligned)
+{
     GDA_ROLLED
-    for (size_t i = rank; i < count; i += in_flight * size) {
-        uint32_t in[GDA_COPY_IN_FLIGHT][5];
-        unsigned left = count - i < in_flight * size ? (unsigned)(count - i) : in_flight * size;
+    while (copy->to + (in_flight - 1) * copy->stride < copy->end) {
+        struct gda_vector batch[GDA_COPY_IN_FLIGHT];
 
         GDA_UNROLL
-        for (unsigned k = 0; k < in_flight; k++) {
-            GDA_UNROLL
-            for (unsigned w = 0; w < 5; w++)
-                in[k][w] = k * size < left && (w < 4 || skew) ? words[4 * (i + k * size) + w] : 0;
-        }
+        for (unsigned k = 0; k < in_flight; k++, copy->from += copy->stride)
+            batch[k] = aligned ? *(const struct gda_vector *)copy->from : gda_load_shifted(copy->from);
         GDA_UNROLL
-        for (unsigned k = 0; k < in_flight; k++) {
-            struct gda_vector out;
-
-            GDA_UNROLL
-            for (unsigned w = 0; w < 4; w++)
-                out.word[w] = gda_funnel_shift(in[k][w], in[k][w + 1], 8 * skew);
-            if (k * size < left)
-                to[i + k * size] = out;
-        }
+        for (unsigned k = 0; k < in_flight; k++, copy->to += copy->stride)
+            *(struct gda_vector *)copy->to = batch[k];
     }
 }
 
@@ -88,9 +74,11 @@ GDA_FN void gda_copy_edge(char *to, const char *from, unsigned bytes, unsigned r
         if (bytes && rank == 0)
             *(pair *)to = *(const pair *)from;
     } else if (misfit % 4 == 0) {
+        GDA_ROLLED
         for (unsigned i = rank; i < bytes / 4; i += size)
             ((word *)to)[i] = ((const word *)from)[i];
     } else {
+        GDA_ROLLED
         for (unsigned i = rank; i < bytes; i += size)
             to[i] = from[i];
     }
@@ -103,25 +91,26 @@ GDA_FN gda_status gda_data_copy(void *destination, const void *source, size_t by
     char *to = (char *)destination;
     const char *from = (const char *)source;
     size_t head = -(uintptr_t)to % 16 < bytes ? -(uintptr_t)to % 16 : bytes;
-    size_t vectors = (bytes - head) / 16;
-    size_t tail = head + 16 * vectors;
-    struct gda_vector *body = (struct gda_vector *)(to + head);
-    bool aligned = (uintptr_t)(from + head) % 16 == 0, is_group = size > gda_wave_size();
+    size_t tail = bytes - (bytes - head) % 16;
+    struct gda_copy copy = {to + head + 16 * rank, from + head + 16 * rank, to + tail, 16 * size};
+    bool is_group = size > gda_wave_size();
 
-    if (aligned && is_group)
-        gda_copy_aligned(body, (const struct gda_vector *)(from + head), vectors, rank, size,
-                         GDA_COPY_IN_FLIGHT);
-    else if (aligned)
-        gda_copy_aligned(body, (const struct gda_vector *)(from + head), vectors, rank, size,
-                         GDA_COPY_IN_FLIGHT / 2);
-    else if (is_group)
-        gda_copy_shifted(body, from + head, vectors, rank, size, GDA_COPY_IN_FLIGHT / 2);
-    else
-        gda_copy_shifted(body, from + head, vectors, rank, size, 1);
     if (head)
         gda_copy_edge(to, from, (unsigned)head, rank, size);
     if (tail < bytes)
         gda_copy_edge(to + tail, from + tail, (unsigned)(bytes - tail), rank, size);
+    if ((uintptr_t)copy.from % 16) {
+        if (is_group)
+            gda_copy_batches(&copy, GDA_COPY_IN_FLIGHT / 2, false);
+        gda_copy_batches(&copy, 1, false);
+        return GDA_OK;
+    }
+    if (is_group)
+        gda_copy_batches(&copy, GDA_COPY_IN_FLIGHT, true);
+    gda_copy_batches(&copy, GDA_COPY_IN_FLIGHT / 2, true);
+    if (is_group)
+        gda_copy_batches(&copy, 2, true);
+    gda_copy_batches(&copy, 1, true);
     return GDA_OK;
 }
 
