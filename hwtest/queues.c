@@ -386,7 +386,7 @@ GDA_KERNEL(refuse_bad_arguments, struct traffic, args)
     CHECK(gda_atomic_fetch_add(qp, (char *)args.to + 4, 8, 1, &old), GDA_ERR_MISALIGNED);
     CHECK(gda_atomic_add(qp, args.to, 2, 1), GDA_ERR_INVALID);
     CHECK(gda_poll_cq(qp, ~(uint64_t)0), GDA_ERR_INVALID);
-    CHECK(gda_share_qp(qp), GDA_ERR_INVALID);
+    CHECK(gda_test_cq(qp, ~(uint64_t)0), GDA_ERR_INVALID);
     bad.bytes = gda_qp_max_message(qp) + 1;
     CHECK(gda_post_send(qp, &bad, &index), GDA_ERR_TOO_LARGE);
 

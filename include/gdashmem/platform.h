@@ -20,6 +20,7 @@
  *              gda_acquire_counters  the same for counters alone, after a branch on the loaded
  * value gda_release_system, gda_acquire_system  the same for CPUs, peers and NICs
  *              gda_release_to_nic  earlier stores reach the NIC before later ones
+ *              GDA_MAY_NEED_FLUSH  whether a NIC's writes can become visible out of order
  * Bits         gda_count_bits, gda_lowest_bit, gda_swap_bytes32
  * Waiting      gda_relax          call it in every loop that waits for another thread
  *              gda_stall          the same inside the engine, which the cpu device can hold to the

@@ -18,6 +18,7 @@ enum {
     GDA_CAP_SWAPPED_FETCH64 = 1 << 3,
     GDA_CAP_DEVICE_MEMORY = 1 << 4,   /* the rings and the heap are in the poster's own GPU */
     GDA_CAP_FOREIGN_ATOMICS = 1 << 5, /* set by the core: atomics must take `atomic_qp` */
+    GDA_CAP_NEEDS_FLUSH = 1 << 6,     /* kernels can see this NIC's writes out of order */
     GDA_CAP_COUNTED = 1 << 14,        /* set by the core: keep gda_qp.counts */
     GDA_CAP_BLIND_RINGER = 1 << 15,   /* ring_sq_db reads nothing that other waves wrote */
 };

@@ -46,6 +46,8 @@
       "service level, or Ethernet priority")                                                       \
     X(dmabuf, GDA_ENABLE_DMABUF, FLAG, "on", "", "try dmabuf before peer memory for GPU memory")   \
     X(doorbell, GDA_DOORBELL, CHOICE, "auto", "auto|gpu|cpu", "who rings the kernels' doorbells")  \
+    X(flush, GDA_FLUSH, CHOICE, "auto", "auto|on|off",                                             \
+      "whether kernels flush the NIC's writes before they use them")                               \
     X(ro_carrier, RO_CARRIER, CHOICE, "auto", "auto|mpi|libfabric", "what carries ro's requests")  \
     X(bootstrap_timeout, BOOTSTRAP_TIMEOUT, SECONDS, "120", "",                                    \
       "limit on waiting for PEs at start-up; 0 for none")                                          \

@@ -89,15 +89,6 @@ GDA_FN gda_status gda_engine_wait(gda_qp *qp, uint64_t target, gda_operation ope
     return gda_settle(qp, gda_await(qp, gda_provider_of(qp), target), operation, target);
 }
 
-/* Waits, and makes what the NIC wrote visible to the caller. */
-GDA_FN gda_status gda_engine_complete(gda_qp *qp, uint64_t target, gda_operation operation)
-{
-    gda_status status = gda_engine_wait(qp, target, operation);
-
-    gda_acquire_system();
-    return status;
-}
-
 /*
  * Completes everything reserved so far. A post that has returned may not be rung yet, so no later
  * counter would do, and there is no "used" mark that another wave could clear.

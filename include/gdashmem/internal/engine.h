@@ -292,6 +292,51 @@ GDA_FN gda_outcome gda_post_wqes(gda_qp *qp, unsigned provider, const struct gda
     return outcome;
 }
 
+GDA_FN bool gda_needs_flush(const gda_qp *qp)
+{
+    return GDA_MAY_NEED_FLUSH && GDA_UNLIKELY(qp->caps & GDA_CAP_NEEDS_FLUSH);
+}
+
+/* A NIC's read of GPU memory returns only after its earlier writes there. A write makes it read. */
+GDA_COLD gda_outcome gda_flush_arrivals(gda_qp *qp)
+{
+    unsigned provider = gda_provider_of(qp);
+    struct gda_wqe wqe = GDA_ZERO;
+    gda_outcome outcome;
+    uint64_t index;
+
+    GDA_ASSUME(!gda_provider_has(provider, write));
+    wqe.opcode = GDA_WR_WRITE;
+    wqe.bytes = 8;
+    wqe.local = qp->sink;
+    wqe.lkey = qp->buffer_key;
+    wqe.remote = qp->remote_heap + (qp->sink - qp->heap);
+    wqe.rkey = qp->rkey;
+    outcome = gda_post_wqes(qp, provider, &wqe, NULL, false, &index);
+    return outcome == GDA_OK ? gda_await(qp, provider, index) : outcome;
+}
+
+/* Makes what the queue's NIC has written visible to the caller. */
+GDA_FN gda_outcome gda_acquire_arrivals(gda_qp *qp)
+{
+    gda_outcome outcome = gda_needs_flush(qp) ? gda_flush_arrivals(qp) : (gda_outcome)GDA_OK;
+
+    gda_acquire_system();
+    return outcome;
+}
+
+GDA_FN gda_outcome gda_await_arrivals(gda_qp *qp, unsigned provider, uint64_t target)
+{
+    gda_outcome outcome = gda_await(qp, provider, target);
+
+    return outcome == GDA_OK ? gda_acquire_arrivals(qp) : outcome;
+}
+
+GDA_FN gda_status gda_engine_complete(gda_qp *qp, uint64_t target, gda_operation operation)
+{
+    return gda_settle(qp, gda_await_arrivals(qp, gda_provider_of(qp), target), operation, target);
+}
+
 /* Posts, and if `blocking` waits until what the NIC wrote is visible to the caller. */
 GDA_FN gda_status gda_engine_post(gda_qp *qp, unsigned provider, const struct gda_wqe *wqe,
                                   const struct gda_wqe *second, bool alone, bool blocking,
@@ -299,10 +344,9 @@ GDA_FN gda_status gda_engine_post(gda_qp *qp, unsigned provider, const struct gd
 {
     gda_outcome outcome = gda_post_wqes(qp, provider, wqe, second, alone, index);
 
-    if (blocking && outcome == GDA_OK) {
-        outcome = gda_await(qp, provider, *index);
-        gda_acquire_system();
-    }
+    if (blocking && outcome == GDA_OK)
+        outcome = gda_opcode_fetches(wqe->opcode) ? gda_await_arrivals(qp, provider, *index)
+                                                  : gda_await(qp, provider, *index);
     return gda_settle(qp, outcome, operation, *index);
 }
 

@@ -66,10 +66,9 @@ GDA_FN struct gda_fetched gda_fetch_into(gda_qp *qp, const struct gda_wqe *wqe, 
         attempt.lkey = qp->buffer_key;
         fetched.outcome = gda_post_wqes(qp, provider, &attempt, NULL, false, &index);
         if (fetched.outcome == GDA_OK)
-            fetched.outcome = gda_await(qp, provider, index);
+            fetched.outcome = gda_await_arrivals(qp, provider, index);
         if (fetched.outcome != GDA_OK)
             return fetched;
-        gda_acquire_system();
         seen = gda_load_system(word, attempt.bytes);
         if (gda_opcode_is_atomic(wqe->opcode))
             seen = gda_decode_fetched(qp, seen, attempt.bytes);

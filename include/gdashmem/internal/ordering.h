@@ -29,9 +29,26 @@ GDA_FN gda_status gda_fence_qp(gda_qp *qp)
 }
 
 /* Work that bypassed the queue is done already; only its atomics can be in flight. */
-GDA_FN gda_status gda_drain_qp(gda_qp *qp)
+GDA_FN gda_status gda_drain_qp(gda_qp *data_qp)
 {
-    return gda_engine_drain(gda_qp_for_atomics(qp), GDA_OP_QUIET);
+    gda_qp *qp = gda_qp_for_atomics(data_qp);
+    gda_status status = gda_engine_drain(qp, GDA_OP_QUIET);
+
+    if (status == GDA_OK && gda_needs_flush(qp) && gda_load(&qp->last_fetch))
+        return gda_settle(qp, gda_flush_arrivals(qp), GDA_OP_QUIET, 0);
+    return status;
+}
+
+/* For a caller that has seen a word which a peer wrote: makes all before it visible. */
+GDA_FN gda_status gda_acquire_from_peers(const gda_ctx *ctx, gda_operation operation)
+{
+    if (GDA_MAY_NEED_FLUSH && ctx->network) {
+        gda_qp *own = gda_qp_for_atomics(gda_home_qp(ctx, ctx->my_pe));
+
+        return gda_settle(own, gda_acquire_arrivals(own), operation, 0);
+    }
+    gda_acquire_system();
+    return GDA_OK;
 }
 
 /*
@@ -172,10 +189,8 @@ GDA_FN gda_status gda_op_watch(const gda_ctx *ctx, const void *word, struct gda_
         status = GDA_ERR_MISALIGNED;
 
     while (status == GDA_OK && (status = gda_data_load(word, condition.bytes, seen)) == GDA_OK) {
-        if (gda_holds(*seen, condition)) {
-            gda_acquire_system();
-            return GDA_OK;
-        }
+        if (gda_holds(*seen, condition))
+            return gda_acquire_from_peers(ctx, operation);
         if (once) {
             gda_relax(0); /* the caller is likely to be looping */
             return GDA_AGAIN;

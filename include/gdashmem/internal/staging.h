@@ -42,10 +42,8 @@ GDA_FN gda_outcome gda_post_pieces(gda_qp *qp, gda_opcode opcode, struct gda_spa
             outcome = gda_data_copy_alone(buffer, local, piece);
         if (outcome == GDA_OK)
             outcome = gda_post_wqes(qp, provider, &wqe, NULL, true, &index);
-        if (outcome == GDA_OK && (buffer || (blocking && !bytes))) {
-            outcome = gda_await(qp, provider, index);
-            gda_acquire_system();
-        }
+        if (outcome == GDA_OK && (buffer || (blocking && !bytes)))
+            outcome = gda_await_arrivals(qp, provider, index);
         if (outcome == GDA_OK && buffer && reads)
             outcome = gda_data_copy_alone(local, buffer, piece);
         remote.address += piece;

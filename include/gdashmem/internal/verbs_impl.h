@@ -72,6 +72,9 @@ GDA_API gda_status gda_own_qp(gda_qp *qp)
     struct gda_patience patience = GDA_ZERO;
     uint64_t reserved = gda_load(&qp->reserved);
 
+    /* Any wave that waits may post a flush, so such a queue stays shared. */
+    if (gda_needs_flush(qp))
+        return GDA_OK;
     if (qp->owned)
         return gda_refuse(qp, GDA_ERR_INVALID, GDA_OP_OWN, NULL, 0);
     /* The owner rings from its own first slot, so all before it must be rung. */
@@ -92,6 +95,8 @@ GDA_API gda_status gda_share_qp(gda_qp *qp)
 {
     uint64_t reserved = gda_load(&qp->reserved);
 
+    if (gda_needs_flush(qp))
+        return GDA_OK;
     if (!qp->owned)
         return gda_refuse(qp, GDA_ERR_INVALID, GDA_OP_OWN, NULL, 0);
     for (unsigned word = 0; word < qp->depth / 64; word++)
@@ -125,8 +130,7 @@ GDA_API gda_status gda_test_cq(gda_qp *qp, uint64_t index)
         status = gda_engine_test(qp, index, GDA_OP_POLL);
     if (status == GDA_AGAIN)
         gda_relax(0); /* the caller is likely to be looping */
-    gda_acquire_system();
-    return status;
+    return status == GDA_OK ? gda_settle(qp, gda_acquire_arrivals(qp), GDA_OP_POLL, index) : status;
 }
 
 GDA_API gda_status gda_ring_cq_db(gda_qp *qp)

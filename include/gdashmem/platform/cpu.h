@@ -10,6 +10,8 @@
 #include <gdashmem/platform/sized_access.h>
 #include <string.h>
 
+#define GDA_MAY_NEED_FLUSH 1 /* only if a setting asks for it */
+
 struct gda_cpu_ids {
     unsigned lane, wave_size;
     unsigned thread, group_size;

@@ -7,6 +7,9 @@
 
 #define GDA_RUNTIME(name) cuda##name
 
+/* From Hopper on, a running kernel sees a NIC's writes in order. */
+#define GDA_MAY_NEED_FLUSH (__CUDA_ARCH__ < 900)
+
 GDA_FN unsigned gda_lane_id(void)
 {
     unsigned lane;

@@ -56,7 +56,8 @@ GDA_FN void gda_copy_batches(struct gda_copy *copy, unsigned in_flight, bool ali
 
         GDA_UNROLL
         for (unsigned k = 0; k < in_flight; k++, copy->from += copy->stride)
-            batch[k] = aligned ? *(const struct gda_vector *)copy->from : gda_load_shifted(copy->from);
+            batch[k] =
+                aligned ? *(const struct gda_vector *)copy->from : gda_load_shifted(copy->from);
         GDA_UNROLL
         for (unsigned k = 0; k < in_flight; k++, copy->to += copy->stride)
             *(struct gda_vector *)copy->to = batch[k];

@@ -8,6 +8,9 @@
 
 #define GDA_RUNTIME(name) hip##name
 
+/* Memory that a NIC writes is uncached. */
+#define GDA_MAY_NEED_FLUSH 0
+
 GDA_FN unsigned gda_lane_id(void)
 {
     return __builtin_amdgcn_mbcnt_hi(~0u, __builtin_amdgcn_mbcnt_lo(~0u, 0));
