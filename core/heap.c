@@ -1,6 +1,6 @@
 /* The symmetric heap, and the host's small region beside it. */
 #include "devices/devices.h"
-#include "world.h"
+#include "teams.h"
 
 #include <stdlib.h>
 
@@ -13,9 +13,9 @@ enum {
 
 GDA_STATIC_ASSERT(sizeof(struct gda_control) <= GDA_PAGE, "the control block outgrew its page");
 
-static size_t control_bytes(const struct gda_side *side)
+static size_t control_bytes(const gda_world *world, const struct gda_side *side)
 {
-    return GDA_PAGE + (size_t)side->buffer_count * side->buffer_bytes;
+    return GDA_PAGE + (size_t)side->buffer_count * side->buffer_bytes + gda_team_area_bytes(world);
 }
 
 static gda_status create_region(gda_world *world, const struct gda_side *side, size_t bytes)
@@ -57,14 +57,14 @@ gda_status gda_heap_create(gda_world *world)
         return gda_out_of_memory();
 
     /* The kernels' control block shares the heap's keys, and so its fast path. */
-    reserved = gda_round_up(control_bytes(kernels), MAX_ALIGNMENT);
+    reserved = gda_round_up(control_bytes(world, kernels), MAX_ALIGNMENT);
     status = create_region(world, kernels, reserved + heap_bytes);
     if (status != GDA_OK)
         return gda_fail(status, "cannot create a heap of %s: %s. Lower ROCSHMEM_HEAP_SIZE",
                         gda_format_size(size, heap_bytes), gda_last_error());
     world->heap = (char *)world->memory[GDA_REGION_HEAP].base + reserved;
     world->allocator.capacity = heap_bytes;
-    return create_region(world, host, control_bytes(host));
+    return create_region(world, host, control_bytes(world, host));
 }
 
 void gda_heap_destroy(gda_world *world)
