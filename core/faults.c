@@ -19,6 +19,8 @@ const char *gda_operation_name(gda_operation operation)
         [GDA_OP_WAIT] = "wait",
         [GDA_OP_BARRIER] = "barrier",
         [GDA_OP_CONTEXT] = "context call",
+        [GDA_OP_COLLECTIVE] = "collective",
+        [GDA_OP_TEAM] = "team call",
     };
 
     return (size_t)operation < sizeof(names) / sizeof(*names) ? names[operation] : "operation";
@@ -38,6 +40,12 @@ static const char *explain_invalid(gda_operation operation)
     case GDA_OP_CONTEXT:
         return "the context is not out, or comes from the other side. Destroy it once, on the "
                "host or in a kernel as it was created";
+    case GDA_OP_TEAM:
+        return "the team is invalid, this PE is not in it, or it has no member with that number. "
+               "Use a team that a split gave this PE, and numbers below its size";
+    case GDA_OP_COLLECTIVE:
+        return "a count is negative or too large, a buffer is null, the root is no member, or a PE "
+               "sends more than its receiver expects. Check the arguments on every PE";
     case GDA_OP_SIGNAL:
         return "the signal operation is unknown. Use SIGNAL_SET or SIGNAL_ADD";
     case GDA_OP_WAIT:
@@ -97,8 +105,24 @@ static void explain_refusal(const gda_world *world, const struct gda_fault *faul
     }
 }
 
-static void explain_timeout(const gda_world *world, const struct gda_fault *fault, char *text,
-                            size_t size)
+static bool is_barrier_of_all(const gda_world *world, unsigned side, const struct gda_fault *fault)
+{
+    const struct gda_control *control = world->memory[world->sides[side].region].base;
+
+    return fault->address - (uintptr_t)control->barrier_flags < sizeof(control->barrier_flags);
+}
+
+static void explain_barrier(gda_world *world, unsigned side, const struct gda_fault *fault,
+                            char *text, size_t size)
+{
+    if (!is_barrier_of_all(world, side, fault) ||
+        !gda_name_the_absent(world, side, fault->wanted, text, size))
+        gda_append(text, size, "Nothing came from PE %d. Check that every member makes this call",
+                   fault->peer);
+}
+
+static void explain_timeout(gda_world *world, unsigned side, const struct gda_fault *fault,
+                            char *text, size_t size)
 {
     static const char *const comparisons[] = {"==", "!=", ">", ">=", "<", "<="};
 
@@ -108,9 +132,8 @@ static void explain_timeout(const gda_world *world, const struct gda_fault *faul
                    "The queue completed %" PRIu64 " of %" PRIu64 " slots. Check the link to that "
                    "PE, and that every reservation is rung",
                    fault->seen, fault->wanted);
-    else if (fault->operation == GDA_OP_BARRIER)
-        gda_append(text, size, "Nothing came from PE %d. Check that every PE calls this barrier",
-                   fault->peer);
+    else if (fault->operation == GDA_OP_BARRIER || fault->operation == GDA_OP_COLLECTIVE)
+        explain_barrier(world, side, fault, text, size);
     else
         gda_append(text, size,
                    "The word at %#" PRIx64 " holds %" PRIu64 ", and the wait is for %s %" PRIu64
@@ -119,13 +142,13 @@ static void explain_timeout(const gda_world *world, const struct gda_fault *faul
     gda_append(text, size, ", or raise ROCSHMEM_TIMEOUT");
 }
 
-static void explain_failure(gda_world *world, const struct gda_fault *fault, char *text,
-                            size_t size)
+static void explain_failure(gda_world *world, unsigned side, const struct gda_fault *fault,
+                            char *text, size_t size)
 {
     char cause[GDA_MESSAGE_BYTES] = "";
 
     if (fault->status == GDA_ERR_TIMEOUT)
-        explain_timeout(world, fault, cause, sizeof(cause));
+        explain_timeout(world, side, fault, cause, sizeof(cause));
     else if (fault->status == GDA_ERR_COMPLETION)
         gda_providers[fault->provider]->explain(fault->code, cause, sizeof(cause));
     else if (fault->status == GDA_ERR_PEER)
@@ -150,8 +173,9 @@ static gda_status describe(gda_world *world, unsigned first_side, bool refusal, 
     unsigned side = recorded(world, first_side, refusal) ? first_side : !first_side;
     const struct gda_fault *fault = recorded(world, side, refusal);
 
+    /* A queue that the monitor closed leaves no record. */
     if (!fault)
-        return GDA_OK;
+        return !refusal && gda_mesh_failure(world->mesh, message, size) ? GDA_ERR_PEER : GDA_OK;
     snprintf(message, size, "PE %d: %s %s", world->env.my_pe, gda_operation_name(fault->operation),
              side == GDA_SIDE_HOST ? "on the host" : "in a kernel");
     if (fault->provider >= 0)
@@ -161,7 +185,7 @@ static gda_status describe(gda_world *world, unsigned first_side, bool refusal, 
     if (refusal)
         explain_refusal(world, fault, message, size);
     else
-        explain_failure(world, fault, message, size);
+        explain_failure(world, side, fault, message, size);
     return (gda_status)fault->status;
 }
 

@@ -43,17 +43,33 @@ static void describe(const struct arrival *arrival, char *text, size_t size)
         gda_append(text, size, " finalizes");
 }
 
+static gda_status explain_failure(gda_world *world, const struct arrival *mine, uint64_t number,
+                                  gda_status status)
+{
+    char call[128], absent[GDA_MESSAGE_BYTES] = "";
+
+    describe(mine, call, sizeof(call));
+    gda_fail(status, "while %s: %s", call, gda_last_error());
+    if (status != GDA_ERR_TIMEOUT)
+        return status;
+    if (gda_name_the_absent(world, GDA_MEETINGS, number, absent, sizeof(absent)))
+        gda_fail(status, "while %s: timed out after %g s. %s, or raise ROCSHMEM_TIMEOUT", call,
+                 (double)world->settings.timeout / 1e9, absent);
+    if (!world->errors_are_fatal)
+        gda_mesh_spread_failure(world->mesh, gda_last_error());
+    return status;
+}
+
 gda_status gda_meet(gda_world *world, enum gda_call call, uint64_t first, uint64_t second)
 {
     struct arrival mine = {call, first, second, world->env.my_pe};
     struct extremes all = {mine, mine};
+    uint64_t number = ++world->meetings;
     gda_status status = gda_mesh_combine(world->mesh, &all, sizeof(all), widen);
     char one[128], other[128];
 
-    if (status != GDA_OK) {
-        describe(&mine, one, sizeof(one));
-        return gda_fail(status, "while %s: %s", one, gda_last_error());
-    }
+    if (status != GDA_OK)
+        return explain_failure(world, &mine, number, status);
     if (compare_calls(&all.least, &all.greatest) == 0)
         return GDA_OK;
     describe(&all.least, one, sizeof(one));

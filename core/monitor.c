@@ -3,18 +3,22 @@
 #include "world.h"
 
 #include <gdashmem/internal/exit.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 enum {
     PERIOD_NS = 10 * 1000 * 1000,
     /* A PE that fails because another did lets that one exit first, with the telling status. */
     FOLLOWER_DELAY_US = 250 * 1000,
+    /* A PE that is gone before the others have heard why makes their transfers fail. */
+    EXIT_DELAY_US = 100 * 1000,
 };
 
 void gda_exit_job(gda_world *world, int status)
 {
-    gda_mesh_spread_exit(world->mesh, status & 0xff);
-    gda_exit(gda_mesh_exit_status(world->mesh));
+    gda_mesh_spread_exit(world->mesh, status);
+    usleep(EXIT_DELAY_US);
+    gda_exit(gda_mesh_state(world->mesh).exit_status);
 }
 
 void gda_global_exit(const gda_ctx *ctx, int status)
@@ -22,29 +26,24 @@ void gda_global_exit(const gda_ctx *ctx, int status)
     gda_exit_job(gda_world_of(gda_callers_ctx(ctx)->view), status);
 }
 
-static void follow_exit(gda_world *world)
+void gda_follow_exit(gda_world *world)
 {
-    if (gda_mesh_exit_status(world->mesh) >= 0)
-        gda_exit_job(world, gda_mesh_exit_status(world->mesh));
-}
+    int status = gda_mesh_state(world->mesh).exit_status;
 
-static void follow(gda_world *world)
-{
-    char message[GDA_MESSAGE_BYTES];
-
-    follow_exit(world);
-    gda_mesh_failure(world->mesh, message, sizeof(message));
-    gda_mesh_spread_failure(world->mesh, message);
-    usleep(FOLLOWER_DELAY_US);
-    gda_die(message);
+    if (status >= 0)
+        gda_exit_job(world, status);
 }
 
 void gda_end_job(gda_world *world, const char *message)
 {
-    if (gda_mesh_failure(world->mesh, NULL, 0))
-        follow(world);
+    char first[GDA_MESSAGE_BYTES];
+    bool is_following = gda_mesh_failure(world->mesh, first, sizeof(first));
+
+    gda_follow_exit(world);
     gda_mesh_spread_failure(world->mesh, message);
-    gda_die(message);
+    if (is_following)
+        usleep(FOLLOWER_DELAY_US);
+    gda_die(is_following ? first : message);
 }
 
 void gda_end_job_for(gda_world *world, enum gda_side_id side, gda_status status)
@@ -52,6 +51,7 @@ void gda_end_job_for(gda_world *world, enum gda_side_id side, gda_status status)
     char message[GDA_MESSAGE_BYTES];
 
     snprintf(message, sizeof(message), "PE %d: %s", world->env.my_pe, gda_status_name(status));
+    gda_follow_exit(world);
     /* Another thread may have been first, and may still be writing its record. */
     for (int tries = 0; tries < 1000; tries++) {
         if (gda_describe_fault(world, side, status, message, sizeof(message)))
@@ -61,24 +61,103 @@ void gda_end_job_for(gda_world *world, enum gda_side_id side, gda_status status)
     gda_end_job(world, message);
 }
 
+/* Every wait on a queue watches its `failure`, and every post looks at it. */
+static void close_queue(const struct gda_side *side, gda_qp *qp)
+{
+    uint64_t failure = GDA_ERR_PEER;
+    gda_qp *atomic_qp = NULL;
+
+    side->device->copy(side->device, &qp->failure, &failure, sizeof(failure));
+    side->device->copy(side->device, (void *)&atomic_qp, (const void *)&qp->atomic_qp,
+                       sizeof(gda_qp *));
+    if (atomic_qp)
+        side->device->copy(side->device, &atomic_qp->failure, &failure, sizeof(failure));
+}
+
+static void close_queues_to_the_dead(gda_world *world)
+{
+    for (int pe = 0; pe < world->env.n_pes; pe++) {
+        if (world->monitor.closed[pe] || !gda_mesh_is_dead(world->mesh, pe))
+            continue;
+        world->monitor.closed[pe] = true;
+        for (const struct gda_side *side = world->sides; side < world->sides + GDA_SIDES; side++)
+            for (unsigned i = 0; i < side->stride; i++)
+                close_queue(side, &side->ctx.queues[(size_t)pe * side->stride + i]);
+    }
+}
+
+static void publish_failures(gda_world *world)
+{
+    const struct gda_monitor *monitor = &world->monitor;
+    uint32_t abort = monitor->failures_seen ? GDA_ABORT_BARRIERS : 0;
+
+    if (monitor->failures_seen != monitor->failures_acknowledged)
+        abort |= GDA_ABORT_WAITS;
+    for (unsigned side = 0; side < GDA_SIDES; side++)
+        __atomic_store_n(&world->sides[side].mailbox->abort, abort, __ATOMIC_RELEASE);
+}
+
+/* With the monitor's lock held. */
 static void check(gda_world *world)
 {
     struct gda_mailbox *kernels = world->sides[GDA_SIDE_KERNELS].mailbox;
     uint32_t fatal = __atomic_load_n(&kernels->fatal, __ATOMIC_ACQUIRE);
-    char message[GDA_MESSAGE_BYTES];
+    struct gda_mesh_state state = gda_mesh_state(world->mesh);
 
-    follow_exit(world);
+    if (state.exit_status >= 0)
+        gda_exit_job(world, state.exit_status);
     if (fatal & GDA_FATAL_IS_EXIT)
         gda_exit_job(world, (int)fatal);
     if (fatal != GDA_OK)
         gda_end_job_for(world, GDA_SIDE_KERNELS, (gda_status)fatal);
-    if (!gda_mesh_failure(world->mesh, message, sizeof(message)))
+    if (state.answer_is_due)
+        gda_mesh_answer_roll(world->mesh, gda_my_position(world));
+    if (state.failures == world->monitor.failures_seen)
         return;
     if (world->errors_are_fatal)
-        follow(world);
-    gda_mesh_spread_failure(world->mesh, message);
-    for (unsigned side = 0; side < GDA_SIDES; side++)
-        __atomic_store_n(&world->sides[side].mailbox->abort, GDA_ERR_PEER, __ATOMIC_RELEASE);
+        gda_end_job(world, "another PE failed");
+    world->monitor.failures_seen = state.failures;
+    close_queues_to_the_dead(world);
+    publish_failures(world);
+}
+
+static bool has_broken_queue_to(const gda_world *world, int pe)
+{
+    for (const struct gda_side *side = world->sides; side < world->sides + GDA_SIDES; side++) {
+        for (unsigned i = 0; i < side->stride; i++) {
+            uint64_t failure = GDA_OK;
+
+            side->device->copy(side->device, &failure,
+                               &side->ctx.queues[(size_t)pe * side->stride + i].failure,
+                               sizeof(failure));
+            if (failure != GDA_OK)
+                return true;
+        }
+    }
+    return false;
+}
+
+int gda_failed_pes(gda_world *world, int *pes, int capacity)
+{
+    int count = 0;
+
+    if (!world) {
+        gda_refuse_null_world("gda_failed_pes");
+        return -1;
+    }
+    pthread_mutex_lock(&world->monitor.lock);
+    check(world);
+    world->monitor.failures_acknowledged = world->monitor.failures_seen;
+    publish_failures(world);
+    pthread_mutex_unlock(&world->monitor.lock);
+    for (int pe = 0; pe < world->env.n_pes; pe++) {
+        if (!has_broken_queue_to(world, pe))
+            continue;
+        if (pes && count < capacity)
+            pes[count] = pe;
+        count++;
+    }
+    return count;
 }
 
 static void *watch(void *argument)
@@ -100,6 +179,9 @@ gda_status gda_monitor_start(gda_world *world)
     struct gda_monitor *monitor = &world->monitor;
     gda_status status;
 
+    monitor->closed = calloc((size_t)world->env.n_pes, sizeof(*monitor->closed));
+    if (!monitor->closed)
+        return gda_out_of_memory();
     pthread_mutex_init(&monitor->lock, NULL);
     pthread_cond_init(&monitor->wake, NULL);
     monitor->running = true;
@@ -113,11 +195,12 @@ void gda_monitor_stop(gda_world *world)
 {
     struct gda_monitor *monitor = &world->monitor;
 
-    if (!monitor->running)
-        return;
-    pthread_mutex_lock(&monitor->lock);
-    monitor->running = false;
-    pthread_cond_signal(&monitor->wake);
-    pthread_mutex_unlock(&monitor->lock);
-    pthread_join(monitor->thread, NULL);
+    if (monitor->running) {
+        pthread_mutex_lock(&monitor->lock);
+        monitor->running = false;
+        pthread_cond_signal(&monitor->wake);
+        pthread_mutex_unlock(&monitor->lock);
+        pthread_join(monitor->thread, NULL);
+    }
+    free(monitor->closed);
 }

@@ -12,6 +12,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+enum {
+    HANDLER_SECONDS = 3,
+};
+
 static _Thread_local char last_error[GDA_MESSAGE_BYTES];
 static _Atomic unsigned log_level = GDA_LOG_WARN;
 
@@ -99,6 +103,25 @@ const char *gda_format_size(char text[static 24], uint64_t bytes)
     return text;
 }
 
+void gda_pe_list_add(struct gda_pe_list *list, int pe)
+{
+    if ((size_t)list->count < sizeof(list->first) / sizeof(*list->first))
+        list->first[list->count] = pe;
+    list->count++;
+}
+
+const char *gda_pe_list_text(struct gda_pe_list *list)
+{
+    int room = (int)(sizeof(list->first) / sizeof(*list->first));
+
+    snprintf(list->text, sizeof(list->text), "PE%s", list->count == 1 ? "" : "s");
+    for (int i = 0; i < list->count && i < room; i++)
+        gda_append(list->text, sizeof(list->text), "%s %d", i ? "," : "", list->first[i]);
+    if (list->count > room)
+        gda_append(list->text, sizeof(list->text), " and %d more", list->count - room);
+    return list->text;
+}
+
 bool gda_claim_last_word(void)
 {
     const char *directory = getenv(GDA_ENV_JOB_DIRECTORY);
@@ -117,11 +140,25 @@ bool gda_claim_last_word(void)
 
 static pthread_mutex_t only_one_end = PTHREAD_MUTEX_INITIALIZER;
 
+static void *cut_handlers_short(void *unused)
+{
+    (void)unused;
+    sleep(HANDLER_SECONDS);
+    fcloseall();
+    _exit(EXIT_SUCCESS);
+}
+
 void gda_exit(int status)
 {
+    pthread_t watchdog;
+
     pthread_mutex_lock(&only_one_end);
     gda_claim_last_word(); /* the launcher has nothing to explain */
-    fcloseall();           /* unlike fflush(NULL), it does not wait for a thread that reads */
+    /* mpirun takes status 0 for a failure unless a handler has finalized MPI. */
+    if (status == EXIT_SUCCESS && !getenv(GDA_ENV_JOB_DIRECTORY) &&
+        pthread_create(&watchdog, NULL, cut_handlers_short, NULL) == 0)
+        exit(status);
+    fcloseall(); /* unlike fflush(NULL), it does not wait for a thread that reads */
     _exit(status);
 }
 

@@ -25,10 +25,19 @@ void gda_append(char *text, size_t size, const char *format, ...) GDA_PRINTF(3);
 /* A size as a person would set it, such as "64M". */
 const char *gda_format_size(char text[static 24], uint64_t bytes);
 
+/* PEs for a message, such as "PEs 1, 4 and 9 more". Starts as zeros. */
+struct gda_pe_list {
+    int count, first[8];
+    char text[128];
+};
+
+void gda_pe_list_add(struct gda_pe_list *list, int pe);
+const char *gda_pe_list_text(struct gda_pe_list *list);
+
 /* True for only one process of a job that gdashmem-run started; in any other job, for each. */
 bool gda_claim_last_word(void);
 
-/* Flushes all streams and exits without running handlers, which could wait for a kernel. */
+/* Flushes all streams and exits. Handlers could wait for a kernel, so they may not run. */
 void gda_exit(int status) __attribute__((noreturn));
 
 /* Prints the message, unless the job has printed one, and exits without running handlers. */

@@ -17,6 +17,10 @@ gda_status gda_settings_load(struct gda_settings *settings);
 /* A size as the settings take it, such as "2G" or "1.5 MiB". */
 bool gda_parse_size(const char *text, uint64_t *bytes);
 
+/* The setting that a variable was probably meant to be. Null if it is one, or is like none. */
+const char *gda_setting_like(const char *variable);
+void gda_settings_warn_of_near_misses(void); /* once in a process */
+
 void gda_settings_print(FILE *out);
 
 #endif

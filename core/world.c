@@ -12,7 +12,7 @@
 /* What must be the same on every PE, and where each one is. */
 struct facts {
     uint64_t host_id;
-    uint64_t abi, heap_size, qps_per_pe, wave_buffers;
+    uint64_t abi, heap_size, qps_per_pe, wave_buffers, max_teams;
     uint32_t device;
     struct gda_provider_list providers;
 };
@@ -53,6 +53,8 @@ static gda_status compare_facts(const struct facts *first, const struct facts *t
         status = compare_setting("GDA_NUM_QPS_PER_PE", pe, theirs->qps_per_pe, first->qps_per_pe);
     if (status == GDA_OK)
         status = compare_setting("MAX_WF_BUFFERS", pe, theirs->wave_buffers, first->wave_buffers);
+    if (status == GDA_OK)
+        status = compare_setting("MAX_NUM_TEAMS", pe, theirs->max_teams, first->max_teams);
     return status;
 }
 
@@ -72,6 +74,7 @@ static gda_status exchange_facts(gda_world *world)
     all[env->my_pe].heap_size = world->settings.heap_size;
     all[env->my_pe].qps_per_pe = world->settings.qps_per_pe;
     all[env->my_pe].wave_buffers = world->settings.wave_buffers;
+    all[env->my_pe].max_teams = world->settings.max_teams;
     all[env->my_pe].device = env->device->kind;
     all[env->my_pe].providers = world->providers;
 
@@ -120,8 +123,11 @@ static gda_status build(gda_world *world, const struct gda_init_attr *attr, bool
     if (status != GDA_OK)
         return prepared != GDA_OK ? prepared : status;
 
+    if (member.my_pe == 0)
+        gda_settings_warn_of_near_misses();
     world->env.my_pe = member.my_pe;
     world->env.n_pes = member.n_pes;
+    world->env.mpi = member.mpi;
     world->env.settings = &world->settings;
     world->errors_are_fatal = for_shmem && world->settings.on_error == GDA_ON_ERROR_EXIT;
 
@@ -141,7 +147,7 @@ static gda_status build(gda_world *world, const struct gda_init_attr *attr, bool
     if (status == GDA_OK)
         status = gda_monitor_start(world);
     status = gda_mesh_agree(world->mesh, status);
-    gda_mesh_set_timeout(world->mesh, world->settings.timeout);
+    gda_mesh_end_start_up(world->mesh, world->settings.timeout);
     return status;
 }
 
@@ -155,6 +161,8 @@ static gda_status take_down(gda_world *world, bool together)
     gda_paths_close(world);
     if (together)
         status = gda_mesh_agree(world->mesh, GDA_OK);
+    if (status != GDA_OK && world->errors_are_fatal)
+        gda_end_job(world, gda_last_error());
     gda_mesh_leave(world->mesh);
     gda_views_destroy(world);
     gda_heap_destroy(world);
@@ -194,6 +202,7 @@ gda_status gda_init(const struct gda_init_attr *attr, gda_world **world)
 
 gda_status gda_finalize(gda_world *world)
 {
+    char why[GDA_MESSAGE_BYTES];
     gda_status quiet, met;
 
     if (!world)
@@ -202,11 +211,17 @@ gda_status gda_finalize(gda_world *world)
     met = gda_meet(world, GDA_CALL_FINALIZE, 0, 0);
     if (met != GDA_OK && world->errors_are_fatal)
         gda_end_job(world, gda_last_error());
-    if (met == GDA_OK)
+    if (met == GDA_OK) {
         met = take_down(world, true);
-    else
-        take_down(world, false);
-    return met == GDA_OK ? quiet : met;
+        return met == GDA_OK ? quiet : met;
+    }
+    /* The survivors may still be using this PE's memory. After a timeout nobody waits again. */
+    snprintf(why, sizeof(why), "%s", gda_last_error());
+    if (met != GDA_ERR_TIMEOUT)
+        gda_mesh_await_survivors(world->mesh);
+    gda_follow_exit(world);
+    take_down(world, false);
+    return gda_fail(met, "%s", why);
 }
 
 gda_ctx *gda_world_ctx(gda_world *world)

@@ -56,6 +56,8 @@ struct gda_monitor {
     pthread_mutex_t lock;
     pthread_cond_t wake;
     bool running;
+    unsigned failures_seen, failures_acknowledged; /* as in struct gda_mesh_state */
+    bool *closed;                                  /* by PE: its queues take no more work */
 };
 
 struct gda_world {
@@ -76,6 +78,7 @@ struct gda_world {
     struct gda_path paths[GDA_PATHS];
     struct gda_side sides[GDA_SIDES];
     struct gda_monitor monitor;
+    _Atomic uint64_t meetings; /* entered so far */
     void *teams, *regions_state;
 
     pthread_mutex_t drain_lock;
@@ -148,10 +151,21 @@ gda_world *gda_world_of(const struct gda_view *view);
 /* monitor.c */
 gda_status gda_monitor_start(gda_world *world);
 void gda_monitor_stop(gda_world *world);
+void gda_follow_exit(gda_world *world); /* returns unless a PE has called global exit */
 void gda_exit_job(gda_world *world, int status) __attribute__((noreturn));
 void gda_end_job(gda_world *world, const char *message) __attribute__((noreturn));
 void gda_end_job_for(gda_world *world, enum gda_side_id side, gda_status status)
     __attribute__((noreturn));
+
+/* roll_call.c. `kind` is a side, for its barrier among all PEs, or GDA_MEETINGS. */
+enum {
+    GDA_MEETINGS = GDA_SIDES,
+};
+
+struct gda_position gda_my_position(gda_world *world);
+
+/* Appends who has not entered the call with this number. False if it cannot find out. */
+bool gda_name_the_absent(gda_world *world, unsigned kind, uint64_t number, char *text, size_t size);
 
 /* faults.c. The recorded refusal or failure, whichever `status` is; false if there is none yet. */
 bool gda_describe_fault(gda_world *world, enum gda_side_id side, gda_status status, char *message,

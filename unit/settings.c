@@ -58,6 +58,54 @@ TEST(seconds_and_flags)
     assert_int_equal(settings.timeout, 600000000000);
 }
 
+TEST(numbers_are_decimal_unless_they_say_otherwise)
+{
+    assert_int_equal(load_with("ROCSHMEM_GDA_NUM_QPS_PER_PE", "010"), GDA_OK);
+    assert_int_equal(settings.qps_per_pe, 10);
+    assert_int_equal(load_with("ROCSHMEM_TIMEOUT", ".5"), GDA_OK);
+    assert_int_equal(settings.timeout, 500000000);
+    assert_int_equal(load_with("ROCSHMEM_TIMEOUT", "0x"), GDA_ERR_INVALID);
+    assert_int_equal(load_with("ROCSHMEM_GDA_ENABLE_DMABUF", "Off\r"), GDA_OK);
+    assert_false(settings.dmabuf);
+    assert_int_equal(load_with("ROCSHMEM_DEBUG_LEVEL", "WARN:noversion"), GDA_OK);
+}
+
+TEST(other_names_count_when_the_setting_is_unset)
+{
+    setenv("ROCSHMEM_GDA_NUM_QPS_PER_PE_DEFAULT_CTX", "3", 1);
+    assert_int_equal(load_with("ROCSHMEM_GDA_NUM_QPS_PER_PE_USR_CTX", "2"), GDA_OK);
+    assert_int_equal(settings.qps_per_pe, 3);
+    assert_int_equal(load_with("ROCSHMEM_GDA_NUM_QPS_PER_PE", "1"), GDA_OK);
+    assert_int_equal(settings.qps_per_pe, 1);
+    assert_int_equal(load_with("ROCSHMEM_SQ_SIZE", "100"), GDA_ERR_INVALID);
+    assert_contains(gda_last_error(), "ROCSHMEM_SQ_SIZE=100");
+    assert_int_equal(settings.sq_size, 1024);
+}
+
+TEST(only_near_misses_draw_a_suggestion)
+{
+    static const char *const misses[][2] = {
+        {"ROCSHMEM_HEAPSIZE", "ROCSHMEM_HEAP_SIZE"},
+        {"ROCSHMEM_PROVIDERS", "ROCSHMEM_PROVIDER"},
+        {"ROCSHMEM_TIMOEUT", "ROCSHMEM_TIMEOUT"},
+        {"rocshmem_device", "ROCSHMEM_DEVICE"},
+        {"ROCSHMEM_GID_INDEX", "ROCSHMEM_GDA_GID_INDEX"},
+        {"ROCSHMEM_MAX_CONTEXTS", "ROCSHMEM_MAX_NUM_CONTEXTS"},
+    };
+    static const char *const others[] = {
+        "ROCSHMEM_HEAP_SIZE", "ROCSHMEM_SQ_SIZE", "ROCSHMEM_SLAB_SIZE", "ROCSHMEM_DIR",
+        "ROCSHMEM_HOME",      "ROCSHMEM_ROOT",    "ROCSHMEM_VERSION",   "ROCSHMEM_INSTALL_DIR",
+        "ROCSHMEM_SIZE",      "ROCSHMEM_",        "NVSHMEM_HEAP_SIZE",  "",
+    };
+
+    for (size_t i = 0; i < sizeof(misses) / sizeof(*misses); i++) {
+        assert_non_null(gda_setting_like(misses[i][0]));
+        assert_string_equal(gda_setting_like(misses[i][0]), misses[i][1]);
+    }
+    for (size_t i = 0; i < sizeof(others) / sizeof(*others); i++)
+        assert_null(gda_setting_like(others[i]));
+}
+
 static const char *list_for(const char *name, const char *value)
 {
     static char text[128];
@@ -91,6 +139,9 @@ int main(void)
         cmocka_unit_test_setup(sizes_take_units, clear_environment),
         cmocka_unit_test_setup(bad_values_name_the_good_ones, clear_environment),
         cmocka_unit_test_setup(seconds_and_flags, clear_environment),
+        cmocka_unit_test_setup(numbers_are_decimal_unless_they_say_otherwise, clear_environment),
+        cmocka_unit_test_setup(other_names_count_when_the_setting_is_unset, clear_environment),
+        cmocka_unit_test_setup(only_near_misses_draw_a_suggestion, clear_environment),
         cmocka_unit_test_setup(provider_lists, clear_environment),
     };
 

@@ -8,20 +8,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum frame_type {
-    DATA,
-    FAILURE,
-    EXIT,
-    GOODBYE,
-};
-
 enum {
     MAX_FRAME_BYTES = 1 << 28,
-    NOTICE_TIMEOUT_NS = 200 * 1000 * 1000,
-};
-
-struct frame_header {
-    uint32_t type, bytes;
+    NEWS_PERIOD_NS = 20 * 1000 * 1000,
+    PARTING_NS = 200 * 1000 * 1000,
 };
 
 struct gda_message {
@@ -32,58 +22,37 @@ struct gda_message {
 
 /* A frame that is still arriving. */
 struct partial {
-    struct frame_header header;
+    struct gda_frame_header header;
     size_t header_bytes, data_bytes;
     struct gda_message *message;
 };
 
-static void note_failure(struct gda_mesh *mesh, const char *text, size_t length)
+/* Takes the message. False if it is damaged. */
+static bool deliver(struct gda_mesh *mesh, int pe, uint32_t type, struct gda_message *message)
 {
+    bool sound = type != GDA_FRAME_NOTICE || gda_news_receive(mesh, message->data, message->bytes);
+
     pthread_mutex_lock(&mesh->lock);
-    if (!*mesh->failure)
-        snprintf(mesh->failure, sizeof(mesh->failure), "%.*s", (int)length, text);
-    pthread_cond_broadcast(&mesh->news);
-    pthread_mutex_unlock(&mesh->lock);
-}
-
-static void note_death(struct gda_mesh *mesh, int pe)
-{
-    char text[200];
-
-    snprintf(text, sizeof(text),
-             "PE %d ended without calling finalize. See its output or its exit status for the "
-             "reason",
-             pe);
-    note_failure(mesh, text, strlen(text));
-}
-
-static void deliver(struct gda_mesh *mesh, int pe, enum frame_type type,
-                    struct gda_message *message)
-{
-    if (type == EXIT && message->bytes == 2)
-        atomic_compare_exchange_strong(
-            &mesh->exit_code, &(int){0},
-            1 + ((message->data[0] & 15) << 4 | (message->data[1] & 15)));
-    if (type == FAILURE)
-        note_failure(mesh, message->data, message->bytes);
-    pthread_mutex_lock(&mesh->lock);
-    mesh->peers[pe].has_left |= type != DATA;
-    if (type == DATA)
+    mesh->peers[pe].said_goodbye |= type == GDA_FRAME_GOODBYE;
+    if (type == GDA_FRAME_DATA)
         STAILQ_INSERT_TAIL(&mesh->peers[pe].inbox, message, link);
     else
         free(message);
     pthread_cond_broadcast(&mesh->news);
     pthread_mutex_unlock(&mesh->lock);
+    return sound;
 }
 
 /* Reads at most one frame. False if the link has ended or is damaged. */
 static bool read_frame(struct gda_mesh *mesh, const struct gda_guest *guest, struct partial *frame)
 {
+    bool sound = true;
+
     if (!gda_receive_some(guest->fd, &frame->header, sizeof(frame->header), &frame->header_bytes))
         return false;
     if (frame->header_bytes < sizeof(frame->header))
         return true;
-    if (frame->header.type > GOODBYE || frame->header.bytes > MAX_FRAME_BYTES)
+    if (frame->header.type >= GDA_FRAME_TYPES || frame->header.bytes > MAX_FRAME_BYTES)
         return false;
     if (!frame->message)
         frame->message = malloc(sizeof(*frame->message) + frame->header.bytes);
@@ -92,10 +61,10 @@ static bool read_frame(struct gda_mesh *mesh, const struct gda_guest *guest, str
         return false;
     if (frame->data_bytes == frame->header.bytes) {
         frame->message->bytes = frame->data_bytes;
-        deliver(mesh, guest->hello.pe, frame->header.type, frame->message);
+        sound = deliver(mesh, guest->hello.pe, frame->header.type, frame->message);
         *frame = (struct partial){0};
     }
-    return true;
+    return sound;
 }
 
 static void forget(struct gda_guest *guest)
@@ -110,14 +79,14 @@ static void forget(struct gda_guest *guest)
 static void serve(struct gda_mesh *mesh, struct gda_guest *guest)
 {
     int pe = guest->hello.pe;
-    bool is_member = pe >= 0 && pe < mesh->n_pes;
+    bool is_member = pe >= 0 && pe < mesh->n_pes && pe != mesh->my_pe;
 
     if (is_member && !guest->data)
         guest->data = calloc(1, sizeof(struct partial));
     if (guest->data && read_frame(mesh, guest, guest->data))
         return;
-    if (is_member && !mesh->peers[pe].has_left)
-        note_death(mesh, pe);
+    if (is_member && !mesh->peers[pe].said_goodbye)
+        gda_news_note(mesh, GDA_NOTICE_DEATH, pe);
     forget(guest);
     gda_gate_dismiss(&mesh->gate, guest);
 }
@@ -127,9 +96,13 @@ static void *read_links(void *argument)
     struct gda_mesh *mesh = argument;
     struct gda_guest *guest;
 
-    while (mesh->reading)
-        if ((guest = gda_gate_wait(&mesh->gate, 0)))
+    while (mesh->reading) {
+        bool soon = gda_news_pass_on(mesh, false);
+
+        guest = gda_gate_wait(&mesh->gate, gda_deadline_in(soon ? NEWS_PERIOD_NS : 0));
+        if (guest)
             serve(mesh, guest);
+    }
     TAILQ_FOREACH (guest, &mesh->gate.guests, link)
         forget(guest);
     return NULL;
@@ -145,38 +118,37 @@ gda_status gda_links_start(struct gda_mesh *mesh)
     return status;
 }
 
-static bool send_frame(int fd, enum frame_type type, const void *data, size_t bytes,
-                       uint64_t deadline)
+bool gda_link_send_frame(struct gda_mesh *mesh, int pe, enum gda_frame_type type, const void *data,
+                         size_t bytes, uint64_t deadline)
 {
-    struct frame_header header = {type, (uint32_t)bytes};
+    struct gda_frame_header header = {type, (uint32_t)bytes};
+    struct gda_peer *peer = &mesh->peers[pe];
 
-    return gda_send_all(fd, &header, sizeof(header), deadline) &&
-           gda_send_all(fd, data, bytes, deadline);
-}
-
-static void tell_neighbours(struct gda_mesh *mesh, enum frame_type type, const char *text)
-{
-    uint64_t deadline = gda_deadline_in(NOTICE_TIMEOUT_NS);
-
-    /* A sender that holds the lock this long is stuck, and the end of the links will do. */
-    while (pthread_mutex_trylock(&mesh->send_lock) != 0) {
-        if (gda_milliseconds_until(deadline) == 0)
-            return;
-        usleep(1000);
+    if (peer->out < 0) {
+        peer->out = gda_connect(&peer->listener, deadline);
+        if (peer->out < 0 || !gda_send_all(peer->out, &mesh->hello, sizeof(mesh->hello), deadline))
+            return false;
     }
-    for (int pe = 0; pe < mesh->n_pes; pe++)
-        if (mesh->peers[pe].out >= 0)
-            send_frame(mesh->peers[pe].out, type, text, strlen(text), deadline);
-    pthread_mutex_unlock(&mesh->send_lock);
+    return gda_send_all(peer->out, &header, sizeof(header), deadline) &&
+           gda_send_all(peer->out, data, bytes, deadline);
 }
 
 void gda_links_stop(struct gda_mesh *mesh)
 {
-    tell_neighbours(mesh, GOODBYE, "");
+    uint64_t deadline;
+
     if (atomic_exchange(&mesh->reading, false)) {
         gda_gate_wake(&mesh->gate);
         pthread_join(mesh->reader, NULL);
     }
+    if (gda_mesh_is_broken(mesh))
+        gda_news_note(mesh, GDA_NOTICE_LEAVING, mesh->my_pe);
+    gda_news_pass_on(mesh, true);
+    deadline = gda_deadline_in(PARTING_NS);
+    for (int pe = 0; pe < mesh->n_pes; pe++)
+        if (mesh->peers[pe].out >= 0)
+            gda_link_send_frame(mesh, pe, GDA_FRAME_GOODBYE, "", 0, deadline);
+    free(mesh->notices);
     for (struct gda_peer *peer = mesh->peers; peer < mesh->peers + mesh->n_pes; peer++) {
         if (peer->out >= 0)
             close(peer->out);
@@ -188,42 +160,10 @@ void gda_links_stop(struct gda_mesh *mesh)
     }
 }
 
-bool gda_mesh_failure(struct gda_mesh *mesh, char *message, size_t size)
-{
-    bool failed;
-
-    pthread_mutex_lock(&mesh->lock);
-    failed = *mesh->failure;
-    if (failed && message)
-        snprintf(message, size, "%s", mesh->failure);
-    pthread_mutex_unlock(&mesh->lock);
-    return failed;
-}
-
-void gda_mesh_spread_failure(struct gda_mesh *mesh, const char *message)
-{
-    if (!atomic_exchange(&mesh->has_spread, true))
-        tell_neighbours(mesh, FAILURE, message);
-}
-
-void gda_mesh_spread_exit(struct gda_mesh *mesh, int status)
-{
-    atomic_compare_exchange_strong(&mesh->exit_code, &(int){0}, 1 + status);
-    tell_neighbours(mesh, EXIT,
-                    (char[]){(char)(0x30 | status >> 4), (char)(0x30 | (status & 15)), 0});
-}
-
-int gda_mesh_exit_status(struct gda_mesh *mesh)
-{
-    return mesh->exit_code - 1;
-}
-
-bool gda_mesh_is_broken(struct gda_mesh *mesh)
-{
-    return mesh->out_of_step || gda_mesh_failure(mesh, NULL, 0);
-}
-
-/* The others are waiting for this PE, so they must hear that it has given up, and why. */
+/*
+ * The others are waiting for this PE, so they must hear that it has given up, and why. After
+ * start-up the caller tells them of a timeout, once it has found out who is missing.
+ */
 static gda_status give_up(struct gda_mesh *mesh, gda_status status)
 {
     char cause[GDA_MESSAGE_BYTES];
@@ -231,33 +171,47 @@ static gda_status give_up(struct gda_mesh *mesh, gda_status status)
     mesh->out_of_step = true;
     if (gda_mesh_failure(mesh, cause, sizeof(cause)))
         status = gda_fail(GDA_ERR_PEER, "%s", cause);
-    gda_mesh_spread_failure(mesh, gda_last_error());
+    if (status != GDA_ERR_TIMEOUT || !mesh->is_up)
+        gda_mesh_spread_failure(mesh, gda_last_error());
     return status;
+}
+
+/* A link can break just before the news arrives that explains it. */
+static void await_explanation(struct gda_mesh *mesh)
+{
+    uint64_t deadline = gda_deadline_in(PARTING_NS);
+
+    pthread_mutex_lock(&mesh->lock);
+    while (!*mesh->failure && gda_cond_wait_until(&mesh->news, &mesh->lock, deadline))
+        ;
+    pthread_mutex_unlock(&mesh->lock);
 }
 
 gda_status gda_link_send(struct gda_mesh *mesh, int pe, const void *data, size_t bytes)
 {
-    uint64_t deadline = gda_deadline_in(mesh->timeout_ns);
-    struct gda_peer *peer = &mesh->peers[pe];
     char address[GDA_ENDPOINT_TEXT];
-    bool sent = true;
+    bool sent;
     int error;
 
+    /* A late answer to an earlier call could pass for the answer to this one. */
+    if (mesh->out_of_step)
+        return give_up(mesh, gda_fail(GDA_ERR_PEER,
+                                      "PE %d is out of step since an earlier collective call "
+                                      "failed. Finalize, and start a new job",
+                                      mesh->my_pe));
     pthread_mutex_lock(&mesh->send_lock);
-    if (peer->out < 0) {
-        peer->out = gda_connect(&peer->listener, deadline);
-        sent =
-            peer->out >= 0 && gda_send_all(peer->out, &mesh->hello, sizeof(mesh->hello), deadline);
-    }
-    sent = sent && send_frame(peer->out, DATA, data, bytes, deadline);
+    sent = gda_link_send_frame(mesh, pe, GDA_FRAME_DATA, data, bytes,
+                               gda_deadline_in(mesh->timeout_ns));
     error = errno;
     pthread_mutex_unlock(&mesh->send_lock);
     if (sent)
         return GDA_OK;
+    await_explanation(mesh);
     return give_up(mesh, gda_fail(GDA_ERR_PEER,
                                   "PE %d cannot reach PE %d at %s: %s. Check that it is still "
                                   "running, and that no firewall is between them",
-                                  mesh->my_pe, pe, gda_format_endpoint(&peer->listener, address),
+                                  mesh->my_pe, pe,
+                                  gda_format_endpoint(&mesh->peers[pe].listener, address),
                                   strerror(error)));
 }
 
@@ -269,7 +223,7 @@ gda_status gda_link_receive(struct gda_mesh *mesh, int pe, void *data, size_t by
     bool in_time = true, fits;
 
     pthread_mutex_lock(&mesh->lock);
-    while (STAILQ_EMPTY(&peer->inbox) && !*mesh->failure && !peer->has_left && in_time)
+    while (STAILQ_EMPTY(&peer->inbox) && !*mesh->failure && !peer->said_goodbye && in_time)
         in_time = gda_cond_wait_until(&mesh->news, &mesh->lock, deadline);
     message = STAILQ_FIRST(&peer->inbox);
     if (message)

@@ -112,9 +112,12 @@ gda_status gda_mesh_agree(struct gda_mesh *mesh, gda_status status)
     return gda_fail(verdict.status, "%s", verdict.message);
 }
 
-/* Listens on the address that leads to the rendezvous: loopback, in a job on one host. */
-static gda_status introduce(struct gda_mesh *mesh, const struct gda_job_id *job,
-                            struct gda_welcome *welcome)
+/*
+ * One visit to the rendezvous. With `listening` it opens the gate first: on loopback if `welcome`
+ * says that this will do, or else on the address that leads to the rendezvous.
+ */
+static gda_status visit(struct gda_mesh *mesh, const struct gda_job_id *job, bool listening,
+                        struct gda_welcome *welcome)
 {
     uint64_t deadline =
         gda_deadline_in(mesh->timeout_ns ? mesh->timeout_ns + RENDEZVOUS_GRACE_NS : 0);
@@ -124,7 +127,10 @@ static gda_status introduce(struct gda_mesh *mesh, const struct gda_job_id *job,
     char address[GDA_ENDPOINT_TEXT];
     gda_status status = GDA_OK;
 
-    if (reached) {
+    mesh->hello.listener.v4.sin_port = 0;
+    if (reached && listening) {
+        if (welcome->on_one_host)
+            mesh->hello.listener = gda_loopback_endpoint();
         status = gda_gate_open(&mesh->gate, &mesh->hello.listener, job->secret);
         mesh->has_gate = status == GDA_OK;
     }
@@ -143,19 +149,33 @@ static gda_status introduce(struct gda_mesh *mesh, const struct gda_job_id *job,
     return status;
 }
 
-static gda_status learn_listeners(struct gda_mesh *mesh, const struct gda_welcome *welcome)
+/* Nobody listens on an outside address before it is known that the job spans hosts. */
+static gda_status introduce(struct gda_mesh *mesh, const struct gda_job_id *job,
+                            struct gda_welcome *welcome)
+{
+    gda_status status =
+        gda_is_loopback(&job->rendezvous) ? GDA_OK : visit(mesh, job, false, welcome);
+
+    if (status == GDA_OK)
+        status = visit(mesh, job, true, welcome);
+    for (int round = 0; 1 << round < mesh->n_pes && status == GDA_OK; round++)
+        mesh->peers[before(mesh, 1 << round)].listener = welcome->partners[round];
+    return status;
+}
+
+static gda_status learn_listeners(struct gda_mesh *mesh)
 {
     union gda_endpoint *listeners = calloc((size_t)mesh->n_pes, sizeof(*listeners));
     gda_status status;
 
     if (!listeners)
         return gda_out_of_memory();
-    for (int round = 0; 1 << round < mesh->n_pes; round++)
-        mesh->peers[before(mesh, 1 << round)].listener = welcome->partners[round];
     listeners[mesh->my_pe] = mesh->hello.listener;
     status = gda_mesh_allgather(mesh, listeners, sizeof(*listeners));
+    pthread_mutex_lock(&mesh->send_lock);
     for (int pe = 0; pe < mesh->n_pes && status == GDA_OK; pe++)
         mesh->peers[pe].listener = listeners[pe];
+    pthread_mutex_unlock(&mesh->send_lock);
     free(listeners);
     return status;
 }
@@ -180,6 +200,7 @@ gda_status gda_mesh_join(const struct gda_membership *member, uint64_t timeout_n
     pthread_mutex_init(&mesh->send_lock, NULL);
     pthread_mutex_init(&mesh->lock, NULL);
     pthread_cond_init(&mesh->news, NULL);
+    mesh->exit_status = -1;
     mesh->peers = peers;
     for (int pe = 0; pe < mesh->n_pes; pe++) {
         peers[pe].out = -1;
@@ -191,7 +212,7 @@ gda_status gda_mesh_join(const struct gda_membership *member, uint64_t timeout_n
         if (status == GDA_OK)
             status = gda_links_start(mesh);
         if (status == GDA_OK)
-            status = learn_listeners(mesh, &welcome);
+            status = learn_listeners(mesh);
     }
     if (status == GDA_OK)
         *joined = mesh;
@@ -200,8 +221,9 @@ gda_status gda_mesh_join(const struct gda_membership *member, uint64_t timeout_n
     return status;
 }
 
-void gda_mesh_set_timeout(struct gda_mesh *mesh, uint64_t timeout_ns)
+void gda_mesh_end_start_up(struct gda_mesh *mesh, uint64_t timeout_ns)
 {
+    mesh->is_up = true;
     mesh->timeout_ns = timeout_ns;
 }
 

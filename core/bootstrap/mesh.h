@@ -12,7 +12,7 @@ struct gda_mesh;
 gda_status gda_mesh_join(const struct gda_membership *member, uint64_t timeout_ns,
                          struct gda_mesh **mesh);
 void gda_mesh_leave(struct gda_mesh *mesh); /* takes null */
-void gda_mesh_set_timeout(struct gda_mesh *mesh, uint64_t timeout_ns);
+void gda_mesh_end_start_up(struct gda_mesh *mesh, uint64_t timeout_ns);
 
 /* `all` has an element for each PE, and the caller's is filled in. */
 gda_status gda_mesh_allgather(struct gda_mesh *mesh, void *all, size_t each);
@@ -27,15 +27,34 @@ gda_status gda_mesh_agree(struct gda_mesh *mesh, gda_status status);
 
 /* Whether a PE has died or given up, and the message that says so. `message` may be null. */
 bool gda_mesh_failure(struct gda_mesh *mesh, char *message, size_t size);
-
-/* Tells the neighbours, the first time it is called. They pass it on. */
-void gda_mesh_spread_failure(struct gda_mesh *mesh, const char *message);
-
-/* Global exit. The first status that a PE hears of stands; until then it is -1. */
-void gda_mesh_spread_exit(struct gda_mesh *mesh, int status);
-int gda_mesh_exit_status(struct gda_mesh *mesh);
+bool gda_mesh_is_dead(struct gda_mesh *mesh, int pe);
 
 /* After a failure or a timeout the PEs are out of step, and no collective can succeed. */
 bool gda_mesh_is_broken(struct gda_mesh *mesh);
+
+struct gda_mesh_state {
+    int exit_status;   /* of a global exit, or -1 */
+    unsigned failures; /* grows with the first failure, and with each death */
+    bool answer_is_due;
+};
+
+struct gda_mesh_state gda_mesh_state(struct gda_mesh *mesh);
+
+/* These tell every PE. The first failure and the first status that a PE hears of stand. */
+void gda_mesh_spread_failure(struct gda_mesh *mesh, const char *message);
+void gda_mesh_spread_exit(struct gda_mesh *mesh, int status);
+
+/* A barrier for a broken mesh: it ends when every PE has entered it or is dead. */
+void gda_mesh_await_survivors(struct gda_mesh *mesh);
+
+/* How many collective calls of each kind a PE has entered. */
+struct gda_position {
+    uint64_t entered[3];
+};
+
+/* Asks all PEs where they are, and waits briefly. Each answers when its state says so. */
+void gda_mesh_call_roll(struct gda_mesh *mesh, struct gda_position mine, struct gda_position *all,
+                        bool *answered);
+void gda_mesh_answer_roll(struct gda_mesh *mesh, struct gda_position position);
 
 #endif

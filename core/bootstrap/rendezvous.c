@@ -11,7 +11,6 @@
 
 enum {
     REPLY_TIMEOUT_NS = 1000 * 1000 * 1000,
-    PES_NAMED = 8,
 };
 
 /* No PE can begin its next init before all have finished this one, so one meeting is enough. */
@@ -47,7 +46,12 @@ static void adjourn(struct gda_rendezvous *rendezvous, gda_status status)
 {
     struct gda_welcome welcome = welcome_with(status);
     int n_pes = rendezvous->n_pes;
+    bool will_return = status == GDA_OK && !rendezvous->arrivals[0]->hello.listener.v4.sin_port;
 
+    welcome.on_one_host = status == GDA_OK;
+    for (int pe = 1; pe < n_pes && welcome.on_one_host; pe++)
+        welcome.on_one_host = gda_same_address(&rendezvous->arrivals[0]->hello.listener,
+                                               &rendezvous->arrivals[pe]->hello.listener);
     for (int pe = 0; pe < n_pes && status == GDA_OK; pe++) {
         for (int round = 0; 1 << round < n_pes; round++)
             welcome.partners[round] =
@@ -64,7 +68,7 @@ static void adjourn(struct gda_rendezvous *rendezvous, gda_status status)
     free(rendezvous->arrivals);
     rendezvous->arrivals = NULL;
     rendezvous->deadline = 0;
-    rendezvous->finished = !rendezvous->persistent;
+    rendezvous->finished = !rendezvous->persistent && !will_return;
 }
 
 static gda_status seat(struct gda_rendezvous *rendezvous, struct gda_guest *guest)
@@ -121,18 +125,15 @@ static void serve_guest(struct gda_rendezvous *rendezvous, struct gda_guest *gue
 
 static gda_status name_the_missing(const struct gda_rendezvous *rendezvous)
 {
-    int missing = rendezvous->n_pes - rendezvous->arrived, named = 0;
-    char names[128] = "";
+    struct gda_pe_list missing = {0};
 
-    for (int pe = 0; pe < rendezvous->n_pes && named < PES_NAMED; pe++)
+    for (int pe = 0; pe < rendezvous->n_pes; pe++)
         if (!rendezvous->arrivals[pe])
-            gda_append(names, sizeof(names), "%s%d", named++ ? ", " : "", pe);
-    if (missing > named)
-        gda_append(names, sizeof(names), " and %d more", missing - named);
+            gda_pe_list_add(&missing, pe);
     return gda_fail(GDA_ERR_TIMEOUT,
-                    "PE%s %s of %d did not reach init within %g s. Check that every PE was started "
+                    "%s of %d did not reach init within %g s. Check that every PE was started "
                     "and calls init, or raise ROCSHMEM_BOOTSTRAP_TIMEOUT",
-                    missing > 1 ? "s" : "", names, rendezvous->n_pes,
+                    gda_pe_list_text(&missing), rendezvous->n_pes,
                     (double)rendezvous->timeout_ns / 1e9);
 }
 

@@ -24,9 +24,10 @@ struct gda_job_id {
 
 GDA_STATIC_ASSERT(sizeof(struct gda_job_id) <= sizeof(gda_unique_id), "the id is too large");
 
-/* The answer to a hello. */
+/* The answer to a hello. PEs that gave no port only ask about the hosts, and come again. */
 struct gda_welcome {
     uint32_t status;
+    uint32_t on_one_host; /* all PEs came from one address */
     char message[400];
     union gda_endpoint partners[GDA_MAX_ROUNDS]; /* of the PEs 1, 2, 4 ... before this one */
 };

@@ -96,7 +96,8 @@ typedef enum gda_compare {
 typedef enum gda_word_type {
     GDA_UNSIGNED,
     GDA_SIGNED,
-    GDA_FLOATING,
+    GDA_FLOATING, /* in two bytes, bfloat16 */
+    GDA_HALF,     /* IEEE binary16 */
 } gda_word_type;
 
 /* What a wait looks for in a word. */

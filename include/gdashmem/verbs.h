@@ -45,6 +45,12 @@ GDA_EXPORT const char *gda_provider_name(const gda_world *world, int pe);
  */
 GDA_EXPORT gda_status gda_world_error(gda_world *world, char *message, size_t size);
 
+/*
+ * Counts the PEs that died or whose queues broke, and stores the first `capacity` of them. A
+ * failure ends the waits on local words with GDA_ERR_PEER; after this call they work again.
+ */
+GDA_EXPORT int gda_failed_pes(gda_world *world, int *pes, int capacity);
+
 /* Contexts. A handle works on the host and as a kernel argument. */
 
 GDA_API int gda_my_pe(const gda_ctx *ctx);
@@ -150,7 +156,8 @@ GDA_API gda_status gda_wait_until(const gda_ctx *ctx, const void *word, unsigned
 /* A quiet, then a barrier among all PEs: all on the host, or all in kernels, one caller each. */
 GDA_API gda_status gda_barrier(const gda_ctx *ctx, gda_scope scope);
 
-/* One caller ends every PE with this exit status. Streams are flushed; exit handlers do not run. */
+/* One caller ends every PE with this exit status. Streams are flushed; exit handlers may not run.
+ */
 GDA_API void gda_global_exit(const gda_ctx *ctx, int status);
 
 #if GDA_GPU_PASS

@@ -71,6 +71,13 @@ struct gda_patience {
     uint64_t deadline;
     unsigned spins;
     bool for_program; /* the wait is the program's own, not the engine's */
+    bool needs_everyone;
+};
+
+/* Bits of gda_mailbox.abort. A wait on a queue watches the queue's own `failure` instead. */
+enum {
+    GDA_ABORT_WAITS = 1,    /* a PE has failed, and the program has not asked which */
+    GDA_ABORT_BARRIERS = 2, /* a PE has failed */
 };
 
 enum {
@@ -90,7 +97,11 @@ GDA_FN gda_status gda_keep_waiting(const struct gda_view *view, struct gda_patie
         patience->deadline = gda_clock_ns() + view->timeout_ns;
     if (view->timeout_ns && gda_clock_ns() > patience->deadline)
         return GDA_ERR_TIMEOUT;
-    return (gda_status)gda_load_system(&view->mailbox->abort, sizeof(view->mailbox->abort));
+    if (patience->for_program &&
+        gda_load_system(&view->mailbox->abort, sizeof(view->mailbox->abort)) &
+            (patience->needs_everyone ? GDA_ABORT_BARRIERS : GDA_ABORT_WAITS))
+        return GDA_ERR_PEER;
+    return GDA_OK;
 }
 
 #endif
