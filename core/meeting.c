@@ -39,6 +39,10 @@ static void describe(const struct arrival *arrival, char *text, size_t size)
                    arrival->second);
     else if (arrival->call == GDA_CALL_FREE)
         gda_append(text, size, " frees the block at heap offset %#" PRIx64, arrival->first);
+    else if (arrival->call == GDA_CALL_REGISTER)
+        gda_append(text, size, " registers %" PRIu64 " bytes as symmetric memory", arrival->first);
+    else if (arrival->call == GDA_CALL_UNREGISTER)
+        gda_append(text, size, " unregisters symmetric buffer number %" PRIu64, arrival->first);
     else
         gda_append(text, size, " finalizes");
 }

@@ -101,7 +101,9 @@ static gda_status prepare(gda_world *world, gda_adjust_settings *adjust)
         status = gda_modules_check();
     if (status == GDA_OK)
         status = gda_provider_list_from(&world->settings, &world->providers);
-    if (status == GDA_OK)
+    if (adjust && world->settings.device == GDA_DEVICE_CPU)
+        world->env.device = &gda_cpu_device; /* whatever the process's kernels run on */
+    else if (status == GDA_OK)
         status = gda_device_open(&world->settings, &world->env.device);
     return status;
 }

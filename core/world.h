@@ -125,6 +125,8 @@ static inline gda_status gda_refuse_null_world(const char *call)
 enum gda_call {
     GDA_CALL_MALLOC,
     GDA_CALL_FREE,
+    GDA_CALL_REGISTER,
+    GDA_CALL_UNREGISTER,
     GDA_CALL_FINALIZE,
 };
 
