@@ -32,14 +32,17 @@ static int query_device(const struct sim_call *call)
 
 static int query_port(const struct sim_call *call)
 {
+    const struct sim_device *device = sim_device_of(call);
     struct ib_uverbs_query_port_resp_ex reply = {
         .legacy_resp = {.max_msg_sz = (uint32_t)sim_settings.max_message,
                         .gid_tbl_len = SIM_GIDS,
                         .pkey_tbl_len = 1,
                         .lid = sim_settings.infiniband ? sim_fabric_port() : 0,
-                        .state = IBV_PORT_ACTIVE,
+                        .state = device->kind == SIM_DOWN ? IBV_PORT_DOWN : IBV_PORT_ACTIVE,
+                        .active_width = 2, /* four lanes */
+                        .active_speed = device->kind == SIM_SLOW ? 32 : 64 /* EDR or HDR */,
                         .max_mtu = IBV_MTU_4096,
-                        .active_mtu = IBV_MTU_4096,
+                        .active_mtu = (uint8_t)sim_settings.mtu,
                         .link_layer = sim_settings.infiniband ? IBV_LINK_LAYER_INFINIBAND
                                                               : IBV_LINK_LAYER_ETHERNET},
     };
@@ -57,7 +60,8 @@ static int query_gid(const struct sim_call *call)
         .port_num = 1,
     };
 
-    if (!sim_gid(entry.gid_index, (uint8_t *)entry.gid, &entry.gid_type))
+    if (!sim_gid(entry.gid_index, (uint8_t *)entry.gid, &entry.gid_type) ||
+        (sim_device_of(call)->kind == SIM_NO_ADDRESS && entry.gid_index >= SIM_LINK_LOCAL_GIDS))
         return entry.gid_index < SIM_GIDS ? ENODATA : EINVAL;
     sim_output(call, UVERBS_ATTR_QUERY_GID_ENTRY_RESP_ENTRY, &entry, sizeof(entry));
     return 0;
@@ -89,12 +93,33 @@ static int register_memory(const struct sim_call *call)
     int error;
 
     sim_input(call, UVERBS_ATTR_CORE_IN, &command, sizeof(command));
-    error = sim_region_create(call, &command, &region);
+    error = sim_region_create(call, &command, -1, &region);
     if (error)
         return error;
     reply = (struct ib_uverbs_reg_mr_resp){
         .mr_handle = region->object.handle, .lkey = region->key, .rkey = region->key};
     sim_output(call, UVERBS_ATTR_CORE_OUT, &reply, sizeof(reply));
+    return 0;
+}
+
+static int register_dmabuf(const struct sim_call *call)
+{
+    struct ib_uverbs_reg_mr command = {
+        .start = sim_value(call, UVERBS_ATTR_REG_DMABUF_MR_OFFSET),
+        .length = sim_value(call, UVERBS_ATTR_REG_DMABUF_MR_LENGTH),
+        .hca_va = sim_value(call, UVERBS_ATTR_REG_DMABUF_MR_IOVA),
+        .pd_handle = (uint32_t)sim_value(call, UVERBS_ATTR_REG_DMABUF_MR_PD_HANDLE),
+        .access_flags = (uint32_t)sim_value(call, UVERBS_ATTR_REG_DMABUF_MR_ACCESS_FLAGS),
+    };
+    const struct sim_region *region;
+    int error = sim_region_create(call, &command,
+                                  (int)sim_value(call, UVERBS_ATTR_REG_DMABUF_MR_FD), &region);
+
+    if (error)
+        return error;
+    sim_output_handle(call, UVERBS_ATTR_REG_DMABUF_MR_HANDLE, region->object.handle);
+    sim_output(call, UVERBS_ATTR_REG_DMABUF_MR_RESP_LKEY, &region->key, sizeof(region->key));
+    sim_output(call, UVERBS_ATTR_REG_DMABUF_MR_RESP_RKEY, &region->key, sizeof(region->key));
     return 0;
 }
 
@@ -133,6 +158,8 @@ int sim_serve_common(struct sim_call *call)
         return sim_object_destroy(call, UVERBS_ATTR_DESTROY_PD_HANDLE);
     case SIM_METHOD(UVERBS_OBJECT_AH, UVERBS_METHOD_AH_DESTROY):
         return sim_object_destroy(call, UVERBS_ATTR_DESTROY_AH_HANDLE);
+    case SIM_METHOD(UVERBS_OBJECT_MR, UVERBS_METHOD_REG_DMABUF_MR):
+        return register_dmabuf(call);
     case SIM_METHOD(UVERBS_OBJECT_MR, UVERBS_METHOD_MR_DESTROY):
         return sim_object_destroy(call, UVERBS_ATTR_DESTROY_MR_HANDLE);
     default:

@@ -9,6 +9,7 @@
 
 enum {
     SIM_GIDS = 8,
+    SIM_LINK_LOCAL_GIDS = 2, /* the first */
     SIM_MAX_READS = 16,
     SIM_MAX_PAYLOAD = 256 << 10,
 };
@@ -58,5 +59,15 @@ bool sim_gid(unsigned index, uint8_t gid[16], uint32_t *type);
 /* 0 unless a packet from that entry of the table could get there. */
 uint16_t sim_port_of_gid(unsigned source_index, const uint8_t gid[16]);
 void sim_mac_of_port(uint16_t port, uint8_t mac[6]);
+
+/* What a queue's context says about its packets. */
+struct sim_path {
+    uint32_t queue;
+    unsigned mtu; /* enum ibv_mtu */
+    unsigned gid_index, traffic_class, service_level;
+};
+
+/* False if the port cannot send such packets. */
+bool sim_accept_path(const struct sim_path *path);
 
 #endif

@@ -2,8 +2,11 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum {
     BOUNCE_BYTES = 1 << 20,
@@ -68,9 +71,11 @@ int sim_pin(struct sim_pinned *memory, uint64_t address, uint64_t bytes)
     uint64_t skew = address % SIM_PAGE;
     unsigned type = 0;
 
-    *memory = (struct sim_pinned){address, bytes, NULL};
+    *memory = (struct sim_pinned){.address = address, .bytes = bytes};
     if (!bytes)
         return EINVAL;
+    if (sim_settings.denied & SIM_DENY_PINNING)
+        return ENOMEM;
     if (find_cuda() && cuda.pointer_attribute(&type, CU_POINTER_MEMORY_TYPE, address) == 0 &&
         type == CU_MEMORY_DEVICE) {
         cuda.pointer_attribute(&memory->gpu, CU_POINTER_CONTEXT, address);
@@ -80,25 +85,58 @@ int sim_pin(struct sim_pinned *memory, uint64_t address, uint64_t bytes)
     return msync((void *)(uintptr_t)(address - skew), bytes + skew, MS_ASYNC) == 0 ? 0 : EFAULT;
 }
 
+/* Only a memory file can stand for a dmabuf. A real GPU's is refused, as an old kernel would. */
+int sim_pin_dmabuf(struct sim_pinned *memory, int fd, uint64_t offset, uint64_t bytes)
+{
+    uint64_t skew = offset % (uint64_t)getpagesize();
+    struct stat file;
+    char *pages;
+
+    if (sim_settings.denied & SIM_DENY_DMABUF || fcntl(fd, F_GET_SEALS) < 0)
+        return EOPNOTSUPP;
+    if (fstat(fd, &file) != 0 || !bytes || bytes > (uint64_t)file.st_size ||
+        offset > (uint64_t)file.st_size - bytes)
+        return EINVAL;
+    pages =
+        mmap(NULL, skew + bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)(offset - skew));
+    if (pages == MAP_FAILED)
+        return errno;
+    *memory =
+        (struct sim_pinned){.address = (uintptr_t)pages + skew, .bytes = bytes, .is_dmabuf = true};
+    return 0;
+}
+
+void sim_unpin(const struct sim_pinned *memory)
+{
+    uint64_t skew = memory->address % (uint64_t)getpagesize();
+
+    if (memory->is_dmabuf)
+        munmap((void *)(uintptr_t)(memory->address - skew), skew + memory->bytes);
+}
+
 static void forget_region(struct sim_object *object)
 {
     struct sim_region *region = (struct sim_region *)object;
 
+    sim_unpin(&region->memory);
     region->pd->users--;
     LIST_REMOVE(region, link);
 }
 
 int sim_region_create(const struct sim_call *call, const struct ib_uverbs_reg_mr *command,
-                      const struct sim_region **created)
+                      int dmabuf, const struct sim_region **created)
 {
     struct sim_object *pd = sim_object_find(call->context, UVERBS_OBJECT_PD, command->pd_handle);
     bool is_written = command->access_flags & (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC);
     struct sim_region *region;
-    struct sim_pinned memory;
-    int error = sim_pin(&memory, command->start, command->length);
+    struct sim_pinned memory = {0};
+    int error;
 
-    if (!pd || (is_written && !(command->access_flags & IBV_ACCESS_LOCAL_WRITE)))
+    if (!pd || (command->start ^ command->hca_va) % SIM_PAGE ||
+        (is_written && !(command->access_flags & IBV_ACCESS_LOCAL_WRITE)))
         return EINVAL;
+    error = dmabuf < 0 ? sim_pin(&memory, command->start, command->length)
+                       : sim_pin_dmabuf(&memory, dmabuf, command->start, command->length);
     if (error)
         return error;
     *created = region = sim_object_create(call, UVERBS_OBJECT_MR, sizeof(*region), forget_region);

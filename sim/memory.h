@@ -6,7 +6,8 @@
 
 struct sim_pinned {
     uint64_t address, bytes;
-    void *gpu; /* the CUDA context; null for host memory */
+    void *gpu;      /* the CUDA context; null for host memory */
+    bool is_dmabuf; /* then `address` is in a mapping of the simulator's own */
 };
 
 struct sim_region {
@@ -18,10 +19,12 @@ struct sim_region {
     LIST_ENTRY(sim_region) link;
 };
 
-/* These two give 0 or an errno. */
+/* These give 0 or an errno. With a `dmabuf` other than -1, the command's start is an offset. */
 int sim_pin(struct sim_pinned *memory, uint64_t address, uint64_t bytes);
+int sim_pin_dmabuf(struct sim_pinned *memory, int fd, uint64_t offset, uint64_t bytes);
 int sim_region_create(const struct sim_call *call, const struct ib_uverbs_reg_mr *command,
-                      const struct sim_region **created);
+                      int dmabuf, const struct sim_region **created);
+void sim_unpin(const struct sim_pinned *memory);
 
 /* Null unless the key is valid in the domain, covers the bytes and allows `access`. */
 const struct sim_region *sim_region_check(const struct sim_object *pd, uint32_t key, uint64_t iova,

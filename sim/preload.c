@@ -7,6 +7,7 @@
 #include <linux/netlink.h>
 #include <pthread.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -23,6 +24,13 @@
         (__typeof__(&name))next;                                                                   \
     })
 
+enum {
+    MAX_FDS = 1 << 16,
+};
+
+static const char prefix[] = "/dev/infiniband/uverbs";
+static uint8_t device_of_fd[MAX_FDS];
+
 static void appear(void)
 {
     sim_load_settings();
@@ -31,8 +39,6 @@ static void appear(void)
 
 static bool is_device(const char *path)
 {
-    static const char prefix[] = "/dev/infiniband/uverbs";
-
     /* Through a volatile, since libc promises the compiler a path that programs do not always pass.
      */
     const char *volatile checked = path;
@@ -66,22 +72,43 @@ int __xstat(int version, const char *path, struct stat *status)
     return stat(path, status);
 }
 
+const struct sim_device *sim_device_of(const struct sim_call *call)
+{
+    return &sim_settings.devices[device_of_fd[call->context->fd_plus_one - 1]];
+}
+
+static int open_device(const char *path, int flags)
+{
+    unsigned long index = strtoul(path + sizeof(prefix) - 1, NULL, 10);
+    int fd;
+
+    if (index >= sim_settings.device_count || sim_settings.devices[index].kind == SIM_FOREIGN ||
+        sim_settings.denied & SIM_DENY_OPEN) {
+        errno = EACCES;
+        return -1;
+    }
+    fd = NEXT(open)("/dev/null", flags);
+    if (fd >= MAX_FDS)
+        sim_die("the program has more than %d files open", MAX_FDS);
+    if (fd >= 0) {
+        device_of_fd[fd] = (uint8_t)index;
+        sim_context_open(fd);
+    }
+    return fd;
+}
+
 INTERCEPT int open(const char *path, int flags, ...)
 {
     bool has_mode = flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE;
     va_list arguments;
     mode_t mode;
-    int fd;
 
     va_start(arguments, flags);
     mode = has_mode ? va_arg(arguments, mode_t) : 0;
     va_end(arguments);
     if (!is_device(path) || !sim_settings.vendor)
         return NEXT(open)(path, flags, mode);
-    fd = NEXT(open)("/dev/null", flags, mode);
-    if (fd >= 0)
-        sim_context_open(fd);
-    return fd;
+    return open_device(path, flags);
 }
 
 INTERCEPT int ioctl(int fd, unsigned long request, ...)
@@ -106,6 +133,11 @@ INTERCEPT void *mmap(void *address, size_t bytes, int protection, int flags, int
 {
     const struct sim_context *context = sim_context_of(fd);
 
+    /* Offset 0 is no doorbell: a driver may keep a page of its own there. */
+    if (context && offset && sim_settings.denied & SIM_DENY_DOORBELL) {
+        errno = EPERM;
+        return MAP_FAILED;
+    }
     return NEXT(mmap)(address, bytes, protection, flags, context ? context->pages : fd, offset);
 }
 

@@ -33,6 +33,31 @@ struct sim_vendor {
 /* Weak: a vendor is there if its folder is. */
 extern const struct sim_vendor sim_mlx5 __attribute__((weak)), sim_bnxt __attribute__((weak));
 
+/* What a host can be made to refuse. */
+enum {
+    SIM_DENY_OPEN = 1 << 0,
+    SIM_DENY_DEVX = 1 << 1,
+    SIM_DENY_DOORBELL = 1 << 2,
+    SIM_DENY_DMABUF = 1 << 3,
+    SIM_DENY_PINNING = 1 << 4,
+};
+
+enum {
+    SIM_MAX_DEVICES = 16,
+};
+
+/* An RDMA device of the host. All that work lead to the one port of this process. */
+struct sim_device {
+    enum {
+        SIM_UP,
+        SIM_SLOW,
+        SIM_DOWN,
+        SIM_NO_ADDRESS,
+        SIM_FOREIGN
+    } kind;
+    char pci_address[16];
+};
+
 /* From the GDASHMEM_SIM variables, read when the program first looks for devices. */
 struct sim_settings {
     const struct sim_vendor *vendor;
@@ -40,9 +65,13 @@ struct sim_settings {
     uint64_t seed;         /* 0 for a NIC that is prompt and orderly */
     uint64_t show;         /* how many requests to print */
     uint64_t max_message;
-    bool infiniband;
+    bool infiniband, ipv6_only, show_paths;
+    enum ibv_mtu mtu;
+    unsigned denied;          /* SIM_DENY bits */
     enum ibv_wc_status fault; /* what befalls request number `fault_at`, from 1 */
     uint64_t fault_at;
+    unsigned device_count;
+    struct sim_device devices[SIM_MAX_DEVICES];
 };
 
 extern struct sim_settings sim_settings;
@@ -58,6 +87,9 @@ void sim_unlock(void);
 /* A number below `bound`; always 0 without a seed. */
 uint64_t sim_random(uint64_t bound);
 uint64_t sim_now_ns(void);
+
+/* preload.c */
+const struct sim_device *sim_device_of(const struct sim_call *call);
 
 /* sysfs.c */
 void sim_create_sysfs(void);

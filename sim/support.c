@@ -13,11 +13,12 @@ struct sim_settings sim_settings;
 static const struct sim_vendor *const vendors[] = {&sim_mlx5, &sim_bnxt};
 
 static const char *const fault_names[] = {
-    [IBV_WC_LOC_LEN_ERR] = "local-length",      [IBV_WC_LOC_QP_OP_ERR] = "local-operation",
-    [IBV_WC_LOC_PROT_ERR] = "local-protection", [IBV_WC_WR_FLUSH_ERR] = "flushed",
-    [IBV_WC_BAD_RESP_ERR] = "bad-response",     [IBV_WC_REM_INV_REQ_ERR] = "remote-invalid",
-    [IBV_WC_REM_ACCESS_ERR] = "remote-access",  [IBV_WC_REM_OP_ERR] = "remote-operation",
-    [IBV_WC_RETRY_EXC_ERR] = "retries",         [IBV_WC_RNR_RETRY_EXC_ERR] = "rnr-retries",
+    [IBV_WC_RESP_TIMEOUT_ERR] = "silence",       [IBV_WC_LOC_LEN_ERR] = "local-length",
+    [IBV_WC_LOC_QP_OP_ERR] = "local-operation",  [IBV_WC_LOC_PROT_ERR] = "local-protection",
+    [IBV_WC_WR_FLUSH_ERR] = "flushed",           [IBV_WC_BAD_RESP_ERR] = "bad-response",
+    [IBV_WC_REM_INV_REQ_ERR] = "remote-invalid", [IBV_WC_REM_ACCESS_ERR] = "remote-access",
+    [IBV_WC_REM_OP_ERR] = "remote-operation",    [IBV_WC_RETRY_EXC_ERR] = "retries",
+    [IBV_WC_RNR_RETRY_EXC_ERR] = "rnr-retries",
 };
 
 __attribute__((format(printf, 1, 0))) static void print(const char *format, va_list arguments)
@@ -78,27 +79,82 @@ static uint64_t number_of(const char *name, const char *fallback)
     return number_in(name, text_of(name, fallback));
 }
 
+/* The position of the first `length` characters of `text` among the names, which may have gaps. */
+static unsigned choice_in(const char *variable, const char *text, size_t length,
+                          const char *const *names, size_t count)
+{
+    char known[256] = "";
+
+    for (unsigned i = 0; i < count; i++) {
+        if (!names[i])
+            continue;
+        if (strlen(names[i]) == length && strncasecmp(names[i], text, length) == 0)
+            return i;
+        snprintf(known + strlen(known), sizeof(known) - strlen(known), " %s", names[i]);
+    }
+    sim_die("%s=%.*s is not valid. Use one of:%s", variable, (int)length, text, known);
+}
+
+#define CHOICE_IN(variable, text, length, names)                                                   \
+    choice_in(variable, text, length, names, sizeof(names) / sizeof(*(names)))
+
+/* Moves past one item of a list. */
+static const char *next_item(const char *list)
+{
+    list += strcspn(list, ",");
+    return list + (*list == ',');
+}
+
 static void load_fault(const char *text)
 {
     size_t length = strcspn(text, "@");
-    char known[256] = "";
 
-    for (size_t i = 0; i < sizeof(fault_names) / sizeof(*fault_names); i++) {
-        if (!fault_names[i])
-            continue;
-        if (strlen(fault_names[i]) == length && strncasecmp(fault_names[i], text, length) == 0)
-            sim_settings.fault = (enum ibv_wc_status)i;
-        snprintf(known + strlen(known), sizeof(known) - strlen(known), " %s", fault_names[i]);
-    }
-    if (!sim_settings.fault)
-        sim_die("GDASHMEM_SIM_FAULT=%s is not valid. Use KIND@REQUEST, with one of:%s", text,
-                known);
+    sim_settings.fault = CHOICE_IN("GDASHMEM_SIM_FAULT", text, length, fault_names);
     sim_settings.fault_at = number_in("GDASHMEM_SIM_FAULT", text[length] ? text + length + 1 : "1");
+}
+
+static void load_devices(const char *list)
+{
+    static const char *const kinds[] = {[SIM_UP] = "up",
+                                        [SIM_SLOW] = "slow",
+                                        [SIM_DOWN] = "down",
+                                        [SIM_NO_ADDRESS] = "no-address",
+                                        [SIM_FOREIGN] = "foreign"};
+
+    for (; *list; list = next_item(list)) {
+        struct sim_device *device = &sim_settings.devices[sim_settings.device_count];
+        size_t length = strcspn(list, "@,");
+        const char *address = list + length + (list[length] == '@');
+
+        if (sim_settings.device_count++ == SIM_MAX_DEVICES)
+            sim_die("GDASHMEM_SIM_NICS is too long. Name at most %d devices", SIM_MAX_DEVICES);
+        device->kind = CHOICE_IN("GDASHMEM_SIM_NICS", list, length, kinds);
+        snprintf(device->pci_address, sizeof(device->pci_address), "%.*s",
+                 (int)strcspn(address, ","), address);
+    }
+}
+
+static void load_host(void)
+{
+    static const char *const links[] = {"roce", "roce-ipv6", "infiniband"};
+    static const char *const mtus[] = {[IBV_MTU_256] = "256", "512", "1024", "2048", "4096"};
+    static const char *const denials[] = {"open", "devx", "doorbell", "dmabuf", "pinning"};
+    const char *text = text_of("GDASHMEM_SIM_LINK", "roce");
+    unsigned link = CHOICE_IN("GDASHMEM_SIM_LINK", text, strlen(text), links);
+
+    sim_settings.ipv6_only = link == 1;
+    sim_settings.infiniband = link == 2;
+    text = text_of("GDASHMEM_SIM_MTU", "4096");
+    sim_settings.mtu = CHOICE_IN("GDASHMEM_SIM_MTU", text, strlen(text), mtus);
+    for (text = text_of("GDASHMEM_SIM_DENY", ""); *text; text = next_item(text))
+        sim_settings.denied |=
+            1u << CHOICE_IN("GDASHMEM_SIM_DENY", text, strcspn(text, ","), denials);
+    load_devices(text_of("GDASHMEM_SIM_NICS", "up"));
 }
 
 void sim_load_settings(void)
 {
-    const char *vendor = text_of("GDASHMEM_SIM", ""), *link = text_of("GDASHMEM_SIM_LINK", "roce");
+    const char *vendor = text_of("GDASHMEM_SIM", "");
     const char *fault = text_of("GDASHMEM_SIM_FAULT", NULL);
 
     for (size_t i = 0; i < sizeof(vendors) / sizeof(vendors[0]); i++)
@@ -110,9 +166,8 @@ void sim_load_settings(void)
     sim_settings.seed = number_of("GDASHMEM_SIM_SEED", "0");
     sim_settings.show = number_of("GDASHMEM_SIM_SHOW", "0");
     sim_settings.max_message = number_of("GDASHMEM_SIM_MAX_MESSAGE", "0x40000000");
-    sim_settings.infiniband = strcasecmp(link, "infiniband") == 0;
-    if (!sim_settings.infiniband && strcasecmp(link, "roce") != 0)
-        sim_die("GDASHMEM_SIM_LINK=%s is not valid. Use roce or infiniband", link);
+    sim_settings.show_paths = number_of("GDASHMEM_SIM_SHOW_PATHS", "0");
+    load_host();
     if (fault)
         load_fault(fault);
 }

@@ -39,16 +39,32 @@ static void write_file(const char *folder, const char *name, const char *content
                 strerror(errno));
 }
 
+/* A foreign device is one that stock rdma-core lists, and that no provider here drives. */
+static void create_device(unsigned index, unsigned number)
+{
+    const struct sim_device *device = &sim_settings.devices[index];
+    const struct sim_vendor *vendor = sim_settings.vendor;
+    bool foreign = device->kind == SIM_FOREIGN;
+    const char *first_name = foreign ? "efa_0" : vendor->device_name;
+    char name[64], node[64], folder[128], slot[64];
+
+    snprintf(name, sizeof(name), "%.*s%u", (int)strlen(first_name) - 1, first_name, number);
+    snprintf(node, sizeof(node), "infiniband_verbs/uverbs%u", index);
+    snprintf(folder, sizeof(folder), "infiniband/%s", name);
+    snprintf(slot, sizeof(slot), "PCI_SLOT_NAME=%s", device->pci_address);
+    write_file(node, "ibdev", name);
+    write_file(node, "dev", "1:3"); /* /dev/null */
+    write_file(node, "abi_version", "1");
+    write_file(folder, "device/modalias", foreign ? "pci:v00001D0Fd0000EFA0sv0" : vendor->modalias);
+    write_file(folder, "device/uevent", *device->pci_address ? slot : "");
+    write_file(folder, "node_type", "1: CA");
+}
+
 void sim_create_sysfs(void)
 {
-    const struct sim_vendor *vendor = sim_settings.vendor;
-    char device[128];
+    unsigned own = 0, foreign = 0;
 
-    snprintf(device, sizeof(device), "infiniband/%s", vendor->device_name);
     write_file("infiniband_verbs", "abi_version", "6");
-    write_file("infiniband_verbs/uverbs0", "ibdev", vendor->device_name);
-    write_file("infiniband_verbs/uverbs0", "dev", "1:3"); /* /dev/null */
-    write_file("infiniband_verbs/uverbs0", "abi_version", "1");
-    write_file(device, "device/modalias", vendor->modalias);
-    write_file(device, "node_type", "1: CA");
+    for (unsigned i = 0; i < sim_settings.device_count; i++)
+        create_device(i, sim_settings.devices[i].kind == SIM_FOREIGN ? foreign++ : own++);
 }

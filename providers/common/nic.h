@@ -32,6 +32,7 @@ struct gda_nic {
     struct gda_nic_address address;
 };
 
+/* Opens the vendor's best port for this PE, among those that work and that the settings allow. */
 gda_status gda_nic_open(struct gda_nic *nic, const struct gda_nic_vendor *vendor,
                         const struct gda_provider_env *env);
 void gda_nic_close(struct gda_nic *nic);
@@ -41,6 +42,10 @@ static inline const char *gda_nic_name(const struct gda_nic *nic)
 {
     return ibv_get_device_name(nic->context->device);
 }
+
+/* Fills in `address` and `gid_index` from `port`. Opening does so. */
+gda_status gda_nic_find_address(struct gda_nic *nic);
+bool gda_nic_is_routable(const struct gda_nic *nic);
 
 /* How to reach a peer, and with what MTU. Fails if the two ports are on different kinds of link. */
 gda_status gda_nic_route(const struct gda_nic *nic, int pe, const struct gda_nic_address *peer,

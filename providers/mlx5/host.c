@@ -146,7 +146,7 @@ static gda_status create_queue(const struct mlx5 *mlx5, struct gda_queue_set *se
 
     if (status != GDA_OK)
         return status;
-    qp->caps = mlx5->caps | gda_doorbells_caps(queues->doorbells);
+    qp->caps = mlx5->caps | GDA_CAP_BLIND_RINGER | gda_doorbells_caps(queues->doorbells);
     qp->max_message = mlx5_max_message(&mlx5->nic);
     qp->cq = queues->block + plan.cq;
     qp->cq_bytes = sizeof(empty_cqe);

@@ -26,6 +26,8 @@ static int get_context(const struct sim_call *call)
 
     sim_input(call, UVERBS_ATTR_UHW_IN, &request, sizeof(request));
     call->context->devx = request.flags & MLX5_IB_ALLOC_UCTX_DEVX;
+    if (call->context->devx && sim_settings.denied & SIM_DENY_DEVX)
+        return EOPNOTSUPP;
     sim_output(call, UVERBS_ATTR_UHW_OUT, &reply, sizeof(reply));
     return 0;
 }
@@ -56,16 +58,27 @@ static int serve_legacy(const struct sim_call *call)
     }
 }
 
+static void forget_umem(struct sim_object *object)
+{
+    sim_unpin(&((struct sim_umem *)object)->memory);
+}
+
 static int register_umem(const struct sim_call *call)
 {
-    struct sim_pinned memory;
+    uint64_t address = sim_value(call, MLX5_IB_ATTR_DEVX_UMEM_REG_ADDR);
+    uint64_t bytes = sim_value(call, MLX5_IB_ATTR_DEVX_UMEM_REG_LEN);
+    int dmabuf = (int)sim_value(call, MLX5_IB_ATTR_DEVX_UMEM_REG_DMABUF_FD);
+    struct sim_pinned memory = {0};
     struct sim_umem *umem;
-    int error = sim_pin(&memory, sim_value(call, MLX5_IB_ATTR_DEVX_UMEM_REG_ADDR),
-                        sim_value(call, MLX5_IB_ATTR_DEVX_UMEM_REG_LEN));
+    int error;
 
-    if (error || !call->context->devx)
-        return error ? error : EINVAL;
-    umem = sim_object_create(call, MLX5_IB_OBJECT_DEVX_UMEM, sizeof(*umem), NULL);
+    if (!call->context->devx)
+        return EINVAL;
+    error =
+        dmabuf ? sim_pin_dmabuf(&memory, dmabuf, address, bytes) : sim_pin(&memory, address, bytes);
+    if (error)
+        return error;
+    umem = sim_object_create(call, MLX5_IB_OBJECT_DEVX_UMEM, sizeof(*umem), forget_umem);
     umem->memory = memory;
     sim_output_handle(call, MLX5_IB_ATTR_DEVX_UMEM_REG_HANDLE, umem->object.handle);
     sim_output(call, MLX5_IB_ATTR_DEVX_UMEM_REG_OUT_ID, &umem->object.handle, sizeof(uint32_t));

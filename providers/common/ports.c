@@ -1,0 +1,217 @@
+/* Finds the host's usable ports, and opens the best for this PE. */
+#include "nic.h"
+#include "topology.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+struct search {
+    const struct gda_nic_vendor *vendor;
+    const struct gda_provider_env *env;
+    unsigned count;
+    struct gda_place places[GDA_MAX_PORTS];
+    struct ibv_device *devices[GDA_MAX_PORTS];
+    uint8_t port_numbers[GDA_MAX_PORTS];
+    char refusals[640]; /* why the others are not */
+};
+
+/* Whether a list of NAME or NAME:PORT has the port. With `any_port`, whether it has the name. */
+static bool lists(const char *list, const char *name, unsigned port, bool any_port)
+{
+    static const char separators[] = ", \t";
+    size_t length = strlen(name);
+
+    for (; *(list += strspn(list, separators)); list += strcspn(list, separators)) {
+        if (strncmp(list, name, length) != 0)
+            continue;
+        if (strcspn(list, separators) == length)
+            return true;
+        if (list[length] == ':' &&
+            (any_port || (port && strtoul(list + length + 1, NULL, 10) == port)))
+            return true;
+    }
+    return false;
+}
+
+/* With port 0, whether any port of the device may be. */
+static bool is_wanted(const struct gda_settings *settings, const char *name, unsigned port)
+{
+    const char *list = *settings->hca ? settings->hca : settings->hca_list;
+
+    if (*list == '^')
+        return !lists(list + 1, name, port, false);
+    return !*list || lists(list, name, port, !port);
+}
+
+static gda_status open_device(struct gda_nic *nic, const struct search *search,
+                              struct ibv_device *device)
+{
+    *nic = (struct gda_nic){.env = search->env, .context = search->vendor->open(device)};
+    if (!nic->context)
+        return GDA_ERR_UNSUPPORTED;
+    if (ibv_query_device(nic->context, &nic->device) == 0)
+        return GDA_OK;
+    gda_fail(GDA_ERR_SYSTEM, "%s cannot be queried: %s. See `dmesg`", gda_nic_name(nic),
+             strerror(errno));
+    gda_nic_close(nic);
+    return GDA_ERR_SYSTEM;
+}
+
+static gda_status use_port(struct gda_nic *nic, uint8_t number)
+{
+    nic->port_number = number;
+    if (ibv_query_port(nic->context, number, &nic->port) != 0)
+        nic->port.state = IBV_PORT_NOP;
+    if (nic->port.state == IBV_PORT_ACTIVE)
+        return gda_nic_find_address(nic);
+    return gda_fail(GDA_ERR_UNSUPPORTED,
+                    "%s port %u is %s. Check the cable and the subnet manager with `ibv_devinfo`",
+                    gda_nic_name(nic), number, ibv_port_state_str(nic->port.state));
+}
+
+/* In tenths of a Gb/s. Both fields are one bit, by the InfiniBand specification. */
+static unsigned rate_of(const struct ibv_port_attr *port)
+{
+    static const unsigned lanes[8] = {1, 4, 8, 12, 2};
+    static const unsigned speeds[8] = {25, 50, 100, 100, 140, 250, 500, 1000};
+
+    if (!port->active_width || !port->active_speed)
+        return 0;
+    return lanes[gda_lowest_bit(port->active_width)] * speeds[gda_lowest_bit(port->active_speed)];
+}
+
+static void read_pci_address(const struct ibv_device *device, char address[static 16])
+{
+    char path[PATH_MAX], line[256];
+    FILE *file;
+
+    *address = '\0';
+    snprintf(path, sizeof(path), "%s/device/uevent", device->ibdev_path);
+    file = fopen(path, "re");
+    while (file && fgets(line, sizeof(line), file))
+        if (sscanf(line, "PCI_SLOT_NAME=%15s", address) == 1)
+            break;
+    if (file)
+        fclose(file);
+}
+
+/* A host's ports often fail alike, so a remedy is given only once. */
+static void note_refusal(struct search *search)
+{
+    const char *why = gda_last_error(), *remedy = strstr(why, ". ");
+    size_t used = strlen(search->refusals);
+    int length = remedy && strstr(search->refusals, remedy) ? (int)(remedy - why) : INT_MAX;
+
+    snprintf(search->refusals + used, sizeof(search->refusals) - used, "%s%.*s", used ? "; " : "",
+             length, why);
+}
+
+static void survey_device(struct search *search, struct ibv_device *device)
+{
+    struct gda_nic nic;
+
+    if (open_device(&nic, search, device) != GDA_OK) {
+        note_refusal(search);
+        return;
+    }
+    for (unsigned port = 1; port <= nic.device.phys_port_cnt && search->count < GDA_MAX_PORTS;
+         port++) {
+        struct gda_place *place = &search->places[search->count];
+
+        if (!is_wanted(search->env->settings, gda_nic_name(&nic), port))
+            continue;
+        if (use_port(&nic, (uint8_t)port) != GDA_OK) {
+            note_refusal(search);
+            continue;
+        }
+        read_pci_address(device, place->pci_address);
+        place->merit = 2 * rate_of(&nic.port) + !nic.address.is_roce;
+        place->is_routable = gda_nic_is_routable(&nic);
+        search->devices[search->count] = device;
+        search->port_numbers[search->count++] = (uint8_t)port;
+    }
+    gda_nic_close(&nic);
+}
+
+static gda_status explain_absence(const struct search *search, struct ibv_device **devices)
+{
+    const struct gda_settings *settings = search->env->settings;
+    const char *provider = search->vendor->provider;
+    char names[256] = "", filter[300] = "";
+
+    if (*search->refusals)
+        return gda_fail(GDA_ERR_UNSUPPORTED, "%s", search->refusals);
+    for (; devices && *devices; devices++)
+        snprintf(names + strlen(names), sizeof(names) - strlen(names), " %s",
+                 ibv_get_device_name(*devices));
+    if (*settings->hca || *settings->hca_list)
+        snprintf(filter, sizeof(filter), " that ROCSHMEM_%s=%s allows",
+                 *settings->hca ? "USE_IB_HCA" : "HCA_LIST",
+                 *settings->hca ? settings->hca : settings->hca_list);
+    return gda_fail(GDA_ERR_UNSUPPORTED,
+                    "this host has no %s NIC%s (RDMA devices:%s). Check `ibv_devices`, or try the "
+                    "simulator with `gdashmem-run --sim %s`",
+                    provider, filter, *names ? names : " none", provider);
+}
+
+static gda_status open_nearest(struct gda_nic *nic, const struct search *search)
+{
+    unsigned best = gda_nearest_place(search->env, search->places, search->count);
+    gda_status status = open_device(nic, search, search->devices[best]);
+    char text[256];
+
+    if (status != GDA_OK)
+        return status;
+    status = use_port(nic, search->port_numbers[best]);
+    if (status == GDA_OK && !(nic->pd = ibv_alloc_pd(nic->context)))
+        status = gda_fail(
+            GDA_ERR_SYSTEM,
+            "%s gives no protection domain: %s. Run fewer processes on it, and see `dmesg`",
+            gda_nic_name(nic), strerror(errno));
+    if (status != GDA_OK) {
+        gda_nic_close(nic);
+        return status;
+    }
+    gda_nic_describe(nic, text, sizeof(text));
+    gda_nic_note(nic, GDA_NOTE_INFO, "%s; the best of %u usable%s%s", text, search->count,
+                 *search->refusals ? ", since " : "", search->refusals);
+    return GDA_OK;
+}
+
+static int by_name(const void *first, const void *second)
+{
+    return strverscmp(ibv_get_device_name(*(struct ibv_device *const *)first),
+                      ibv_get_device_name(*(struct ibv_device *const *)second));
+}
+
+gda_status gda_nic_open(struct gda_nic *nic, const struct gda_nic_vendor *vendor,
+                        const struct gda_provider_env *env)
+{
+    int count = 0;
+    struct ibv_device **devices = ibv_get_device_list(&count);
+    struct search search = {.vendor = vendor, .env = env};
+    gda_status status;
+
+    /* Names are the same on every run; the list's order is not. */
+    if (devices)
+        qsort(devices, (size_t)count, sizeof(struct ibv_device *), by_name);
+    for (struct ibv_device **device = devices; device && *device; device++)
+        if (vendor->recognises(*device) &&
+            is_wanted(env->settings, ibv_get_device_name(*device), 0))
+            survey_device(&search, *device);
+    status = search.count ? open_nearest(nic, &search) : explain_absence(&search, devices);
+    if (devices)
+        ibv_free_device_list(devices);
+    return status;
+}
+
+void gda_nic_close(struct gda_nic *nic)
+{
+    if (nic->pd)
+        ibv_dealloc_pd(nic->pd);
+    ibv_close_device(nic->context);
+    nic->pd = NULL;
+    nic->context = NULL;
+}
