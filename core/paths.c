@@ -94,7 +94,7 @@ static gda_status share_region(gda_world *world, unsigned id, unsigned region)
 
 static void deregister_region(struct gda_path *path, unsigned region)
 {
-    if (path->registrations[region])
+    if (path->ops && path->registrations[region])
         path->ops->deregister_memory(path->self, path->registrations[region]);
     path->registrations[region] = NULL;
 }

@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-void (*gda_mpi_before_finalize)(void);
-
 static pid_t starter;
 
 gda_status gda_mpi_check(int error, const char *call)
@@ -44,11 +42,8 @@ static bool is_running(void)
 static void finalize_at_exit(int status, void *unused)
 {
     (void)unused;
-    if (status != 0 || getpid() != starter || has_ended())
-        return;
-    if (gda_mpi_before_finalize)
-        gda_mpi_before_finalize();
-    MPI_Finalize();
+    if (status == 0 && getpid() == starter && !has_ended())
+        MPI_Finalize();
 }
 
 static gda_status start_mpi(void)

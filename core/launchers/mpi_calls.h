@@ -5,9 +5,6 @@
 #include <gdashmem/device.h>
 #include <mpi.h>
 
-/* Set by whoever has a thread in MPI, and called before MPI is finalised at exit. */
-extern void (*gda_mpi_before_finalize)(void);
-
 gda_status gda_mpi_check(int error, const char *call);
 
 #define GDA_MPI(name, ...) gda_mpi_check(MPI_##name(__VA_ARGS__), #name)

@@ -1,0 +1,16 @@
+gdashmem_add_provider(ro KIND FALLBACK
+  SOURCES host.c proxy.c packets.c requests.c service.c memory.c ../../core/thread.c)
+
+foreach(plugin mpi-openmpi mpi-mpich)
+  if(TARGET ${plugin})
+    target_sources(${plugin} PRIVATE mpi.c)
+  endif()
+endforeach()
+
+gdashmem_find_packages(libfabric libfabric>=1.9)
+if(libfabric_FOUND)
+  gdashmem_add_plugin(carrier-libfabric libfabric.c)
+  target_link_libraries(carrier-libfabric PRIVATE PkgConfig::libfabric)
+else()
+  gdashmem_note_left_out("ro over libfabric" "pkg-config must find libfabric")
+endif()

@@ -1,0 +1,131 @@
+/*
+ * The proxy's accesses to registered memory, which take effect in order. It reaches a GPU only by
+ * copies to and from the host: a kernel or a copy within the GPU would wait for a full GPU.
+ */
+#include "proxy.h"
+
+const struct ro_region *ro_find_region(const struct ro_proxy *proxy, unsigned key, uint64_t address,
+                                       size_t bytes)
+{
+    const struct ro_region *region = &proxy->regions[key % RO_REGIONS];
+    bool fits = bytes <= region->bytes && address - region->base <= region->bytes - bytes;
+
+    return region->in_use && region->key == key && fits ? region : NULL;
+}
+
+static void start_copy(struct ro_proxy *proxy, void *to, const void *from, size_t bytes)
+{
+    proxy->copy_failed |=
+        proxy->env->device->memcpy_async(to, from, bytes, proxy->stream) != GDA_OK;
+    proxy->is_copying = true;
+}
+
+void ro_write_back(struct ro_proxy *proxy)
+{
+    /* A failed compare-swap must not undo a store that a kernel has made since the load. */
+    if (proxy->word.bytes && proxy->word.value != proxy->word.loaded) {
+        *proxy->word.spare = proxy->word.value;
+        start_copy(proxy, (void *)proxy->word.address, proxy->word.spare, proxy->word.bytes);
+    }
+    proxy->word.bytes = 0;
+}
+
+void ro_settle(struct ro_proxy *proxy)
+{
+    ro_write_back(proxy);
+    if (!proxy->is_copying)
+        return;
+    proxy->copy_failed |= proxy->env->device->stream_synchronize(proxy->stream) != GDA_OK;
+    proxy->is_copying = false;
+    for (struct ro_packet *packet = proxy->packets; packet < proxy->packets + RO_PACKETS;
+         packet++) {
+        packet->is_copied = false;
+        if (packet->state == RO_STAGING)
+            packet->state = RO_READY;
+    }
+}
+
+static void follow_earlier_accesses(struct ro_proxy *proxy, const struct ro_region *region)
+{
+    const struct gda_device *device = proxy->env->device;
+    char unused;
+
+    if (!region->on_gpu) {
+        ro_settle(proxy);
+        atomic_thread_fence(memory_order_acq_rel);
+        return;
+    }
+    /* A copy makes the GPU this thread's current one. */
+    if (!proxy->knows_gpu)
+        proxy->knows_gpu = device->copy(device, &unused, (void *)region->base, 1) == GDA_OK;
+    ro_write_back(proxy);
+}
+
+static bool is_word(uint64_t address, size_t bytes)
+{
+    return bytes && bytes <= 8 && !(bytes & (bytes - 1)) && !(address & (bytes - 1));
+}
+
+void ro_load(struct ro_proxy *proxy, const struct ro_region *region, void *to, uint64_t from,
+             size_t bytes)
+{
+    follow_earlier_accesses(proxy, region);
+    if (region->on_gpu)
+        start_copy(proxy, to, (void *)from, bytes);
+    else if (is_word(from, bytes))
+        *(uint64_t *)to = gda_load_system((void *)from, (unsigned)bytes);
+    else
+        memcpy(to, (void *)from, bytes);
+}
+
+void ro_store(struct ro_proxy *proxy, const struct ro_region *region, uint64_t to, const void *from,
+              size_t bytes)
+{
+    follow_earlier_accesses(proxy, region);
+    if (region->on_gpu)
+        start_copy(proxy, (void *)to, from, bytes);
+    else if (is_word(to, bytes))
+        gda_store_system((void *)to, (unsigned)bytes, *(const uint64_t *)from);
+    else
+        memcpy((void *)to, from, bytes);
+}
+
+static uint64_t update_on_host(const struct gda_wqe *wqe)
+{
+    void *word = (void *)wqe->remote;
+
+    for (uint64_t guess = gda_load_system(word, wqe->bytes);;) {
+        uint64_t old = gda_update_system(GDA_UPDATE_COMPARE_SWAP, word, wqe->bytes,
+                                         gda_atomic_outcome(wqe, guess), guess);
+
+        if (old == guess)
+            return old;
+        guess = old;
+    }
+}
+
+/*
+ * Every atomic on a PE passes through its proxy, so a load and a store will do. A run on one word
+ * shares them. `wqe` lies in a packet, and lends a field to the store.
+ */
+uint64_t ro_update(struct ro_proxy *proxy, const struct ro_region *region, struct gda_wqe *wqe)
+{
+    uint64_t *landing = (uint64_t *)(proxy->pages + (size_t)RO_PACKETS * RO_PACKET_BYTES), old;
+
+    if (!region->on_gpu) {
+        follow_earlier_accesses(proxy, region);
+        return update_on_host(wqe);
+    }
+    if (proxy->word.bytes != wqe->bytes || proxy->word.address != wqe->remote) {
+        *landing = 0;
+        ro_load(proxy, region, landing, wqe->remote, wqe->bytes);
+        ro_settle(proxy);
+        proxy->word.address = wqe->remote;
+        proxy->word.bytes = wqe->bytes;
+        proxy->word.value = proxy->word.loaded = *landing;
+    }
+    old = proxy->word.value;
+    proxy->word.value = gda_atomic_outcome(wqe, old);
+    proxy->word.spare = &wqe->operand;
+    return old;
+}

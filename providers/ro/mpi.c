@@ -1,0 +1,200 @@
+/* The MPI carrier. It is part of each MPI plug-in, and works on a communicator of its own. */
+#include "carrier.h"
+#include "mpi_calls.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+enum {
+    CLOSING_NS = 1000 * 1000 * 1000,
+};
+
+struct carrier {
+    const struct gda_provider_env *env;
+    int keyval;
+
+    /* MPI_Finalize may come from any thread while the proxy runs. */
+    pthread_mutex_t lock;
+    bool is_up, has_abandoned;
+    MPI_Comm communicator;
+
+    int count;
+    MPI_Request requests[GDA_MAX_TRANSFERS];
+    struct {
+        struct gda_transfer *transfer;
+        bool receives;
+    } jobs[GDA_MAX_TRANSFERS];
+};
+
+static gda_status open_mpi(const struct gda_provider_env *env, void *packets, size_t bytes,
+                           void **self, struct gda_carrier_address *address)
+{
+    struct carrier *carrier;
+    int level;
+
+    (void)packets, (void)bytes, (void)address;
+    MPI_Query_thread(&level);
+    if (level < MPI_THREAD_MULTIPLE)
+        return gda_fail(GDA_ERR_UNSUPPORTED,
+                        "the proxy calls MPI from a thread of its own, but MPI runs at "
+                        "MPI_THREAD_%s. Ask MPI_Init_thread for MPI_THREAD_MULTIPLE, or set "
+                        "ROCSHMEM_RO_CARRIER=libfabric",
+                        level == MPI_THREAD_SINGLE     ? "SINGLE"
+                        : level == MPI_THREAD_FUNNELED ? "FUNNELED"
+                                                       : "SERIALIZED");
+    carrier = calloc(1, sizeof(*carrier));
+    if (!carrier)
+        return gda_out_of_memory();
+    carrier->env = env;
+    pthread_mutex_init(&carrier->lock, NULL);
+    *self = carrier;
+    return GDA_OK;
+}
+
+/* Runs at close, or at the start of MPI_Finalize if that comes first. */
+static int shut_down(MPI_Comm self, int keyval, void *attribute, void *unused)
+{
+    struct carrier *carrier = attribute;
+    uint64_t deadline = gda_clock_ns() + CLOSING_NS;
+    int done = 0;
+
+    (void)self, (void)keyval, (void)unused;
+    pthread_mutex_lock(&carrier->lock);
+    for (int i = 0; i < carrier->count; i++)
+        if (carrier->jobs[i].receives)
+            MPI_Cancel(&carrier->requests[i]);
+    for (int i = 0; i < carrier->count; i++) {
+        while (MPI_Test(&carrier->requests[i], &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done &&
+               gda_clock_ns() < deadline)
+            continue;
+        if (carrier->requests[i] != MPI_REQUEST_NULL) {
+            MPI_Request_free(&carrier->requests[i]);
+            carrier->has_abandoned = true;
+        }
+    }
+    MPI_Comm_free(&carrier->communicator);
+    carrier->count = 0;
+    carrier->is_up = false;
+    pthread_mutex_unlock(&carrier->lock);
+    return MPI_SUCCESS;
+}
+
+static gda_status connect_mpi(void *self, const struct gda_carrier_address *addresses)
+{
+    struct carrier *carrier = self;
+    gda_status status = GDA_MPI(Comm_dup, gda_mpi_communicator(carrier->env->mpi.communicator),
+                                &carrier->communicator);
+
+    (void)addresses;
+    if (status == GDA_OK)
+        status = GDA_MPI(Comm_set_errhandler, carrier->communicator, MPI_ERRORS_RETURN);
+    if (status == GDA_OK)
+        status =
+            GDA_MPI(Comm_create_keyval, MPI_COMM_NULL_COPY_FN, shut_down, &carrier->keyval, NULL);
+    if (status == GDA_OK)
+        status = GDA_MPI(Comm_set_attr, MPI_COMM_SELF, carrier->keyval, carrier);
+    carrier->is_up = status == GDA_OK;
+    return status;
+}
+
+static bool close_mpi(void *self)
+{
+    struct carrier *carrier = self;
+    bool is_clean;
+
+    if (carrier->is_up) {
+        MPI_Comm_delete_attr(MPI_COMM_SELF, carrier->keyval);
+        MPI_Comm_free_keyval(&carrier->keyval);
+    }
+    is_clean = !carrier->has_abandoned;
+    free(carrier);
+    return is_clean;
+}
+
+/* Each of these queries is an extension, which only some builds of MPI have. */
+static bool says_yes(const char *query)
+{
+    int (*ask)(void) = (int (*)(void))dlsym(RTLD_DEFAULT, query);
+
+    return ask && ask() == 1;
+}
+
+static bool reaches(void *self, gda_device_kind kind)
+{
+    (void)self;
+    if (kind == GDA_DEVICE_CUDA)
+        return says_yes("MPIX_Query_cuda_support");
+    if (kind == GDA_DEVICE_HIP)
+        return says_yes("MPIX_Query_rocm_support") || says_yes("MPIX_Query_hip_support");
+    return true;
+}
+
+static gda_status start(struct carrier *carrier, struct gda_transfer *transfer, bool receives)
+{
+    int pe = transfer->pe == GDA_ANY_PE ? MPI_ANY_SOURCE : transfer->pe;
+    int bytes = (int)transfer->bytes, tag = (int)transfer->lane, error = MPI_ERR_COMM;
+    MPI_Request *request;
+
+    pthread_mutex_lock(&carrier->lock);
+    request = &carrier->requests[carrier->count];
+    if (carrier->is_up && receives)
+        error = MPI_Irecv(transfer->data, bytes, MPI_BYTE, pe, tag, carrier->communicator, request);
+    else if (carrier->is_up)
+        error = MPI_Isend(transfer->data, bytes, MPI_BYTE, pe, tag, carrier->communicator, request);
+    if (error == MPI_SUCCESS) {
+        carrier->jobs[carrier->count].transfer = transfer;
+        carrier->jobs[carrier->count++].receives = receives;
+    }
+    pthread_mutex_unlock(&carrier->lock);
+    return error == MPI_SUCCESS ? GDA_OK : GDA_ERR_PEER;
+}
+
+/* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): poll_mpi completes the requests */
+static gda_status send_mpi(void *self, struct gda_transfer *transfer)
+{
+    return start(self, transfer, false);
+}
+
+static gda_status receive_mpi(void *self, struct gda_transfer *transfer)
+{
+    return start(self, transfer, true);
+}
+/* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
+
+static unsigned poll_mpi(void *self, struct gda_transfer *finished[GDA_MAX_TRANSFERS])
+{
+    struct carrier *carrier = self;
+    int positions[GDA_MAX_TRANSFERS], count = 0, kept = 0, error = MPI_SUCCESS;
+    MPI_Status statuses[GDA_MAX_TRANSFERS];
+
+    pthread_mutex_lock(&carrier->lock);
+    if (carrier->count)
+        error = MPI_Testsome(carrier->count, carrier->requests, &count, positions, statuses);
+    for (int i = 0; i < count; i++) {
+        finished[i] = carrier->jobs[positions[i]].transfer;
+        finished[i]->failed = error != MPI_SUCCESS && statuses[i].MPI_ERROR != MPI_SUCCESS;
+        carrier->jobs[positions[i]].transfer = NULL;
+    }
+    if (count > 0) {
+        for (int i = 0; i < carrier->count; i++) {
+            carrier->requests[kept] = carrier->requests[i];
+            carrier->jobs[kept] = carrier->jobs[i];
+            kept += carrier->jobs[i].transfer != NULL;
+        }
+        carrier->count = kept;
+    }
+    pthread_mutex_unlock(&carrier->lock);
+    return count > 0 ? (unsigned)count : 0;
+}
+
+GDA_PLUGIN_EXPORT const struct gda_carrier_ops gda_carrier = {
+    .abi = GDA_DEVICE_ABI,
+    .open = open_mpi,
+    .connect = connect_mpi,
+    .close = close_mpi,
+    .reaches = reaches,
+    .send = send_mpi,
+    .receive = receive_mpi,
+    .poll = poll_mpi,
+};

@@ -1,0 +1,154 @@
+/* The life of a packet, from free to free, and all calls of the carrier that move data. */
+#include "proxy.h"
+
+static bool is_incoming(const struct ro_proxy *proxy, const struct ro_packet *packet)
+{
+    return packet >= &proxy->packets[RO_FIRST_INCOMING];
+}
+
+void ro_init_packets(struct ro_proxy *proxy)
+{
+    for (unsigned i = 0; i < RO_PACKETS; i++) {
+        struct ro_packet *packet = &proxy->packets[i];
+
+        packet->message.data = packet->header =
+            (void *)(proxy->pages + (size_t)i * RO_PACKET_BYTES);
+        packet->message.owner = packet->payload.owner = packet;
+        packet->message.lane = i < RO_FIRST_INCOMING ? i >= RO_FIRST_REPLY : i % RO_PACKET_LANES;
+    }
+}
+
+struct ro_packet *ro_open_packet(struct ro_proxy *proxy, int pe, enum ro_lane lane)
+{
+    unsigned first = lane == RO_REQUESTS ? RO_FIRST_REQUEST : RO_FIRST_REPLY;
+    unsigned end = lane == RO_REQUESTS ? RO_FIRST_REPLY : RO_FIRST_INCOMING;
+    struct ro_peer *peer = &proxy->peers[pe];
+
+    for (struct ro_packet *packet = &proxy->packets[first]; packet < &proxy->packets[end];
+         packet++) {
+        if (packet->state != RO_FREE)
+            continue;
+        *packet->header = (struct ro_header){.token = peer->token,
+                                             .pe = (uint32_t)proxy->env->my_pe,
+                                             .sequence = peer->opened[lane]++,
+                                             .bytes = sizeof(struct ro_header)};
+        packet->state = RO_FILLING;
+        packet->message.pe = packet->payload.pe = pe;
+        packet->has_payload = false;
+        packet->answer_bytes = sizeof(struct ro_header);
+        return packet;
+    }
+    return NULL;
+}
+
+void ro_seal_packet(struct ro_proxy *proxy, struct ro_packet *packet)
+{
+    packet->state = proxy->is_copying ? RO_STAGING : RO_READY;
+}
+
+static void lose_peer(struct ro_proxy *proxy, int pe)
+{
+    if (!proxy->peers[pe].refusal)
+        proxy->peers[pe].refusal = RO_CARRIER_FAILED;
+    ro_fail_peer(proxy, pe, RO_CARRIER_FAILED);
+}
+
+void ro_start_payload(struct ro_proxy *proxy, struct ro_packet *packet, bool sends)
+{
+    if ((sends ? proxy->carrier->send : proxy->carrier->receive)(proxy->link, &packet->payload) ==
+        GDA_OK)
+        packet->transfers++;
+    else
+        lose_peer(proxy, packet->payload.pe);
+}
+
+static void arrive(struct ro_packet *packet)
+{
+    packet->state = RO_ARRIVED;
+    packet->cursor = sizeof(struct ro_header);
+    packet->reply = NULL;
+}
+
+static bool is_from_a_peer(const struct ro_proxy *proxy, const struct ro_header *header)
+{
+    return header->token == proxy->peers[proxy->env->my_pe].token &&
+           header->pe < (uint32_t)proxy->env->n_pes && header->bytes <= RO_PACKET_BYTES;
+}
+
+void ro_poll_carrier(struct ro_proxy *proxy)
+{
+    struct gda_transfer *finished[GDA_MAX_TRANSFERS];
+    unsigned count = proxy->carrier ? proxy->carrier->poll(proxy->link, finished) : 0;
+
+    for (unsigned i = 0; i < count; i++) {
+        struct ro_packet *packet = finished[i]->owner;
+
+        packet->transfers--;
+        proxy->was_busy |= !finished[i]->failed;
+        if (packet->state != RO_POSTED && finished[i]->failed)
+            lose_peer(proxy, finished[i]->pe);
+        else if (packet->state == RO_POSTED && !finished[i]->failed &&
+                 is_from_a_peer(proxy, packet->header))
+            arrive(packet);
+        else if (packet->state == RO_POSTED)
+            packet->state = RO_FREE;
+    }
+}
+
+/* False if it must wait for an earlier packet, or for the carrier. */
+static bool send_packet(struct ro_proxy *proxy, struct ro_packet *packet)
+{
+    int pe = packet->message.pe;
+    uint32_t *sent = &proxy->peers[pe].sent[packet->message.lane];
+    gda_status status;
+
+    if (packet->header->sequence != *sent)
+        return false;
+    if (proxy->copy_failed)
+        packet->header->error = RO_COPY_FAILED;
+    if (pe == proxy->env->my_pe) {
+        arrive(packet);
+    } else {
+        packet->message.bytes = packet->header->bytes;
+        status = proxy->carrier->send(proxy->link, &packet->message);
+        if (status == GDA_AGAIN)
+            return false;
+        packet->state = RO_RELEASING;
+        packet->transfers += status == GDA_OK;
+        if (status != GDA_OK)
+            lose_peer(proxy, pe);
+        else if (packet->has_payload)
+            ro_start_payload(proxy, packet, packet->payload.lane == RO_WRITTEN);
+    }
+    ++*sent;
+    proxy->was_busy = true;
+    return true;
+}
+
+static void post(struct ro_proxy *proxy, struct ro_packet *packet)
+{
+    packet->header->token = 0;
+    packet->message.pe = GDA_ANY_PE;
+    packet->message.bytes = RO_PACKET_BYTES;
+    if (proxy->carrier->receive(proxy->link, &packet->message) == GDA_OK) {
+        packet->state = RO_POSTED;
+        packet->transfers++;
+    }
+}
+
+void ro_move_packets(struct ro_proxy *proxy)
+{
+    for (bool sent = true, left = true; sent && left;) {
+        sent = left = false;
+        for (unsigned i = 0; i < RO_FIRST_INCOMING; i++)
+            if (proxy->packets[i].state == RO_READY)
+                *(send_packet(proxy, &proxy->packets[i]) ? &sent : &left) = true;
+    }
+    for (struct ro_packet *packet = proxy->packets; packet < proxy->packets + RO_PACKETS;
+         packet++) {
+        if (packet->state == RO_RELEASING && !packet->transfers && !packet->is_copied)
+            packet->state = RO_FREE;
+        if (packet->state == RO_FREE && is_incoming(proxy, packet) && proxy->carrier)
+            post(proxy, packet);
+    }
+}

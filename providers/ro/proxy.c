@@ -1,0 +1,88 @@
+/* The proxy's thread. Nothing can wake it, since kernels make no system calls, so it naps. */
+#include "proxy.h"
+
+#include "../../core/thread.h"
+
+#include <sched.h>
+#include <time.h>
+
+enum {
+    SPIN_NS = 500 * 1000,
+    LONGEST_NAP_NS = 4 * 1000 * 1000,
+    NAP_SHARE = 16, /* a nap lengthens the pause before it by at most this fraction */
+};
+
+/* Copies that one pass starts run while the next polls the carrier. */
+static void make_pass(struct ro_proxy *proxy)
+{
+    ro_poll_carrier(proxy);
+    ro_settle(proxy);
+    ro_move_packets(proxy);
+    ro_serve_packets(proxy);
+    ro_take_requests(proxy);
+    if (proxy->was_busy)
+        ro_move_packets(proxy);
+}
+
+static void rest(uint64_t idle_ns)
+{
+    struct timespec nap = {0, LONGEST_NAP_NS};
+
+    if (idle_ns < SPIN_NS) {
+        sched_yield();
+        return;
+    }
+    if (idle_ns / NAP_SHARE < LONGEST_NAP_NS)
+        nap.tv_nsec = (long)(idle_ns / NAP_SHARE);
+    nanosleep(&nap, NULL);
+}
+
+static void *run(void *argument)
+{
+    struct ro_proxy *proxy = argument;
+    uint64_t last_busy = gda_clock_ns();
+
+    while (!proxy->must_stop) {
+        while (proxy->visitors)
+            sched_yield();
+        pthread_mutex_lock(&proxy->lock);
+        proxy->now = gda_clock_ns();
+        proxy->was_busy = false;
+        make_pass(proxy);
+        pthread_mutex_unlock(&proxy->lock);
+        if (proxy->was_busy)
+            last_busy = proxy->now;
+        else
+            rest(proxy->now - last_busy);
+    }
+    ro_settle(proxy);
+    return NULL;
+}
+
+gda_status ro_start(struct ro_proxy *proxy)
+{
+    gda_status status = gda_thread_start(&proxy->thread, "gda-proxy", run, proxy);
+
+    proxy->is_running = status == GDA_OK;
+    return status;
+}
+
+void ro_stop(struct ro_proxy *proxy)
+{
+    proxy->must_stop = true;
+    if (proxy->is_running)
+        pthread_join(proxy->thread, NULL);
+}
+
+/* A busy thread would take the lock again before a visitor had woken. */
+void ro_enter(struct ro_proxy *proxy)
+{
+    proxy->visitors++;
+    pthread_mutex_lock(&proxy->lock);
+    proxy->visitors--;
+}
+
+void ro_leave(struct ro_proxy *proxy)
+{
+    pthread_mutex_unlock(&proxy->lock);
+}

@@ -1,0 +1,170 @@
+/* The proxy: one thread for each world, which takes requests from queues and serves its peers'. */
+#ifndef PROVIDERS_RO_PROXY_H
+#define PROVIDERS_RO_PROXY_H
+
+#include "carrier.h"
+#include "wire.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/queue.h>
+
+enum {
+    RO_WINDOW = 8, /* unanswered packets to one peer */
+
+    /* The packets, in this order. */
+    RO_FIRST_REQUEST = 0,
+    RO_FIRST_REPLY = 16,
+    RO_FIRST_INCOMING = 24, /* half for each lane */
+    RO_PACKETS = 40,
+
+    RO_SETS = 2,
+    RO_GROUP = 64, /* queues that share a hint */
+};
+
+GDA_STATIC_ASSERT(2 * RO_PACKETS <= GDA_MAX_TRANSFERS, "a packet has two transfers");
+
+/* A packet for this PE itself goes from READY to ARRIVED. */
+enum ro_state {
+    RO_FREE,
+    RO_FILLING,
+    RO_STAGING, /* until the copies into it are done */
+    RO_READY,
+    RO_RELEASING, /* until its transfers, and the copies out of it, are done */
+    RO_POSTED,
+    RO_ARRIVED,
+};
+
+struct ro_packet {
+    struct gda_transfer message;
+    struct gda_transfer payload; /* of its direct record */
+    struct ro_header *header;
+    enum ro_state state;
+    unsigned transfers; /* under way */
+    bool is_copied;     /* a copy out of it may be under way */
+    bool has_payload;
+    size_t answer_bytes; /* of a request being filled */
+
+    /* While it is served. */
+    size_t cursor;
+    struct ro_packet *reply;
+};
+
+/* Sequence numbers, by lane. A reply has that of its request. */
+struct ro_peer {
+    uint32_t opened[RO_PACKET_LANES], sent[RO_PACKET_LANES], served[RO_PACKET_LANES];
+    uint32_t refusal; /* why its requests are no longer run */
+    uint64_t token;
+    struct ro_packet *filling;
+};
+
+struct ro_queue {
+    const struct gda_wqe *ring;
+    uint64_t *cq;
+    uint64_t rung, taken, completed;
+    uint64_t last_fetch; /* the end of the latest request with a result */
+    uint32_t offset;     /* how much of the request at `taken` has gone */
+    uint32_t depth, index;
+    int pe;
+    uint16_t set, error;
+    TAILQ_ENTRY(ro_queue) link; /* in the backlog, while `taken` is below `rung` */
+};
+
+struct ro_set {
+    unsigned count, groups, sweep;
+    struct ro_queue *queues;
+    uint64_t *watched_until; /* by group */
+
+    /* Pages that the posters map. */
+    void *pages;
+    size_t bytes;
+    bool is_mapped;
+    uint8_t *hints;
+    uint64_t *doorbells;
+};
+
+struct ro_region {
+    uint64_t base, bytes;
+    uint16_t key;
+    bool in_use, on_gpu;
+};
+
+struct ro_proxy {
+    const struct gda_provider_env *env;
+    const struct gda_carrier_ops *carrier; /* null in a job of one PE */
+    void *link;                            /* the carrier's */
+
+    pthread_t thread;
+    bool is_running;
+    atomic_bool must_stop;
+    atomic_uint visitors;
+    pthread_mutex_t lock; /* on all that follows; the thread holds it for a pass */
+
+    uint64_t now;
+    bool was_busy; /* in this pass */
+    struct ro_peer *peers;
+    struct ro_set *sets[RO_SETS];
+    TAILQ_HEAD(, ro_queue) backlog;
+    struct ro_region regions[RO_REGIONS];
+    struct ro_packet packets[RO_PACKETS];
+
+    char *pages; /* the packets' bytes, and then a page for `word` */
+    bool pages_are_pinned;
+
+    gda_stream stream; /* all copies to and from the GPU, in order */
+    bool has_stream, knows_gpu, is_copying, copy_failed;
+
+    /* The word of GPU memory on which a run of atomics works. */
+    struct {
+        uint64_t address, loaded, value;
+        unsigned bytes;  /* 0 for none */
+        uint64_t *spare; /* pinned, for the copy back */
+    } word;
+};
+
+#define RO_POOL_BYTES ((size_t)RO_PACKETS * RO_PACKET_BYTES + 4096)
+
+/* Adds a record, for which there is room. Returns the place of what follows it. */
+static inline void *ro_append(struct ro_packet *packet, struct ro_record record)
+{
+    struct ro_record *at = (struct ro_record *)((char *)packet->header + packet->header->bytes);
+
+    *at = record;
+    packet->header->bytes += (uint32_t)ro_record_bytes(record.kind, record.bytes);
+    return at + 1;
+}
+
+/* proxy.c. Other threads enter before they touch the proxy. */
+gda_status ro_start(struct ro_proxy *proxy);
+void ro_stop(struct ro_proxy *proxy);
+void ro_enter(struct ro_proxy *proxy);
+void ro_leave(struct ro_proxy *proxy);
+
+/* packets.c. Opening gives null if none is free. */
+void ro_init_packets(struct ro_proxy *proxy);
+struct ro_packet *ro_open_packet(struct ro_proxy *proxy, int pe, enum ro_lane lane);
+void ro_seal_packet(struct ro_proxy *proxy, struct ro_packet *packet);
+void ro_start_payload(struct ro_proxy *proxy, struct ro_packet *packet, bool sends);
+void ro_poll_carrier(struct ro_proxy *proxy);
+void ro_move_packets(struct ro_proxy *proxy);
+
+/* requests.c */
+void ro_take_requests(struct ro_proxy *proxy);
+void ro_complete(struct ro_proxy *proxy, int pe, const struct ro_record *mark);
+void ro_fail_peer(struct ro_proxy *proxy, int pe, enum ro_error error);
+
+/* service.c */
+void ro_serve_packets(struct ro_proxy *proxy);
+
+/* memory.c. A copy to or from the GPU is done after the next ro_settle. */
+const struct ro_region *ro_find_region(const struct ro_proxy *proxy, unsigned key, uint64_t address,
+                                       size_t bytes);
+void ro_load(struct ro_proxy *proxy, const struct ro_region *region, void *to, uint64_t from,
+             size_t bytes);
+void ro_store(struct ro_proxy *proxy, const struct ro_region *region, uint64_t to, const void *from,
+              size_t bytes);
+uint64_t ro_update(struct ro_proxy *proxy, const struct ro_region *region, struct gda_wqe *wqe);
+void ro_write_back(struct ro_proxy *proxy);
+void ro_settle(struct ro_proxy *proxy);
+
+#endif
