@@ -181,6 +181,7 @@ GDA_FN gda_status gda_op_watch(const gda_ctx *ctx, const void *word, struct gda_
     gda_status status = GDA_OK;
 
     patience.for_program = true;
+    patience.needs_everyone = operation == GDA_OP_BARRIER || operation == GDA_OP_COLLECTIVE;
     *seen = 0;
     if (GDA_UNLIKELY(!ctx->view || (unsigned)condition.compare > GDA_LE ||
                      !gda_is_word_size(condition.bytes)))
