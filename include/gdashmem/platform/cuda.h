@@ -218,6 +218,11 @@ GDA_FN void gda_acquire_counters(void)
     asm volatile("" ::: "memory");
 }
 
+GDA_FN void gda_fence_system(void)
+{
+    __threadfence_system();
+}
+
 GDA_FN void gda_release_system(void)
 {
     GDA_CUDA_FENCE("release", "sys");

@@ -217,6 +217,11 @@ GDA_FN void gda_acquire_counters(void)
     gda_acquire_device();
 }
 
+GDA_FN void gda_fence_system(void)
+{
+    __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "");
+}
+
 GDA_FN void gda_release_system(void)
 {
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "");
