@@ -41,16 +41,51 @@ bool gda_allocator_take(struct gda_allocator *allocator, size_t alignment, size_
     }
 }
 
+/* `count` if no block starts there. */
+static size_t position_of(const struct gda_allocator *allocator, size_t offset)
+{
+    for (size_t i = allocator->count; i--;)
+        if (allocator->blocks[i].offset == offset)
+            return i;
+    return allocator->count;
+}
+
 bool gda_allocator_return(struct gda_allocator *allocator, size_t offset)
 {
-    for (size_t i = allocator->count; i--;) {
-        if (allocator->blocks[i].offset != offset)
-            continue;
-        allocator->used -= allocator->blocks[i].bytes;
-        memmove(&allocator->blocks[i], &allocator->blocks[i + 1],
-                (--allocator->count - i) * sizeof(*allocator->blocks));
+    size_t i = position_of(allocator, offset);
+
+    if (i == allocator->count)
+        return false;
+    allocator->used -= allocator->blocks[i].bytes;
+    memmove(&allocator->blocks[i], &allocator->blocks[i + 1],
+            (--allocator->count - i) * sizeof(*allocator->blocks));
+    return true;
+}
+
+size_t gda_allocator_size(const struct gda_allocator *allocator, size_t offset)
+{
+    size_t i = position_of(allocator, offset);
+
+    return i < allocator->count ? allocator->blocks[i].bytes : 0;
+}
+
+bool gda_allocator_resize(struct gda_allocator *allocator, size_t *offset, size_t bytes)
+{
+    size_t i = position_of(allocator, *offset), limit;
+    struct gda_block old;
+
+    if (i == allocator->count || bytes > allocator->capacity)
+        return false;
+    old = allocator->blocks[i];
+    bytes = gda_round_up(bytes, GDA_BLOCK_ALIGNMENT);
+    gda_allocator_return(allocator, old.offset);
+    limit = i < allocator->count ? allocator->blocks[i].offset : allocator->capacity;
+    if (bytes <= limit - old.offset)
+        return insert(allocator, i, (struct gda_block){old.offset, bytes});
+    if (gda_allocator_take(allocator, GDA_BLOCK_ALIGNMENT, bytes, offset))
         return true;
-    }
+    *offset = old.offset;
+    insert(allocator, i, old);
     return false;
 }
 

@@ -28,6 +28,12 @@ bool gda_allocator_take(struct gda_allocator *allocator, size_t alignment, size_
 /* False if no block starts there. */
 bool gda_allocator_return(struct gda_allocator *allocator, size_t offset);
 
+/* Of the block that starts there; 0 if none does. */
+size_t gda_allocator_size(const struct gda_allocator *allocator, size_t offset);
+
+/* In place if it can; a new place may overlap the old. If nothing fits, nothing changes. */
+bool gda_allocator_resize(struct gda_allocator *allocator, size_t *offset, size_t bytes);
+
 void gda_allocator_destroy(struct gda_allocator *allocator);
 
 static inline size_t gda_round_up(size_t value, size_t multiple)

@@ -2,6 +2,8 @@
  * The cpu device's table, and its memory. Coherent memory is an anonymous file, which a peer opens
  * through /proc: only the same user can, and nothing outlives the job.
  */
+#include "memory.h"
+
 #include "allocator.h"
 #include "devices/devices.h"
 #include "report.h"
@@ -26,6 +28,8 @@ struct allocation {
     void *base;
     size_t bytes;
     int fd; /* -1 for private memory */
+    bool adopted;
+    void *snapshot; /* of adopted pages, for a child during fork */
     LIST_ENTRY(allocation) link;
 };
 
@@ -61,6 +65,23 @@ static void *map_aligned(size_t bytes, int fd)
     return area + slack;
 }
 
+static int create_file(size_t bytes)
+{
+    int fd = memfd_create("gdashmem", MFD_CLOEXEC);
+
+    if (fd < 0 || (fchmod(fd, 0600) == 0 && ftruncate(fd, (off_t)bytes) == 0))
+        return fd;
+    close(fd);
+    return -1;
+}
+
+static void remember(struct allocation *allocation)
+{
+    pthread_mutex_lock(&lock);
+    LIST_INSERT_HEAD(&allocations, allocation, link);
+    pthread_mutex_unlock(&lock);
+}
+
 static gda_status allocate(const struct gda_device *device, size_t bytes, gda_memory_use use,
                            void **base)
 {
@@ -77,9 +98,8 @@ static gda_status allocate(const struct gda_device *device, size_t bytes, gda_me
     if (!allocation)
         return gda_out_of_memory();
     allocation->bytes = whole_pages(bytes);
-    allocation->fd = use == GDA_MEMORY_COHERENT ? memfd_create("gdashmem", MFD_CLOEXEC) : -1;
-    if (use == GDA_MEMORY_PRIVATE || (allocation->fd >= 0 && fchmod(allocation->fd, 0600) == 0 &&
-                                      ftruncate(allocation->fd, (off_t)allocation->bytes) == 0))
+    allocation->fd = use == GDA_MEMORY_COHERENT ? create_file(allocation->bytes) : -1;
+    if (use == GDA_MEMORY_PRIVATE || allocation->fd >= 0)
         allocation->base = map_aligned(allocation->bytes, allocation->fd);
     if (!allocation->base) {
         status =
@@ -89,13 +109,12 @@ static gda_status allocate(const struct gda_device *device, size_t bytes, gda_me
         free(allocation);
         return status;
     }
-    pthread_mutex_lock(&lock);
-    LIST_INSERT_HEAD(&allocations, allocation, link);
-    pthread_mutex_unlock(&lock);
+    remember(allocation);
     *base = allocation->base;
     return GDA_OK;
 }
 
+/* Adopted pages may lie in a private block. They are newer, and so found first. */
 static struct allocation *find(const void *base, bool remove)
 {
     struct allocation *allocation;
@@ -112,9 +131,15 @@ static struct allocation *find(const void *base, bool remove)
 
 static void release(const struct gda_device *device, void *base)
 {
-    struct allocation *allocation = find(base, true);
+    struct allocation *allocation = find(base, false);
 
     (void)device;
+    if (allocation && allocation->adopted) {
+        gda_log(GDA_LOG_WARN, "%p is still registered, and was not freed. Unregister it first",
+                base);
+        return;
+    }
+    allocation = find(base, true);
     if (!allocation) {
         gda_log(GDA_LOG_WARN, "%p is not a block of device memory, and was not freed", base);
         return;
@@ -123,6 +148,141 @@ static void release(const struct gda_device *device, void *base)
     if (allocation->fd >= 0)
         close(allocation->fd);
     free(allocation);
+}
+
+/* Untouched pages stay so. Not memcpy, which a sanitizer stops at the gaps between variables. */
+static void copy_nonzero_words(uint64_t *to, const volatile uint64_t *from, size_t bytes)
+{
+    for (size_t i = 0; i < bytes / sizeof(*to); i++)
+        if (from[i])
+            to[i] = from[i];
+}
+
+/* Reading a hole through the mapping would fill it. Null if memory is short. */
+static void *private_copy(const struct allocation *adopted)
+{
+    char *copy = map_aligned(adopted->bytes, -1);
+
+    for (off_t at = 0, end; copy && (at = lseek(adopted->fd, at, SEEK_DATA)) >= 0; at = end) {
+        end = lseek(adopted->fd, at, SEEK_HOLE);
+        copy_nonzero_words((void *)(copy + at), (void *)((char *)adopted->base + at),
+                           (size_t)(end - at));
+    }
+    return copy;
+}
+
+static bool move_pages(void *to, void *from, size_t bytes)
+{
+    return from && mremap(from, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, to) != MAP_FAILED;
+}
+
+/* A child must not share its parent's variables, so it gets them as they were at the fork. */
+static void before_fork(void)
+{
+    struct allocation *allocation;
+
+    pthread_mutex_lock(&lock);
+    LIST_FOREACH (allocation, &allocations, link)
+        allocation->snapshot = allocation->adopted ? private_copy(allocation) : NULL;
+}
+
+static void after_fork_in_parent(void)
+{
+    struct allocation *allocation;
+
+    LIST_FOREACH (allocation, &allocations, link)
+        if (allocation->snapshot)
+            munmap(allocation->snapshot, allocation->bytes);
+    pthread_mutex_unlock(&lock);
+}
+
+static void after_fork_in_child(void)
+{
+    struct allocation *allocation;
+
+    LIST_FOREACH (allocation, &allocations, link) {
+        if (allocation->adopted &&
+            !move_pages(allocation->base, allocation->snapshot, allocation->bytes))
+            _exit(EXIT_FAILURE);
+        if (allocation->adopted) {
+            close(allocation->fd);
+            allocation->fd = -1;
+        }
+        allocation->adopted = false;
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+static void watch_forks(void)
+{
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
+
+gda_status gda_cpu_adopt(void *base, size_t bytes)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    const struct allocation *block = find(base, false);
+    struct allocation *adopted;
+    void *copy;
+
+    if (block && bytes <= block->bytes)
+        bytes = whole_pages(bytes);
+    if (((uintptr_t)base | bytes) % (size_t)getpagesize())
+        return gda_fail(GDA_ERR_MISALIGNED,
+                        "the %zu bytes of host memory at %p are not whole pages. Align both the "
+                        "address and the length to %d",
+                        bytes, base, getpagesize());
+    if (msync(base, bytes, MS_ASYNC) != 0)
+        return gda_fail(GDA_ERR_INVALID,
+                        "the %zu bytes at %p are not all mapped. Check the address and the length",
+                        bytes, base);
+    adopted = malloc(sizeof(*adopted));
+    if (!adopted)
+        return gda_out_of_memory();
+    pthread_once(&once, watch_forks);
+    *adopted = (struct allocation){
+        .base = base, .bytes = bytes, .fd = create_file(bytes), .adopted = true};
+    copy = adopted->fd >= 0 ? map_aligned(bytes, adopted->fd) : NULL;
+    if (copy)
+        copy_nonzero_words(copy, base, bytes);
+    if (move_pages(base, copy, bytes)) {
+        remember(adopted);
+        return GDA_OK;
+    }
+    gda_fail(GDA_ERR_NO_MEMORY, "%zu bytes cannot be made shareable (%s). Free some memory", bytes,
+             strerror(errno));
+    if (copy)
+        munmap(copy, bytes);
+    if (adopted->fd >= 0)
+        close(adopted->fd);
+    free(adopted);
+    return GDA_ERR_NO_MEMORY;
+}
+
+void gda_cpu_disown(void *base)
+{
+    struct allocation *adopted = find(base, true);
+
+    /* If either step fails, the pages stay in the file, where they work as well. */
+    if (msync(base, adopted->bytes, MS_ASYNC) == 0)
+        move_pages(base, private_copy(adopted), adopted->bytes);
+    close(adopted->fd);
+    free(adopted);
+}
+
+bool gda_cpu_is_shareable(const void *base, size_t bytes)
+{
+    const struct allocation *block = find(base, false);
+
+    return block && block->fd >= 0 && whole_pages(bytes) == block->bytes;
+}
+
+size_t gda_cpu_shared_bytes(const struct gda_share *share)
+{
+    struct shared_file file;
+
+    memcpy(&file, share, sizeof(file));
+    return file.bytes;
 }
 
 static gda_status share(const struct gda_device *device, void *base, struct gda_share *share)
