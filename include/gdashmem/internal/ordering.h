@@ -119,7 +119,7 @@ GDA_FN uint64_t gda_sort_key(uint64_t bits, struct gda_condition condition)
     uint64_t sign = (uint64_t)1 << 63;
     uint64_t key = bits << (64 - 8 * condition.bytes);
 
-    if (condition.type == GDA_FLOATING)
+    if (condition.type >= GDA_FLOATING)
         return key & sign ? -key : key | sign; /* both zeros meet at `sign` */
     return condition.type == GDA_SIGNED ? key ^ sign : key;
 }
@@ -127,9 +127,9 @@ GDA_FN uint64_t gda_sort_key(uint64_t bits, struct gda_condition condition)
 GDA_FN bool gda_is_nan(uint64_t bits, struct gda_condition condition)
 {
     uint64_t magnitude = bits << (65 - 8 * condition.bytes);
-    unsigned exponent_bits = condition.bytes == 8 ? 11 : 8;
+    unsigned exponent_bits = condition.type == GDA_HALF ? 5 : condition.bytes == 8 ? 11 : 8;
 
-    return condition.type == GDA_FLOATING && magnitude > ~(uint64_t)0 << (64 - exponent_bits);
+    return condition.type >= GDA_FLOATING && magnitude > ~(uint64_t)0 << (64 - exponent_bits);
 }
 
 GDA_FN bool gda_holds(uint64_t bits, struct gda_condition condition)
