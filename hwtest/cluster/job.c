@@ -1,0 +1,180 @@
+/* What the tests of launchers, hosts and large jobs run. Each names the cases that it wants. */
+#include "../harness.h"
+
+enum {
+    TICKETS_EACH = 4 * 64,
+    MANY_GROUPS = 65536,
+};
+
+struct work {
+    struct job job;
+    uint64_t *word, *table;
+};
+
+static struct work begin(size_t table_words)
+{
+    struct work args = {job, (uint64_t *)allocate(16), (uint64_t *)allocate(8 * table_words)};
+
+    rocshmem_barrier_all();
+    return args;
+}
+
+static void providers(void)
+{
+    printf("PE %d of %d:", job.me, job.n_pes);
+    for (int pe = 0; pe < job.n_pes; pe++)
+        printf(" %s", gda_provider_name(rocshmem_gda_world(), pe));
+    printf("\n");
+}
+
+static void memory(void)
+{
+    FILE *status = fopen("/proc/self/status", "re");
+    char line[256];
+
+    while (job.me == 0 && status && fgets(line, sizeof(line), status))
+        if (strncmp(line, "VmHWM", 5) == 0)
+            fputs(line, stdout);
+    if (status)
+        fclose(status);
+}
+
+GDA_KERNEL(greet, struct work, args)
+{
+    for (int pe = (int)gda_global_id(); pe < args.job.n_pes; pe += (int)gda_global_size())
+        rocshmem_uint64_p(&args.table[args.job.me], stamp(args.job.me, (uint64_t)pe), pe);
+}
+
+static void all_greet_all(void)
+{
+    struct work args = begin((size_t)job.n_pes);
+
+    run(&greet, 1, 4, &args);
+    for (int pe = 0; pe < job.n_pes; pe++)
+        REQUIRE(read_word(&args.table[pe]), stamp(pe, (uint64_t)job.me));
+}
+
+GDA_FN void draw_ticket(struct work args)
+{
+    rocshmem_uint64_atomic_add(&args.table[rocshmem_uint64_atomic_fetch_add(args.word, 1, 0)], 1,
+                               0);
+}
+
+GDA_KERNEL(draw_tickets, struct work, args)
+{
+    draw_ticket(args);
+}
+
+/* Kernels and hosts of all PEs add to one word at once, and each old value is fetched once. */
+static void one_word(void)
+{
+    uint64_t tickets = (uint64_t)job.n_pes * (TICKETS_EACH + 16);
+    struct work args = begin(tickets);
+
+    REQUIRE_OK(gda_launch(&draw_tickets, gda_grid(4, TICKETS_EACH / 4), &args));
+    for (int i = 0; i < 16; i++)
+        rocshmem_uint64_atomic_inc(&args.table[rocshmem_uint64_atomic_fetch_inc(args.word, 0)], 0);
+    await_kernels();
+    rocshmem_barrier_all();
+    REQUIRE(rocshmem_uint64_g(args.word, 0), tickets);
+    for (uint64_t i = 0; i < tickets && job.me == 0; i++)
+        REQUIRE(read_word(&args.table[i]), 1);
+}
+
+GDA_KERNEL(borrow_context, struct work, args)
+{
+    GDA_GROUP_MEMORY(rocshmem_ctx_t, ctx);
+
+    while (rocshmem_wg_ctx_create(0, ctx) != 0)
+        gda_relax(0);
+    if (gda_thread_id() == 0)
+        rocshmem_ctx_uint64_atomic_add(*ctx, args.word, gda_group_id() + 1, args.job.right);
+    rocshmem_wg_ctx_destroy(ctx);
+}
+
+/* Empties the pool, and finds that every context leads to the default one's queues. */
+GDA_KERNEL(take_all_contexts, struct work, args)
+{
+    gda_ctx **taken = (gda_ctx **)args.table;
+    unsigned count = 0, queues = gda_qp_count(args.job.ctx);
+    gda_qp *theirs = NULL, *ours = NULL;
+
+    for (; count <= 1024 && gda_ctx_create(args.job.ctx, &taken[count]) == GDA_OK; count++) {
+        unsigned matches = 0;
+
+        CHECK_OK(gda_get_qp(taken[count], args.job.right, 0, &theirs));
+        for (unsigned i = 0; i < queues; i++)
+            matches +=
+                gda_get_qp(args.job.ctx, args.job.right, i, &ours) == GDA_OK && ours == theirs;
+        CHECK(matches, 1);
+    }
+    CHECK(count, 1024);
+    while (count--)
+        CHECK_OK(gda_ctx_destroy(taken[count]));
+}
+
+static void many_groups(void)
+{
+    struct work args = begin(1025);
+
+    run(&borrow_context, MANY_GROUPS, 2, &args);
+    REQUIRE(read_word(args.word), (uint64_t)MANY_GROUPS * (MANY_GROUPS + 1) / 2);
+    run(&take_all_contexts, 1, 1, &args);
+}
+
+GDA_KERNEL(fill_and_spin, struct work, args)
+{
+    if (gda_thread_id() == 0) {
+        /* Whichever group starts first tells PE 1. */
+        if (gda_fetch_add(&args.word[1], 1) == 0)
+            rocshmem_uint64_p(args.word, 1, 1);
+        CHECK_OK(gda_wait_until(args.job.ctx, args.word, 8, GDA_EQ, 3));
+        CHECK(args.table[0], stamp(1, 0));
+    }
+    gda_sync_group();
+}
+
+/* PE 0 has more groups than a GPU holds, all spinning, and its host waits for them. */
+static void full_device(void)
+{
+    struct work args = begin(1);
+
+    if (job.me == 0) {
+        REQUIRE_OK(gda_launch(&fill_and_spin, gda_grid(GDA_GPU_COMPILER ? 16384 : 16, 256), &args));
+        await_kernels();
+    } else if (job.me == 1) {
+        REQUIRE_OK(gda_wait_until(job.ctx, args.word, 8, GDA_EQ, 1));
+        rocshmem_uint64_p(args.table, stamp(1, 0), 0);
+        rocshmem_fence();
+        REQUIRE(rocshmem_uint64_atomic_fetch_add(args.word, 3, 0), 0);
+    }
+}
+
+static void exit_with(int status)
+{
+    rocshmem_barrier_all();
+    if (job.me == job.n_pes - 1)
+        gda_global_exit(job.ctx, status);
+    rocshmem_barrier_all();
+    REQUIRE(job.me, -1);
+}
+
+static void exit_with_0(void)
+{
+    exit_with(0);
+}
+
+static void exit_with_7(void)
+{
+    exit_with(7);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct test_case cases[] = {
+        CASE(providers),   CASE(all_greet_all), CASE(one_word),    CASE(many_groups),
+        CASE(full_device), CASE(memory),        CASE(exit_with_0), CASE(exit_with_7),
+    };
+
+    return RUN_CASES(cases);
+}

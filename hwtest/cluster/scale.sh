@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# 64 PEs, and how the cost of start-up grows. Their puts go through shared memory, so in a network
+# namespace of their own the loopback interface counts only start-up and finalize.
+[[ ${INSIDE_NAMESPACES:-} ]] || INSIDE_NAMESPACES=1 exec unshare --map-root-user --net "$0" "$@"
+set -euo pipefail
+# shellcheck source=hwtest/lib.sh
+source "$(dirname "$0")/../lib.sh"
+# shellcheck source=hwtest/cluster/mpirun.sh
+source "$(dirname "$0")/mpirun.sh"
+
+ip link set lo up
+job=$build/hwtest/cluster/job-cpu
+export ROCSHMEM_PROVIDER=ro
+
+sent() { awk '$1 == "lo:" { print $10 }' /proc/net/dev; }
+
+for pes in 16 64; do
+    before=$(sent)
+    expect 0 "${openmpi[@]}" -n "$pes" "$job" all_greet_all memory
+    said out '^ok all_greet_all'
+    traffic[pes]=$((($(sent) - before) / pes))
+    memory[pes]=$(awk '/^VmHWM/ { print $2 }' "$scratch/out")
+    echo "$pes PEs: ${traffic[pes]} bytes sent and ${memory[pes]} KiB resident for each"
+done
+((traffic[16] > 0 && traffic[64] <= 4 * traffic[16])) || fail "traffic grows faster than the job"
+((memory[16] > 0 && memory[64] <= 4 * memory[16])) || fail "memory grows faster than the job"

@@ -1,0 +1,5 @@
+if(GDASHMEM_TESTS)
+  foreach(device IN LISTS GDASHMEM_DEVICES)
+    gdashmem_add_program(offload ${device} offload.c)
+  endforeach()
+endif()
