@@ -69,6 +69,21 @@ struct sim_queue *sim_queue_find(uint32_t number)
     return queue;
 }
 
+bool gdashmem_sim_probe(uint32_t queue_number, struct sim_probe *probe)
+{
+    const struct sim_queue *queue;
+
+    sim_lock();
+    sim_settings.vendor->poll_doorbells();
+    queue = sim_queue_find(queue_number);
+    if (queue) {
+        *probe = queue->probe;
+        probe->cq_doorbell = queue->cq_doorbell ? *queue->cq_doorbell : 0;
+    }
+    sim_unlock();
+    return queue;
+}
+
 /* With a seed, one wake in four is late. That reorders queues, and reads sources late. */
 void sim_queue_wake(struct sim_queue *queue, bool doorbell)
 {

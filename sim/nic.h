@@ -4,6 +4,7 @@
 
 #include "fabric.h"
 #include "memory.h"
+#include "probe.h"
 
 enum {
     SIM_MAX_INLINE = 256,
@@ -36,6 +37,9 @@ struct sim_queue {
     uint16_t peer_port; /* 0 if the address leads nowhere */
     uint32_t peer_number, send_psn, receive_psn;
     uint64_t max_message;
+    uint32_t mtu; /* in bytes */
+    struct sim_probe probe;
+    const uint64_t *cq_doorbell; /* for the probe, if there is one */
 
     bool is_awake, has_doorbell;
     uint64_t asleep_until;
@@ -61,6 +65,10 @@ void sim_submit(struct sim_queue *queue, const struct sim_request *request);
 void sim_take_response(struct sim_queue *queue, const struct sim_packet *packet,
                        const void *payload);
 bool sim_run_requester(struct sim_queue *queue); /* false once there is nothing to do for now */
+
+/* Prints a WQE and its meaning, if the user asked for that. */
+void sim_show(const struct sim_queue *queue, const uint8_t *wqe, size_t bytes,
+              const struct sim_request *request);
 
 /* Reports software that broke the hardware's rules, and gives the status that results. */
 enum ibv_wc_status sim_violation(const struct sim_queue *queue, enum ibv_wc_status status,

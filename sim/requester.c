@@ -24,6 +24,29 @@ enum ibv_wc_status sim_violation(const struct sim_queue *queue, enum ibv_wc_stat
     return status;
 }
 
+void sim_show(const struct sim_queue *queue, const uint8_t *wqe, size_t bytes,
+              const struct sim_request *request)
+{
+    static const char *const names[] = {"NOP", "RDMA write", "RDMA read", "fetch-add",
+                                        "compare-swap"};
+    char text[512] = "", *end = text;
+
+    if (!sim_settings.show)
+        return;
+    sim_settings.show--;
+    for (size_t i = 0; i < bytes && i < 128; i++)
+        end += sprintf(end, "%s%02x", i % 4 ? "" : i % 16 ? " " : "\n    ", wqe[i]);
+    sim_say("%s WQE %u on queue %#x, for queue %#x of port %u:%s\n"
+            "    %s of %" PRIu64 " bytes%s%s%s\n"
+            "    local  %#" PRIx64 ", lkey %#x\n"
+            "    remote %#" PRIx64 ", rkey %#x",
+            sim_settings.vendor->name, request->index, queue->number, queue->peer_number,
+            queue->peer_port, text, names[request->operation], request->bytes,
+            request->is_inline ? ", inline" : "", request->fenced ? ", fenced" : "",
+            request->signaled ? ", signalled" : "", request->local, request->lkey, request->remote,
+            request->rkey);
+}
+
 static bool fetches(const struct sim_request *request)
 {
     return request->operation >= SIM_READ;
@@ -203,5 +226,5 @@ bool sim_run_requester(struct sim_queue *queue)
     if (queue->state != IBV_QPS_ERR)
         transmit(queue);
     retire(queue);
-    return queue->state == IBV_QPS_ERR && !STAILQ_EMPTY(&queue->requests);
+    return queue->has_doorbell || (queue->state == IBV_QPS_ERR && !STAILQ_EMPTY(&queue->requests));
 }

@@ -148,19 +148,22 @@ void *sim_object_find(const struct sim_context *context, unsigned type, uint64_t
     return NULL;
 }
 
-int sim_object_destroy(const struct sim_call *call, unsigned handle_id)
+int sim_object_release(struct sim_object *object)
 {
-    struct sim_object *object =
-        sim_object_find(call->context, call->header->object_id, sim_value(call, handle_id));
-
-    if (!object)
-        return ENOENT;
     if (object->users) {
         sim_say("object %#x is destroyed while %u others use it", object->handle, object->users);
         return EBUSY;
     }
     destroy_object(object);
     return 0;
+}
+
+int sim_object_destroy(const struct sim_call *call, unsigned handle_id)
+{
+    struct sim_object *object =
+        sim_object_find(call->context, call->header->object_id, sim_value(call, handle_id));
+
+    return object ? sim_object_release(object) : ENOENT;
 }
 
 int sim_serve(struct sim_context *context, struct ib_uverbs_ioctl_hdr *header)

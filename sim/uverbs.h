@@ -60,6 +60,7 @@ void sim_output_handle(const struct sim_call *call, unsigned id, uint64_t handle
 void *sim_object_create(const struct sim_call *call, unsigned type, size_t bytes,
                         void (*destroy)(struct sim_object *));
 void *sim_object_find(const struct sim_context *context, unsigned type, uint64_t handle);
+int sim_object_release(struct sim_object *object); /* EBUSY while it has users */
 int sim_object_destroy(const struct sim_call *call, unsigned handle_id);
 
 /* commands.c: what all vendors share. EPROTONOSUPPORT for anything else. */

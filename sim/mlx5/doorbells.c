@@ -55,6 +55,8 @@ static void ring(const struct sim_uar *uar, const uint8_t value[8])
         if (qp->queue.number != number && !is_shared)
             continue;
         found |= qp->queue.number == number;
+        if (qp->queue.number == number)
+            memcpy(&qp->queue.probe.send_doorbell, value, sizeof(uint64_t));
         qp->reads_record = is_shared || value[7] != 0;
         qp->doorbell = (uint16_t)sim_big_endian(value + 1, 2);
         sim_queue_wake(&qp->queue, true);

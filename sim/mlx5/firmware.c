@@ -85,6 +85,14 @@ static void destroy_cq(struct sim_object *object)
     count_uses_by_cq((struct sim_mlx5_cq *)object, -1u);
 }
 
+void sim_mlx5_add_cq(struct sim_mlx5_cq *cq, struct sim_mlx5_cq plan)
+{
+    plan.object = cq->object;
+    *cq = plan;
+    cq->object.destroy = destroy_cq;
+    count_uses_by_cq(cq, 1);
+}
+
 static int create_cq(struct command *command, struct sim_object **created)
 {
     struct sim_mlx5_cq plan = {
@@ -104,10 +112,8 @@ static int create_cq(struct command *command, struct sim_object **created)
         bits(command, CQC, 23, 21) != 0)
         return refuse(command, BAD_PARAMETER, "the UAR, the event queue or the CQE size is wrong");
 
-    cq = sim_object_create(command->call, MLX5_IB_OBJECT_DEVX_OBJ, sizeof(*cq), destroy_cq);
-    plan.object = cq->object;
-    *cq = plan;
-    count_uses_by_cq(cq, 1);
+    cq = sim_object_create(command->call, MLX5_IB_OBJECT_DEVX_OBJ, sizeof(*cq), NULL);
+    sim_mlx5_add_cq(cq, plan);
     *created = &cq->object;
     return 0;
 }
@@ -129,6 +135,19 @@ static void destroy_qp(struct sim_object *object)
     sim_queue_remove(&qp->queue);
     LIST_REMOVE(qp, link);
     count_uses_by_qp(qp, -1u);
+}
+
+void sim_mlx5_add_qp(struct sim_mlx5_qp *qp, struct sim_mlx5_qp plan)
+{
+    plan.object = qp->object;
+    *qp = plan;
+    qp->object.destroy = destroy_qp;
+    qp->queue.number = qp->object.handle;
+    qp->queue.probe.ring = qp->ring.umem->memory.address + qp->ring.offset;
+    qp->queue.probe.ring_bytes = qp->depth * 64;
+    sim_queue_add(&qp->queue);
+    LIST_INSERT_HEAD(&qp->uar->queues, qp, link);
+    count_uses_by_qp(qp, 1);
 }
 
 static int create_qp(struct command *command, struct sim_object **created)
@@ -154,13 +173,8 @@ static int create_qp(struct command *command, struct sim_object **created)
         !locate(command, QPC + 0xe4, QPC + 0xa0, 8, 8, &plan.record))
         return refuse(command, BAD_PARAMETER, "the doorbell record is not in a umem");
 
-    qp = sim_object_create(command->call, MLX5_IB_OBJECT_DEVX_OBJ, sizeof(*qp), destroy_qp);
-    plan.object = qp->object;
-    *qp = plan;
-    qp->queue.number = qp->object.handle;
-    sim_queue_add(&qp->queue);
-    LIST_INSERT_HEAD(&qp->uar->queues, qp, link);
-    count_uses_by_qp(qp, 1);
+    qp = sim_object_create(command->call, MLX5_IB_OBJECT_DEVX_OBJ, sizeof(*qp), NULL);
+    sim_mlx5_add_qp(qp, plan);
     *created = &qp->object;
     return 0;
 }
@@ -215,13 +229,22 @@ static uint16_t follow_path(const struct command *command)
 
 static int init_to_rtr(struct command *command, struct sim_queue *queue)
 {
-    uint32_t mtu = bits(command, QPC + 0x08, 31, 29);
+    struct sim_path path = {
+        .queue = queue->number,
+        .mtu = bits(command, QPC + 0x08, 31, 29),
+        .gid_index = bits(command, PATH + 0x08, 23, 16),
+        .traffic_class = sim_settings.infiniband ? bits(command, PATH + 0x0c, 27, 20)
+                                                 : bits(command, PATH + 0x20, 21, 16) << 2,
+        .service_level = sim_settings.infiniband ? bits(command, PATH + 0x24, 27, 24)
+                                                 : bits(command, PATH + 0x24, 30, 28),
+    };
 
     queue->max_message = 1ull << bits(command, QPC + 0x08, 28, 24);
     queue->peer_number = bits(command, QPC + 0x14, 23, 0);
     queue->receive_psn = bits(command, QPC + 0x94, 23, 0);
     queue->peer_port = follow_path(command);
-    if (mtu < IBV_MTU_256 || mtu > IBV_MTU_4096 || queue->max_message > sim_settings.max_message ||
+    if (path.mtu < IBV_MTU_256 || !sim_accept_path(&path) ||
+        queue->max_message > sim_settings.max_message ||
         1u << bits(command, QPC + 0x90, 23, 21) > SIM_MAX_READS)
         return refuse(command, BAD_PARAMETER,
                       "the MTU, the message size or the reads are too large");

@@ -45,7 +45,7 @@ struct sim_mlx5_qp {
     struct sim_place ring, record;
     struct sim_mlx5_cq *cq;
     struct sim_uar *uar;
-    uint32_t depth;
+    uint32_t depth, user_index;
     uint16_t doorbell; /* the last index that a doorbell named */
     bool reads_record; /* the doorbell named none, or may have been overwritten */
     uint16_t fetched, completed;
@@ -78,6 +78,13 @@ static inline void sim_put_big_endian(uint8_t *bytes, unsigned count, uint64_t v
 int sim_mlx5_general_command(const struct sim_call *call);
 int sim_mlx5_create_object(const struct sim_call *call);
 int sim_mlx5_modify_object(const struct sim_call *call);
+
+/* These take the fields that the creator chooses. */
+void sim_mlx5_add_cq(struct sim_mlx5_cq *cq, struct sim_mlx5_cq plan);
+void sim_mlx5_add_qp(struct sim_mlx5_qp *qp, struct sim_mlx5_qp plan);
+
+/* verbs.c: queues that the kernel sets up. EPROTONOSUPPORT for any other command. */
+int sim_mlx5_serve_verbs(const struct sim_call *call);
 
 /* doorbells.c */
 int sim_mlx5_allocate_uar(const struct sim_call *call);

@@ -2,8 +2,6 @@
 #include "mlx5.h"
 
 #include <infiniband/mlx5dv.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 enum {
@@ -107,26 +105,6 @@ static complaint decode(const struct sim_mlx5_qp *qp, const uint8_t *wqe, unsign
     }
 }
 
-static void show(const struct sim_queue *queue, const uint8_t *wqe,
-                 const struct sim_request *request)
-{
-    static const char *const names[] = {"NOP", "RDMA write", "RDMA read", "fetch-add",
-                                        "compare-swap"};
-    char bytes[512] = "", *end = bytes;
-
-    for (unsigned word = 0; word < 4u * (wqe[7] & 0x3f) && word < 32; word++)
-        end += sprintf(end, "%s%08" PRIx64, word % 4 ? " " : "\n    ",
-                       sim_big_endian(wqe + 4 * (size_t)word, 4));
-    sim_say("mlx5 WQE %u on queue %#x, for queue %#x of port %u:%s\n"
-            "    %s of %" PRIu64 " bytes%s%s%s\n"
-            "    local  %#" PRIx64 ", lkey %#x\n"
-            "    remote %#" PRIx64 ", rkey %#x",
-            request->index, queue->number, queue->peer_number, queue->peer_port, bytes,
-            names[request->operation], request->bytes, request->is_inline ? ", inline" : "",
-            request->fenced ? ", fenced" : "", request->signaled ? ", signalled" : "",
-            request->local, request->lkey, request->remote, request->rkey);
-}
-
 /* How far the NIC may read. A doorbell may trail the record, but never lead it. */
 static complaint find_announced(const struct sim_mlx5_qp *qp, uint16_t *announced)
 {
@@ -172,10 +150,7 @@ void sim_mlx5_fetch(struct sim_queue *queue)
         wrong = decode(qp, wqe, (uint16_t)(announced - qp->fetched), &request);
         if (wrong)
             break;
-        if (sim_settings.show) {
-            sim_settings.show--;
-            show(queue, wqe, &request);
-        }
+        sim_show(queue, wqe, (size_t)(wqe[7] & 0x3f) * SEGMENT, &request);
         sim_submit(queue, &request);
         qp->fetched += request.slots;
         wqe += (size_t)request.slots * SLOT;
@@ -224,6 +199,7 @@ void sim_mlx5_complete(struct sim_queue *queue, const struct sim_request *reques
 {
     struct sim_mlx5_qp *qp = sim_mlx5_qp_of(queue);
     struct mlx5_cqe64 cqe = {
+        .srqn_uidx = htobe32(qp->user_index),
         .byte_cnt = htobe32((uint32_t)request->bytes),
         .sop_drop_qpn = htobe32(request->opcode << 24 | queue->number),
         .wqe_counter = htobe16((uint16_t)request->index),

@@ -1,0 +1,5 @@
+# shellcheck shell=bash
+launch+=(--sim bnxt)
+like_nvidia
+cramped
+hostile_nic

@@ -1,0 +1,288 @@
+/* bnxt, set-up: Broadcom's library makes the queues, around rings in the poster's memory. */
+#include "../common/doorbells.h"
+#include "device.h"
+#include "queue.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    MIN_WQES = 256,   /* the NIC takes its ring in multiples of 256 units */
+    MAX_DEPTH = 8192, /* and at most 65536 of them */
+    NUMBERING_STRIDE = 128,
+    DOORBELLS_PER_QUEUE = 2,
+};
+
+/* One registered block, with each queue's ring, MSN table and CQ. */
+struct queues {
+    char *block;
+    void *umem;
+    char *numberings;
+    struct gda_doorbells *doorbells;
+    struct bnxt_queue_objects objects[];
+};
+
+/* Names tell nothing, since udev renames devices. */
+static bool is_broadcom(struct ibv_device *device)
+{
+    static const char broadcom[] = "pci:v000014E4";
+    char path[sizeof(device->ibdev_path) + 32], alias[sizeof(broadcom)] = "";
+    bool found;
+    FILE *file;
+
+    snprintf(path, sizeof(path), "%s/device/modalias", device->ibdev_path);
+    file = fopen(path, "re");
+    found = file && fgets(alias, sizeof(alias), file) && strcmp(alias, broadcom) == 0;
+    if (file)
+        fclose(file);
+    return found;
+}
+
+static struct ibv_context *open_device(struct ibv_device *device)
+{
+    struct ibv_context *context = ibv_open_device(device);
+
+    if (!context)
+        gda_fail(GDA_ERR_UNSUPPORTED,
+                 "%s cannot be opened: %s. Check the permissions of /dev/infiniband, and that "
+                 "libbnxt_re and the kernel driver are of one release",
+                 ibv_get_device_name(device), strerror(errno));
+    return context;
+}
+
+static const struct gda_nic_vendor vendor = {"bnxt", is_broadcom, open_device};
+
+static void close_bnxt(void *self)
+{
+    gda_nic_close(self);
+    free(self);
+}
+
+static gda_status check_nic(struct bnxt *bnxt)
+{
+    if (bnxt->nic.device.atomic_cap != IBV_ATOMIC_NONE)
+        return bnxt_find_library(&bnxt->nic, &bnxt->library);
+    return gda_fail(GDA_ERR_UNSUPPORTED,
+                    "%s offers no atomics. It needs PCIe AtomicOps, on itself and on every bridge "
+                    "above it: see AtomicOpsCap and AtomicOpsCtl in `lspci -vv`",
+                    gda_nic_name(&bnxt->nic));
+}
+
+static gda_status open_bnxt(const struct gda_provider_env *env, void **self,
+                            struct gda_card *address)
+{
+    struct bnxt *bnxt = calloc(1, sizeof(*bnxt));
+    gda_status status = bnxt ? gda_nic_open(&bnxt->nic, &vendor, env) : gda_out_of_memory();
+
+    if (status == GDA_OK && (status = check_nic(bnxt)) != GDA_OK)
+        gda_nic_close(&bnxt->nic);
+    if (status == GDA_OK) {
+        memcpy(address, &bnxt->nic.address, sizeof(bnxt->nic.address));
+        *self = bnxt;
+    } else {
+        free(bnxt);
+    }
+    return status;
+}
+
+static gda_status probe(const struct gda_provider_env *env, char *found, size_t size)
+{
+    struct gda_card unused;
+    void *bnxt = NULL;
+    gda_status status = open_bnxt(env, &bnxt, &unused);
+
+    if (!bnxt)
+        return status;
+    gda_nic_describe(bnxt, found, size);
+    close_bnxt(bnxt);
+    return GDA_OK;
+}
+
+static void destroy_queues(void *self, struct gda_queue_set *set)
+{
+    const struct bnxt *bnxt = self;
+    struct queues *queues = set->handle;
+
+    gda_doorbells_close(queues->doorbells);
+    for (unsigned i = 0; i < set->count; i++)
+        bnxt_destroy_queue(bnxt, &queues->objects[i]);
+    if (queues->umem)
+        bnxt->library.umem_dereg(queues->umem);
+    if (queues->numberings)
+        set->device->release(set->device, queues->numberings);
+    if (queues->block)
+        set->device->release(set->device, queues->block);
+    free(queues);
+    set->handle = NULL;
+}
+
+static size_t whole_pages(size_t bytes)
+{
+    size_t page = (size_t)getpagesize();
+
+    return (bytes + page - 1) / page * page;
+}
+
+/* The CQ has an entry for each WQE of the ring, which is at least twice what can be outstanding. */
+static size_t queue_bytes(uint32_t wqes)
+{
+    return whole_pages(bnxt_ring_bytes(wqes)) + whole_pages((size_t)wqes * GDA_BNXT_CQE_BYTES);
+}
+
+static gda_status add_doorbell(const struct bnxt *bnxt, struct queues *queues, uint64_t **address)
+{
+    struct bnxt_doorbell_page page = {0};
+    int error = bnxt->library.get_default_db_region(bnxt->nic.context, &page);
+
+    if (error)
+        return gda_fail(GDA_ERR_SYSTEM,
+                        "%s gives no doorbell page: %s. Run fewer processes on it, and check that "
+                        "libbnxt_re and the kernel driver are of one release",
+                        gda_nic_name(&bnxt->nic), strerror(abs(error)));
+    return gda_doorbells_add(queues->doorbells, page.doorbell, address);
+}
+
+static gda_status create_queue(struct bnxt *bnxt, struct gda_queue_set *set, unsigned i,
+                               uint32_t wqes)
+{
+    struct queues *queues = set->handle;
+    struct bnxt_queue_objects *objects = &queues->objects[i];
+    struct bnxt_queue_plan plan = {
+        .umem = queues->umem,
+        .ring = i * queue_bytes(wqes),
+        .cq = i * queue_bytes(wqes) + whole_pages(bnxt_ring_bytes(wqes)),
+        .wqes = wqes,
+        .cq_entries = wqes,
+    };
+    gda_qp *qp = set->queues[i];
+    struct gda_bnxt_queue *hardware = (struct gda_bnxt_queue *)qp->hardware;
+    struct gda_bnxt_numbering numbering = {.skew = BNXT_FIRST_PSN - qp->reserved};
+    uint32_t max_message = bnxt->nic.port.max_msg_sz;
+    gda_status status = bnxt_create_queue(bnxt, &plan, objects);
+
+    if (status != GDA_OK)
+        return status;
+    set->numbers[i] = objects->qp->qp_num;
+    *hardware = (struct gda_bnxt_queue){
+        .ring = queues->block + plan.ring,
+        .numbering = (void *)(queues->numberings + (size_t)i * NUMBERING_STRIDE),
+        .wqes = wqes,
+        .number = set->numbers[i],
+        .cq_number = objects->cq_number,
+    };
+    /* In this order, so that the NIC learns of free CQ entries before it gets work that needs them.
+     */
+    status = add_doorbell(bnxt, queues, &hardware->cq_doorbell);
+    if (status == GDA_OK)
+        status = add_doorbell(bnxt, queues, &hardware->send_doorbell);
+    if (status != GDA_OK)
+        return status;
+    qp->caps = gda_doorbells_caps(queues->doorbells);
+    qp->max_message = max_message < GDA_MAX_MESSAGE ? max_message : GDA_MAX_MESSAGE;
+    qp->cq = queues->block + plan.cq;
+    qp->cq_bytes = plan.cq_entries * GDA_BNXT_CQE_BYTES;
+    return set->device->copy(set->device, hardware->numbering, &numbering, sizeof(numbering));
+}
+
+static gda_status create_block(struct bnxt *bnxt, const struct gda_queue_set *set, uint32_t wqes)
+{
+    const struct gda_device *device = set->device;
+    struct gda_memory memory = {device, NULL, set->count * queue_bytes(wqes)};
+    struct queues *queues = set->handle;
+    void *numberings = NULL;
+    gda_status status = device->allocate(device, memory.bytes, GDA_MEMORY_COHERENT, &memory.base);
+
+    if (status == GDA_OK) {
+        queues->block = memory.base;
+        status = device->allocate(device, (size_t)set->count * NUMBERING_STRIDE, GDA_MEMORY_PRIVATE,
+                                  &numberings);
+    }
+    if (status != GDA_OK)
+        return gda_fail(status,
+                        "%u queues of %zu bytes do not fit: %s. Lower ROCSHMEM_GDA_SQ_SIZE or "
+                        "ROCSHMEM_GDA_NUM_QPS_PER_PE",
+                        set->count, queue_bytes(wqes), gda_last_error());
+    queues->numberings = numberings;
+
+    /* By address first: not every release of the driver takes rings from a dmabuf. */
+    queues->umem = bnxt_pin(bnxt, &memory, NULL);
+    return queues->umem ? GDA_OK
+                        : gda_nic_pin(&bnxt->nic, &memory, "rings", bnxt_pin, bnxt, &queues->umem);
+}
+
+static gda_status create_queues(void *self, struct gda_queue_set *set)
+{
+    struct bnxt *bnxt = self;
+    uint32_t depth = set->queues[0]->depth < MAX_DEPTH ? set->queues[0]->depth : MAX_DEPTH;
+    struct queues *queues = calloc(1, sizeof(*queues) + set->count * sizeof(*queues->objects));
+    uint32_t wqes = MIN_WQES;
+    gda_status status;
+
+    if (!queues)
+        return gda_out_of_memory();
+    set->handle = queues;
+    while (wqes < depth + BNXT_FREE_WQES)
+        wqes *= 2;
+    status = create_block(bnxt, set, wqes);
+    if (status == GDA_OK)
+        status = gda_doorbells_open(&bnxt->nic, set->device, DOORBELLS_PER_QUEUE * set->count,
+                                    &queues->doorbells);
+    for (unsigned i = 0; status == GDA_OK && i < set->count; i++) {
+        set->queues[i]->depth = depth;
+        status = create_queue(bnxt, set, i, wqes);
+    }
+    if (status != GDA_OK)
+        destroy_queues(bnxt, set);
+    return status;
+}
+
+static gda_status connect_queue(void *self, struct gda_queue_set *set, unsigned queue,
+                                const struct gda_card *card, uint32_t number)
+{
+    const struct queues *queues = set->handle;
+    gda_qp *qp = set->queues[queue];
+    struct gda_nic_address peer;
+    enum ibv_mtu mtu;
+    gda_status status;
+
+    memcpy(&peer, card, sizeof(peer));
+    status = bnxt_connect_queue(self, queues->objects[queue].qp, qp->pe, &peer, number, &mtu);
+    ((struct gda_bnxt_queue *)qp->hardware)->log_mtu = 8 + mtu - IBV_MTU_256;
+    return status;
+}
+
+static void explain(uint32_t error, char *text, size_t size)
+{
+    static const enum ibv_wc_status statuses[] = {
+        IBV_WC_GENERAL_ERR,       IBV_WC_BAD_RESP_ERR,   IBV_WC_LOC_LEN_ERR,
+        IBV_WC_LOC_QP_OP_ERR,     IBV_WC_LOC_PROT_ERR,   IBV_WC_MW_BIND_ERR,
+        IBV_WC_REM_INV_REQ_ERR,   IBV_WC_REM_ACCESS_ERR, IBV_WC_REM_OP_ERR,
+        IBV_WC_RNR_RETRY_EXC_ERR, IBV_WC_RETRY_EXC_ERR,  IBV_WC_WR_FLUSH_ERR,
+    };
+    uint32_t code = error >> 8, type = error >> 1 & 15;
+    bool is_known = !type && code < sizeof(statuses) / sizeof(*statuses);
+
+    snprintf(text, size, "%s (status %u, CQE type %u)",
+             gda_nic_explain(is_known ? statuses[code] : IBV_WC_GENERAL_ERR), code, type);
+}
+
+GDA_PLUGIN_EXPORT const struct gda_provider_ops gda_provider = {
+    .abi = GDA_DEVICE_ABI,
+    .probe = probe,
+    .open = open_bnxt,
+    .close = close_bnxt,
+    .register_memory = gda_nic_register_memory,
+    .attach_memory = gda_nic_attach_memory,
+    .deregister_memory = gda_nic_deregister_memory,
+    .create_queues = create_queues,
+    .connect_queue = connect_queue,
+    .destroy_queues = destroy_queues,
+    .explain = explain,
+    .wqe_slots = gda_bnxt_wqe_slots,
+    .fill_wqe = gda_bnxt_fill_wqe,
+    .ring_sq_db = gda_bnxt_ring_sq_db,
+    .poll_cq = gda_bnxt_poll_cq,
+    .ring_cq_db = gda_bnxt_ring_cq_db,
+};

@@ -1,0 +1,112 @@
+/*
+ * All queues of a context ring one register. Memory would keep only the last of their stores, and
+ * there is no record to fall back on, so each caller of the direct interface gets an alias of its
+ * own.
+ */
+#include "bnxt.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/mman.h>
+
+enum {
+    ALIAS_BYTES = 64,
+    ALIASES = SIM_PAGE / ALIAS_BYTES,
+
+    KIND_SEND = 0,
+    KIND_CQ = 4,
+};
+
+struct page {
+    struct sim_object object;
+    char *memory;
+    unsigned used;
+    LIST_ENTRY(page) link;
+};
+
+static LIST_HEAD(, page) pages;
+
+static void free_page(struct sim_object *object)
+{
+    struct page *page = (struct page *)object;
+
+    munmap(page->memory, SIM_PAGE);
+    LIST_REMOVE(page, link);
+}
+
+uint64_t sim_bnxt_add_page(const struct sim_call *call)
+{
+    uint64_t offset = (uint64_t)++call->context->pages_used * SIM_PAGE;
+    struct page *page = sim_object_create(call, SIM_BNXT_REGISTERS, sizeof(*page), free_page);
+
+    page->memory = mmap(NULL, SIM_PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, call->context->pages,
+                        (off_t)offset);
+    if (page->memory == MAP_FAILED)
+        sim_die("cannot map a doorbell page: %s", strerror(errno));
+    page->used = 1;
+    LIST_INSERT_HEAD(&pages, page, link);
+    return offset;
+}
+
+uint64_t *sim_bnxt_add_alias(const struct sim_call *call)
+{
+    struct page *page;
+
+    LIST_FOREACH (page, &pages, link)
+        if (page->object.context == call->context && page->used < ALIASES)
+            break;
+    if (!page) {
+        sim_bnxt_add_page(call);
+        page = LIST_FIRST(&pages);
+    }
+    return (uint64_t *)(page->memory + (size_t)page->used++ * ALIAS_BYTES);
+}
+
+/* A doorbell that the NIC cannot use would leave its queue waiting for ever. */
+static uint32_t place_in(uint64_t value, uint32_t size)
+{
+    uint32_t index = value & 0xffffff;
+
+    if (index >= size || (value >> 52 & 0xff) != 0x40 || value & 0xfe000000)
+        sim_die("doorbell %#" PRIx64 " is malformed, for a ring of %u", value, size);
+    return index + (value >> 24 & 1) * size;
+}
+
+static void ring(uint64_t value)
+{
+    uint32_t number = value >> 32 & 0xfffff;
+    struct sim_queue *queue = value >> 60 == KIND_SEND ? sim_queue_find(number) : NULL;
+    struct sim_bnxt_cq *cq = value >> 60 == KIND_CQ ? sim_bnxt_find_cq(number) : NULL;
+
+    if (queue) {
+        struct sim_bnxt_qp *qp = sim_bnxt_qp_of(queue);
+
+        qp->announced = place_in(value, qp->units);
+        queue->probe.send_doorbell = value;
+        sim_queue_wake(queue, true);
+    } else if (cq) {
+        uint32_t place = place_in(value, cq->size), laps = 2 * cq->size;
+
+        if (cq->umem &&
+            (place + laps - cq->consumed) % laps > (cq->produced + laps - cq->consumed) % laps)
+            sim_die("the doorbell of CQ %#x moved backwards, or past the last entry", number);
+        cq->consumed = place;
+        cq->doorbell = value;
+    } else {
+        sim_say("doorbell %#" PRIx64 " names no queue", value);
+    }
+}
+
+void sim_bnxt_poll_doorbells(void)
+{
+    const struct page *page;
+
+    LIST_FOREACH (page, &pages, link) {
+        for (size_t i = 0; i < page->used; i++) {
+            uint64_t *doorbell = (uint64_t *)(page->memory + i * ALIAS_BYTES);
+
+            if (__atomic_load_n(doorbell, __ATOMIC_RELAXED))
+                ring(__atomic_exchange_n(doorbell, 0, __ATOMIC_ACQUIRE));
+        }
+    }
+}

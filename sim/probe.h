@@ -1,0 +1,19 @@
+/* What a bus analyser would show of a queue. For tests that watch a driver at work. */
+#ifndef SIM_PROBE_H
+#define SIM_PROBE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct sim_probe {
+    uint64_t ring, cq; /* addresses */
+    uint32_t ring_bytes, cq_bytes;
+    uint32_t cq_number;
+    uint64_t send_doorbell, cq_doorbell; /* the latest values, as they were stored */
+};
+
+/* False if there is no such queue. */
+__attribute__((visibility("default"))) bool gdashmem_sim_probe(uint32_t queue_number,
+                                                               struct sim_probe *probe);
+
+#endif
