@@ -21,6 +21,7 @@ struct sim_request {
     uint32_t index, slots, opcode; /* the vendor's, for the completion */
     enum ibv_wc_status status;     /* a vendor sets it for a request that it cannot decode */
 
+    bool is_stuck; /* the fault "silence": it is never sent, and never ends */
     uint64_t id;
     uint64_t sent, answered; /* in packets */
     STAILQ_ENTRY(sim_request) link;

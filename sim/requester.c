@@ -96,7 +96,10 @@ void sim_submit(struct sim_queue *queue, const struct sim_request *decoded)
 
     *request = *decoded;
     request->id = ++queue->last_id;
-    if (++submitted == sim_settings.fault_at)
+    submitted++;
+    if (sim_settings.fault == IBV_WC_RESP_TIMEOUT_ERR)
+        request->is_stuck = submitted >= sim_settings.fault_at;
+    else if (submitted == sim_settings.fault_at)
         request->status = sim_settings.fault;
     STAILQ_INSERT_TAIL(&queue->requests, request, link);
     if (!queue->unsent)
@@ -139,7 +142,7 @@ static void transmit(struct sim_queue *queue)
     struct sim_request *request;
 
     while ((request = queue->unsent) && queue->bytes_in_flight < WINDOW_BYTES) {
-        if (request->fenced && !request->sent && queue->fetches_in_flight)
+        if (request->is_stuck || (request->fenced && !request->sent && queue->fetches_in_flight))
             return;
         if (!request->status)
             request->status = check(queue, request);
