@@ -98,10 +98,9 @@ static void publish(struct gda_reservation reservation)
 
 static gda_status post(gda_opcode opcode)
 {
-    uint64_t index;
+    struct gda_wqe wqe = {.opcode = opcode};
 
-    return gda_engine_post(&qp, 0, &(struct gda_wqe){.opcode = opcode}, NULL, false, false,
-                           GDA_OP_POST, &index);
+    return gda_settle(&qp, gda_engine_post(&qp, 0, &wqe, NULL, false, false, NULL), GDA_OP_POST);
 }
 
 TEST(a_doorbell_stops_at_the_first_gap)

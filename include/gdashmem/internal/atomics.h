@@ -53,6 +53,18 @@ GDA_FN void gda_discard_result(const gda_qp *qp, struct gda_wqe *wqe)
     wqe->lkey = qp->buffer_key;
 }
 
+GDA_FN gda_outcome gda_post_atomic_to(unsigned provider, gda_qp *qp, struct gda_wqe wqe)
+{
+    GDA_ASSUME(!gda_provider_has(provider, atomic) && gda_opcode_is_atomic(wqe.opcode));
+    gda_discard_result(qp, &wqe);
+    return gda_engine_post(qp, provider, &wqe, NULL, false, false, NULL);
+}
+
+GDA_COLD gda_outcome gda_post_atomic(gda_qp *qp, struct gda_wqe wqe)
+{
+    GDA_RETURN_FOR_PROVIDER(gda_post_atomic_to, qp, wqe);
+}
+
 /* Runs `wqe` on the peer's copy of `symmetric`. With `old` null it does not wait. */
 GDA_FN gda_status gda_op_atomic(gda_qp *data_qp, void *symmetric, struct gda_wqe wqe,
                                 gda_operation operation, uint64_t *old)
@@ -60,7 +72,7 @@ GDA_FN gda_status gda_op_atomic(gda_qp *data_qp, void *symmetric, struct gda_wqe
     gda_qp *qp = gda_qp_for_atomics(data_qp);
     unsigned provider = gda_provider_of(qp);
     struct gda_span remote;
-    uint64_t index, value = 0;
+    uint64_t value = 0;
     gda_status status;
 
     if (old)
@@ -83,8 +95,7 @@ GDA_FN gda_status gda_op_atomic(gda_qp *data_qp, void *symmetric, struct gda_wqe
     } else if (old || !gda_is_native(qp, &wqe)) {
         status = gda_fetch(qp, wqe, operation, &value);
     } else {
-        gda_discard_result(qp, &wqe);
-        status = gda_engine_post(qp, provider, &wqe, NULL, false, false, operation, &index);
+        status = gda_settle(qp, gda_post_atomic(qp, wqe), operation);
     }
     if (old)
         *old = value;

@@ -36,12 +36,12 @@ GDA_FN void gda_consume_ring(gda_qp *qp, unsigned provider, struct gda_progress 
  */
 typedef uint32_t gda_outcome;
 
-GDA_FN gda_status gda_settle(gda_qp *qp, gda_outcome outcome, gda_operation operation,
-                             uint64_t target)
+GDA_FN gda_status gda_settle(gda_qp *qp, gda_outcome outcome, gda_operation operation)
 {
     if (GDA_LIKELY(outcome <= GDA_AGAIN))
         return (gda_status)outcome;
-    gda_fail_queue(qp, (gda_status)(outcome & 0xff), operation, outcome >> 8, target);
+    gda_fail_queue(qp, (gda_status)(outcome & 0xff), operation, outcome >> 8,
+                   gda_load(&qp->reserved));
     return (gda_status)(outcome & 0xff);
 }
 
@@ -81,12 +81,12 @@ GDA_FN gda_outcome gda_await(gda_qp *qp, unsigned provider, uint64_t target)
 
 GDA_FN gda_status gda_engine_test(gda_qp *qp, uint64_t target, gda_operation operation)
 {
-    return gda_settle(qp, gda_look(qp, gda_provider_of(qp), target), operation, target);
+    return gda_settle(qp, gda_look(qp, gda_provider_of(qp), target), operation);
 }
 
 GDA_FN gda_status gda_engine_wait(gda_qp *qp, uint64_t target, gda_operation operation)
 {
-    return gda_settle(qp, gda_await(qp, gda_provider_of(qp), target), operation, target);
+    return gda_settle(qp, gda_await(qp, gda_provider_of(qp), target), operation);
 }
 
 /*

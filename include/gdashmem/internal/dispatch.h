@@ -3,6 +3,10 @@
  *
  *     gda_provider_has(provider, operation)
  *     gda_provider_call(provider, operation, arguments...)
+ *     GDA_RETURN_FOR_PROVIDER(function, qp, arguments...)
+ *
+ * The last returns function(provider, qp, arguments...). A GPU gets a copy of the function for each
+ * provider, which then needs the registers of the largest and not of all together.
  *
  * The host goes through the table. A GPU has every provider compiled in behind a switch, since an
  * indirect call there stops inlining and costs registers.
@@ -46,6 +50,16 @@ GDA_DATA_PATH(GDA_DEFINE_DISPATCH)
     (false GDA_PROVIDERS_WITH_##operation(GDA_PROVIDER_IS, provider))
 #define gda_provider_call(provider, operation, ...) gda_dispatch_##operation(provider, __VA_ARGS__)
 
+#define GDA_COPY_FOR(name, function, ...)                                                          \
+    case GDA_PROVIDER_##name:                                                                      \
+        return function(GDA_PROVIDER_##name, __VA_ARGS__);
+#define GDA_RETURN_FOR_PROVIDER(function, qp, ...)                                                 \
+    switch (gda_provider_of(qp)) {                                                                 \
+        GDA_PROVIDERS_WITH_fill_wqe(GDA_COPY_FOR, function, qp, __VA_ARGS__);                      \
+    default:                                                                                       \
+        __builtin_unreachable();                                                                   \
+    }
+
 #else
 
 #include <gdashmem/provider.h>
@@ -55,6 +69,8 @@ extern const struct gda_provider_ops *gda_providers[GDA_PROVIDER_COUNT];
 
 #define gda_provider_has(provider, operation) (gda_providers[provider]->operation != NULL)
 #define gda_provider_call(provider, operation, ...) gda_providers[provider]->operation(__VA_ARGS__)
+#define GDA_RETURN_FOR_PROVIDER(function, qp, ...)                                                 \
+    return function(gda_provider_of(qp), qp, __VA_ARGS__)
 
 #endif
 

@@ -240,7 +240,7 @@ GDA_FN gda_lanes gda_lanes_that_fit(gda_lanes team, unsigned slots_each, unsigne
 }
 
 GDA_FN gda_outcome gda_post_as_team(gda_qp *qp, unsigned provider, gda_lanes team,
-                                    const struct gda_wqe *wqe, const struct gda_wqe *second,
+                                    const struct gda_wqe *wqe, const struct gda_wqe *data,
                                     unsigned slots, unsigned holdings, uint64_t *index)
 {
     struct gda_reservation reservation;
@@ -250,31 +250,29 @@ GDA_FN gda_outcome gda_post_as_team(gda_qp *qp, unsigned provider, gda_lanes tea
     *index = reservation.first + reservation.end;
     if (GDA_UNLIKELY(outcome != GDA_OK))
         return outcome;
+    if (data && data->bytes)
+        gda_engine_fill(&reservation, provider, *data);
     gda_engine_fill(&reservation, provider, *wqe);
-    if (second)
-        gda_engine_fill(&reservation, provider, *second);
     return gda_engine_publish(&reservation, provider, holdings);
 }
 
 /*
- * Posts a request, and perhaps a one-slot `wqe` and a `second` in adjacent slots. Unless it is
+ * Posts a request, after a write of `data` if there is any, in adjacent slots. Unless it is
  * `alone` in its wave, the caller joins the lanes that do the like on this queue. Sets `index` to
  * what must complete for the requests to be done.
  */
 GDA_FN gda_outcome gda_post_wqes(gda_qp *qp, unsigned provider, const struct gda_wqe *wqe,
-                                 const struct gda_wqe *second, bool alone, uint64_t *index)
+                                 const struct gda_wqe *data, bool alone, uint64_t *index)
 {
     unsigned slots = gda_provider_call(provider, wqe_slots, wqe);
     unsigned holdings = gda_holdings(provider, wqe);
     gda_outcome outcome = GDA_OK;
     struct gda_turns turns;
 
-    if (second) {
-        slots += gda_provider_call(provider, wqe_slots, second);
-        holdings |= gda_holdings(provider, second);
-    }
+    if (data && data->bytes)
+        slots += gda_provider_call(provider, wqe_slots, data);
     if (alone)
-        return gda_post_as_team(qp, provider, GDA_NO_TEAM, wqe, second, slots, holdings, index);
+        return gda_post_as_team(qp, provider, GDA_NO_TEAM, wqe, data, slots, holdings, index);
 
     /* A queue is aligned to 128 bytes, which leaves room in the key. */
     *index = 0;
@@ -283,7 +281,7 @@ GDA_FN gda_outcome gda_post_wqes(gda_qp *qp, unsigned provider, const struct gda
             gda_lanes team = gda_lanes_that_fit(rest, slots, qp->depth);
 
             if (team & gda_my_lane())
-                outcome = gda_post_as_team(qp, provider, team, wqe, second, slots, holdings, index);
+                outcome = gda_post_as_team(qp, provider, team, wqe, data, slots, holdings, index);
             rest &= ~team;
             if (rest)
                 gda_sync_lanes(turns.team);
@@ -334,20 +332,23 @@ GDA_FN gda_outcome gda_await_arrivals(gda_qp *qp, unsigned provider, uint64_t ta
 
 GDA_FN gda_status gda_engine_complete(gda_qp *qp, uint64_t target, gda_operation operation)
 {
-    return gda_settle(qp, gda_await_arrivals(qp, gda_provider_of(qp), target), operation, target);
+    return gda_settle(qp, gda_await_arrivals(qp, gda_provider_of(qp), target), operation);
 }
 
 /* Posts, and if `blocking` waits until what the NIC wrote is visible to the caller. */
-GDA_FN gda_status gda_engine_post(gda_qp *qp, unsigned provider, const struct gda_wqe *wqe,
-                                  const struct gda_wqe *second, bool alone, bool blocking,
-                                  gda_operation operation, uint64_t *index)
+GDA_FN gda_outcome gda_engine_post(gda_qp *qp, unsigned provider, const struct gda_wqe *wqe,
+                                   const struct gda_wqe *data, bool alone, bool blocking,
+                                   uint64_t *index)
 {
-    gda_outcome outcome = gda_post_wqes(qp, provider, wqe, second, alone, index);
+    uint64_t end;
+    gda_outcome outcome = gda_post_wqes(qp, provider, wqe, data, alone, &end);
 
-    if (blocking && outcome == GDA_OK)
-        outcome = gda_opcode_fetches(wqe->opcode) ? gda_await_arrivals(qp, provider, *index)
-                                                  : gda_await(qp, provider, *index);
-    return gda_settle(qp, outcome, operation, *index);
+    if (index)
+        *index = end;
+    if (!blocking || outcome != GDA_OK)
+        return outcome;
+    return gda_opcode_fetches(wqe->opcode) && !data ? gda_await_arrivals(qp, provider, end)
+                                                    : gda_await(qp, provider, end);
 }
 
 #endif

@@ -51,13 +51,12 @@ struct gda_fetched {
     gda_outcome outcome;
 };
 
-GDA_FN struct gda_fetched gda_fetch_into(gda_qp *qp, const struct gda_wqe *wqe, const char *word)
+GDA_FN struct gda_fetched gda_fetch_into(unsigned provider, gda_qp *qp, const struct gda_wqe *wqe,
+                                         const char *word)
 {
-    unsigned provider = gda_provider_of(qp);
     bool native = gda_is_native(qp, wqe);
     struct gda_fetched fetched = {0, GDA_OK};
 
-    GDA_ASSUME(!gda_provider_has(provider, read_value) || !gda_provider_has(provider, atomic));
     for (uint64_t guess = 0, index;;) {
         struct gda_wqe attempt = native ? *wqe : gda_emulation_of(*wqe, guess);
         uint64_t seen;
@@ -80,11 +79,12 @@ GDA_FN struct gda_fetched gda_fetch_into(gda_qp *qp, const struct gda_wqe *wqe, 
 }
 
 /* A wave shares one buffer, with a word for each lane. */
-GDA_COLD struct gda_fetched gda_fetch_by_wave(gda_qp *qp, struct gda_wqe wqe)
+GDA_FN struct gda_fetched gda_fetch_from(unsigned provider, gda_qp *qp, struct gda_wqe wqe)
 {
     struct gda_fetched fetched = {0, (gda_outcome)gda_load(&qp->failure)};
     struct gda_turns turns;
 
+    GDA_ASSUME(!gda_provider_has(provider, read_value) || !gda_provider_has(provider, atomic));
     if (fetched.outcome != GDA_OK)
         return fetched;
     for (turns = gda_form_teams((uintptr_t)qp->view); gda_next_turn(&turns);) {
@@ -96,7 +96,7 @@ GDA_COLD struct gda_fetched gda_fetch_by_wave(gda_qp *qp, struct gda_wqe wqe)
             gda_sync_lanes(turns.team);
             buffer = (char *)(uintptr_t)gda_from_leader(turns.team, (uintptr_t)buffer);
             if (buffer)
-                fetched = gda_fetch_into(qp, &wqe, buffer + 8 * gda_lane_id());
+                fetched = gda_fetch_into(provider, qp, &wqe, buffer + 8 * gda_lane_id());
             else
                 fetched.outcome = gda_from_leader32(turns.team, fetched.outcome);
             gda_sync_lanes(turns.team);
@@ -107,6 +107,11 @@ GDA_COLD struct gda_fetched gda_fetch_by_wave(gda_qp *qp, struct gda_wqe wqe)
     return fetched;
 }
 
+GDA_COLD struct gda_fetched gda_fetch_by_wave(gda_qp *qp, struct gda_wqe wqe)
+{
+    GDA_RETURN_FOR_PROVIDER(gda_fetch_from, qp, wqe);
+}
+
 /* Posts a read or any atomic, of up to 8 bytes, and waits for its value. */
 GDA_FN gda_status gda_fetch(gda_qp *qp, struct gda_wqe wqe, gda_operation operation,
                             uint64_t *value)
@@ -114,7 +119,7 @@ GDA_FN gda_status gda_fetch(gda_qp *qp, struct gda_wqe wqe, gda_operation operat
     struct gda_fetched fetched = gda_fetch_by_wave(qp, wqe);
 
     *value = fetched.value;
-    return gda_settle(qp, fetched.outcome, operation, gda_load(&qp->reserved));
+    return gda_settle(qp, fetched.outcome, operation);
 }
 
 #endif

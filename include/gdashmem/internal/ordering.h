@@ -35,7 +35,7 @@ GDA_FN gda_status gda_drain_qp(gda_qp *data_qp)
     gda_status status = gda_engine_drain(qp, GDA_OP_QUIET);
 
     if (status == GDA_OK && gda_needs_flush(qp) && gda_load(&qp->last_fetch))
-        return gda_settle(qp, gda_flush_arrivals(qp), GDA_OP_QUIET, 0);
+        return gda_settle(qp, gda_flush_arrivals(qp), GDA_OP_QUIET);
     return status;
 }
 
@@ -45,7 +45,7 @@ GDA_FN gda_status gda_acquire_from_peers(const gda_ctx *ctx, gda_operation opera
     if (GDA_MAY_NEED_FLUSH && ctx->network) {
         gda_qp *own = gda_qp_for_atomics(gda_home_qp(ctx, ctx->my_pe));
 
-        return gda_settle(own, gda_acquire_arrivals(own), operation, 0);
+        return gda_settle(own, gda_acquire_arrivals(own), operation);
     }
     gda_acquire_system();
     return GDA_OK;

@@ -11,20 +11,51 @@ GDA_FN bool gda_is_plain(const gda_qp *qp, const void *local, size_t bytes)
     return gda_in_heap(qp, local, bytes) && bytes <= qp->max_message;
 }
 
-GDA_FN gda_status gda_post_transfer(gda_qp *qp, unsigned provider, gda_opcode opcode,
-                                    struct gda_span remote, void *local, size_t bytes,
-                                    gda_scope scope, bool blocking)
+/*
+ * Posts are functions of their own, one for each shape of request. A call costs little beside their
+ * fences, and a kernel gets one copy of the engine, not one for each put. `alone` is as for
+ * gda_post_wqes.
+ */
+
+GDA_FN gda_outcome gda_post_plain(unsigned provider, gda_qp *qp, gda_opcode opcode,
+                                  struct gda_span remote, const void *local, uint32_t bytes,
+                                  bool alone, bool blocking)
+{
+    struct gda_span span = {(uintptr_t)local, qp->lkey};
+    struct gda_wqe wqe = gda_make_wqe(opcode, remote, span, bytes);
+
+    GDA_ASSUME(opcode == GDA_WR_READ ? !gda_provider_has(provider, read)
+                                     : !gda_provider_has(provider, write));
+    return gda_engine_post(qp, provider, &wqe, NULL, alone, blocking, NULL);
+}
+
+GDA_COLD gda_outcome gda_post_write(gda_qp *qp, struct gda_span remote, const void *local,
+                                    uint32_t bytes, bool alone, bool blocking)
+{
+    GDA_RETURN_FOR_PROVIDER(gda_post_plain, qp, GDA_WR_WRITE, remote, local, bytes, alone,
+                            blocking);
+}
+
+GDA_COLD gda_outcome gda_post_read(gda_qp *qp, struct gda_span remote, void *local, uint32_t bytes,
+                                   bool alone, bool blocking)
+{
+    GDA_RETURN_FOR_PROVIDER(gda_post_plain, qp, GDA_WR_READ, remote, local, bytes, alone, blocking);
+}
+
+GDA_FN gda_status gda_post_transfer(gda_qp *qp, gda_opcode opcode, struct gda_span remote,
+                                    void *local, size_t bytes, gda_scope scope, bool blocking)
 {
     /* Inline data saves a blocking put its round trip. */
     bool wants_inline = blocking && opcode == GDA_WR_WRITE && bytes <= GDA_MAX_INLINE;
-    struct gda_span span = {(uintptr_t)local, qp->lkey};
-    struct gda_wqe wqe = gda_make_wqe(opcode, remote, span, bytes);
-    uint64_t index;
+    bool alone = scope != GDA_THREAD;
 
     if (GDA_UNLIKELY(wants_inline || !gda_is_plain(qp, local, bytes)))
         return gda_post_unusual(qp, opcode, remote, local, bytes, blocking);
-    return gda_engine_post(qp, provider, &wqe, NULL, scope != GDA_THREAD, blocking,
-                           gda_operation_of(opcode), &index);
+    if (opcode == GDA_WR_READ)
+        return gda_settle(qp, gda_post_read(qp, remote, local, (uint32_t)bytes, alone, blocking),
+                          GDA_OP_GET);
+    return gda_settle(qp, gda_post_write(qp, remote, local, (uint32_t)bytes, alone, blocking),
+                      GDA_OP_PUT);
 }
 
 /*
@@ -56,8 +87,7 @@ GDA_FN gda_status gda_op_put(gda_qp *qp, void *symmetric, const void *local, siz
         /* As on a NIC's queue, a later write or atomic must not overtake this. */
         gda_release_system();
     } else if (rank == 0) {
-        status = gda_post_transfer(qp, provider, GDA_WR_WRITE, remote, (void *)local, bytes, scope,
-                                   blocking);
+        status = gda_post_transfer(qp, GDA_WR_WRITE, remote, (void *)local, bytes, scope, blocking);
     }
     gda_sync_scope(scope);
     return status;
@@ -86,8 +116,7 @@ GDA_FN gda_status gda_op_get(gda_qp *qp, void *local, const void *symmetric, siz
             gda_provider_call(provider, read, remote, local, bytes, rank, gda_scope_size(scope));
         status = gda_checked(qp, status, GDA_OP_GET);
     } else if (rank == 0) {
-        status =
-            gda_post_transfer(qp, provider, GDA_WR_READ, remote, local, bytes, scope, blocking);
+        status = gda_post_transfer(qp, GDA_WR_READ, remote, local, bytes, scope, blocking);
     }
     gda_sync_scope(scope);
     return status;
@@ -99,8 +128,6 @@ GDA_FN gda_status gda_op_put_value(gda_qp *qp, void *symmetric, uint64_t value, 
 {
     unsigned provider = gda_provider_of(qp);
     struct gda_span remote;
-    struct gda_wqe wqe;
-    uint64_t index;
     gda_status status = gda_find_remote_word(qp, symmetric, bytes, operation, &remote);
 
     if (GDA_UNLIKELY(status != GDA_OK))
@@ -109,8 +136,7 @@ GDA_FN gda_status gda_op_put_value(gda_qp *qp, void *symmetric, uint64_t value, 
     if (gda_provider_has(provider, write_value))
         return gda_checked(qp, gda_provider_call(provider, write_value, remote, bytes, value),
                            operation);
-    wqe = gda_make_inline_wqe(remote, bytes, value, 0);
-    return gda_engine_post(qp, provider, &wqe, NULL, false, false, operation, &index);
+    return gda_settle(qp, gda_post_inline(qp, remote, bytes, value, 0), operation);
 }
 
 GDA_FN gda_status gda_op_get_value(gda_qp *qp, const void *symmetric, unsigned bytes,
@@ -144,36 +170,43 @@ GDA_FN struct gda_wqe gda_signal_wqe(const gda_qp *qp, struct gda_span signal, u
     return wqe;
 }
 
-GDA_COLD gda_outcome gda_post_signal(gda_qp *qp, struct gda_span signal, uint64_t value, bool add)
-{
-    struct gda_wqe wqe = gda_signal_wqe(qp, signal, value, add);
-    unsigned provider = gda_provider_of(qp);
-    uint64_t index;
-
-    GDA_ASSUME(!gda_provider_has(provider, write) || !gda_provider_has(provider, atomic));
-    return gda_post_wqes(qp, provider, &wqe, NULL, false, &index);
-}
-
-/* Data and signal take one reservation and one doorbell. The queue keeps them in order. */
-GDA_FN gda_status gda_post_put_signal(gda_qp *qp, unsigned provider, struct gda_span remote,
-                                      const void *local, size_t bytes, struct gda_span signal,
-                                      uint64_t value, bool add, gda_scope scope, bool blocking)
+/* Data, if any, and signal take one reservation and one doorbell. The queue keeps them in order. */
+GDA_FN gda_outcome gda_post_signalled_to(unsigned provider, gda_qp *qp, struct gda_span remote,
+                                         const void *local, uint32_t bytes, struct gda_span signal,
+                                         uint64_t value, bool add, bool alone, bool blocking)
 {
     struct gda_span span = {(uintptr_t)local, qp->lkey};
     struct gda_wqe data = gda_make_wqe(GDA_WR_WRITE, remote, span, bytes);
     struct gda_wqe flag = gda_signal_wqe(qp, signal, value, add);
-    gda_status status = GDA_OK;
-    uint64_t index;
 
-    if (GDA_UNLIKELY(!bytes || !gda_is_plain(qp, local, bytes))) {
-        if (bytes)
-            status = gda_post_unusual(qp, GDA_WR_WRITE, remote, (void *)local, bytes, blocking);
-        return status == GDA_OK
-                   ? gda_settle(qp, gda_post_signal(qp, signal, value, add), GDA_OP_SIGNAL, 0)
-                   : status;
+    GDA_ASSUME(!gda_provider_has(provider, write) || !gda_provider_has(provider, atomic));
+    return gda_engine_post(qp, provider, &flag, &data, alone, blocking, NULL);
+}
+
+GDA_COLD gda_outcome gda_post_signalled(gda_qp *qp, struct gda_span remote, const void *local,
+                                        uint32_t bytes, struct gda_span signal, uint64_t value,
+                                        bool add, bool alone, bool blocking)
+{
+    GDA_RETURN_FOR_PROVIDER(gda_post_signalled_to, qp, remote, local, bytes, signal, value, add,
+                            alone, blocking);
+}
+
+GDA_FN gda_status gda_post_put_signal(gda_qp *qp, struct gda_span remote, const void *local,
+                                      size_t bytes, struct gda_span signal, uint64_t value,
+                                      bool add, gda_scope scope, bool blocking)
+{
+    if (GDA_UNLIKELY(bytes && !gda_is_plain(qp, local, bytes))) {
+        gda_status status =
+            gda_post_unusual(qp, GDA_WR_WRITE, remote, (void *)local, bytes, blocking);
+
+        if (status != GDA_OK)
+            return status;
+        bytes = 0;
     }
-    return gda_engine_post(qp, provider, &data, &flag, scope != GDA_THREAD, blocking, GDA_OP_PUT,
-                           &index);
+    return gda_settle(qp,
+                      gda_post_signalled(qp, remote, local, (uint32_t)bytes, signal, value, add,
+                                         scope != GDA_THREAD, blocking && bytes),
+                      GDA_OP_PUT);
 }
 
 /* Follows data that was stored, and released by the caller. */
@@ -184,7 +217,7 @@ GDA_FN gda_status gda_raise_signal(gda_qp *qp, struct gda_span signal, uint64_t 
     uint64_t old;
 
     if (!gda_provider_has(provider, atomic))
-        return gda_settle(qp, gda_post_signal(qp, signal, value, add), GDA_OP_SIGNAL, 0);
+        return gda_post_put_signal(qp, signal, NULL, 0, signal, value, add, GDA_THREAD, false);
     wqe.remote = signal.address;
     wqe.rkey = signal.key;
     return gda_checked(qp, gda_provider_call(provider, atomic, &wqe, &old), GDA_OP_SIGNAL);
@@ -209,8 +242,8 @@ GDA_FN gda_status gda_op_put_signal(gda_qp *qp, void *symmetric, const void *loc
     gda_sync_scope(scope);
     if (!gda_provider_has(provider, write)) {
         if (rank == 0)
-            status = gda_post_put_signal(qp, provider, remote, local, bytes, signal, value, add,
-                                         scope, blocking);
+            status =
+                gda_post_put_signal(qp, remote, local, bytes, signal, value, add, scope, blocking);
         gda_sync_scope(scope);
         return status;
     }

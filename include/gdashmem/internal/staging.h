@@ -10,25 +10,17 @@ GDA_FN gda_operation gda_operation_of(gda_opcode opcode)
     return opcode == GDA_WR_READ ? GDA_OP_GET : GDA_OP_PUT;
 }
 
-GDA_FN gda_status gda_gather_inline(const void *local, struct gda_wqe *wqe)
-{
-    wqe->opcode = GDA_WR_WRITE_INLINE;
-    return gda_data_gather(local, wqe->bytes, &wqe->operand, &wqe->compare);
-}
-
 /*
  * Moves the bytes a piece at a time, from where they lie or through `buffer`. Each piece is a
  * reservation of its own, so a message may be longer than the whole queue.
  */
-GDA_FN gda_outcome gda_post_pieces(gda_qp *qp, gda_opcode opcode, struct gda_span remote,
-                                   char *local, uint32_t lkey, char *buffer, size_t bytes,
-                                   bool blocking)
+GDA_FN gda_outcome gda_post_pieces(unsigned provider, gda_qp *qp, gda_opcode opcode,
+                                   struct gda_span remote, char *local, uint32_t lkey, char *buffer,
+                                   size_t bytes, bool blocking)
 {
-    unsigned provider = gda_provider_of(qp);
     bool reads = opcode == GDA_WR_READ;
     gda_outcome outcome = GDA_OK;
 
-    GDA_ASSUME(!gda_provider_has(provider, write) || !gda_provider_has(provider, read));
     while (bytes && outcome == GDA_OK) {
         uint32_t limit = buffer && qp->view->buffer_bytes < qp->max_message ? qp->view->buffer_bytes
                                                                             : qp->max_message;
@@ -53,12 +45,14 @@ GDA_FN gda_outcome gda_post_pieces(gda_qp *qp, gda_opcode opcode, struct gda_spa
 }
 
 /* Each lane may need a buffer of its own, so each is a team. */
-GDA_COLD gda_outcome gda_post_awkward(gda_qp *qp, gda_opcode opcode, struct gda_span remote,
-                                      void *local, size_t bytes, bool blocking)
+GDA_FN gda_outcome gda_post_or_stage(unsigned provider, gda_qp *qp, gda_opcode opcode,
+                                     struct gda_span remote, void *local, size_t bytes,
+                                     bool blocking)
 {
     gda_outcome outcome = (gda_outcome)gda_load(&qp->failure);
     struct gda_turns turns;
 
+    GDA_ASSUME(!gda_provider_has(provider, write) || !gda_provider_has(provider, read));
     for (turns = gda_form_teams(gda_lane_id()); gda_next_turn(&turns);) {
         if (turns.mine && outcome == GDA_OK) {
             struct gda_span registered = gda_local_span(qp, local, bytes);
@@ -67,7 +61,7 @@ GDA_COLD gda_outcome gda_post_awkward(gda_qp *qp, gda_opcode opcode, struct gda_
             if (!registered.address)
                 outcome = gda_take_buffer(qp->view, &buffer);
             if (outcome == GDA_OK)
-                outcome = gda_post_pieces(qp, opcode, remote, (char *)local,
+                outcome = gda_post_pieces(provider, qp, opcode, remote, (char *)local,
                                           buffer ? qp->buffer_key : registered.key, buffer, bytes,
                                           blocking);
             if (buffer)
@@ -77,26 +71,37 @@ GDA_COLD gda_outcome gda_post_awkward(gda_qp *qp, gda_opcode opcode, struct gda_
     return outcome;
 }
 
-GDA_COLD gda_outcome gda_post_inline(gda_qp *qp, struct gda_span remote, const void *local,
-                                     unsigned bytes)
+GDA_COLD gda_outcome gda_post_awkward(gda_qp *qp, gda_opcode opcode, struct gda_span remote,
+                                      void *local, size_t bytes, bool blocking)
 {
-    struct gda_wqe wqe = gda_make_inline_wqe(remote, bytes, 0, 0);
-    unsigned provider = gda_provider_of(qp);
-    gda_outcome outcome = gda_gather_inline(local, &wqe);
+    GDA_RETURN_FOR_PROVIDER(gda_post_or_stage, qp, opcode, remote, local, bytes, blocking);
+}
+
+GDA_FN gda_outcome gda_post_inline_to(unsigned provider, gda_qp *qp, struct gda_wqe wqe)
+{
     uint64_t index;
 
-    GDA_ASSUME(!gda_provider_has(provider, write));
-    return outcome == GDA_OK ? gda_post_wqes(qp, provider, &wqe, NULL, false, &index) : outcome;
+    GDA_ASSUME(!gda_provider_has(provider, write) || !gda_provider_has(provider, write_value));
+    return gda_post_wqes(qp, provider, &wqe, NULL, false, &index);
+}
+
+GDA_COLD gda_outcome gda_post_inline(gda_qp *qp, struct gda_span remote, unsigned bytes,
+                                     uint64_t low, uint64_t high)
+{
+    GDA_RETURN_FOR_PROVIDER(gda_post_inline_to, qp, gda_make_inline_wqe(remote, bytes, low, high));
 }
 
 GDA_FN gda_status gda_post_unusual(gda_qp *qp, gda_opcode opcode, struct gda_span remote,
                                    void *local, size_t bytes, bool blocking)
 {
-    gda_outcome outcome = opcode == GDA_WR_WRITE && bytes <= GDA_MAX_INLINE
-                              ? gda_post_inline(qp, remote, local, (unsigned)bytes)
-                              : gda_post_awkward(qp, opcode, remote, local, bytes, blocking);
+    gda_outcome outcome;
+    uint64_t low, high;
 
-    return gda_settle(qp, outcome, gda_operation_of(opcode), gda_load(&qp->reserved));
+    if (opcode != GDA_WR_WRITE || bytes > GDA_MAX_INLINE)
+        outcome = gda_post_awkward(qp, opcode, remote, local, bytes, blocking);
+    else if ((outcome = gda_data_gather(local, (unsigned)bytes, &low, &high)) == GDA_OK)
+        outcome = gda_post_inline(qp, remote, (unsigned)bytes, low, high);
+    return gda_settle(qp, outcome, gda_operation_of(opcode));
 }
 
 #endif

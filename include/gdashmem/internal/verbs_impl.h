@@ -130,7 +130,7 @@ GDA_API gda_status gda_test_cq(gda_qp *qp, uint64_t index)
         status = gda_engine_test(qp, index, GDA_OP_POLL);
     if (status == GDA_AGAIN)
         gda_relax(0); /* the caller is likely to be looping */
-    return status == GDA_OK ? gda_settle(qp, gda_acquire_arrivals(qp), GDA_OP_POLL, index) : status;
+    return status == GDA_OK ? gda_settle(qp, gda_acquire_arrivals(qp), GDA_OP_POLL) : status;
 }
 
 GDA_API gda_status gda_ring_cq_db(gda_qp *qp)

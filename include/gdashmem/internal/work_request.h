@@ -58,7 +58,8 @@ GDA_FN gda_status gda_resolve(gda_qp *qp, const struct gda_send_wr *wr, struct g
     wqe->remote = remote.address;
     wqe->rkey = remote.key;
     if (wr->opcode == GDA_WR_WRITE_INLINE)
-        return gda_checked(qp, gda_gather_inline(wr->local, wqe), GDA_OP_POST);
+        return gda_checked(qp, gda_data_gather(wr->local, wqe->bytes, &wqe->operand, &wqe->compare),
+                           GDA_OP_POST);
     if (wr->local || !gda_opcode_is_atomic(wr->opcode))
         local = gda_local_span(qp, wr->local, wr->bytes);
     if (GDA_UNLIKELY(!local.address))
@@ -108,7 +109,7 @@ GDA_API gda_status gda_reserve(gda_qp *qp, unsigned slots, struct gda_reservatio
     status = gda_settle(qp,
                         gda_engine_reserve(qp, gda_provider_of(qp), team, (unsigned)offset, slots,
                                            (unsigned)total, reservation),
-                        GDA_OP_RESERVE, gda_load(&qp->reserved));
+                        GDA_OP_RESERVE);
     if (GDA_UNLIKELY(status != GDA_OK))
         *reservation = none;
     return status;
@@ -158,7 +159,7 @@ GDA_API gda_status gda_ring_sq_db(struct gda_reservation *reservation, uint64_t 
     if (gda_ballot(reservation->team, reservation->flags & GDA_HOLDS_LONG_WQE))
         holdings |= GDA_HOLDS_LONG_WQE;
     end = reservation->first + reservation->end;
-    status = gda_settle(qp, gda_engine_publish(reservation, provider, holdings), GDA_OP_POST, end);
+    status = gda_settle(qp, gda_engine_publish(reservation, provider, holdings), GDA_OP_POST);
     reservation->qp = NULL;
     if (index)
         *index = end;
@@ -187,8 +188,10 @@ GDA_API gda_status gda_post_send(gda_qp *qp, const struct gda_send_wr *wr, uint6
 
     if (GDA_LIKELY(status == GDA_OK) && gda_fits_queue(qp, &wqe)) {
         gda_count_operation(qp, wqe.bytes, GDA_THREAD);
-        status = gda_engine_post(qp, gda_provider_of(qp), &wqe, NULL, false,
-                                 gda_must_wait(gda_provider_of(qp)), GDA_OP_POST, &end);
+        status = gda_settle(qp,
+                            gda_engine_post(qp, gda_provider_of(qp), &wqe, NULL, false,
+                                            gda_must_wait(gda_provider_of(qp)), &end),
+                            GDA_OP_POST);
     } else if (status == GDA_OK) {
         status = gda_post_beside_queue(qp, wqe, wr->remote, wr->local);
     }
