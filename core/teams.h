@@ -19,4 +19,10 @@ static inline size_t gda_team_area_bytes(const gda_world *world)
                         GDA_PAGE);
 }
 
+/* The PEs of this host, if ipc joins them and they are evenly spaced; else this PE alone. */
+gda_team gda_find_shared_team(const gda_world *world);
+
+gda_status gda_teams_create(gda_world *world);
+void gda_teams_destroy(gda_world *world);
+
 #endif

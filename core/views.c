@@ -1,6 +1,6 @@
 /* Lays out each side's view, contexts and queues in one block, and moves it to the side's device.
  */
-#include "world.h"
+#include "teams.h"
 
 #include <gdashmem/internal/ring_state.h>
 #include <stdlib.h>
@@ -61,7 +61,6 @@ static void fill_view(const gda_world *world, enum gda_side_id id, const struct 
     view->buffer_pool.count = side->buffer_count;
     view->buffers = control + GDA_PAGE;
     view->buffer_bytes = side->buffer_bytes;
-    view->barrier_flags = (uint64_t *)(control + offsetof(struct gda_control, barrier_flags));
 
     /* Handles always point into the kernels' array: the default, the host's, then the kernels'. */
     view->context_pool.taken = (uint64_t *)(image->final + image->contexts_taken);
@@ -88,6 +87,8 @@ static gda_qp *fill_queue(const gda_world *world, const struct gda_side *side,
     qp->rkey = window->key;
     qp->sink = control->base + offsetof(struct gda_control, sink);
     qp->buffer_key = control->lkey[qp->path];
+    if (world->memory[GDA_REGION_HEAP].device != side->device)
+        qp->caps &= ~(uint32_t)GDA_CAP_DEVICE_MEMORY;
     qp->view = (struct gda_view *)(image->final + image->view);
     qp->marks = (uint64_t *)(image->final + marks);
     gda_seed_queue(qp, (uint64_t *)(image->staged + marks));
@@ -126,6 +127,9 @@ static void fill_contexts(const gda_world *world, struct gda_side *side, const s
         .qp_count = (uint32_t)world->settings.qps_per_pe,
         .stride = side->stride,
         .network = world->paths[GDA_PATH_NETWORK].ops != NULL,
+        .team_slots = (char *)world->memory[side->region].base + GDA_PAGE +
+                      (size_t)side->buffer_count * side->buffer_bytes,
+        .shared_team = gda_find_shared_team(world),
     };
     for (size_t i = 0; i < gda_context_count(world); i++) {
         contexts[i] = side->ctx;
@@ -187,6 +191,8 @@ gda_status gda_views_create(gda_world *world)
 
     if (status == GDA_OK)
         status = create_view(world, GDA_SIDE_HOST);
+    if (status == GDA_OK)
+        status = gda_teams_create(world);
     if (status != GDA_OK)
         return status;
     pthread_mutex_init(&world->drain_lock, NULL);
@@ -203,5 +209,6 @@ void gda_views_destroy(gda_world *world)
             side->device->unmap_host(side->device, side->mailbox);
         free(side->mailbox);
     }
+    gda_teams_destroy(world);
     free(world->drained);
 }

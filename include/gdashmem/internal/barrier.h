@@ -1,72 +1,143 @@
-/* The barrier among all PEs. The host and kernels each have their own. */
+/* A team as one member sees it, and its barrier. The host and kernels each have their own. */
 #ifndef GDASHMEM_INTERNAL_BARRIER_H
 #define GDASHMEM_INTERNAL_BARRIER_H
 
 #include <gdashmem/internal/ordering.h>
 #include <gdashmem/internal/rma.h>
+#include <gdashmem/internal/team_layout.h>
 
-/*
- * One round of dissemination: tell the PEs at 1 to RADIX - 1 times `distance` ahead, and hear from
- * those as far behind. Flags hold the number of barriers entered, so they are never reset.
- */
-GDA_FN gda_status gda_barrier_round(const gda_ctx *ctx, uint64_t *flags, int distance,
+/* The size is 0 for GDA_TEAM_INVALID. */
+GDA_FN struct gda_team_shape gda_shape_of(const gda_ctx *ctx, const uint64_t *team)
+{
+    struct gda_team_shape world = {0, 1, ctx->n_pes, GDA_SLOT_WORLD, !ctx->network};
+
+    if (team == GDA_TEAM_WORLD)
+        return world;
+    return gda_team_unpack(team == GDA_TEAM_SHARED ? ctx->shared_team : team);
+}
+
+struct gda_member {
+    const gda_ctx *ctx;
+    struct gda_team_slot *slot;
+    struct gda_team_shape shape;
+    int rank; /* -1 if this PE is not in the team */
+};
+
+GDA_FN struct gda_member gda_member_of(const gda_ctx *ctx, const uint64_t *team)
+{
+    struct gda_team_shape shape = gda_shape_of(ctx, team);
+    char *slot = ctx->team_slots + shape.slot * gda_team_slot_bytes(ctx->n_pes);
+    struct gda_member me = {ctx, (struct gda_team_slot *)slot, shape,
+                            gda_rank_of_pe(shape, ctx->my_pe)};
+
+    return me;
+}
+
+/* The rank `steps` after the caller's, around the team. `steps` is 0 to the team's size. */
+GDA_FN int gda_rank_ahead(const struct gda_member *me, int steps)
+{
+    int rank = me->rank + steps;
+
+    return rank < me->shape.size ? rank : rank - me->shape.size;
+}
+
+GDA_FN gda_qp *gda_member_qp(const struct gda_member *me, int rank)
+{
+    return gda_home_qp(me->ctx, me->shape.start + rank * me->shape.stride);
+}
+
+/* Where this PE maps a member's copy of an object that is known to be symmetric. */
+GDA_FN char *gda_mapped_copy(const gda_qp *qp, const void *symmetric)
+{
+    return (char *)(uintptr_t)gda_remote_span(qp, symmetric, 1).address;
+}
+
+/* One round of dissemination: tell the members at 1 to RADIX - 1 times `distance` ahead, and hear
+ * from those as far behind. */
+GDA_FN gda_status gda_barrier_round(const struct gda_member *me, uint64_t *flags, int distance,
                                     uint64_t count, gda_scope scope)
 {
     struct gda_condition arrived = {count, GDA_GE, GDA_UNSIGNED, 8};
     int first = 1 + (int)gda_scope_rank(scope), step = (int)gda_scope_size(scope);
-    int partners = (ctx->n_pes + distance - 1) / distance;
+    int size = me->shape.size;
     gda_status status = GDA_OK;
     uint64_t seen;
 
-    partners = partners < GDA_BARRIER_RADIX ? partners : GDA_BARRIER_RADIX;
-    if (first < partners)
-        gda_release_system();
-    for (int i = first; i < partners && status == GDA_OK; i += step)
-        status = gda_op_put_value(gda_home_qp(ctx, (ctx->my_pe + i * distance) % ctx->n_pes),
-                                  &flags[i], count, 8, GDA_OP_BARRIER);
-    for (int i = first; i < partners && status == GDA_OK; i += step)
-        status = gda_op_watch(ctx, &flags[i], arrived, false, GDA_OP_BARRIER,
-                              (ctx->my_pe + ctx->n_pes - i * distance) % ctx->n_pes, &seen);
+    for (int i = first; i < GDA_BARRIER_RADIX && i * distance < size; i += step) {
+        gda_qp *qp = gda_member_qp(me, gda_rank_ahead(me, i * distance));
+        /* Found first, so that no load stands between the fence and the store. */
+        char *mapped = me->shape.mapped ? gda_mapped_copy(qp, &flags[i]) : NULL;
+        gda_status sent = GDA_OK;
+
+        if (i == first)
+            gda_release_system();
+        if (mapped)
+            gda_store_system(mapped, 8, count);
+        else
+            sent = gda_op_put_value(qp, &flags[i], count, 8, GDA_OP_BARRIER);
+        status = status == GDA_OK ? sent : status;
+    }
+    for (int i = first; i < GDA_BARRIER_RADIX && i * distance < size && status == GDA_OK; i += step)
+        status =
+            gda_op_watch(me->ctx, &flags[i], arrived, false, GDA_OP_BARRIER,
+                         gda_pe_of_rank(me->shape, gda_rank_ahead(me, size - i * distance)), &seen);
     return status;
 }
 
-/* Orders earlier stores, but completes nothing. One caller of the scope at a time. */
-GDA_COLD gda_status gda_op_sync(const gda_ctx *ctx, gda_scope scope)
+/*
+ * Orders earlier stores, but completes nothing. One caller of the scope at a time for each team.
+ * Flags hold the number of barriers entered, so they are never reset. Two sets take turns, since
+ * the next barrier may use another context, whose queue could overtake this one's.
+ */
+GDA_COLD gda_status gda_op_team_sync(const gda_ctx *ctx, const uint64_t *team, gda_scope scope)
 {
-    struct gda_view *view = ctx->view;
+    struct gda_member me = gda_member_of(ctx, team);
     gda_status status = GDA_OK;
-    uint64_t *flags, count;
+    uint64_t *counter, count;
+    unsigned round = 0;
 
-    if (!view)
-        return gda_refuse_pe(view, -1, GDA_OP_BARRIER);
-    flags = view->barrier_flags;
-    count = gda_load(&view->barrier_count) + 1;
+    if (!ctx->view)
+        return gda_refuse_pe(NULL, -1, GDA_OP_BARRIER);
+    if (me.rank < 0)
+        return gda_record(ctx->view, gda_fault_of(GDA_ERR_INVALID, GDA_OP_TEAM, -1));
+    counter = team == GDA_TEAM_WORLD ? &ctx->view->barrier_count : &me.slot->syncs;
     gda_sync_scope(scope);
-    if (gda_scope_rank(scope) == 0)
-        gda_store(&view->barrier_count, count);
+    count = gda_load(counter) + 1;
+    gda_sync_scope(scope);
+    if (gda_scope_rank(scope) + 1 == gda_scope_size(scope))
+        gda_store(counter, count);
 
-    for (int distance = 1; distance < ctx->n_pes; distance *= GDA_BARRIER_RADIX) {
+    for (int distance = 1; distance < me.shape.size; distance *= GDA_BARRIER_RADIX) {
         if (status == GDA_OK)
-            status = gda_barrier_round(ctx, flags, distance, count, scope);
-        flags += GDA_BARRIER_RADIX;
+            status =
+                gda_barrier_round(&me, me.slot->flags[count % 2][round], distance, count, scope);
+        round++;
         gda_sync_scope(scope);
     }
-    if (ctx->n_pes == 1)
-        gda_sync_scope(scope);
     return status;
+}
+
+/* Completes what any thread of the scope has posted. */
+GDA_FN gda_status gda_quiet_scope(const gda_ctx *ctx, gda_scope scope, bool every_queue)
+{
+    if (!ctx->network)
+        return GDA_OK;
+    gda_sync_scope(scope);
+    return scope != GDA_GROUP || gda_wave_id() == 0 ? gda_op_quiet(ctx, every_queue) : GDA_OK;
+}
+
+GDA_FN gda_status gda_op_team_barrier(const gda_ctx *ctx, const uint64_t *team, gda_scope scope,
+                                      bool every_queue)
+{
+    gda_status quiet = gda_quiet_scope(ctx, scope, every_queue);
+    gda_status sync = gda_op_team_sync(ctx, team, scope);
+
+    return quiet == GDA_OK ? sync : quiet;
 }
 
 GDA_FN gda_status gda_op_barrier(const gda_ctx *ctx, gda_scope scope, bool every_queue)
 {
-    gda_status quiet = GDA_OK, sync;
-
-    if (ctx->network) {
-        gda_sync_scope(scope);
-        if (scope != GDA_GROUP || gda_wave_id() == 0)
-            quiet = gda_op_quiet(ctx, every_queue);
-    }
-    sync = gda_op_sync(ctx, scope);
-    return quiet == GDA_OK ? sync : quiet;
+    return gda_op_team_barrier(ctx, GDA_TEAM_WORLD, scope, every_queue);
 }
 
 #endif

@@ -93,4 +93,8 @@ GDA_API int gda_shmem_reduce(gda_shmem_ctx ctx, gda_team team, void *to, const v
 GDA_API size_t gda_shmem_wait_many(gda_shmem_ctx ctx, struct gda_word_set set,
                                    struct gda_condition condition, gda_quorum quorum, bool once);
 
+#if GDA_GPU_PASS
+#include <gdashmem/internal/collective_impl.h>
+#endif
+
 #endif

@@ -33,11 +33,29 @@ GDA_FN void gda_shmem_check(const gda_ctx *ctx, gda_status status)
         gda_shmem_escalate(ctx->view, status);
 }
 
-GDA_FN bool gda_shmem_check_pe(const gda_ctx *ctx, int pe, gda_operation operation)
+/* For a bad argument. Gives the nonzero that a call returns under ROCSHMEM_ON_ERROR=return. */
+GDA_COLD int gda_shmem_refuse(const gda_ctx *ctx, gda_operation operation)
 {
-    if (GDA_LIKELY(gda_is_pe(ctx, pe)))
+    if (!ctx->view)
+        gda_refuse_pe(NULL, 0, operation);
+    else
+        gda_shmem_escalate(ctx->view,
+                           gda_record(ctx->view, gda_fault_of(GDA_ERR_INVALID, operation, -1)));
+    return 1;
+}
+
+/* Turns a PE number of the context's team into the world's. */
+GDA_FN bool gda_shmem_find_pe(gda_shmem_ctx handle, const gda_ctx *ctx, int *pe,
+                              gda_operation operation)
+{
+    if (handle.team_opaque) {
+        *pe = gda_pe_of_rank(gda_team_unpack((gda_team)handle.team_opaque), *pe);
+        if (GDA_UNLIKELY(*pe < 0))
+            return !gda_shmem_refuse(ctx, GDA_OP_TEAM);
+    }
+    if (GDA_LIKELY(gda_is_pe(ctx, *pe)))
         return true;
-    gda_shmem_escalate(ctx->view, gda_refuse_pe(ctx->view, pe, operation));
+    gda_shmem_escalate(ctx->view, gda_refuse_pe(ctx->view, *pe, operation));
     return false;
 }
 
@@ -52,11 +70,16 @@ GDA_FN const gda_ctx *gda_shmem_ready_context(gda_shmem_ctx handle)
 
 GDA_API int gda_shmem_my_pe(gda_shmem_ctx handle)
 {
-    return gda_shmem_ready_context(handle)->my_pe;
+    int pe = gda_shmem_ready_context(handle)->my_pe;
+
+    return handle.team_opaque ? gda_rank_of_pe(gda_team_unpack((gda_team)handle.team_opaque), pe)
+                              : pe;
 }
 
 GDA_API int gda_shmem_n_pes(gda_shmem_ctx handle)
 {
+    if (handle.team_opaque)
+        return gda_team_unpack((gda_team)handle.team_opaque).size;
     return gda_shmem_ready_context(handle)->n_pes;
 }
 
@@ -64,6 +87,8 @@ GDA_API void *gda_shmem_ptr(gda_shmem_ctx handle, const void *symmetric, int pe)
 {
     const gda_ctx *ctx = gda_shmem_ready_context(handle);
 
+    if (handle.team_opaque)
+        pe = gda_pe_of_rank(gda_team_unpack((gda_team)handle.team_opaque), pe);
     if (pe == ctx->my_pe)
         return (void *)symmetric;
     return gda_is_pe(ctx, pe) ? gda_peer_pointer(gda_home_qp(ctx, pe), symmetric) : NULL;
@@ -98,8 +123,7 @@ GDA_API void gda_shmem_ctx_destroy(gda_shmem_ctx handle, gda_scope scope)
     ctx = gda_shmem_context(handle, GDA_OP_CONTEXT);
     gda_shmem_check(ctx, gda_op_quiet(ctx, false));
     if (!gda_return_context(ctx->view, (const gda_ctx *)handle.ctx_opaque))
-        gda_shmem_check(ctx,
-                        gda_record(ctx->view, gda_fault_of(GDA_ERR_INVALID, GDA_OP_CONTEXT, -1)));
+        gda_shmem_refuse(ctx, GDA_OP_CONTEXT);
 }
 
 GDA_API void gda_shmem_put(gda_shmem_ctx handle, void *to, const void *from, size_t bytes, int pe,
@@ -107,7 +131,7 @@ GDA_API void gda_shmem_put(gda_shmem_ctx handle, void *to, const void *from, siz
 {
     const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_PUT);
 
-    if (gda_shmem_check_pe(ctx, pe, GDA_OP_PUT))
+    if (gda_shmem_find_pe(handle, ctx, &pe, GDA_OP_PUT))
         gda_shmem_check(ctx, gda_op_put(gda_home_qp(ctx, pe), to, from, bytes, scope, blocking));
 }
 
@@ -116,7 +140,7 @@ GDA_API void gda_shmem_get(gda_shmem_ctx handle, void *to, const void *from, siz
 {
     const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_GET);
 
-    if (gda_shmem_check_pe(ctx, pe, GDA_OP_GET))
+    if (gda_shmem_find_pe(handle, ctx, &pe, GDA_OP_GET))
         gda_shmem_check(ctx, gda_op_get(gda_home_qp(ctx, pe), to, from, bytes, scope, blocking));
 }
 
@@ -128,7 +152,7 @@ GDA_API void gda_shmem_put_signal(gda_shmem_ctx handle, void *to, const void *fr
     gda_status status;
     gda_qp *qp;
 
-    if (!gda_shmem_check_pe(ctx, pe, GDA_OP_PUT))
+    if (!gda_shmem_find_pe(handle, ctx, &pe, GDA_OP_PUT))
         return;
     qp = gda_home_qp(ctx, pe);
     if (GDA_UNLIKELY((unsigned)op > GDA_SIGNAL_ADD))
@@ -143,7 +167,7 @@ GDA_API void gda_shmem_p(gda_shmem_ctx handle, void *to, uint64_t bits, unsigned
 {
     const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_PUT);
 
-    if (gda_shmem_check_pe(ctx, pe, GDA_OP_PUT))
+    if (gda_shmem_find_pe(handle, ctx, &pe, GDA_OP_PUT))
         gda_shmem_check(ctx, gda_op_put_value(gda_home_qp(ctx, pe), to, bits, bytes, GDA_OP_PUT));
 }
 
@@ -152,7 +176,7 @@ GDA_API uint64_t gda_shmem_g(gda_shmem_ctx handle, const void *from, unsigned by
     const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_GET);
     uint64_t bits = 0;
 
-    if (gda_shmem_check_pe(ctx, pe, GDA_OP_GET))
+    if (gda_shmem_find_pe(handle, ctx, &pe, GDA_OP_GET))
         gda_shmem_check(ctx, gda_op_get_value(gda_home_qp(ctx, pe), from, bytes, &bits));
     return bits;
 }
@@ -164,7 +188,7 @@ GDA_API uint64_t gda_shmem_atomic(gda_shmem_ctx handle, gda_update update, void 
     const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_ATOMIC);
     uint64_t old = 0;
 
-    if (gda_shmem_check_pe(ctx, pe, GDA_OP_ATOMIC))
+    if (gda_shmem_find_pe(handle, ctx, &pe, GDA_OP_ATOMIC))
         gda_shmem_check(ctx, gda_op_atomic(gda_home_qp(ctx, pe), word,
                                            gda_wqe_for_update(update, bytes, operand, compare),
                                            GDA_OP_ATOMIC, fetch ? &old : NULL));
@@ -211,7 +235,7 @@ GDA_API void gda_shmem_fence_pe(gda_shmem_ctx handle, int pe)
 {
     const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_FENCE);
 
-    if (gda_shmem_check_pe(ctx, pe, GDA_OP_FENCE) && ctx->network)
+    if (gda_shmem_find_pe(handle, ctx, &pe, GDA_OP_FENCE) && ctx->network)
         gda_shmem_check(ctx, gda_fence_qp(gda_home_qp(ctx, pe)));
     gda_release_system();
 }
@@ -223,11 +247,35 @@ GDA_API void gda_shmem_quiet(gda_shmem_ctx handle)
     gda_shmem_check(ctx, gda_op_quiet(ctx, false));
 }
 
+GDA_API void gda_shmem_quiet_pes(gda_shmem_ctx handle, const int *pes, size_t count)
+{
+    const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_QUIET);
+
+    for (size_t i = 0; i < count; i++) {
+        int pe = pes[i];
+
+        if (gda_shmem_find_pe(handle, ctx, &pe, GDA_OP_QUIET) && ctx->network)
+            gda_shmem_check(ctx, gda_visit_queues(gda_home_qp(ctx, pe), 1, ctx->stride, true));
+    }
+    if (ctx->network)
+        gda_shmem_check(ctx, gda_complete_kernel_posts(ctx));
+    gda_release_system();
+}
+
+GDA_API void gda_shmem_global_exit(gda_shmem_ctx handle, int status)
+{
+#if GDA_GPU_PASS
+    gda_global_exit(gda_shmem_ready_context(handle), status);
+#else
+    gda_exit_job(gda_world_of(gda_shmem_ready_context(handle)->view), status);
+#endif
+}
+
 GDA_API void gda_shmem_sync(gda_shmem_ctx handle, gda_scope scope)
 {
     const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_BARRIER);
 
-    gda_shmem_check(ctx, gda_op_sync(ctx, scope));
+    gda_shmem_check(ctx, gda_op_team_sync(ctx, GDA_TEAM_WORLD, scope));
 }
 
 GDA_API void gda_shmem_barrier(gda_shmem_ctx handle, gda_scope scope)

@@ -93,9 +93,7 @@ struct gda_view {
     struct gda_pool context_pool;
     struct gda_ctx *contexts; /* the handles that this pool gives out */
 
-    uint64_t *barrier_flags; /* symmetric: [round][sender] */
-
-    GDA_ALIGNED(128) uint64_t barrier_count;
+    GDA_ALIGNED(128) uint64_t barrier_count; /* the world barriers that this side has entered */
     uint64_t contexts_out;
     uint64_t refusals, failures; /* whoever raises one from zero fills in the mailbox */
 };
@@ -106,9 +104,11 @@ struct gda_ctx {
     struct gda_view *view;
     int32_t my_pe, n_pes;
     uint32_t qp_count;
-    uint32_t stride;  /* queues for each peer: qp_count for kernels, 1 for the host */
-    uint32_t home;    /* the index of this context's own queues */
-    uint32_t network; /* whether any queue can hold unfinished work */
+    uint32_t stride;       /* queues for each peer: qp_count for kernels, 1 for the host */
+    uint32_t home;         /* the index of this context's own queues */
+    uint32_t network;      /* whether any queue can hold unfinished work */
+    char *team_slots;      /* symmetric; see team_layout.h */
+    uint64_t *shared_team; /* the packed form of GDA_TEAM_SHARED */
 };
 
 #endif

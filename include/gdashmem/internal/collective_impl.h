@@ -1,0 +1,342 @@
+/* The operations of collective_ops.h. */
+#ifndef GDASHMEM_INTERNAL_COLLECTIVE_IMPL_H
+#define GDASHMEM_INTERNAL_COLLECTIVE_IMPL_H
+
+#include <gdashmem/internal/collective_ops.h>
+#include <gdashmem/internal/exchange.h>
+#include <gdashmem/internal/shmem_impl.h>
+
+/* Applies the policy at once, since the next step would only wait for its own timeout. */
+GDA_FN void gda_note(const gda_ctx *ctx, gda_status *first, gda_status status)
+{
+    gda_shmem_check(ctx, status);
+    *first = *first == GDA_OK ? status : *first;
+}
+
+GDA_API int gda_shmem_team_my_pe(gda_shmem_ctx handle, gda_team team)
+{
+    const gda_ctx *ctx = gda_shmem_ready_context(handle);
+
+    return gda_rank_of_pe(gda_shape_of(ctx, team), ctx->my_pe);
+}
+
+GDA_API int gda_shmem_team_n_pes(gda_shmem_ctx handle, gda_team team)
+{
+    return team ? gda_shape_of(gda_shmem_ready_context(handle), team).size : -1;
+}
+
+GDA_API int gda_shmem_team_translate(gda_shmem_ctx handle, gda_team from, int pe, gda_team to)
+{
+    const gda_ctx *ctx = gda_shmem_ready_context(handle);
+
+    return gda_rank_of_pe(gda_shape_of(ctx, to), gda_pe_of_rank(gda_shape_of(ctx, from), pe));
+}
+
+GDA_API gda_team gda_shmem_ctx_team(gda_shmem_ctx handle)
+{
+    gda_team team = (gda_team)handle.team_opaque;
+
+    if (!team)
+        return handle.ctx_opaque ? GDA_TEAM_WORLD : GDA_TEAM_INVALID;
+    return gda_team_unpack(team).slot == GDA_SLOT_SHARED ? GDA_TEAM_SHARED : team;
+}
+
+GDA_API int gda_shmem_team_ctx_create(gda_shmem_ctx parent, gda_team team, gda_shmem_ctx *created,
+                                      gda_scope scope)
+{
+    if (!team) {
+        if (gda_scope_rank(scope) == 0)
+            created->ctx_opaque = created->team_opaque = NULL;
+        gda_sync_scope(scope);
+        return 1;
+    }
+    if (team == GDA_TEAM_SHARED)
+        team = gda_shmem_ready_context(parent)->shared_team;
+    parent.team_opaque = team == GDA_TEAM_WORLD ? NULL : team;
+    return gda_shmem_ctx_create(parent, created, scope);
+}
+
+GDA_API int gda_shmem_team_sync(gda_shmem_ctx handle, gda_team team, gda_scope scope)
+{
+    const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_BARRIER);
+    gda_status status = team ? gda_op_team_sync(ctx, team, scope) : GDA_OK;
+
+    gda_shmem_check(ctx, status);
+    return status != GDA_OK;
+}
+
+GDA_API int gda_shmem_team_barrier(gda_shmem_ctx handle, gda_team team, gda_scope scope)
+{
+    const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_BARRIER);
+    gda_status status = team ? gda_op_team_barrier(ctx, team, scope, false) : GDA_OK;
+
+    gda_shmem_check(ctx, status);
+    return status != GDA_OK;
+}
+
+/* Threads may differ in status, so none leaves a loop early: they all meet in it. */
+GDA_FN gda_status gda_run_exchange(const struct gda_member *me, const uint64_t *team,
+                                   const struct gda_exchange *x, const struct gda_reduction *how,
+                                   gda_scope scope)
+{
+    bool direct = gda_goes_direct(me, x);
+    size_t most = direct ? x->bytes : gda_round_bytes(me);
+    const gda_ctx *ctx = me->ctx;
+    gda_status status = GDA_OK;
+    uint64_t round;
+
+    gda_sync_scope(scope);
+    round = gda_load(&me->slot->exchanges);
+    if (direct)
+        gda_note(ctx, &status, gda_op_team_sync(ctx, team, scope));
+
+    for (size_t offset = 0; offset < x->bytes; offset += most, round += !direct) {
+        size_t bytes = gda_least(x->bytes - offset, most);
+        char *inbox = gda_inbox(me, round % 2);
+
+        if (!direct && gda_uses_tags(me)) {
+            gda_note(ctx, &status,
+                     gda_tagged_round(me, x, how, offset, (unsigned)bytes, round, scope));
+            gda_sync_scope(scope);
+            continue;
+        }
+        if (direct && x->combines) {
+            gda_pull(me, x, how, scope);
+        } else if (gda_sends(x, me->rank)) {
+            char *to = direct ? x->to + me->rank * x->to_step : inbox + (size_t)me->rank * most;
+            struct gda_delivery what = {to,  x->from + offset, bytes, x->from_step, NULL, NULL,
+                                        NULL};
+
+            gda_note(ctx, &status, gda_deliver(ctx, team, &what, scope));
+        }
+        gda_note(ctx, &status, gda_await_delivery(me, team, scope));
+        if (direct)
+            continue;
+        if (x->combines)
+            gda_fold_inbox(me, inbox, (unsigned)bytes, how, scope);
+        gda_note(ctx, &status, gda_empty_inbox(me, x, inbox, offset, (unsigned)bytes, scope));
+        gda_sync_scope(scope);
+    }
+    if (gda_scope_rank(scope) == 0)
+        gda_store(&me->slot->exchanges, round);
+    return status;
+}
+
+typedef enum gda_pattern {
+    GDA_BROADCAST,
+    GDA_FCOLLECT,
+    GDA_ALLTOALL,
+    GDA_REDUCE,
+    GDA_REDUCE_SCATTER,
+} gda_pattern;
+
+/* Beyond any memory: a negative count comes out above it. */
+#define GDA_MAX_COLLECTIVE_BYTES ((size_t)1 << 47)
+
+/* One copy serves every type and scope. */
+GDA_COLD int gda_collective(const gda_ctx *ctx, const uint64_t *team, gda_pattern pattern, char *to,
+                            const char *from, size_t bytes, int root, struct gda_reduction how,
+                            gda_scope scope)
+{
+    struct gda_member me = gda_member_of(ctx, team);
+    bool rooted = pattern == GDA_BROADCAST;
+    gda_status status = GDA_OK;
+    size_t share = 0;
+
+    if (GDA_UNLIKELY(me.rank < 0))
+        return gda_shmem_refuse(ctx, GDA_OP_TEAM);
+    if (GDA_UNLIKELY(bytes > GDA_MAX_COLLECTIVE_BYTES ||
+                     (rooted && gda_pe_of_rank(me.shape, root) < 0) ||
+                     (bytes && (!to || (!from && (!rooted || root == me.rank))))))
+        return gda_shmem_refuse(ctx, GDA_OP_COLLECTIVE);
+
+    /* A large reduction has three steps: each member reduces a share, all collect the shares, and
+     * all reduce what is left over. Everything else has only the last. */
+    if (pattern == GDA_REDUCE && bytes > gda_round_bytes(&me))
+        share = bytes / (size_t)me.shape.size / 32 * 32;
+    for (int step = share ? 0 : 2; step < 3; step++) {
+        size_t done = share * (size_t)me.shape.size;
+        struct gda_exchange x = {to + done,
+                                 from + done,
+                                 bytes - done,
+                                 0,
+                                 0,
+                                 rooted ? root : -1,
+                                 pattern >= GDA_REDUCE && step != 1,
+                                 rooted || step < 2};
+
+        if (step < 2) {
+            char *mine = to + me.rank * share;
+
+            x.to = step ? to : mine;
+            x.from = step ? mine : from;
+            x.bytes = share;
+        }
+        if (pattern == GDA_FCOLLECT || pattern == GDA_ALLTOALL || step == 1)
+            x.to_step = x.bytes;
+        if (pattern == GDA_REDUCE_SCATTER || pattern == GDA_ALLTOALL || step == 0)
+            x.from_step = x.bytes;
+        if (x.bytes)
+            gda_note(ctx, &status, gda_run_exchange(&me, team, &x, &how, scope));
+    }
+    return status != GDA_OK;
+}
+
+GDA_FN int gda_copy_collective(gda_shmem_ctx handle, gda_team team, gda_pattern pattern, void *to,
+                               const void *from, size_t bytes, int root, gda_scope scope)
+{
+    struct gda_reduction none = GDA_ZERO;
+
+    return gda_collective(gda_shmem_context(handle, GDA_OP_COLLECTIVE), team, pattern, (char *)to,
+                          (const char *)from, bytes, root, none, scope);
+}
+
+GDA_API int gda_shmem_broadcast(gda_shmem_ctx handle, gda_team team, void *to, const void *from,
+                                size_t bytes, int root, gda_scope scope)
+{
+    return gda_copy_collective(handle, team, GDA_BROADCAST, to, from, bytes, root, scope);
+}
+
+GDA_API int gda_shmem_fcollect(gda_shmem_ctx handle, gda_team team, void *to, const void *from,
+                               size_t bytes, gda_scope scope)
+{
+    return gda_copy_collective(handle, team, GDA_FCOLLECT, to, from, bytes, 0, scope);
+}
+
+GDA_API int gda_shmem_alltoall(gda_shmem_ctx handle, gda_team team, void *to, const void *from,
+                               size_t bytes, gda_scope scope)
+{
+    return gda_copy_collective(handle, team, GDA_ALLTOALL, to, from, bytes, 0, scope);
+}
+
+GDA_API int gda_shmem_reduce(gda_shmem_ctx handle, gda_team team, void *to, const void *from,
+                             size_t count, struct gda_reduction how, bool scatter, gda_scope scope)
+{
+    return gda_collective(gda_shmem_context(handle, GDA_OP_COLLECTIVE), team,
+                          scatter ? GDA_REDUCE_SCATTER : GDA_REDUCE, (char *)to, (const char *)from,
+                          count > GDA_MAX_COLLECTIVE_BYTES ? SIZE_MAX : count * how.bytes, 0, how,
+                          scope);
+}
+
+/* Receivers first tell each sender where its data goes, and how much room there is. */
+GDA_API int gda_shmem_alltoallv(gda_shmem_ctx handle, gda_team team, void *to,
+                                const size_t *to_counts, const size_t *to_offsets, const void *from,
+                                const size_t *from_counts, const size_t *from_offsets, size_t size,
+                                gda_scope scope)
+{
+    const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_COLLECTIVE);
+    struct gda_member me = gda_member_of(ctx, team);
+    uint64_t *places = (uint64_t *)gda_inbox(&me, 2);
+    struct gda_delivery what = {(char *)to,  (const char *)from, size,  0,
+                                from_counts, from_offsets,       places};
+    gda_status status = GDA_OK;
+    bool fits = true;
+    int failed;
+
+    if (GDA_UNLIKELY(me.rank < 0))
+        return gda_shmem_refuse(ctx, GDA_OP_TEAM);
+    if (GDA_UNLIKELY(!to_counts || !to_offsets || !from_counts || !from_offsets))
+        return gda_shmem_refuse(ctx, GDA_OP_COLLECTIVE);
+    gda_sync_scope(scope);
+    for (size_t i = gda_scope_rank(scope); i < (size_t)me.shape.size; i += gda_scope_size(scope)) {
+        places[2 * i] = to_offsets[i];
+        places[2 * i + 1] = to_counts[i];
+    }
+    /* With these fences the exchange is also the barrier that frees the destinations. */
+    gda_release_system();
+    failed = gda_shmem_alltoall(handle, team, places, places, 2 * sizeof(*places), scope);
+    gda_acquire_system();
+
+    for (size_t i = 0; i < (size_t)me.shape.size; i++)
+        fits &= from_counts[i] <= places[2 * i + 1];
+    if (!fits)
+        failed = gda_shmem_refuse(ctx, GDA_OP_COLLECTIVE);
+    else if (!failed)
+        gda_note(ctx, &status, gda_deliver(ctx, team, &what, scope));
+    gda_note(ctx, &status, gda_await_delivery(&me, team, scope));
+    return failed || status != GDA_OK;
+}
+
+/* Whether word `index` of the set meets its condition now. `condition` is left as it was used. */
+GDA_FN gda_status gda_look(const struct gda_word_set *set, size_t index,
+                           struct gda_condition *condition, uint64_t *seen)
+{
+    size_t at = index * condition->bytes;
+    gda_status status = gda_data_load((const char *)set->words + at, condition->bytes, seen);
+    struct gda_condition wide;
+
+    if (set->values)
+        condition->value = gda_load_piece((const char *)set->values + at, condition->bytes).low;
+    if (status != GDA_OK)
+        return status;
+    if (condition->type != GDA_HALF)
+        return gda_holds(*seen, *condition) ? GDA_OK : GDA_AGAIN;
+    wide = *condition;
+    wide.value = gda_float_bits(gda_widen_half(condition->value));
+    wide.type = GDA_FLOATING;
+    wide.bytes = sizeof(float);
+    return gda_holds(gda_float_bits(gda_widen_half(*seen)), wide) ? GDA_OK : GDA_AGAIN;
+}
+
+GDA_COLD size_t gda_watch_set(const gda_ctx *ctx, struct gda_word_set set,
+                              struct gda_condition condition, gda_quorum quorum, bool once)
+{
+    size_t nothing = quorum == GDA_ANY ? SIZE_MAX : 0, start = 0, index = 0;
+    struct gda_patience patience = GDA_ZERO;
+    gda_status status = GDA_OK;
+    uint64_t seen = 0;
+
+    patience.for_program = true;
+    if (!ctx->view || (unsigned)condition.compare > GDA_LE ||
+        (set.count && (!set.words || (quorum == GDA_SOME && !set.indices))))
+        status = GDA_ERR_INVALID;
+    else if ((uintptr_t)set.words & (condition.bytes - 1))
+        status = GDA_ERR_MISALIGNED;
+    /* Repeated calls must not favour one word. */
+    if (quorum == GDA_ANY && set.count > 1)
+        start = (gda_clock_ns() * 0x9e3779b97f4a7c15 >> 32) % set.count;
+
+    /* For GDA_ALL, a word that has met its condition once is done with. */
+    for (size_t done = 0; status == GDA_OK;) {
+        size_t met = 0, unmet = 0;
+
+        for (size_t i = done; i < set.count; i++) {
+            size_t next = start + i < set.count ? start + i : start + i - set.count;
+
+            if (set.excluded && set.excluded[next])
+                continue;
+            index = next;
+            status = gda_look(&set, index, &condition, &seen);
+            if (status == GDA_OK && quorum == GDA_SOME)
+                set.indices[met] = index;
+            met += status == GDA_OK;
+            unmet += status != GDA_OK;
+            done = quorum == GDA_ALL ? i : 0;
+            if (status == GDA_OK ? quorum == GDA_ANY : status != GDA_AGAIN || quorum == GDA_ALL)
+                break;
+        }
+        if (status != GDA_OK && status != GDA_AGAIN)
+            break;
+        if (quorum == GDA_ALL ? !unmet : met != 0) {
+            gda_acquire_system();
+            return quorum == GDA_ALL ? 1 : quorum == GDA_ANY ? index : met;
+        }
+        if (once || !unmet) {
+            gda_relax(0); /* the caller is likely to be looping */
+            return nothing;
+        }
+        status = gda_keep_waiting(ctx->view, &patience);
+    }
+    gda_shmem_check(ctx, gda_fail_wait(ctx->view, status, GDA_OP_WAIT, -1,
+                                       (const char *)set.words + index * condition.bytes, condition,
+                                       seen));
+    return nothing;
+}
+
+GDA_API size_t gda_shmem_wait_many(gda_shmem_ctx handle, struct gda_word_set set,
+                                   struct gda_condition condition, gda_quorum quorum, bool once)
+{
+    return gda_watch_set(gda_shmem_context(handle, GDA_OP_WAIT), set, condition, quorum, once);
+}
+
+#endif

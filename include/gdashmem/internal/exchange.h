@@ -1,0 +1,322 @@
+/*
+ * The one pattern behind every data collective: each member gives each member some bytes, which
+ * the receiver places or combines. There are four ways to run it.
+ *
+ *   tagged  small, between kernels that map each other: through the inbox, with no fence
+ *   staged  small, otherwise: put into the inbox, and a barrier
+ *   pushed  large copies: put straight into the destination, between two barriers
+ *   pulled  large reductions, between kernels that map each other: loaded from the sources
+ *
+ * The first two take any size in rounds, and any buffers. Every member hears from every other in
+ * each round, so none gets two rounds ahead, and two inboxes in turn are enough.
+ */
+#ifndef GDASHMEM_INTERNAL_EXCHANGE_H
+#define GDASHMEM_INTERNAL_EXCHANGE_H
+
+#include <gdashmem/internal/barrier.h>
+#include <gdashmem/internal/combine.h>
+
+struct gda_exchange {
+    char *to;
+    const char *from;
+    size_t bytes;     /* from one member to one other */
+    size_t to_step;   /* between the senders' places in `to` */
+    size_t from_step; /* between the receivers' shares of `from` */
+    int root;         /* the only sender, or -1 */
+    bool combines;
+    bool disjoint; /* where `to` and `from` overlap, no other member touches them */
+};
+
+enum {
+    GDA_TAG_PERIOD = 1024,
+    GDA_PULLS_IN_FLIGHT = 4,
+};
+
+GDA_FN size_t gda_least(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+/* A team uses its inboxes in one way only. */
+GDA_FN bool gda_uses_tags(const struct gda_member *me)
+{
+#if GDA_GPU_PASS
+    return me->shape.mapped;
+#else
+    return me->shape.mapped && gda_cpu_lane;
+#endif
+}
+
+/* Inbox 2 is the words that follow the two real ones. */
+GDA_FN char *gda_inbox(const struct gda_member *me, uint64_t which)
+{
+    return (char *)(me->slot + 1) + which * gda_inbox_bytes(me->ctx->n_pes);
+}
+
+/* Each sender's part of an inbox. */
+GDA_FN unsigned gda_cell_bytes(const struct gda_member *me)
+{
+    return (unsigned)gda_inbox_bytes(me->ctx->n_pes) / (unsigned)me->shape.size / 32 * 32;
+}
+
+GDA_FN unsigned gda_round_bytes(const struct gda_member *me)
+{
+    return gda_uses_tags(me) ? gda_cell_bytes(me) / 2 : gda_cell_bytes(me);
+}
+
+GDA_FN bool gda_sends(const struct gda_exchange *x, int rank)
+{
+    return x->root < 0 || x->root == rank;
+}
+
+/* Each word carries four bytes and the round's tag. A piece's words lie `stride` apart, so that
+ * neighbouring lanes touch neighbouring words. */
+GDA_FN void gda_send_piece(uint64_t *words, unsigned stride, struct gda_piece piece, uint64_t tag)
+{
+    GDA_UNROLL
+    for (unsigned k = 0; k < 4; k++)
+        gda_store_system(&words[(size_t)k * stride], 8,
+                         tag << 32 | (uint32_t)((k < 2 ? piece.low : piece.high) >> k % 2 * 32));
+}
+
+GDA_FN gda_status gda_receive_piece(const struct gda_member *me, int sender, const uint64_t *words,
+                                    unsigned stride, uint64_t tag, struct gda_piece *piece)
+{
+    struct gda_patience patience = GDA_ZERO;
+    gda_status status = GDA_OK;
+
+    patience.for_program = true;
+    while (status == GDA_OK) {
+        uint64_t word[4], stale = 0;
+
+        GDA_UNROLL
+        for (unsigned k = 0; k < 4; k++) {
+            word[k] = gda_load_system(&words[(size_t)k * stride], 8);
+            stale |= word[k] >> 32 ^ tag;
+        }
+        piece->low = word[1] << 32 | (uint32_t)word[0];
+        piece->high = word[3] << 32 | (uint32_t)word[2];
+        if (!stale)
+            return GDA_OK;
+        status = gda_keep_waiting(me->ctx->view, &patience);
+    }
+    return gda_record(me->ctx->view,
+                      gda_fault_of(status, GDA_OP_BARRIER, gda_pe_of_rank(me->shape, sender)));
+}
+
+/* A member with nothing to give sends one piece all the same, to show that it has got this far. */
+GDA_FN gda_status gda_tagged_round(const struct gda_member *me, const struct gda_exchange *x,
+                                   const struct gda_reduction *how, size_t offset, unsigned bytes,
+                                   uint64_t round, gda_scope scope)
+{
+    unsigned first = gda_scope_rank(scope), step = gda_scope_size(scope);
+    unsigned members = (unsigned)me->shape.size, cell = gda_cell_bytes(me) / 8;
+    unsigned pieces = (bytes + GDA_PIECE - 1) / GDA_PIECE;
+    unsigned given = gda_sends(x, me->rank) ? pieces : 1, folded = x->combines ? members : 1;
+    uint64_t *inbox = (uint64_t *)gda_inbox(me, round % 2), tag = round % GDA_TAG_PERIOD + 1;
+    gda_status status = GDA_OK;
+
+    for (unsigned item = first; item < members * given; item += step) {
+        int rank = gda_rank_ahead(me, (int)(item / given) + 1);
+        unsigned index = item % given, at = index * GDA_PIECE;
+        uint64_t *words = (uint64_t *)gda_mapped_copy(gda_member_qp(me, rank), inbox);
+        struct gda_piece piece = {0, 0};
+
+        if (gda_sends(x, me->rank))
+            piece = gda_load_piece(x->from + rank * x->from_step + offset + at, bytes - at);
+        gda_send_piece(words + (size_t)me->rank * cell + index, pieces, piece, tag);
+    }
+    gda_sync_scope(scope); /* the destination may be the source */
+
+    for (unsigned item = first; item < (x->combines ? 1 : members) * pieces; item += step) {
+        unsigned sender = item / pieces, index = item % pieces, at = index * GDA_PIECE;
+        struct gda_piece sum = {0, 0}, next;
+
+        if (index && !gda_sends(x, (int)sender))
+            continue;
+        for (unsigned k = sender; k < sender + folded && status == GDA_OK; k++) {
+            status =
+                gda_receive_piece(me, (int)k, inbox + (size_t)k * cell + index, pieces, tag, &next);
+            sum = k == sender ? next : gda_combine(sum, next, how);
+        }
+        if (status == GDA_OK && gda_sends(x, (int)sender))
+            gda_store_piece(x->to + sender * x->to_step + offset + at, bytes - at, sum);
+    }
+
+    /* Tags repeat, so each inbox is wiped after its last use in a period. */
+    if (GDA_UNLIKELY(tag + 2 > GDA_TAG_PERIOD)) {
+        gda_sync_scope(scope);
+        for (unsigned i = first; i < members * cell; i += step)
+            gda_store_system(&inbox[i], 8, 0);
+        gda_release_system();
+    }
+    return status;
+}
+
+/* What one member puts to each, unless it has tables by member, in elements of `bytes` bytes. */
+struct gda_delivery {
+    char *to;
+    const char *from;
+    size_t bytes, from_step;
+    const size_t *counts, *from_offsets;
+    const uint64_t *to_offsets; /* every second word */
+};
+
+/*
+ * Starts the puts. The whole scope copies to each mapped member, and single threads post to the
+ * others. A barrier on the team must follow.
+ */
+GDA_COLD gda_status gda_deliver(const gda_ctx *ctx, const uint64_t *team,
+                                const struct gda_delivery *what, gda_scope scope)
+{
+    struct gda_member me = gda_member_of(ctx, team);
+    unsigned thread = gda_scope_rank(scope), threads = gda_scope_size(scope);
+    gda_status status = GDA_OK;
+
+    /* Two passes: lanes that post together share a doorbell, and the NIC works during the copies.
+     */
+    for (int copying = me.shape.mapped; copying <= 1; copying++) {
+        for (int i = copying ? 0 : (int)thread; i < me.shape.size && status == GDA_OK;
+             i += copying ? 1 : (int)threads) {
+            int rank = gda_rank_ahead(&me, i + 1);
+            gda_qp *qp = gda_member_qp(&me, rank);
+            size_t bytes = what->bytes * (what->counts ? what->counts[rank] : 1);
+            char *to =
+                what->to + (what->counts ? what->bytes * what->to_offsets[2 * (size_t)rank] : 0);
+            const char *from = what->from + (what->counts ? what->bytes * what->from_offsets[rank]
+                                                          : what->from_step * rank);
+            struct gda_span remote;
+
+            if (!bytes || copying != (rank == me.rank || qp->path == GDA_PATH_LOCAL) ||
+                (rank == me.rank && to == from))
+                continue;
+            status = gda_find_remote(qp, to, bytes, GDA_OP_PUT, &remote);
+            if (status == GDA_OK && !copying)
+                status = gda_post_awkward(qp, GDA_WR_WRITE, remote, (void *)from, bytes, false);
+            else if (status == GDA_OK)
+                status = gda_checked(
+                    qp,
+                    gda_data_copy(rank == me.rank ? to : (char *)(uintptr_t)remote.address, from,
+                                  bytes, thread, threads),
+                    GDA_OP_PUT);
+        }
+    }
+    /* A flag through a NIC is outside the GPU's memory model: each lane releases its stores. */
+    if (!me.shape.mapped)
+        gda_release_system();
+    return status;
+}
+
+/* After a delivery: all members' data has arrived, and the source is free. */
+GDA_FN gda_status gda_await_delivery(const struct gda_member *me, const uint64_t *team,
+                                     gda_scope scope)
+{
+    /* In a barrier of one round, each flag follows the data on its queue. */
+    bool flags_follow = me->shape.size <= GDA_BARRIER_RADIX;
+    gda_status status = GDA_OK;
+
+    for (int step = 0; step < 2; step++) {
+        gda_status result = GDA_OK;
+
+        if (step != flags_follow)
+            result = gda_op_team_sync(me->ctx, team, scope);
+        else if (!me->shape.mapped)
+            result = gda_quiet_scope(me->ctx, scope, false);
+        status = status == GDA_OK ? result : status;
+    }
+    gda_sync_scope(scope);
+    return status;
+}
+
+/* Combines all cells into the first, in order of rank, so that every member gets the same bits. */
+GDA_FN void gda_fold_inbox(const struct gda_member *me, char *inbox, unsigned bytes,
+                           const struct gda_reduction *how, gda_scope scope)
+{
+    size_t cell = gda_cell_bytes(me);
+
+    for (int rank = 1; rank < me->shape.size; rank++) {
+        struct gda_piece *sum = (struct gda_piece *)inbox;
+        const struct gda_piece *next = (const struct gda_piece *)(inbox + rank * cell);
+
+#if !GDA_GPU_PASS
+        if (how->combiner) {
+            how->combiner(sum, next, bytes / how->bytes);
+            continue;
+        }
+#endif
+        for (unsigned i = gda_scope_rank(scope); i * GDA_PIECE < bytes; i += gda_scope_size(scope))
+            sum[i] = gda_combine(sum[i], next[i], how);
+    }
+    gda_sync_scope(scope);
+}
+
+GDA_FN gda_status gda_empty_inbox(const struct gda_member *me, const struct gda_exchange *x,
+                                  char *inbox, size_t offset, unsigned bytes, gda_scope scope)
+{
+    gda_status status = GDA_OK;
+
+    for (int rank = 0; rank < (x->combines ? 1 : me->shape.size) && status == GDA_OK; rank++)
+        if (gda_sends(x, rank))
+            status = gda_data_copy(x->to + rank * x->to_step + offset,
+                                   inbox + (size_t)rank * gda_cell_bytes(me), bytes,
+                                   gda_scope_rank(scope), gda_scope_size(scope));
+    return gda_checked(gda_member_qp(me, me->rank), status, GDA_OP_GET);
+}
+
+/* Combines `lot` pieces, `apart` bytes apart, from every member's source. */
+GDA_FN void gda_pull_pieces(const struct gda_member *me, const struct gda_exchange *x,
+                            const struct gda_reduction *how, size_t at, size_t apart, unsigned lot)
+{
+    struct gda_piece sum[GDA_PULLS_IN_FLIGHT] = {{0, 0}}, next[GDA_PULLS_IN_FLIGHT];
+
+    for (int rank = 0; rank < me->shape.size; rank++) {
+        const char *from =
+            gda_mapped_copy(gda_member_qp(me, rank), x->from) + me->rank * x->from_step + at;
+
+        GDA_UNROLL
+        for (unsigned k = 0; k < lot; k++)
+            next[k] = lot > 1 ? *(const struct gda_piece *)(from + k * apart)
+                              : gda_load_piece(from, x->bytes - at);
+        GDA_UNROLL
+        for (unsigned k = 0; k < lot; k++)
+            sum[k] = rank ? gda_combine(sum[k], next[k], how) : next[k];
+    }
+    GDA_UNROLL
+    for (unsigned k = 0; k < lot; k++)
+        if (lot > 1)
+            *(struct gda_piece *)(x->to + at + k * apart) = sum[k];
+        else
+            gda_store_piece(x->to + at, x->bytes - at, sum[k]);
+}
+
+GDA_FN void gda_pull(const struct gda_member *me, const struct gda_exchange *x,
+                     const struct gda_reduction *how, gda_scope scope)
+{
+    size_t at = (size_t)gda_scope_rank(scope) * GDA_PIECE;
+    size_t apart = (size_t)gda_scope_size(scope) * GDA_PIECE;
+
+    if (((uintptr_t)x->to | (uintptr_t)x->from | x->from_step) % GDA_PIECE == 0)
+        for (; at + (GDA_PULLS_IN_FLIGHT - 1) * apart + GDA_PIECE <= x->bytes;
+             at += GDA_PULLS_IN_FLIGHT * apart)
+            gda_pull_pieces(me, x, how, at, apart, GDA_PULLS_IN_FLIGHT);
+    for (; at < x->bytes; at += apart)
+        gda_pull_pieces(me, x, how, at, apart, 1);
+}
+
+/* Whether the exchange can skip the inbox. All members come to the same answer. */
+GDA_FN bool gda_goes_direct(const struct gda_member *me, const struct gda_exchange *x)
+{
+    size_t others = (size_t)me->shape.size - 1;
+    size_t to_bytes = x->bytes + others * x->to_step, from_bytes = x->bytes + others * x->from_step;
+    uintptr_t to = (uintptr_t)x->to, from = (uintptr_t)x->from;
+
+    if (x->bytes <= gda_round_bytes(me) || (x->combines && !gda_uses_tags(me)))
+        return false;
+    if (!x->disjoint && to < from + from_bytes && from < to + to_bytes)
+        return false;
+    return gda_remote_span(gda_member_qp(me, me->rank), x->combines ? x->from : x->to,
+                           x->combines ? from_bytes : to_bytes)
+               .address != 0;
+}
+
+#endif
