@@ -87,6 +87,8 @@ static gda_qp *fill_queue(const gda_world *world, const struct gda_side *side,
     qp->rkey = window->key;
     qp->sink = control->base + offsetof(struct gda_control, sink);
     qp->buffer_key = control->lkey[qp->path];
+    if (world->settings.stats)
+        qp->caps |= GDA_CAP_COUNTED;
     if (world->memory[GDA_REGION_HEAP].device != side->device)
         qp->caps &= ~(uint32_t)GDA_CAP_DEVICE_MEMORY;
     qp->view = (struct gda_view *)(image->final + image->view);

@@ -57,7 +57,7 @@ static void *gda_module_find_ctx(void)
 #define GDA_MODULE_FIND_CTX NULL
 #endif
 
-static struct gda_module gda_this_module = {
+static __attribute__((unused)) struct gda_module gda_this_module = {
     GDA_DEVICE_ABI,
     GDA_VERSION,
     __BASE_FILE__,
@@ -69,6 +69,8 @@ static struct gda_module gda_this_module = {
     false,
 };
 
+/* The library's own kernels are handed their context. */
+#ifndef GDA_UNLISTED_MODULE
 __attribute__((constructor)) static void gda_module_load(void)
 {
     gda_module_register(&gda_this_module);
@@ -78,5 +80,6 @@ __attribute__((destructor)) static void gda_module_unload(void)
 {
     gda_module_unregister(&gda_this_module);
 }
+#endif
 
 #endif

@@ -2,10 +2,15 @@
 #ifndef ROCSHMEM_API_H
 #define ROCSHMEM_API_H
 
-#include <gdashmem/internal/shmem_ops.h>
+#include <gdashmem/internal/collective_ops.h>
 #include <gdashmem/internal/type_lists.h>
+#include <gdashmem/kernel.h>
+#include <rocshmem/element_types.h>
+#include <rocshmem/rocshmem_config.h>
 
 #ifdef __cplusplus
+#include <array>
+
 namespace rocshmem
 {
 #endif
@@ -14,7 +19,11 @@ namespace rocshmem
 
 #include <rocshmem/atomics.h>
 #include <rocshmem/rma.h>
+#include <rocshmem/streams.h>
 #include <rocshmem/sync.h>
+
+#include <rocshmem/collectives.h>
+#include <rocshmem/values.h>
 
 #ifdef __cplusplus
 }

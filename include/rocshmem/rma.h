@@ -3,7 +3,7 @@
  *
  *   rocshmem_[ctx_]{T_put,putmem,T_get,getmem}[_nbi][_wave,_wg]
  *   rocshmem_[ctx_]{T_put,putmem}_signal[_nbi][_wave,_wg]
- *   rocshmem_[ctx_]T_{p,g}
+ *   rocshmem_[ctx_]signal_{set,add}
  */
 #ifndef ROCSHMEM_RMA_H
 #define ROCSHMEM_RMA_H
@@ -48,29 +48,27 @@ enum ROCSHMEM_SIGNAL_OPS {
     GDA_ROC_PUT_SIGNAL(put##_signal_nbi##suffix, type, size, scope, false)
 
 #define GDA_ROC_RMA(name, type, kind)                                                              \
-    GDA_ROC_RMA_IN_SCOPE(name##_put, name##_get, type, sizeof(type), , GDA_THREAD)                 \
-    GDA_ROC_RMA_IN_SCOPE(name##_put, name##_get, type, sizeof(type), _wave, GDA_WAVE)              \
-    GDA_ROC_RMA_IN_SCOPE(name##_put, name##_get, type, sizeof(type), _wg, GDA_GROUP)               \
-    GDA_SHARED_FN void rocshmem_ctx_##name##_p(rocshmem_ctx_t ctx, type *dest, type value, int pe) \
-    {                                                                                              \
-        gda_shmem_p(ctx, dest, gda_##name##_bits(value), sizeof(type), pe);                        \
-    }                                                                                              \
-    GDA_SHARED_FN void rocshmem_##name##_p(type *dest, type value, int pe)                         \
-    {                                                                                              \
-        rocshmem_ctx_##name##_p(ROCSHMEM_CTX_DEFAULT, dest, value, pe);                            \
-    }                                                                                              \
-    GDA_SHARED_FN type rocshmem_ctx_##name##_g(rocshmem_ctx_t ctx, const type *source, int pe)     \
-    {                                                                                              \
-        return gda_##name##_from_bits(gda_shmem_g(ctx, source, sizeof(type), pe));                 \
-    }                                                                                              \
-    GDA_SHARED_FN type rocshmem_##name##_g(const type *source, int pe)                             \
-    {                                                                                              \
-        return rocshmem_ctx_##name##_g(ROCSHMEM_CTX_DEFAULT, source, pe);                          \
-    }
+    GDA_ROC_RMA_IN_SCOPE(name##_put, name##_get, type, gda_##name##_size, , GDA_THREAD)            \
+    GDA_ROC_RMA_IN_SCOPE(name##_put, name##_get, type, gda_##name##_size, _wave, GDA_WAVE)         \
+    GDA_ROC_RMA_IN_SCOPE(name##_put, name##_get, type, gda_##name##_size, _wg, GDA_GROUP)
 
-GDA_RMA_TYPES(GDA_ROC_RMA)
+GDA_ROC_TYPES(GDA_ROC_RMA)
 GDA_ROC_RMA_IN_SCOPE(putmem, getmem, void, 1, , GDA_THREAD)
 GDA_ROC_RMA_IN_SCOPE(putmem, getmem, void, 1, _wave, GDA_WAVE)
 GDA_ROC_RMA_IN_SCOPE(putmem, getmem, void, 1, _wg, GDA_GROUP)
+
+#define GDA_ROC_SIGNAL(routine, op)                                                                \
+    GDA_SHARED_FN void rocshmem_ctx_##routine(rocshmem_ctx_t ctx, uint64_t *sig_addr,              \
+                                              uint64_t signal, int pe)                             \
+    {                                                                                              \
+        gda_shmem_put_signal(ctx, NULL, NULL, 0, sig_addr, signal, op, pe, GDA_THREAD, false);     \
+    }                                                                                              \
+    GDA_SHARED_FN void rocshmem_##routine(uint64_t *sig_addr, uint64_t signal, int pe)             \
+    {                                                                                              \
+        rocshmem_ctx_##routine(ROCSHMEM_CTX_DEFAULT, sig_addr, signal, pe);                        \
+    }
+
+GDA_ROC_SIGNAL(signal_set, ROCSHMEM_SIGNAL_SET)
+GDA_ROC_SIGNAL(signal_add, ROCSHMEM_SIGNAL_ADD)
 
 #endif

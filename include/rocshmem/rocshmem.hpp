@@ -2,6 +2,17 @@
 #ifndef ROCSHMEM_ROCSHMEM_HPP
 #define ROCSHMEM_ROCSHMEM_HPP
 
+#if __has_include(<mpi.h>)
+/* The C++ bindings would need a library of their own. */
+#ifndef OMPI_SKIP_MPICXX
+#define OMPI_SKIP_MPICXX 1
+#endif
+#ifndef MPICH_SKIP_MPICXX
+#define MPICH_SKIP_MPICXX 1
+#endif
+#include <mpi.h>
+#endif
+
 #include <rocshmem/api.h>
 
 GDA_SHARED_FN bool operator==(const rocshmem_ctx &a, const rocshmem_ctx &b)
@@ -17,6 +28,48 @@ GDA_SHARED_FN bool operator!=(const rocshmem_ctx &a, const rocshmem_ctx &b)
 namespace rocshmem
 {
 
+#ifndef VERSION
+constexpr char VERSION[] = ROCSHMEM_VERSION;
+#endif
+
+namespace host
+{
+using rocshmem::ROCSHMEM_TEAM_SHARED;
+using rocshmem::ROCSHMEM_TEAM_WORLD;
+} // namespace host
+
+namespace device = host;
+
+#ifdef MPI_VERSION
+static inline void rocshmem_init(MPI_Comm comm)
+{
+    rocshmem_init_comm(&comm);
+}
+
+static inline int rocshmem_init_thread(int, int *provided, MPI_Comm comm)
+{
+    rocshmem_init_comm(&comm);
+    if (provided)
+        rocshmem_query_thread(provided);
+    return ROCSHMEM_SUCCESS;
+}
+#endif
+
+static inline int rocshmem_hipmodule_init(void *module)
+{
+    return rocshmem_hipmodule_init(module, nullptr);
+}
+
+GDA_SHARED_FN int rocshmem_wg_ctx_create(rocshmem_ctx_t *ctx)
+{
+    return rocshmem_wg_ctx_create(0, ctx);
+}
+
+GDA_SHARED_FN void rocshmem_barrier(rocshmem_team_t team)
+{
+    rocshmem_team_barrier(team);
+}
+
 GDA_SHARED_FN void rocshmem_fence(int pe)
 {
     rocshmem_fence_pe(pe);
@@ -26,6 +79,19 @@ GDA_SHARED_FN void rocshmem_ctx_fence(rocshmem_ctx_t ctx, int pe)
 {
     rocshmem_ctx_fence_pe(ctx, pe);
 }
+
+/* Older forms: the vector waits with one value, and a broadcast to an active set. */
+#define GDA_ROC_OLDER_FORMS(name, type, kind)                                                      \
+    GDA_ROC_WAITS_ON_MANY(GDA_SHARED_FN, name, type, kind, _vector, type value, &value, NULL)      \
+    static inline void rocshmem_ctx_##name##_broadcast(                                            \
+        rocshmem_ctx_t ctx, type *dest, const type *source, int nelems, int pe_root, int pe_start, \
+        int log_pe_stride, int pe_size, long *p_sync)                                              \
+    {                                                                                              \
+        rocshmem_ctx_broadcastmem_active_set(ctx, dest, source, (size_t)nelems * sizeof(type),     \
+                                             pe_root, pe_start, log_pe_stride, pe_size, p_sync);   \
+    }
+
+GDA_RMA_TYPES(GDA_ROC_OLDER_FORMS)
 
 } // namespace rocshmem
 

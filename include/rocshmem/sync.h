@@ -1,8 +1,7 @@
 /*
  * Waiting and ordering. Part of <rocshmem/api.h>.
  *
- *   rocshmem_T_{wait_until,test}
- *   rocshmem_{barrier_all,sync_all}[_wave,_wg]
+ *   rocshmem_{barrier_all,sync_all,barrier,ctx_barrier,ctx_sync,signal_fetch}[_wave,_wg]
  */
 #ifndef ROCSHMEM_SYNC_H
 #define ROCSHMEM_SYNC_H
@@ -16,36 +15,30 @@ enum rocshmem_cmps {
     ROCSHMEM_CMP_LE,
 };
 
-#define GDA_ROC_WAITS(name, type, kind)                                                            \
-    GDA_SHARED_FN struct gda_condition gda_##name##_condition(int cmp, type value)                 \
-    {                                                                                              \
-        struct gda_condition condition = {gda_##name##_bits(value), (gda_compare)cmp, kind,        \
-                                          sizeof(type)};                                           \
-                                                                                                   \
-        return condition;                                                                          \
-    }                                                                                              \
-    GDA_SHARED_FN void rocshmem_##name##_wait_until(type *ivar, int cmp, type value)               \
-    {                                                                                              \
-        gda_shmem_wait(ROCSHMEM_CTX_DEFAULT, ivar, gda_##name##_condition(cmp, value));            \
-    }                                                                                              \
-    GDA_SHARED_FN int rocshmem_##name##_test(type *ivar, int cmp, type value)                      \
-    {                                                                                              \
-        return gda_shmem_test(ROCSHMEM_CTX_DEFAULT, ivar, gda_##name##_condition(cmp, value));     \
-    }
-
-GDA_RMA_TYPES(GDA_ROC_WAITS)
-
 GDA_SHARED_FN uint64_t rocshmem_signal_wait_until(uint64_t *sig_addr, int cmp, uint64_t value)
 {
-    return gda_shmem_wait(ROCSHMEM_CTX_DEFAULT, sig_addr, gda_uint64_condition(cmp, value));
-}
+    struct gda_condition condition = {value, (gda_compare)cmp, GDA_UNSIGNED, sizeof(value)};
 
-GDA_SHARED_FN uint64_t rocshmem_signal_fetch(const uint64_t *sig_addr)
-{
-    return gda_shmem_peek(ROCSHMEM_CTX_DEFAULT, sig_addr);
+    return gda_shmem_wait(ROCSHMEM_CTX_DEFAULT, sig_addr, condition);
 }
 
 #define GDA_ROC_SYNC_IN_SCOPE(suffix, scope)                                                       \
+    GDA_SHARED_FN uint64_t rocshmem_signal_fetch##suffix(const uint64_t *sig_addr)                 \
+    {                                                                                              \
+        return gda_shmem_peek_together(ROCSHMEM_CTX_DEFAULT, sig_addr, scope);                     \
+    }                                                                                              \
+    GDA_SHARED_FN void rocshmem_ctx_barrier##suffix(rocshmem_ctx_t ctx, rocshmem_team_t team)      \
+    {                                                                                              \
+        gda_shmem_team_barrier(ctx, team, scope);                                                  \
+    }                                                                                              \
+    GDA_SHARED_FN void rocshmem_ctx_sync##suffix(rocshmem_ctx_t ctx, rocshmem_team_t team)         \
+    {                                                                                              \
+        gda_shmem_team_sync(ctx, team, scope);                                                     \
+    }                                                                                              \
+    GDA_SHARED_FN void rocshmem_barrier##suffix(void)                                              \
+    {                                                                                              \
+        gda_shmem_barrier(ROCSHMEM_CTX_DEFAULT, scope);                                            \
+    }                                                                                              \
     GDA_SHARED_FN void rocshmem_barrier_all##suffix(void)                                          \
     {                                                                                              \
         gda_shmem_barrier(ROCSHMEM_CTX_DEFAULT, scope);                                            \
@@ -87,6 +80,69 @@ GDA_SHARED_FN void rocshmem_ctx_quiet(rocshmem_ctx_t ctx)
 GDA_SHARED_FN void rocshmem_quiet(void)
 {
     gda_shmem_quiet(ROCSHMEM_CTX_DEFAULT);
+}
+
+GDA_SHARED_FN void rocshmem_ctx_pe_quiet(rocshmem_ctx_t ctx, const int *target_pes, size_t npes)
+{
+    gda_shmem_quiet_pes(ctx, target_pes, npes);
+}
+
+GDA_SHARED_FN void rocshmem_pe_quiet(const int *target_pes, size_t npes)
+{
+    gda_shmem_quiet_pes(ROCSHMEM_CTX_DEFAULT, target_pes, npes);
+}
+
+GDA_SHARED_FN void rocshmem_ctx_threadfence_system(rocshmem_ctx_t ctx)
+{
+    (void)ctx;
+    gda_shmem_threadfence();
+}
+
+GDA_SHARED_FN void rocshmem_threadfence_system(void)
+{
+    gda_shmem_threadfence();
+}
+
+GDA_SHARED_FN void rocshmem_team_barrier(rocshmem_team_t team)
+{
+    rocshmem_ctx_barrier(ROCSHMEM_CTX_DEFAULT, team);
+}
+
+GDA_SHARED_FN void rocshmem_team_sync(rocshmem_team_t team)
+{
+    rocshmem_ctx_sync(ROCSHMEM_CTX_DEFAULT, team);
+}
+
+/* Older spellings. */
+
+GDA_SHARED_FN void rocshmem_wg_barrier_all(void)
+{
+    rocshmem_barrier_all_wg();
+}
+
+GDA_SHARED_FN void rocshmem_wg_sync_all(void)
+{
+    rocshmem_sync_all_wg();
+}
+
+GDA_SHARED_FN void rocshmem_ctx_wg_barrier_all(rocshmem_ctx_t ctx)
+{
+    gda_shmem_barrier(ctx, GDA_GROUP);
+}
+
+GDA_SHARED_FN void rocshmem_ctx_wg_sync_all(rocshmem_ctx_t ctx)
+{
+    gda_shmem_sync(ctx, GDA_GROUP);
+}
+
+GDA_SHARED_FN void rocshmem_ctx_wg_team_sync(rocshmem_ctx_t ctx, rocshmem_team_t team)
+{
+    rocshmem_ctx_sync_wg(ctx, team);
+}
+
+GDA_SHARED_FN void rocshmem_wg_team_sync(rocshmem_team_t team)
+{
+    rocshmem_ctx_sync_wg(ROCSHMEM_CTX_DEFAULT, team);
 }
 
 #endif

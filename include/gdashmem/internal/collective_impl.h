@@ -119,6 +119,7 @@ GDA_FN gda_status gda_run_exchange(const struct gda_member *me, const uint64_t *
     }
     if (gda_scope_rank(scope) == 0)
         gda_store(&me->slot->exchanges, round);
+    gda_sync_scope(scope);
     return status;
 }
 
@@ -258,8 +259,8 @@ GDA_API int gda_shmem_alltoallv(gda_shmem_ctx handle, gda_team team, void *to,
 }
 
 /* Whether word `index` of the set meets its condition now. `condition` is left as it was used. */
-GDA_FN gda_status gda_look(const struct gda_word_set *set, size_t index,
-                           struct gda_condition *condition, uint64_t *seen)
+GDA_FN gda_status gda_look_at_word(const struct gda_word_set *set, size_t index,
+                                   struct gda_condition *condition, uint64_t *seen)
 {
     size_t at = index * condition->bytes;
     gda_status status = gda_data_load((const char *)set->words + at, condition->bytes, seen);
@@ -306,7 +307,7 @@ GDA_COLD size_t gda_watch_set(const gda_ctx *ctx, struct gda_word_set set,
             if (set.excluded && set.excluded[next])
                 continue;
             index = next;
-            status = gda_look(&set, index, &condition, &seen);
+            status = gda_look_at_word(&set, index, &condition, &seen);
             if (status == GDA_OK && quorum == GDA_SOME)
                 set.indices[met] = index;
             met += status == GDA_OK;
@@ -318,7 +319,7 @@ GDA_COLD size_t gda_watch_set(const gda_ctx *ctx, struct gda_word_set set,
         if (status != GDA_OK && status != GDA_AGAIN)
             break;
         if (quorum == GDA_ALL ? !unmet : met != 0) {
-            gda_acquire_system();
+            gda_shmem_check(ctx, gda_acquire_from_peers(ctx, GDA_OP_WAIT));
             return quorum == GDA_ALL ? 1 : quorum == GDA_ANY ? index : met;
         }
         if (once || !unmet) {

@@ -192,7 +192,7 @@ GDA_COLD gda_status gda_deliver(const gda_ctx *ctx, const uint64_t *team,
                 continue;
             status = gda_find_remote(qp, to, bytes, GDA_OP_PUT, &remote);
             if (status == GDA_OK && !copying)
-                status = gda_post_awkward(qp, GDA_WR_WRITE, remote, (void *)from, bytes, false);
+                status = gda_post_unusual(qp, GDA_WR_WRITE, remote, (void *)from, bytes, false);
             else if (status == GDA_OK)
                 status = gda_checked(
                     qp,

@@ -4,6 +4,7 @@
 
 #include <gdashmem/internal/barrier.h>
 #include <gdashmem/internal/shmem_ops.h>
+#include <gdashmem/kernel.h>
 
 #if GDA_GPU_PASS
 
@@ -224,6 +225,38 @@ GDA_API uint64_t gda_shmem_peek(gda_shmem_ctx handle, const uint64_t *signal)
     return gda_shmem_wait(handle, signal, anything);
 }
 
+GDA_FN uint64_t gda_share_in_scope(uint64_t value, gda_scope scope)
+{
+    if (scope == GDA_WAVE)
+        return gda_shuffle(gda_wave_lanes(), value, 0);
+    if (gda_scope_size(scope) > 1) {
+        GDA_GROUP_MEMORY(uint64_t, shared);
+
+        if (gda_thread_id() == 0)
+            *shared = value;
+        gda_sync_group();
+        value = *shared;
+        gda_sync_group();
+    }
+    return value;
+}
+
+/* All threads get one value, so that they can branch on it together. */
+GDA_API uint64_t gda_shmem_peek_together(gda_shmem_ctx handle, const uint64_t *signal,
+                                         gda_scope scope)
+{
+    uint64_t value = gda_scope_rank(scope) == 0 ? gda_shmem_peek(handle, signal) : 0;
+
+    gda_sync_scope(scope);
+    return gda_share_in_scope(value, scope);
+}
+
+GDA_API void gda_shmem_threadfence(void)
+{
+    gda_release_system();
+    gda_acquire_system();
+}
+
 GDA_API void gda_shmem_fence(gda_shmem_ctx handle)
 {
     const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_FENCE);
@@ -245,6 +278,13 @@ GDA_API void gda_shmem_quiet(gda_shmem_ctx handle)
     const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_QUIET);
 
     gda_shmem_check(ctx, gda_op_quiet(ctx, false));
+}
+
+GDA_API void gda_shmem_quiet_all(gda_shmem_ctx handle)
+{
+    const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_QUIET);
+
+    gda_shmem_check(ctx, gda_op_quiet(ctx, true));
 }
 
 GDA_API void gda_shmem_quiet_pes(gda_shmem_ctx handle, const int *pes, size_t count)

@@ -42,9 +42,13 @@ GDA_API uint64_t gda_shmem_wait(gda_shmem_ctx ctx, const void *word,
                                 struct gda_condition condition);
 GDA_API int gda_shmem_test(gda_shmem_ctx ctx, const void *word, struct gda_condition condition);
 GDA_API uint64_t gda_shmem_peek(gda_shmem_ctx ctx, const uint64_t *signal);
+GDA_API uint64_t gda_shmem_peek_together(gda_shmem_ctx ctx, const uint64_t *signal,
+                                         gda_scope scope);
+GDA_API void gda_shmem_threadfence(void);
 GDA_API void gda_shmem_fence(gda_shmem_ctx ctx);
 GDA_API void gda_shmem_fence_pe(gda_shmem_ctx ctx, int pe);
 GDA_API void gda_shmem_quiet(gda_shmem_ctx ctx);
+GDA_API void gda_shmem_quiet_all(gda_shmem_ctx ctx); /* every context of the caller's side */
 GDA_API void gda_shmem_quiet_pes(gda_shmem_ctx ctx, const int *pes, size_t count);
 GDA_API void gda_shmem_global_exit(gda_shmem_ctx ctx, int status);
 GDA_API void gda_shmem_sync(gda_shmem_ctx ctx, gda_scope scope);

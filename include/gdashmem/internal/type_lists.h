@@ -27,8 +27,8 @@
     X(float, float, GDA_FLOATING)                                                                  \
     X(double, double, GDA_FLOATING)
 
-#define GDA_RMA_TYPES(X)                                                                           \
-    GDA_ATOMIC_TYPES(X)                                                                            \
+#define GDA_INTEGER_TYPES(X)                                                                       \
+    GDA_ARITHMETIC_TYPES(X)                                                                        \
     X(char, char, (char)-1 < 1 ? GDA_SIGNED : GDA_UNSIGNED)                                        \
     X(schar, signed char, GDA_SIGNED)                                                              \
     X(short, short, GDA_SIGNED)                                                                    \
@@ -38,6 +38,11 @@
     X(int16, int16_t, GDA_SIGNED)                                                                  \
     X(uint8, uint8_t, GDA_UNSIGNED)                                                                \
     X(uint16, uint16_t, GDA_UNSIGNED)
+
+#define GDA_RMA_TYPES(X)                                                                           \
+    GDA_INTEGER_TYPES(X)                                                                           \
+    X(float, float, GDA_FLOATING)                                                                  \
+    X(double, double, GDA_FLOATING)
 
 /* gda_NAME_bits() and gda_NAME_from_bits() carry a value through the untyped operations. */
 #define GDA_DEFINE_BIT_CASTS(name, type, kind)                                                     \

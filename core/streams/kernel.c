@@ -1,0 +1,60 @@
+/*
+ * Compiled as C, HIP or CUDA. One kernel serves all calls, so that a runtime which loads kernels
+ * lazily never has to load one while another waits on a stream.
+ */
+#include "streams.h"
+
+GDA_FN void transfer(gda_shmem_ctx ctx, const struct gda_stream_call *call)
+{
+    size_t offset = gda_group_id() * call->share;
+    size_t bytes = call->count - offset < call->share ? call->count - offset : call->share;
+    const char *from = (const char *)call->from + offset;
+    char *to = (char *)call->to + offset;
+
+    if (call->verb == GDA_STREAM_PUT)
+        gda_shmem_put(ctx, to, from, bytes, call->pe, GDA_GROUP, true);
+    else
+        gda_shmem_get(ctx, to, from, bytes, call->pe, GDA_GROUP, true);
+}
+
+GDA_KERNEL(stream_call, struct gda_stream_call, call)
+{
+    struct gda_condition condition = {call.value, (gda_compare)call.op, GDA_UNSIGNED, 8};
+    gda_shmem_ctx ctx = {call.ctx, NULL};
+
+    switch (call.verb) {
+    case GDA_STREAM_QUIET:
+    case GDA_STREAM_BARRIER:
+    case GDA_STREAM_SYNC:
+        if (call.verb != GDA_STREAM_SYNC)
+            gda_shmem_quiet_all(ctx);
+        gda_shmem_team_sync(ctx, call.team, GDA_GROUP);
+        break;
+    case GDA_STREAM_PUT:
+    case GDA_STREAM_GET:
+        transfer(ctx, &call);
+        break;
+    case GDA_STREAM_PUT_SIGNAL:
+        gda_shmem_put_signal(ctx, call.to, call.from, call.count, call.signal, call.value, call.op,
+                             call.pe, GDA_GROUP, true);
+        break;
+    case GDA_STREAM_WAIT:
+        gda_shmem_wait(ctx, call.signal, condition);
+        break;
+    case GDA_STREAM_ALLTOALL:
+        gda_shmem_alltoall(ctx, call.team, call.to, call.from, call.count, GDA_GROUP);
+        break;
+    case GDA_STREAM_BROADCAST:
+        gda_shmem_broadcast(ctx, call.team, call.to, call.from, call.count, call.pe, GDA_GROUP);
+        break;
+    case GDA_STREAM_REDUCE:
+        gda_shmem_reduce(ctx, call.team, call.to, call.from, call.count, call.how, false,
+                         GDA_GROUP);
+        break;
+    }
+}
+
+const struct gda_kernel *gda_stream_kernel(void)
+{
+    return &stream_call;
+}
