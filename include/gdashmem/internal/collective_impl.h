@@ -220,12 +220,12 @@ GDA_API int gda_shmem_reduce(gda_shmem_ctx handle, gda_team team, void *to, cons
 }
 
 /* Receivers first tell each sender where its data goes, and how much room there is. */
-GDA_API int gda_shmem_alltoallv(gda_shmem_ctx handle, gda_team team, void *to,
-                                const size_t *to_counts, const size_t *to_offsets, const void *from,
-                                const size_t *from_counts, const size_t *from_offsets, size_t size,
-                                gda_scope scope)
+GDA_COLD int gda_exchange_ragged(const gda_ctx *ctx, gda_team team, void *to,
+                                 const size_t *to_counts, const size_t *to_offsets,
+                                 const void *from, const size_t *from_counts,
+                                 const size_t *from_offsets, size_t size, gda_scope scope)
 {
-    const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_COLLECTIVE);
+    struct gda_reduction none = GDA_ZERO;
     struct gda_member me = gda_member_of(ctx, team);
     uint64_t *places = (uint64_t *)gda_inbox(&me, 2);
     struct gda_delivery what = {(char *)to,  (const char *)from, size,  0,
@@ -245,7 +245,8 @@ GDA_API int gda_shmem_alltoallv(gda_shmem_ctx handle, gda_team team, void *to,
     }
     /* With these fences the exchange is also the barrier that frees the destinations. */
     gda_release_system();
-    failed = gda_shmem_alltoall(handle, team, places, places, 2 * sizeof(*places), scope);
+    failed = gda_collective(ctx, team, GDA_ALLTOALL, (char *)places, (char *)places,
+                            2 * sizeof(*places), 0, none, scope);
     gda_acquire_system();
 
     for (size_t i = 0; i < (size_t)me.shape.size; i++)
@@ -256,6 +257,15 @@ GDA_API int gda_shmem_alltoallv(gda_shmem_ctx handle, gda_team team, void *to,
         gda_note(ctx, &status, gda_deliver(ctx, team, &what, scope));
     gda_note(ctx, &status, gda_await_delivery(&me, team, scope));
     return failed || status != GDA_OK;
+}
+
+GDA_API int gda_shmem_alltoallv(gda_shmem_ctx handle, gda_team team, void *to,
+                                const size_t *to_counts, const size_t *to_offsets, const void *from,
+                                const size_t *from_counts, const size_t *from_offsets, size_t size,
+                                gda_scope scope)
+{
+    return gda_exchange_ragged(gda_shmem_context(handle, GDA_OP_COLLECTIVE), team, to, to_counts,
+                               to_offsets, from, from_counts, from_offsets, size, scope);
 }
 
 /* Whether word `index` of the set meets its condition now. `condition` is left as it was used. */

@@ -253,8 +253,7 @@ GDA_API uint64_t gda_shmem_peek_together(gda_shmem_ctx handle, const uint64_t *s
 
 GDA_API void gda_shmem_threadfence(void)
 {
-    gda_release_system();
-    gda_acquire_system();
+    gda_fence_system();
 }
 
 GDA_API void gda_shmem_fence(gda_shmem_ctx handle)
