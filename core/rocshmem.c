@@ -1,6 +1,7 @@
 /* The routines of rocSHMEM's API that only the host calls. */
 #include "bootstrap/launcher.h"
 #include "default_world.h"
+#include "regions.h"
 #include "settings.h"
 
 #include <gdashmem/stats.h>
@@ -155,6 +156,33 @@ void rocshmem_free(void *block)
     gda_world *world = gda_require_default_world("free");
 
     gda_shmem_escalate_last_error(world, gda_free(world, block));
+}
+
+int rocshmem_buffer_register(void *buffer, size_t bytes)
+{
+    return to_result(gda_register_local(gda_require_default_world("registration"), buffer, bytes));
+}
+
+int rocshmem_buffer_unregister(void *buffer)
+{
+    return to_result(gda_unregister_local(gda_require_default_world("registration"), buffer));
+}
+
+void rocshmem_buffer_unregister_all(void)
+{
+    to_result(gda_unregister_all_local(gda_require_default_world("registration")));
+}
+
+void *rocshmem_buffer_register_symmetric(void *buffer, size_t bytes)
+{
+    gda_world *world = gda_require_default_world("registration");
+
+    return to_result(gda_register_symmetric(world, buffer, bytes)) ? NULL : buffer;
+}
+
+int rocshmem_buffer_unregister_symmetric(void *buffer)
+{
+    return to_result(gda_unregister_symmetric(gda_require_default_world("registration"), buffer));
 }
 
 int rocshmem_team_split_strided(rocshmem_team_t parent, int start, int stride, int size,
