@@ -6,7 +6,7 @@
 
 /* Lets another process on this host map an allocation. */
 struct gda_share {
-    uint8_t bytes[64];
+    uint8_t bytes[80];
 };
 
 /* Where memory lies in a dmabuf. */

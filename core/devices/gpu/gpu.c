@@ -1,5 +1,5 @@
 /* The hip and cuda devices. */
-#include "runtime.h"
+#include "vendor.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -89,6 +89,8 @@ static gda_status allocate(const struct gda_device *device, size_t bytes, gda_me
     if (status != GDA_OK && GPU(MemGetInfo)(&available, &total) == GPU(Success))
         status = gda_fail(GDA_ERR_NO_MEMORY, "%s; the GPU has %zu of %zu MiB free",
                           gda_last_error(), available >> 20, total >> 20);
+    if (status == GDA_OK && use == GDA_MEMORY_COHERENT)
+        gda_gpu_prepare_memory(*base);
     if (leave(device, previous, status) != GDA_OK)
         return status;
     status = clear(device, *base, bytes);
@@ -159,27 +161,36 @@ static gda_status update(const struct gda_device *device, gda_update kind, void 
     return leave(device, previous, status);
 }
 
+/* A handle stands for a whole allocation. */
+struct shared_block {
+    GPU(IpcMemHandle_t) handle;
+    size_t offset;
+};
+
+GDA_STATIC_ASSERT(sizeof(struct shared_block) <= sizeof(struct gda_share), "a handle does not fit");
+
 static gda_status share(const struct gda_device *device, void *base, struct gda_share *share)
 {
-    GPU(IpcMemHandle_t) handle;
-    gda_status status = CALL(IpcGetMemHandle, &handle, base);
+    int previous = enter(device);
+    struct shared_block block = {.offset = gda_gpu_offset_of(base)};
+    gda_status status = CALL(IpcGetMemHandle, &block.handle, (char *)base - block.offset);
 
-    GDA_STATIC_ASSERT(sizeof(handle) <= sizeof(*share), "an IPC handle does not fit");
-    (void)device;
-    memcpy(share, &handle, sizeof(handle));
-    return status;
+    memcpy(share, &block, sizeof(block));
+    return leave(device, previous, status);
 }
 
 static gda_status map_shared(const struct gda_device *device, const struct gda_share *share,
                              void **base)
 {
-    GPU(IpcMemHandle_t) handle;
+    struct shared_block block;
     int previous = enter(device);
     gda_status status;
 
-    memcpy(&handle, share, sizeof(handle));
-    status = CALL(IpcOpenMemHandle, base, handle, GPU(IpcMemLazyEnablePeerAccess));
-    if (status != GDA_OK)
+    memcpy(&block, share, sizeof(block));
+    status = CALL(IpcOpenMemHandle, base, block.handle, GPU(IpcMemLazyEnablePeerAccess));
+    if (status == GDA_OK)
+        *base = (char *)*base + block.offset;
+    else
         gda_fail(status, "%s. The GPUs must be visible to both PEs and have peer access",
                  gda_last_error());
     return leave(device, previous, status);
@@ -187,14 +198,25 @@ static gda_status map_shared(const struct gda_device *device, const struct gda_s
 
 static void unmap_shared(const struct gda_device *device, void *base, size_t bytes)
 {
-    (void)device, (void)bytes;
-    CALL(IpcCloseMemHandle, base);
+    int previous = enter(device);
+
+    (void)bytes;
+    leave(device, previous, CALL(IpcCloseMemHandle, (char *)base - gda_gpu_offset_of(base)));
+}
+
+static gda_status export_dmabuf(const struct gda_device *device, void *base, size_t bytes,
+                                struct gda_dmabuf *dmabuf)
+{
+    int previous = enter(device);
+
+    return leave(device, previous, gda_gpu_export_dmabuf(base, bytes, dmabuf));
 }
 
 static void unmap_host(const struct gda_device *device, void *pages)
 {
     (void)device;
-    CALL(HostUnregister, pages);
+    if (!gda_gpu_unmap_io(pages))
+        CALL(HostUnregister, pages);
 }
 
 static gda_status map_host(const struct gda_device *device, void *pages, size_t bytes, bool io,
@@ -204,16 +226,13 @@ static gda_status map_host(const struct gda_device *device, void *pages, size_t 
     int previous = enter(device);
     gda_status status = CALL(HostRegister, pages, bytes, flags | io * gpuHostRegisterIo);
 
-    /* The I/O flag is refused for a doorbell page that is ordinary memory, as in a paravirtual NIC.
-     */
-    if (status != GDA_OK && io && GPU(HostRegister)(pages, bytes, flags) == GPU(Success))
-        status = GDA_OK;
-    (void)GPU(GetLastError)();
     if (status == GDA_OK) {
         status = CALL(HostGetDevicePointer, mapped, pages, 0);
         if (status != GDA_OK)
             (void)GPU(HostUnregister)(pages);
     }
+    if (status != GDA_OK && io)
+        status = gda_gpu_map_io(pages, bytes, mapped);
     return leave(device, previous, status);
 }
 
@@ -307,6 +326,7 @@ static const struct gda_device operations = {
     .share = share,
     .map_shared = map_shared,
     .unmap_shared = unmap_shared,
+    .export_dmabuf = export_dmabuf,
     .map_host = map_host,
     .unmap_host = unmap_host,
     .synchronize = synchronize,
@@ -332,6 +352,7 @@ static gda_status set_up(struct gpu *gpu, int index)
     gda_status status = CALL(GetDeviceProperties, &properties, index);
 
     *device = operations;
+    device->needs_flush = gda_gpu_needs_flush(index);
     gpu->index = index;
     pthread_mutex_init(&gpu->lock, NULL);
     if (status == GDA_OK)

@@ -1,0 +1,9 @@
+# What each GPU vendor offers below its runtime.
+if(TARGET device-cuda)
+  target_sources(device-cuda PRIVATE gpu/nvidia.c)
+  target_link_libraries(device-cuda PRIVATE ${CMAKE_DL_LIBS})
+endif()
+if(TARGET device-hip)
+  target_sources(device-hip PRIVATE gpu/amd.c)
+  target_link_libraries(device-hip PRIVATE ${CMAKE_DL_LIBS})
+endif()

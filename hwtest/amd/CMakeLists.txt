@@ -1,0 +1,15 @@
+# The hip plug-in's host code, on stand-ins for AMD's libraries.
+find_path(GDASHMEM_HSAKMT_INCLUDE hsakmt.h HINTS ${GDASHMEM_HIP_INCLUDE} PATH_SUFFIXES hsakmt)
+if(NOT TARGET device-hip OR NOT TARGET provider-mlx5 OR NOT GDASHMEM_HSAKMT_INCLUDE)
+  gdashmem_note_left_out("the tests on AMD stand-ins" "they need the hip device, mlx5 and hsakmt.h")
+  return()
+endif()
+
+add_executable(amd-mover mover.c stand_in_hip.c stand_in_hsa.c)
+target_include_directories(amd-mover SYSTEM PRIVATE ${GDASHMEM_HIP_INCLUDE} ${GDASHMEM_HSAKMT_INCLUDE})
+target_compile_definitions(amd-mover PRIVATE __HIP_PLATFORM_AMD__)
+target_link_libraries(amd-mover PRIVATE gdashmem)
+set_target_properties(amd-mover PROPERTIES ENABLE_EXPORTS ON)
+foreach(name routes nearest)
+  add_test(NAME amd.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${name}.sh ${PROJECT_BINARY_DIR})
+endforeach()

@@ -1,0 +1,101 @@
+/*
+ * Moves data between the stand-in's GPUs over simulated mlx5: once from the host, and once through
+ * a kernels' queue, for which this thread plays the kernel.
+ */
+#include "stand_in.h"
+
+#include <dirent.h>
+#include <gdashmem/kernel.h>
+#include <gdashmem/providers/mlx5/device.h>
+#include <gdashmem/verbs.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    WORDS = 3000,
+};
+
+struct blocks {
+    uint64_t source[WORDS], from_host[WORDS], from_kernel[WORDS];
+};
+
+static void post_as_kernel(const gda_ctx *ctx, int pe, struct blocks *blocks)
+{
+    gda_qp *qp = &ctx->queues[(size_t)pe * ctx->stride];
+    struct gda_progress progress = {.completed = qp->reserved};
+    struct gda_wqe wqe = {
+        .opcode = GDA_WR_WRITE,
+        .flags = GDA_WR_SIGNALED,
+        .bytes = sizeof(blocks->source),
+        .rkey = qp->rkey,
+        .lkey = qp->lkey,
+        .remote = qp->remote_heap + ((uintptr_t)blocks->from_kernel - qp->heap),
+        .local = (uintptr_t)blocks->source,
+    };
+
+    INSIST(stand_in_is_mapped_for_gpu(gda_mlx5_of(qp)->doorbell));
+    gda_mlx5_fill_wqe(qp, qp->reserved, &wqe);
+    gda_mlx5_ring_sq_db(qp, qp->reserved, qp->reserved + 1);
+    for (; progress.completed == qp->reserved && !progress.error; sched_yield())
+        gda_mlx5_poll_cq(qp, &progress);
+    INSIST(!progress.error);
+}
+
+/* The stand-in has closed its own, so any that is left was exported. */
+static void check_no_dmabuf_is_open(void)
+{
+    DIR *files = opendir("/proc/self/fd");
+
+    INSIST(files);
+    for (const struct dirent *file; (file = readdir(files));) {
+        char target[64] = "";
+
+        (void)!readlinkat(dirfd(files), file->d_name, target, sizeof(target) - 1);
+        INSIST(!strstr(target, "memfd:gpu"));
+    }
+    closedir(files);
+}
+
+int main(void)
+{
+    static struct blocks copy;
+    struct blocks *blocks;
+    gda_world *world;
+    const gda_ctx *ctx;
+    gda_qp *qp;
+    int me, n_pes;
+
+    if (gda_init(NULL, &world) != GDA_OK) {
+        fprintf(stderr, "%s\n", gda_last_error());
+        return EXIT_FAILURE;
+    }
+    ctx = gda_world_ctx(world);
+    me = gda_my_pe(ctx);
+    n_pes = gda_n_pes(ctx);
+    for (unsigned i = 0; i < WORDS; i++)
+        copy.source[i] = (uint64_t)(me + 1) << 32 | i;
+    INSIST(gda_malloc(world, sizeof(*blocks), (void **)&blocks) == GDA_OK);
+    INSIST(gda_memcpy(blocks, &copy, sizeof(copy)) == GDA_OK);
+    INSIST(gda_barrier(ctx, GDA_THREAD) == GDA_OK);
+
+    INSIST(gda_get_qp(ctx, (me + 1) % n_pes, 0, &qp) == GDA_OK);
+    INSIST(gda_write(qp, blocks->from_host, blocks->source, sizeof(copy.source), GDA_THREAD) ==
+           GDA_OK);
+    INSIST(gda_barrier(ctx, GDA_THREAD) == GDA_OK);
+    stand_in_open_memory();
+    post_as_kernel(ctx, (me + 1) % n_pes, blocks);
+    INSIST(gda_barrier(ctx, GDA_THREAD) == GDA_OK);
+
+    INSIST(gda_memcpy(&copy, blocks, sizeof(copy)) == GDA_OK);
+    for (unsigned i = 0; i < WORDS; i++) {
+        uint64_t sent = (uint64_t)((me + n_pes - 1) % n_pes + 1) << 32 | i;
+
+        INSIST(copy.from_host[i] == sent && copy.from_kernel[i] == sent);
+    }
+    INSIST(gda_finalize(world) == GDA_OK);
+    stand_in_check_clean();
+    check_no_dmabuf_is_open();
+    return EXIT_SUCCESS;
+}
