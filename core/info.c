@@ -1,10 +1,51 @@
 /* What this host offers: the report of gdashmem-info. */
+#include "bootstrap/launcher.h"
 #include "devices/devices.h"
 #include "providers.h"
 #include "report.h"
 #include "settings.h"
 
 #include <gdashmem/info.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+
+gda_status gda_job_rank(int *my_pe, int *n_pes)
+{
+    return gda_launcher_rank(my_pe, n_pes);
+}
+
+static void print_first_line(FILE *out, const char *label, const char *path)
+{
+    FILE *file = fopen(path, "re");
+    char line[256];
+
+    if (file && fgets(line, sizeof(line), file))
+        fprintf(out, "  %-15s %.*s\n", label, (int)strcspn(line, "\n"), line);
+    if (file)
+        fclose(file);
+}
+
+/* Modules that are not loaded, or that came with the kernel, have no version and get no line. */
+static void print_host(FILE *out)
+{
+    static const char *const modules[] = {"amdgpu", "nvidia", "nvidia_peermem", "ib_core"};
+    struct rlimit locked;
+    struct utsname host;
+
+    fprintf(out, "\nHost\n");
+    if (uname(&host) == 0)
+        fprintf(out, "  %-15s %s %s on %s\n", "kernel", host.sysname, host.release, host.machine);
+    if (getrlimit(RLIMIT_MEMLOCK, &locked) == 0)
+        fprintf(out, "  %-15s %s\n", "locked memory",
+                locked.rlim_cur == RLIM_INFINITY ? "unlimited"
+                                                 : gda_format_size((char[24]){0}, locked.rlim_cur));
+    for (size_t i = 0; i < sizeof(modules) / sizeof(*modules); i++) {
+        char path[64];
+
+        snprintf(path, sizeof(path), "/sys/module/%s/version", modules[i]);
+        print_first_line(out, modules[i], path);
+    }
+}
 
 static void print_devices(FILE *out, const struct gda_device *chosen)
 {
@@ -71,6 +112,7 @@ gda_status gda_print_info(FILE *out)
     gda_status status = gda_settings_load(&settings);
 
     fprintf(out, "gdashmem %s (device ABI %08x)\n", GDA_VERSION, GDA_DEVICE_ABI);
+    print_host(out);
     if (status == GDA_OK)
         status = gda_provider_list_from(&settings, &list);
     if (status == GDA_OK)

@@ -47,12 +47,13 @@ static void post_as_kernel(const gda_ctx *ctx, int pe, struct blocks *blocks)
 static void check_no_dmabuf_is_open(void)
 {
     DIR *files = opendir("/proc/self/fd");
+    int folder = files ? dirfd(files) : -1;
 
-    INSIST(files);
+    INSIST(folder >= 0);
     for (const struct dirent *file; (file = readdir(files));) {
         char target[64] = "";
 
-        (void)!readlinkat(dirfd(files), file->d_name, target, sizeof(target) - 1);
+        (void)!readlinkat(folder, file->d_name, target, sizeof(target) - 1);
         INSIST(!strstr(target, "memfd:gpu"));
     }
     closedir(files);

@@ -11,4 +11,7 @@
  */
 GDA_EXPORT gda_status gda_print_info(FILE *out);
 
+/* This process's place in the job that a launcher started, before any init. */
+GDA_EXPORT gda_status gda_job_rank(int *my_pe, int *n_pes);
+
 #endif

@@ -363,6 +363,7 @@ static gda_status set_up(struct gpu *gpu, int index)
         status = check(gpuHostAlloc(&gpu->bounce, BOUNCE_BYTES, gpuHostAllocMapped), "HostAlloc");
     if (status != GDA_OK)
         return status;
+    device->lacks_flush = device->kind == GDA_DEVICE_HIP || properties.major >= 9;
     snprintf(device->description, sizeof(device->description), "%.40s, %zu MiB, at %s",
              properties.name, properties.totalGlobalMem >> 20, device->pci_address);
 
