@@ -30,8 +30,7 @@ struct sim_vendor {
     void (*complete)(struct sim_queue *queue, const struct sim_request *request, bool last);
 };
 
-/* Weak: a vendor is there if its folder is. */
-extern const struct sim_vendor sim_mlx5 __attribute__((weak)), sim_bnxt __attribute__((weak));
+extern const struct sim_vendor sim_mlx5, sim_bnxt;
 
 /* What a host can be made to refuse. */
 enum {

@@ -158,7 +158,7 @@ void sim_load_settings(void)
     const char *fault = text_of("GDASHMEM_SIM_FAULT", NULL);
 
     for (size_t i = 0; i < sizeof(vendors) / sizeof(vendors[0]); i++)
-        if (vendors[i] && strcasecmp(vendor, vendors[i]->name) == 0)
+        if (strcasecmp(vendor, vendors[i]->name) == 0)
             sim_settings.vendor = vendors[i];
     if (!sim_settings.vendor)
         sim_die("there is no simulated NIC named \"%s\". Use mlx5 or bnxt", vendor);

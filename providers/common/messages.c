@@ -31,8 +31,10 @@ const char *gda_nic_explain(enum ibv_wc_status status)
         return "local protection error: the NIC cannot reach the local buffer. Check that it is "
                "still registered, and that the IOMMU and PCIe ACS allow peer-to-peer access";
     case IBV_WC_WR_FLUSH_ERR:
-        return "flushed: an earlier request on this queue failed. See `dmesg` and the NIC's error "
-               "counters on both hosts";
+        return "flushed: an earlier request on this queue failed, and its cause was overwritten. "
+               "The usual ones are a peer that died, a link that is down or a GID that does not "
+               "route, and memory that was freed or unregistered while in use. See the peer's "
+               "output, `dmesg`, and the port's hw_counters in /sys/class/infiniband on both hosts";
     case IBV_WC_REM_INV_REQ_ERR:
         return "remote invalid request. Check that the peer's NIC allows atomics, and that both "
                "ends have one MTU";

@@ -45,7 +45,7 @@ static int create_ah(const struct sim_call *call)
     return port && command.attr.is_global ? 0 : ENETUNREACH;
 }
 
-static int serve_legacy(const struct sim_call *call)
+static int serve_legacy(struct sim_call *call)
 {
     switch (call->write_command) {
     case IB_USER_VERBS_CMD_ALLOC_PD:
@@ -54,7 +54,7 @@ static int serve_legacy(const struct sim_call *call)
     case IB_USER_VERBS_CMD_CREATE_AH:
         return create_ah(call);
     default:
-        return EPROTONOSUPPORT;
+        return sim_mlx5_serve_verbs(call);
     }
 }
 
@@ -113,7 +113,7 @@ static int serve(struct sim_call *call)
     case SIM_METHOD(MLX5_IB_OBJECT_DEVX_OBJ, MLX5_IB_METHOD_DEVX_OBJ_DESTROY):
         return sim_object_destroy(call, MLX5_IB_ATTR_DEVX_OBJ_DESTROY_HANDLE);
     default:
-        return EPROTONOSUPPORT;
+        return sim_mlx5_serve_verbs(call);
     }
 }
 
