@@ -14,7 +14,7 @@ endforeach()
 
 # gdashmem-perf itself links no GPU runtime: it runs one of these.
 foreach(device IN LISTS GDASHMEM_DEVICES)
-  gdashmem_add_program(perf ${device} perf/post.c)
+  gdashmem_add_program(perf ${device} perf/main.c perf/post.c perf/sweeps.c)
   gdashmem_make_private(perf-${device})
 endforeach()
 

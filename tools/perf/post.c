@@ -1,24 +1,28 @@
 /*
- * What it costs a kernel to post to an mlx5 queue, without a NIC.
+ * What it costs a kernel to post to a NIC's queue, without a NIC.
  *
  * The public verbs and the provider's own code build WQEs in queues that this program lays out in
  * device memory. One extra work-group stands in for an infinitely fast NIC: it completes whatever
- * a doorbell record announces.
+ * has been rung.
  */
+#include "perf.h"
+
 #include <gdashmem/internal/ring_state.h>
-#include <gdashmem/kernel.h>
 #include <gdashmem/provider.h>
+#include <gdashmem/providers/bnxt/device.h>
 #include <gdashmem/providers/mlx5/device.h>
 #include <gdashmem/verbs.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
 
 enum {
     DEPTH = 1024,
     MAX_QPS = 128,
     PEER = 1,
     BYTES = 4096,
-    REPEATS = 7,
+    BNXT_WQES = 2 * DEPTH,
+    RING_BYTES = BNXT_WQES * 64,
+    BNXT_CQ_BYTES = BNXT_WQES * GDA_BNXT_CQE_BYTES,
     HEAP_BYTES = 1 << 29,
 };
 
@@ -26,6 +30,7 @@ struct GDA_ALIGNED(128) line {
     uint64_t words[16];
 };
 
+/* For bnxt, a `record` holds the packet numbering and a `cqe` is the CQ doorbell. */
 struct rig {
     struct line records[MAX_QPS], doorbells[MAX_QPS], cqes[MAX_QPS], marks[MAX_QPS];
     gda_qp queues[2 * MAX_QPS]; /* only the peer's are used */
@@ -38,23 +43,44 @@ struct rig {
 
 struct run {
     struct rig *rig;
-    char *heap;
-    unsigned qps, threads, rounds;
+    char *heap, *bnxt_cqs;
+    unsigned provider, qps, threads, rounds;
+    bool owned;
+    uint64_t wqes; /* that it posts in all */
 };
 
-GDA_FN void complete_everything(struct run run, uint64_t posters)
+GDA_FN bool has_posters(struct run run)
 {
-    const char *record = (const char *)&run.rig->records[gda_thread_id() % MAX_QPS];
-    char *cqe = (char *)&run.rig->cqes[gda_thread_id() % MAX_QPS];
-    uint32_t seen = 0;
+    return gda_load(&run.rig->finished) < (uint64_t)(gda_group_count() - 1) * run.threads;
+}
 
-    while (gda_thread_id() < run.qps && gda_load(&run.rig->finished) < posters) {
-        uint32_t now = (uint32_t)gda_load_system(record, 4);
+GDA_FN void play_mlx5(struct run run, unsigned queue)
+{
+    char *cqe = (char *)&run.rig->cqes[queue];
 
+    for (uint32_t seen = 0, now; has_posters(run); seen = now) {
+        now = (uint32_t)gda_load_system(&run.rig->records[queue], 4);
         if (now != seen)
             gda_store_system(cqe + GDA_MLX5_CQE_STATUS, 4,
                              gda_swap_bytes32((gda_swap_bytes32(now) - 1) << 16));
-        seen = now;
+        gda_relax(0);
+    }
+}
+
+GDA_FN void play_bnxt(struct run run, unsigned queue)
+{
+    char *cq = run.bnxt_cqs + (size_t)queue * BNXT_CQ_BYTES;
+
+    for (uint32_t seen = 0, now, produced = 0; has_posters(run); seen = now) {
+        char *cqe = cq + produced % BNXT_WQES * GDA_BNXT_CQE_BYTES;
+
+        now = (uint32_t)gda_load_system(&run.rig->doorbells[queue], 4);
+        if (now != seen) {
+            gda_store_system(cqe + GDA_BNXT_CQE_INDEX, 2,
+                             now % GDA_BNXT_DB_EPOCH / GDA_BNXT_WQE_UNITS);
+            gda_release_device();
+            gda_store_system(cqe + GDA_BNXT_CQE_STATUS, 2, !(produced++ & BNXT_WQES));
+        }
         gda_relax(0);
     }
 }
@@ -68,8 +94,12 @@ GDA_FN void post(struct run run, gda_scope scope, bool signal)
     gda_status status = GDA_OK;
     gda_qp *qp;
 
-    if (gda_group_id() == groups)
-        complete_everything(run, (uint64_t)groups * run.threads);
+    if (gda_group_id() == groups && gda_thread_id() < run.qps) {
+        if (run.provider == GDA_PROVIDER_mlx5)
+            play_mlx5(run, gda_thread_id());
+        else
+            play_bnxt(run, gda_thread_id());
+    }
     if (gda_group_id() == groups || gda_thread_id() >= run.threads)
         return;
     for (unsigned round = 0; round < run.rounds && status == GDA_OK; round++) {
@@ -105,154 +135,159 @@ GDA_KERNEL(measure_wave, struct run, run)
     run.rig->finished = gda_wave_size();
 }
 
-static struct rig staged, *rig;
-static char *heap, *rings;
-static unsigned wave_size;
-static bool owned;
+static struct rig staged;
+static char *rings;
 
-static void must(gda_status status)
+static void lay_out_hardware(const struct run *run, gda_qp *qp, unsigned i)
 {
-    if (status != GDA_OK) {
-        fprintf(stderr, "gdashmem-perf: %s\n", gda_last_error());
-        exit(EXIT_FAILURE);
+    struct rig *rig = run->rig;
+    char *ring = rings + (size_t)i * RING_BYTES;
+    struct gda_mlx5_queue mlx5 = {ring, (uint32_t *)&rig->records[i], rig->doorbells[i].words,
+                                  100 + i};
+    struct gda_bnxt_queue bnxt = GDA_ZERO;
+
+    if (run->provider == GDA_PROVIDER_mlx5) {
+        qp->caps |= GDA_CAP_ATOMIC32 | GDA_CAP_MASKED_ATOMICS | GDA_CAP_BLIND_RINGER;
+        qp->cq = &rig->cqes[i];
+        memcpy(qp->hardware, &mlx5, sizeof(mlx5));
+        return;
     }
+    bnxt.ring = ring;
+    bnxt.numbering = (struct gda_bnxt_numbering *)&rig->records[i];
+    bnxt.send_doorbell = rig->doorbells[i].words;
+    bnxt.cq_doorbell = rig->cqes[i].words;
+    bnxt.wqes = BNXT_WQES;
+    bnxt.log_mtu = 12;
+    bnxt.number = bnxt.cq_number = 100 + i;
+    qp->cq = run->bnxt_cqs + (size_t)i * BNXT_CQ_BYTES;
+    qp->cq_bytes = BNXT_CQ_BYTES;
+    memcpy(qp->hardware, &bnxt, sizeof(bnxt));
 }
 
-static void lay_out_queue(gda_qp *qp, unsigned i)
+static void lay_out_queue(const struct run *run, gda_qp *qp, unsigned i)
 {
-    struct gda_mlx5_queue hardware = {rings + (size_t)i * DEPTH * GDA_MLX5_SLOT_BYTES,
-                                      (uint32_t *)&rig->records[i], rig->doorbells[i].words,
-                                      100 + i};
-
-    qp->heap = qp->remote_heap = (uintptr_t)heap;
+    qp->heap = qp->remote_heap = (uintptr_t)run->heap;
     qp->heap_bytes = HEAP_BYTES;
-    qp->provider = GDA_PROVIDER_mlx5;
-    qp->caps =
-        GDA_CAP_ATOMIC32 | GDA_CAP_MASKED_ATOMICS | GDA_CAP_DEVICE_MEMORY | GDA_CAP_BLIND_RINGER;
+    qp->provider = run->provider;
+    qp->caps = GDA_CAP_DEVICE_MEMORY;
     qp->lkey = qp->buffer_key = 1;
     qp->rkey = 2;
     qp->depth = DEPTH;
     qp->max_message = GDA_MAX_MESSAGE;
-    qp->marks = rig->marks[i].words;
-    qp->owned = owned;
+    qp->marks = run->rig->marks[i].words;
+    qp->owned = run->owned;
     qp->pe = PEER;
     qp->index = i;
-    qp->cq = &rig->cqes[i];
-    qp->sink = (uintptr_t)heap + 128;
-    qp->view = &rig->view;
-    memcpy(qp->hardware, &hardware, sizeof(hardware));
+    qp->sink = (uintptr_t)run->heap + 128;
+    qp->view = &run->rig->view;
+    lay_out_hardware(run, qp, i);
     gda_seed_queue(qp, staged.marks[i].words);
 }
 
-static void reset_rig(unsigned qps)
+static void reset_rig(const void *argument)
 {
+    const struct run *run = (const struct run *)argument;
+
     memset(&staged, 0, sizeof(staged));
     memset(staged.cqes, 0xff, sizeof(staged.cqes));
-    for (unsigned i = 0; i < qps; i++)
-        lay_out_queue(&staged.queues[PEER * qps + i], i);
-    staged.view.mailbox = &rig->mailbox;
+    for (unsigned i = 0; i < run->qps; i++)
+        lay_out_queue(run, &staged.queues[PEER * run->qps + i], i);
+    staged.view.mailbox = &run->rig->mailbox;
     staged.view.timeout_ns = UINT64_C(20000000000);
-    staged.ctx.queues = rig->queues;
-    staged.ctx.view = &rig->view;
+    staged.ctx.queues = run->rig->queues;
+    staged.ctx.view = &run->rig->view;
     staged.ctx.n_pes = 2;
-    staged.ctx.qp_count = staged.ctx.stride = qps;
-    must(gda_memcpy(rig, &staged, sizeof(staged)));
+    staged.ctx.qp_count = staged.ctx.stride = run->qps;
+    must(gda_memset(run->bnxt_cqs, 0, (size_t)run->qps * BNXT_CQ_BYTES));
+    must(gda_memcpy(run->rig, &staged, sizeof(staged)));
 }
 
-/* Every WQE must have been reserved, and every doorbell and record must cover all that were. */
-static void check_rung(const char *name, unsigned qps, uint64_t wqes)
+static bool is_rung(const struct run *run, unsigned i, uint64_t reserved)
 {
+    uint32_t doorbell = (uint32_t)staged.doorbells[i].words[0];
+    uint32_t record = __builtin_bswap32((uint32_t)staged.records[i].words[0]);
+
+    if (run->provider == GDA_PROVIDER_mlx5)
+        return record == (reserved & 0xffff) && __builtin_bswap32(doorbell) >> 8 == record;
+    return doorbell == reserved % BNXT_WQES * GDA_BNXT_WQE_UNITS +
+                           (reserved & BNXT_WQES ? GDA_BNXT_DB_EPOCH : 0);
+}
+
+/* Every WQE must have been reserved, and each queue's last doorbell must cover all that were. */
+static void check_rung(const void *argument)
+{
+    const struct run *run = (const struct run *)argument;
     uint64_t rung = 0;
 
-    must(gda_memcpy(&staged, rig, sizeof(staged)));
-    for (unsigned i = 0; i < qps; i++) {
-        uint64_t reserved = staged.queues[PEER * qps + i].reserved;
-        uint32_t record = __builtin_bswap32((uint32_t)staged.records[i].words[0]);
-        uint32_t doorbell = __builtin_bswap32((uint32_t)staged.doorbells[i].words[0]) >> 8;
+    must(gda_memcpy(&staged, run->rig, sizeof(staged)));
+    for (unsigned i = 0; i < run->qps; i++) {
+        uint64_t reserved = staged.queues[PEER * run->qps + i].reserved;
 
-        rung += record == (reserved & 0xffff) && doorbell == record ? reserved : 0;
+        rung += is_rung(run, i, reserved) ? reserved : 0;
     }
-    if (rung != wqes || staged.failures) {
-        fprintf(stderr, "gdashmem-perf: %s rang %llu of %llu WQEs, and %llu threads failed\n", name,
-                (unsigned long long)rung, (unsigned long long)wqes,
-                (unsigned long long)staged.failures);
-        exit(EXIT_FAILURE);
-    }
+    if (rung != run->wqes || staged.failures)
+        give_up("%llu of %llu WQEs were rung, and %llu threads failed", (unsigned long long)rung,
+                (unsigned long long)run->wqes, (unsigned long long)staged.failures);
 }
 
-static int compare_times(const void *a, const void *b)
+struct shape {
+    const struct gda_kernel *kernel;
+    unsigned groups, threads, qps, rounds;
+    bool owned;
+};
+
+static void measure(struct run run, struct shape shape, unsigned wave_size)
 {
-    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
+    const struct gda_kernel *kernel = shape.kernel;
+    struct timed_kernel timed = {
+        kernel,
+        gda_grid(shape.groups + 1, shape.threads > MAX_QPS ? shape.threads : (unsigned)MAX_QPS),
+        &run, reset_rig, check_rung};
+    uint64_t messages;
+
+    run.qps = shape.qps;
+    run.threads = shape.threads;
+    run.owned = shape.owned;
+    run.rounds = GDA_GPU_COMPILER ? shape.rounds : 1 + shape.rounds / 200; /* fibers are slower */
+    messages =
+        (uint64_t)shape.groups * run.rounds * run.threads / (kernel == &put_thread ? 1 : wave_size);
+    run.wqes = messages * (kernel == &put_signal_wave ? 2 : 1);
+    timed.launch.cooperative = true;
+    print_row("%s%s%s,%u,%u,%u,%.2f,%d", run.provider == GDA_PROVIDER_bnxt ? "bnxt_" : "",
+              kernel->name, run.owned ? "_owned" : "", shape.groups, run.threads, run.qps,
+              (double)messages / median_microseconds(timed),
+              kernel->registers ? kernel->registers() : 0);
 }
 
-static void measure(const struct gda_kernel *kernel, unsigned groups, unsigned threads,
-                    unsigned qps, unsigned gpu_rounds)
+void measure_posting(void)
 {
-    unsigned rounds = GDA_GPU_COMPILER ? gpu_rounds : 1 + gpu_rounds / 200; /* fibers are slower */
-    struct run run = {rig, heap, qps, threads, rounds};
-    struct gda_launch launch =
-        gda_grid(groups + 1, threads > MAX_QPS ? threads : (unsigned)MAX_QPS);
-    uint64_t messages =
-        (uint64_t)groups * (kernel == &put_thread ? threads : threads / wave_size) * rounds;
-    gda_event start, stop;
-    float ms[REPEATS];
-
-    launch.cooperative = true;
-    must(gda_event_create(&start));
-    must(gda_event_create(&stop));
-    for (unsigned repeat = 0; repeat < REPEATS; repeat++) {
-        reset_rig(qps);
-        must(gda_event_record(start, NULL));
-        must(gda_launch(kernel, launch, &run));
-        must(gda_event_record(stop, NULL));
-        must(gda_event_synchronize(stop));
-        must(gda_event_elapsed_ms(start, stop, &ms[repeat]));
-        check_rung(kernel->name, qps, messages * (kernel == &put_signal_wave ? 2 : 1));
-    }
-    must(gda_event_destroy(start));
-    must(gda_event_destroy(stop));
-    qsort(ms, REPEATS, sizeof(*ms), compare_times);
-    printf("%s%s,%u,%u,%u,%.2f,%d\n", kernel->name, owned ? "_owned" : "", groups, threads, qps,
-           (double)messages / ms[REPEATS / 2] / 1e3, kernel->registers ? kernel->registers() : 0);
-    fflush(stdout);
-}
-
-static void set_up(void)
-{
+    static const struct shape shapes[] = {
+        {&put_thread, 1, 1, 1, 4000, false},  {&put_thread, 1, 32, 1, 4000, false},
+        {&put_thread, 64, 256, 2, 20, false}, {&put_thread, 64, 256, 64, 200, false},
+        {&put_wave, 64, 256, 2, 50, false},   {&put_wave, 64, 256, 8, 100, false},
+        {&put_wave, 64, 256, 64, 500, false}, {&put_signal_wave, 64, 256, 8, 100, false},
+        {&put_thread, 1, 1, 1, 4000, true},   {&put_thread, 1, 32, 1, 4000, true},
+    };
+    bool mlx5 = !chosen.nic || strcasecmp(chosen.nic, "mlx5") == 0;
+    bool bnxt = !chosen.nic || strcasecmp(chosen.nic, "bnxt") == 0;
     struct run run = GDA_ZERO;
-    uint64_t lanes;
+    uint64_t wave_size;
 
-    if (!GDA_GPU_COMPILER)
-        must(gda_provider_load(GDA_PROVIDER_mlx5));
-    must(gda_device_malloc(HEAP_BYTES, (void **)&heap));
-    must(gda_device_malloc((size_t)MAX_QPS * DEPTH * GDA_MLX5_SLOT_BYTES, (void **)&rings));
-    must(gda_device_malloc(sizeof(*rig), (void **)&rig));
-    run.rig = rig;
+    if (!mlx5 && !bnxt)
+        give_up("--nic %s is not valid. Use mlx5 or bnxt", chosen.nic);
+    must(gda_device_malloc(HEAP_BYTES, (void **)&run.heap));
+    must(gda_device_malloc((size_t)MAX_QPS * RING_BYTES, (void **)&rings));
+    must(gda_device_malloc((size_t)MAX_QPS * BNXT_CQ_BYTES, (void **)&run.bnxt_cqs));
+    must(gda_device_malloc(sizeof(*run.rig), (void **)&run.rig));
     must(gda_launch(&measure_wave, gda_grid(1, 1), &run));
-    must(gda_memcpy(&lanes, &rig->finished, sizeof(lanes)));
-    wave_size = (unsigned)lanes;
-}
+    must(gda_memcpy(&wave_size, &run.rig->finished, sizeof(wave_size)));
 
-int main(int argc, char **argv)
-{
-    if (argc != 2 || strcmp(argv[1], "post") != 0) {
-        fputs("usage: gdashmem-perf post\n"
-              "Measures how fast kernels post to mlx5 queues that complete at once. Prints CSV.\n",
-              stderr);
-        return 2;
+    print_row("op,blocks,threads,qps,million_messages_per_s,registers");
+    for (int nic = !mlx5; nic <= (int)bnxt; nic++) {
+        run.provider = nic ? GDA_PROVIDER_bnxt : GDA_PROVIDER_mlx5;
+        if (!GDA_GPU_COMPILER)
+            must(gda_provider_load((int)run.provider));
+        for (size_t i = 0; i < sizeof(shapes) / sizeof(*shapes); i++)
+            measure(run, shapes[i], (unsigned)wave_size);
     }
-    set_up();
-    puts("op,blocks,threads,qps,million_messages_per_s,registers");
-    measure(&put_thread, 1, 1, 1, 4000);
-    measure(&put_thread, 1, 32, 1, 4000);
-    measure(&put_thread, 64, 256, 2, 20);
-    measure(&put_thread, 64, 256, 64, 200);
-    measure(&put_wave, 64, 256, 2, 50);
-    measure(&put_wave, 64, 256, 8, 100);
-    measure(&put_wave, 64, 256, 64, 500);
-    measure(&put_signal_wave, 64, 256, 8, 100);
-    owned = true;
-    measure(&put_thread, 1, 1, 1, 4000);
-    measure(&put_thread, 1, 32, 1, 4000);
-    return EXIT_SUCCESS;
 }
