@@ -5,6 +5,7 @@
 #include "paths.h"
 
 #include "bootstrap/links.h"
+#include "flush.h"
 #include "modules.h"
 
 #include <stdlib.h>
@@ -275,6 +276,7 @@ gda_status gda_paths_open(gda_world *world)
         close_path(&world->paths[id]);
     }
     if (is_complete(world)) {
+        gda_plan_flush(world);
         announce(world, reasons);
         return GDA_OK;
     }
