@@ -1,6 +1,7 @@
 /* Turns a recorded fault into a sentence with its cause and its remedy. */
 #include "world.h"
 
+#include <gdashmem/internal/team_layout.h>
 #include <inttypes.h>
 
 const char *gda_operation_name(gda_operation operation)
@@ -107,9 +108,8 @@ static void explain_refusal(const gda_world *world, const struct gda_fault *faul
 
 static bool is_barrier_of_all(const gda_world *world, unsigned side, const struct gda_fault *fault)
 {
-    const struct gda_control *control = world->memory[world->sides[side].region].base;
-
-    return fault->address - (uintptr_t)control->barrier_flags < sizeof(control->barrier_flags);
+    return fault->address - (uintptr_t)world->sides[side].ctx.team_slots <
+           sizeof(struct gda_team_slot);
 }
 
 static void explain_barrier(gda_world *world, unsigned side, const struct gda_fault *fault,

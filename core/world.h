@@ -22,7 +22,6 @@ enum {
 
 /* The first page of a side's region, which the library keeps for itself. Buffers follow. */
 struct gda_control {
-    uint64_t barrier_flags[GDA_BARRIER_ROUNDS * GDA_BARRIER_RADIX];
     GDA_ALIGNED(128) uint64_t sink;
 };
 

@@ -81,7 +81,9 @@ enum {
 };
 
 enum {
-    GDA_SPINS_PER_CHECK = 1024, /* the abort word is across the bus */
+    /* For a GPU the abort word is across the bus. On a busy host each spin gives up a time slice.
+     */
+    GDA_SPINS_PER_CHECK = GDA_GPU_PASS ? 1024 : 64,
 };
 
 /* Call once for each failed attempt. Anything but GDA_OK means give up. */
