@@ -1,15 +1,110 @@
 #!/usr/bin/env bash
-# A fault in a running job ends all of it, with one message.
+# A fault in a running job ends every PE within 5 s, with one message, and without the launcher.
 set -euo pipefail
-# shellcheck source=hwtest/lib.sh
-source "$(dirname "$0")/../lib.sh"
-victim=$build/hwtest/victim-$device
+# shellcheck source=hwtest/failures/common.bash
+source "$(dirname "$0")/common.bash"
+mishap=$build/hwtest/failures/mishap-$device
+pes=3
 
-expect_one_message 'PE 0: put in a kernel: there is no PE 3. Use 0 to 2' \
-    "$run" -n 3 "$victim" bad_pe
-expect_one_message 'PE 0: quiet in a kernel, to PE 1 over mlx5 queue 0: remote access error.*0x13' \
-    env GDASHMEM_SIM_FAULT=remote-access@1 "$run" -n 3 --sim mlx5 "$victim" one_put
-# shellcheck disable=SC2016 # the PEs' own shells expand these
-expect_one_message 'PE 1: wait in a kernel: timed out after 1 s.*holds 0, and the wait is for >= 7' \
-    "$run" -n 3 sh -c '[ "$GDASHMEM_PE" = 1 ] && export ROCSHMEM_TIMEOUT=1
-                       exec "$0" endless_wait' "$victim"
+# play SCENARIO: with a short timeout on some PE, the 5 s count from its deadline.
+play() {
+    local took allowed=5000
+    expect 0 "${launch[@]}" -n "$pes" "${unaided[@]}" "$mishap" "$1" "$side"
+    took=$(($(date +%s%3N) - $(sed -n '/^fault at /{s///p;q}' "$scratch/out")))
+    if [[ ${ON_PE:-} == *TIMEOUT=1* ]]; then took=$((took - 1000)); fi
+    ((took < allowed)) || fail "$1 took $took ms to end"
+    echo "ok $1 ${GDASHMEM_SIM_FAULT:-} $side ($took ms)"
+}
+
+ends_with() {
+    play "$1"
+    ended "$pes" '[1-9][0-9]*'
+    said_once "$2"
+}
+
+misuse() {
+    ends_with bad_pe "PE 1: put $where: there is no PE 3. Use 0 to 2"
+    ends_with bad_address "PE 1: atomic $where, to PE 0 .*not all symmetric memory"
+    ends_with misaligned "PE 1: atomic $where, to PE 0 .*misaligned. Align it to 8"
+}
+
+deaths() {
+    local gone='PE 1 ended without calling finalize|to PE 1 over '$provider
+    ends_with killed_in_transfer "$gone"
+    ends_with killed_in_barrier "$gone"
+    play no_finalize
+    ended 2 1
+    said_once "$gone"
+}
+
+broken_nic() {
+    local at="PE 1: (put|quiet) $where, to PE 0 over $provider queue 0:" fault
+    # The host and kernels decode with the same code, so they share the kinds between them.
+    local -A causes=([local-length]='local length' [local-protection]='local protection'
+        [bad-response]='bad response' [remote-access]='remote access' [retries]='retr')
+    [[ $side == host ]] || causes=([local-operation]='local .*operation' [flushed]=flushed
+        [remote-invalid]='remote invalid' [remote-operation]='remote operation' [rnr-retries]='retr|not ready')
+
+    for fault in "${!causes[@]}"; do
+        GDASHMEM_SIM_FAULT=$fault@1 ends_with put "$at .*(${causes[$fault]})"
+    done
+    ON_PE='1 ROCSHMEM_TIMEOUT=1' GDASHMEM_SIM_FAULT=silence@1 ends_with put \
+        "$at timed out after 1 s. The queue completed 0 of [1-9] slots. Check the link"
+    # With requests behind the bad one, a flush may hide its cause.
+    GDASHMEM_SIM_SEED=1 GDASHMEM_SIM_FAULT=remote-access@2 ends_with burst \
+        "$at .*(remote access|flushed: an earlier request.*dmesg)"
+}
+
+global_exit() {
+    play "$1"
+    ended "$pes" "$2"
+    [[ $(grep -c '^unflushed words' "$scratch/out") == "$pes" ]] || fail "output was lost"
+    [[ ! -s $scratch/err ]] || fail "global exit printed an error"
+}
+
+on_each_side() {
+    for side in host kernel; do
+        where=$([[ $side == host ]] && echo 'on the host' || echo 'in a kernel')
+        "$1"
+    done
+}
+
+with_this_provider() {
+    misuse
+    deaths
+    ON_PE='0 ROCSHMEM_TIMEOUT=1' ends_with skipped_barrier \
+        "PE 0: barrier $where: timed out after 1 s. PE 1 did not come; PE 1 went to .*finalize"
+    global_exit global_exit 42
+    if is_nic "$provider"; then broken_nic; fi
+}
+
+on_both_sides() { on_each_side with_this_provider; }
+for_each_provider on_both_sides
+
+# What follows never reaches a provider.
+launch=("$run")
+
+without_a_provider() {
+    ends_with negative_pe "PE 1: atomic $where: there is no PE -1"
+    ends_with killed_in_finalize 'PE 1 ended without calling finalize'
+    ON_PE='1 ROCSHMEM_TIMEOUT=1' ends_with endless_wait \
+        "PE 1: wait $where: timed out after 1 s.*holds 0, and the wait is for >= 7"
+    global_exit global_exit_0 0
+    # A GPU kernel can only trap, and its runtime prints the message.
+    play before_init
+    ended "$pes" '[1-9][0-9]*'
+    said err 'before init|before its module was set up'
+}
+
+on_each_side without_a_provider
+side=host
+ends_with other_size 'PE 0 allocates 64 bytes .* while PE 1 allocates 128 bytes'
+ends_with other_block 'PE 0 frees the block at heap offset 0 while PE 1 frees'
+play full_heap
+ended "$pes" 0
+said_once 'warning: the heap of 16M has no room .* Set ROCSHMEM_HEAP_SIZE=1040M'
+
+# With this many, the partner that a PE waits for is itself only waiting.
+pes=11
+ON_PE='10 ROCSHMEM_TIMEOUT=1' ends_with skipped_barrier 'PE 10: barrier .* PE 1 did not come'
+ON_PE='6 ROCSHMEM_TIMEOUT=1' ends_with skipped_malloc 'PE 6 allocates 64 bytes.* PE 1 did not come'

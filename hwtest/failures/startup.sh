@@ -2,8 +2,8 @@
 # A job that cannot start says why, once, and ends.
 # shellcheck disable=SC2016 # the PEs' own shells expand these
 set -euo pipefail
-# shellcheck source=hwtest/lib.sh
-source "$(dirname "$0")/../lib.sh"
+# shellcheck source=hwtest/failures/common.bash
+source "$(dirname "$0")/common.bash"
 victim=$build/hwtest/victim-$device
 
 expect 0 "$victim" healthy
@@ -27,3 +27,22 @@ expect_one_message 'ipc: it reaches only the PEs on one host' \
 expect_one_message 'victim.c was compiled with -DGDA_ONLY_PROVIDER=mlx5' \
     env ROCSHMEM_PROVIDER=ipc "$run" -n 2 "$build/hwtest/victim-only-mlx5-$device" healthy
 expect 0 "$run" -n 2 --sim mlx5 "$build/hwtest/victim-only-mlx5-$device" healthy
+
+export ON_PE
+for ON_PE in '1 ROCSHMEM_HEAP_SIZE=32M' '1 ROCSHMEM_PROVIDER=ipc' '1 ROCSHMEM_MAX_NUM_TEAMS=7'; do
+    expect 0 "$run" -n 3 "${unaided[@]}" "$victim" healthy
+    ended 3 1
+    name=${ON_PE#1 }
+    said_once 'on PE 0 but .* on PE 1. Set'
+    said err "${name%=*}"
+done
+unset ON_PE
+
+# PE 1 is killed while it waits in init for PE 2.
+expect 0 "$run" -n 3 "${unaided[@]}" sh -c 'case $GDASHMEM_PE in
+    1) exec timeout --foreground -s KILL .5 "$0" healthy;; 2) sleep 1;; esac; exec "$0" healthy' "$victim"
+ended 3 '[1-9][0-9]*'
+said_once 'PE 1 (ended during start-up|of 3 exited without reaching init)'
+
+expect 0 env ROCSHMEM_HEAPSIZE=1G ROCSHMEM_DIR=/opt "$run" -n 3 "$victim" healthy
+said_once 'warning: ROCSHMEM_HEAPSIZE is not a setting.*Did you mean ROCSHMEM_HEAP_SIZE'
