@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 enum {
@@ -66,6 +67,15 @@ static int prepare_copies(void *context)
     return 0;
 }
 
+/* Mapped but out of the CPU's reach, as GPU memory is without a peer-memory module. */
+static bool is_closed(uint64_t address)
+{
+    char byte;
+    struct iovec to = {&byte, 1}, from = {(void *)(uintptr_t)address, 1};
+
+    return process_vm_readv(getpid(), &to, 1, &from, 1, 0) < 0 && errno == EFAULT;
+}
+
 int sim_pin(struct sim_pinned *memory, uint64_t address, uint64_t bytes)
 {
     uint64_t skew = address % SIM_PAGE;
@@ -81,6 +91,8 @@ int sim_pin(struct sim_pinned *memory, uint64_t address, uint64_t bytes)
         cuda.pointer_attribute(&memory->gpu, CU_POINTER_CONTEXT, address);
         return prepare_copies(memory->gpu);
     }
+    if (is_closed(address))
+        return EFAULT;
     /* This fails exactly if a page is not mapped. */
     return msync((void *)(uintptr_t)(address - skew), bytes + skew, MS_ASYNC) == 0 ? 0 : EFAULT;
 }

@@ -1,12 +1,12 @@
 /*
- * Moves data between the stand-in's GPUs over simulated mlx5: once from the host, and once through
+ * Moves data between the stand-in's GPUs over a simulated NIC: once from the host, and once through
  * a kernels' queue, for which this thread plays the kernel.
  */
 #include "stand_in.h"
 
 #include <dirent.h>
 #include <gdashmem/kernel.h>
-#include <gdashmem/providers/mlx5/device.h>
+#include <gdashmem/provider.h>
 #include <gdashmem/verbs.h>
 #include <sched.h>
 #include <stdio.h>
@@ -21,8 +21,19 @@ struct blocks {
     uint64_t source[WORDS], from_host[WORDS], from_kernel[WORDS];
 };
 
-static void post_as_kernel(const gda_ctx *ctx, int pe, struct blocks *blocks)
+/* Its doorbell is among a queue's words, at the address that the GPU was given. */
+static bool rings_from_gpu(const gda_qp *qp)
 {
+    for (size_t i = 0; i < sizeof(qp->hardware) / sizeof(*qp->hardware); i++)
+        if (stand_in_is_mapped_for_gpu((const void *)(uintptr_t)qp->hardware[i]))
+            return true;
+    return false;
+}
+
+static void post_as_kernel(gda_world *world, int pe, struct blocks *blocks)
+{
+    const struct gda_provider_ops *ops;
+    const gda_ctx *ctx = gda_world_ctx(world);
     gda_qp *qp = &ctx->queues[(size_t)pe * ctx->stride];
     struct gda_progress progress = {.completed = qp->reserved};
     struct gda_wqe wqe = {
@@ -35,11 +46,13 @@ static void post_as_kernel(const gda_ctx *ctx, int pe, struct blocks *blocks)
         .local = (uintptr_t)blocks->source,
     };
 
-    INSIST(stand_in_is_mapped_for_gpu(gda_mlx5_of(qp)->doorbell));
-    gda_mlx5_fill_wqe(qp, qp->reserved, &wqe);
-    gda_mlx5_ring_sq_db(qp, qp->reserved, qp->reserved + 1);
+    INSIST(gda_plugin_load("provider", gda_provider_name(world, pe), "gda_provider",
+                           (const void **)&ops) == GDA_OK);
+    INSIST(rings_from_gpu(qp));
+    ops->fill_wqe(qp, qp->reserved, &wqe);
+    ops->ring_sq_db(qp, qp->reserved, qp->reserved + ops->wqe_slots(&wqe));
     for (; progress.completed == qp->reserved && !progress.error; sched_yield())
-        gda_mlx5_poll_cq(qp, &progress);
+        ops->poll_cq(qp, &progress);
     INSIST(!progress.error);
 }
 
@@ -86,7 +99,7 @@ int main(void)
            GDA_OK);
     INSIST(gda_barrier(ctx, GDA_THREAD) == GDA_OK);
     stand_in_open_memory();
-    post_as_kernel(ctx, (me + 1) % n_pes, blocks);
+    post_as_kernel(world, (me + 1) % n_pes, blocks);
     INSIST(gda_barrier(ctx, GDA_THREAD) == GDA_OK);
 
     INSIST(gda_memcpy(&copy, blocks, sizeof(copy)) == GDA_OK);

@@ -7,10 +7,11 @@ export ROCSHMEM_DEVICE=hip ROCSHMEM_DEBUG_LEVEL=info
 
 # on STATUS FEATURES [VARIABLE=VALUE...]
 on() {
-    expect "$1" env STAND_IN_HAS="$2" "${@:3}" "$run" -n 2 --sim mlx5 "$build/hwtest/amd/amd-mover"
-    echo "ok ${*:2}"
+    expect "$1" env STAND_IN_HAS="$2" "${@:3}" "$run" -n 2 --sim "$nic" "$build/hwtest/amd/amd-mover"
+    echo "ok $nic ${*:2}"
 }
 
+nic=mlx5
 for features in hsa-export,hip-doorbell hsa-export,hsa-doorbell thunk-export,thunk-doorbell; do
     on 0 "$features"
     said err 'data: registered by dmabuf'
@@ -24,7 +25,7 @@ on 0 hsa-export,peer-memory,hip-doorbell GDASHMEM_SIM_DENY=dmabuf
 said err 'data: registered by peer memory .*not supported'
 on 0 hsa-export,peer-memory,hip-doorbell ROCSHMEM_GDA_ENABLE_DMABUF=off
 said err 'data: registered by peer memory .*ROCSHMEM_GDA_ENABLE_DMABUF is off'
-on 1 hsa-export,hip-doorbell GDASHMEM_SIM_DENY=dmabuf,pinning
+on 1 hip-doorbell
 said err 'cannot register .* hip memory for data: by dmabuf: .*; by peer memory: .*amdgpu with PeerDirect'
 
 on 0 hsa-export
@@ -32,4 +33,13 @@ said err 'warning: PE 1: a CPU thread rings for the GPU.*hipHostRegister failed.
 on 0 hsa-export,hip-doorbell ROCSHMEM_GDA_DOORBELL=cpu
 said err 'info: PE 1: a CPU thread rings'
 on 1 hsa-export ROCSHMEM_GDA_DOORBELL=gpu
-said err 'doorbell page of mlx5_0 cannot be mapped.*amdgpu-dkms.*unset ROCSHMEM_GDA_DOORBELL'
+said err 'doorbell page of .* cannot be mapped.*amdgpu-dkms.*unset ROCSHMEM_GDA_DOORBELL'
+
+# Older versions of rdma-core register no dmabuf for bnxt, so peer memory stands by.
+nic=bnxt
+for doorbell in hip-doorbell hsa-doorbell thunk-doorbell; do
+    on 0 "hsa-export,peer-memory,$doorbell"
+    if grep -q 'CPU thread' "$scratch/err"; then fail "the GPU does not ring"; fi
+done
+on 0 hsa-export,peer-memory
+said err 'warning: PE 1: a CPU thread rings for the GPU'
