@@ -5,7 +5,7 @@ set -euo pipefail
 # shellcheck source=hwtest/lib.sh
 source "$(dirname "$0")/../lib.sh"
 info=$build/bin/gdashmem-info
-export ROCSHMEM_DEVICE=$device
+export ROCSHMEM_DEVICE=$device FI_PROVIDER=tcp FI_TCP_IFACE=lo
 
 expect 0 "$run" -n 2 --sim mlx5 "$info" --check
 for pair in 'PE 0 to PE 1' 'PE 1 to PE 0'; do
