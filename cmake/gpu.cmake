@@ -49,6 +49,8 @@ if(GDASHMEM_HIP AND GDASHMEM_HIPCC AND GDASHMEM_HIP_INCLUDE AND GDASHMEM_AMDHIP)
   endif()
   list(TRANSFORM hip_targets PREPEND --offload-arch=)
   set(hip_flags -x hip ${gpu_flags} -fPIC ${GDASHMEM_WARNINGS} -Wno-unused-command-line-argument)
+  # Called functions would spill into accumulation registers, which count against the kernel's 128.
+  list(APPEND hip_flags -mllvm -amdgpu-spill-vgpr-to-agpr=0)
   set(GDASHMEM_COMPILE_hip ${GDASHMEM_HIPCC} ${hip_targets} ${hip_flags})
   add_library(gdashmem_hip INTERFACE)
   target_include_directories(gdashmem_hip SYSTEM INTERFACE ${GDASHMEM_HIP_INCLUDE})
@@ -60,8 +62,7 @@ if(GDASHMEM_HIP AND GDASHMEM_HIPCC AND GDASHMEM_HIP_INCLUDE AND GDASHMEM_AMDHIP)
   if(hip_major LESS 6 AND GDASHMEM_HIP_CLANG AND GDASHMEM_TESTS)
     list(APPEND GDASHMEM_TOOLCHAINS hip-gfx942)
     set(GDASHMEM_COMPILE_hip-gfx942 ${GDASHMEM_HIP_CLANG} --offload-arch=gfx942 -nogpulib
-      --rocm-path=${GDASHMEM_HIP_INCLUDE}/.. -DGDA_NO_DEVICE_LIBRARIES ${hip_flags}
-      -mllvm -amdgpu-spill-vgpr-to-agpr=0)
+      --rocm-path=${GDASHMEM_HIP_INCLUDE}/.. -DGDA_NO_DEVICE_LIBRARIES ${hip_flags})
     add_library(gdashmem_hip-gfx942 ALIAS gdashmem_hip)
   elseif(hip_major LESS 6 AND GDASHMEM_TESTS)
     gdashmem_note_left_out("the tests for gfx942" "they need ROCm 6, or clang-19")

@@ -58,7 +58,7 @@ void print_row(const char *format, ...)
         puts(row);
     } else {
         printf("%-22s", strtok_r(row, ",", &rest));
-        for (const char *cell; (cell = strtok_r(NULL, ",", &rest));)
+        for (const char *cell; (cell = strtok_r(NULL, ",", &rest)) != NULL;)
             printf(" %11s", cell);
         putchar('\n');
     }

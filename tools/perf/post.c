@@ -21,7 +21,7 @@ enum {
     PEER = 1,
     BYTES = 4096,
     BNXT_WQES = 2 * DEPTH,
-    RING_BYTES = BNXT_WQES * 64,
+    RING_BYTES = BNXT_WQES * 64 + 8192, /* bnxt's packet numbering follows its ring */
     BNXT_CQ_BYTES = BNXT_WQES * GDA_BNXT_CQE_BYTES,
     HEAP_BYTES = 1 << 29,
 };
@@ -30,7 +30,7 @@ struct GDA_ALIGNED(128) line {
     uint64_t words[16];
 };
 
-/* For bnxt, a `record` holds the packet numbering and a `cqe` is the CQ doorbell. */
+/* For bnxt, a `cqe` is the CQ doorbell. */
 struct rig {
     struct line records[MAX_QPS], doorbells[MAX_QPS], cqes[MAX_QPS], marks[MAX_QPS];
     gda_qp queues[2 * MAX_QPS]; /* only the peer's are used */
@@ -153,7 +153,7 @@ static void lay_out_hardware(const struct run *run, gda_qp *qp, unsigned i)
         return;
     }
     bnxt.ring = ring;
-    bnxt.numbering = (struct gda_bnxt_numbering *)&rig->records[i];
+    bnxt.numbering = (struct gda_bnxt_numbering *)(ring + BNXT_WQES * 64);
     bnxt.send_doorbell = rig->doorbells[i].words;
     bnxt.cq_doorbell = rig->cqes[i].words;
     bnxt.wqes = BNXT_WQES;
@@ -198,6 +198,7 @@ static void reset_rig(const void *argument)
     staged.ctx.view = &run->rig->view;
     staged.ctx.n_pes = 2;
     staged.ctx.qp_count = staged.ctx.stride = run->qps;
+    must(gda_memset(rings, 0, (size_t)run->qps * RING_BYTES));
     must(gda_memset(run->bnxt_cqs, 0, (size_t)run->qps * BNXT_CQ_BYTES));
     must(gda_memcpy(run->rig, &staged, sizeof(staged)));
 }
