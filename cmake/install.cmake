@@ -13,3 +13,8 @@ file(MAKE_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 file(CREATE_LINK libgdashmem.so ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/librocshmem.so SYMBOLIC)
 install(FILES ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/librocshmem.so TYPE LIB)
 install(FILES cmake/rocshmem-config.cmake DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/rocshmem)
+
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(gdashmem-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/gdashmem-config-version.cmake
+  DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/gdashmem)
