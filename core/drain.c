@@ -7,21 +7,40 @@
 #include <gdashmem/internal/ordering.h>
 #include <stdlib.h>
 
+static gda_status poll_a_copy(const struct gda_device *device, gda_qp *copy, void *cq,
+                              struct gda_progress *progress)
+{
+    void *original = copy->cq;
+    gda_status status = device->copy(device, cq, original, copy->cq_bytes);
+
+    *progress = (struct gda_progress){copy->completed, copy->cq_cursor, 0};
+    copy->cq = cq;
+    /* The cursor and the counter belong together only while no kernel moves them. */
+    if (status == GDA_OK && !copy->polling && !copy->failure)
+        gda_provider_call(copy->provider, poll_cq, copy, progress);
+    copy->cq = original;
+    return status;
+}
+
+/*
+ * A copy can pair an entry's old contents with its new phase. An entry that was new in one copy is
+ * whole in the next, so a look counts only if a second copy shows no further entry.
+ */
 static gda_status look(const struct gda_device *device, const gda_qp *original, gda_qp *copy,
                        void *cq, struct gda_progress *progress)
 {
     gda_status status = device->copy(device, copy, original, sizeof(*copy));
+    struct gda_progress first;
 
     if (status == GDA_OK)
-        status = device->copy(device, cq, copy->cq, copy->cq_bytes);
-    if (status != GDA_OK)
+        status = poll_a_copy(device, copy, cq, progress);
+    if (status != GDA_OK || (progress->cursor == copy->cq_cursor && !progress->error))
         return status;
-    copy->cq = cq;
-    *progress = (struct gda_progress){copy->completed, copy->cq_cursor, 0};
-    /* The cursor and the counter belong together only while no kernel moves them. */
-    if (!copy->polling && !copy->failure)
-        gda_provider_call(copy->provider, poll_cq, copy, progress);
-    return GDA_OK;
+    first = *progress;
+    status = poll_a_copy(device, copy, cq, progress);
+    if (progress->cursor != first.cursor || !progress->error != !first.error)
+        *progress = (struct gda_progress){copy->completed, copy->cq_cursor, 0};
+    return status;
 }
 
 static gda_status wait_for_queue(gda_world *world, unsigned position, gda_qp *copy)
