@@ -25,6 +25,7 @@ enum {
 
 struct wave {
     struct lane *lanes;
+    uint64_t turns;
     gda_lanes live, ready, spinning, stalled, converging, exchanging, at_barrier;
 };
 
@@ -41,6 +42,8 @@ struct lane {
     gda_lanes partners;
     uint64_t value, result;
     unsigned from, spins;
+
+    uint64_t turn; /* when it last joined a team */
 };
 
 struct group_memory {
@@ -273,6 +276,20 @@ static bool complete_exchanges(struct wave *wave)
     return wave->ready;
 }
 
+/*
+ * In lockstep a branch runs until it rejoins the others. So the lanes that ran last go on: another
+ * branch could otherwise stall the wave while they hold a buffer that it waits for.
+ */
+static const struct lane *next_to_converge(const struct wave *wave)
+{
+    const struct lane *next = &wave->lanes[gda_lowest_bit(wave->converging)];
+
+    gda_for_each_lane (index, next->ids.lockstep ? wave->converging : 0)
+        if (wave->lanes[index].turn > next->turn)
+            next = &wave->lanes[index];
+    return next;
+}
+
 static bool converge(struct gda_cpu_group *group, struct wave *wave)
 {
     const struct lane *first;
@@ -280,14 +297,17 @@ static bool converge(struct gda_cpu_group *group, struct wave *wave)
 
     if (!wave->converging)
         return false;
-    first = &wave->lanes[gda_lowest_bit(wave->converging)];
+    first = next_to_converge(wave);
     gda_for_each_lane (index, wave->converging)
         team |= (gda_lanes)(wave->lanes[index].site == first->site) << index;
     /* Without lockstep, nothing promises that lanes on one path stay together. */
     if (!first->ids.lockstep && next_random(group) % 8 == 1)
         team &= next_random(group) | (team & -team);
-    gda_for_each_lane (index, team)
+    wave->turns++;
+    gda_for_each_lane (index, team) {
         wave->lanes[index].result = team;
+        wave->lanes[index].turn = wave->turns;
+    }
     wave->converging &= ~team;
     wave->ready |= team;
     return true;
