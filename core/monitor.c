@@ -1,4 +1,5 @@
 /* A thread that watches for kernels that cannot go on, and for news of other PEs. */
+#include "paths.h"
 #include "thread.h"
 #include "world.h"
 
@@ -80,6 +81,7 @@ static void close_queues_to_the_dead(gda_world *world)
         if (world->monitor.closed[pe] || !gda_mesh_is_dead(world->mesh, pe))
             continue;
         world->monitor.closed[pe] = true;
+        gda_paths_lose_peer(world, pe);
         for (const struct gda_side *side = world->sides; side < world->sides + GDA_SIDES; side++)
             for (unsigned i = 0; i < side->stride; i++)
                 close_queue(side, &side->ctx.queues[(size_t)pe * side->stride + i]);

@@ -290,6 +290,13 @@ gda_status gda_paths_open(gda_world *world)
                     list, reasons);
 }
 
+void gda_paths_lose_peer(gda_world *world, int pe)
+{
+    for (struct gda_path *path = world->paths; path < world->paths + GDA_PATHS; path++)
+        if (path->ops && path->ops->lose_peer)
+            path->ops->lose_peer(path->self, pe);
+}
+
 void gda_paths_close(gda_world *world)
 {
     for (unsigned id = 0; id < GDA_PATHS; id++)

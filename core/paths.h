@@ -14,4 +14,7 @@ gda_status gda_paths_register(gda_world *world, unsigned region);
 /* Not collective: the caller sees to it that no PE still uses the region. */
 void gda_paths_deregister(gda_world *world, unsigned region);
 
+/* Tells the providers that a PE has died, so that they hold nothing for it. */
+void gda_paths_lose_peer(gda_world *world, int pe);
+
 #endif

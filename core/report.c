@@ -154,6 +154,7 @@ void gda_exit(int status)
 
     pthread_mutex_lock(&only_one_end);
     gda_claim_last_word(); /* the launcher has nothing to explain */
+    gda_launcher_abort(status);
     /* mpirun takes status 0 for a failure unless a handler has finalized MPI. */
     if (status == EXIT_SUCCESS && !getenv(GDA_ENV_JOB_DIRECTORY) &&
         pthread_create(&watchdog, NULL, cut_handlers_short, NULL) == 0)

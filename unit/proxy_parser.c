@@ -102,7 +102,7 @@ static void feed_one_packet(char *pages, enum ro_lane lane)
     is_owed_a_reply = lane == RO_REQUESTS && packet->header->token == TOKEN &&
                       packet->header->pe == 1 && !packet->header->sequence &&
                       packet->header->bytes <= RO_PACKET_BYTES;
-    finished_transfers[finished_count++] = &packet->message;
+    finished_transfers[finished_count++] = packet->message;
     for (int pass = 0; finished_count && pass < RO_PACKET_BYTES; pass++) {
         ro_poll_carrier(&proxy);
         ro_serve_packets(&proxy);

@@ -34,6 +34,8 @@ static const struct {
     [PMIX] = {"launcher", "pmix", "PMIX_RANK", NULL},
 };
 
+static const struct gda_launcher_ops *started_by;
+
 static bool read_number(const char *name, int *number)
 {
     const char *text = getenv(name);
@@ -168,6 +170,7 @@ static gda_status attr_from(enum launcher id, const void *communicator, struct g
         status = ops->is_on_one_host(&ranks, hash_place("/proc/self/ns/net"), &one_host);
     if (status != GDA_OK)
         return status;
+    started_by = ops;
     if (ranks.rank == 0 && (news.status = make_id(one_host, &news.id)) != GDA_OK)
         snprintf(news.message, sizeof(news.message), "%s", gda_last_error());
     status = ops->broadcast(&ranks, &news, sizeof(news));
@@ -193,6 +196,12 @@ gda_status gda_attr_from_mpi(const void *communicator, struct gda_init_attr *att
                         "init was asked to use MPI, but the program has not loaded "
                         "it. Link the program with MPI, or init by unique id");
     return attr_from(id, communicator, attr);
+}
+
+void gda_launcher_abort(int status)
+{
+    if (started_by && started_by->abort)
+        started_by->abort(status);
 }
 
 static gda_status read_own_launcher(struct gda_membership *member)
@@ -245,7 +254,7 @@ static void read_attr(const struct gda_init_attr *attr, struct gda_membership *m
 
 gda_status gda_find_membership(const struct gda_init_attr *attr, struct gda_membership *member)
 {
-    struct gda_init_attr launched;
+    struct gda_init_attr launched = {0};
     gda_status status = GDA_OK;
 
     *member = (struct gda_membership){.n_pes = 1};

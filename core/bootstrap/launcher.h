@@ -30,6 +30,12 @@ gda_status gda_launcher_rank(int *my_pe, int *n_pes);
  */
 gda_status gda_attr_from_mpi(const void *communicator, struct gda_init_attr *attr);
 
+/*
+ * For a global exit. mpirun reports a status of its own for ranks that leave without MPI_Finalize,
+ * so this ends the job through MPI. It returns if a plain exit will do.
+ */
+void gda_launcher_abort(int status);
+
 /* Equal for PEs that can map each other's memory. */
 uint64_t gda_host_id(const struct gda_settings *settings);
 

@@ -22,6 +22,9 @@ struct gda_launcher_ops {
 
     /* Collective, from rank 0. */
     gda_status (*broadcast)(const struct gda_ranks *, void *data, size_t bytes);
+
+    /* Optional. As gda_launcher_abort. */
+    void (*abort)(int status);
 };
 
 #endif

@@ -2,8 +2,13 @@
 #include "launchers.h"
 #include "mpi_calls.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+enum {
+    ABORT_DELAY_US = 200 * 1000, /* for the other PEs to flush their output */
+};
 
 static pid_t starter;
 
@@ -99,6 +104,15 @@ static gda_status broadcast(const struct gda_ranks *ranks, void *data, size_t by
     return GDA_MPI(Bcast, data, (int)bytes, MPI_BYTE, 0, gda_mpi_communicator(ranks->communicator));
 }
 
+static void abort_job(int status)
+{
+    if (!is_running() || (status == 0 && getpid() == starter))
+        return;
+    fcloseall();
+    usleep(ABORT_DELAY_US);
+    MPI_Abort(MPI_COMM_WORLD, status);
+}
+
 GDA_PLUGIN_EXPORT const struct gda_launcher_ops gda_launcher = {
-    GDA_DEVICE_ABI, is_running, start, is_on_one_host, broadcast,
+    GDA_DEVICE_ABI, is_running, start, is_on_one_host, broadcast, abort_job,
 };

@@ -9,7 +9,14 @@ foreach(abi openmpi mpich)
   endif()
 endforeach()
 
-foreach(script hosts scale)
+foreach(script launchers hosts scale)
   add_test(NAME cluster.${script}
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script}.sh ${PROJECT_BINARY_DIR})
 endforeach()
+
+# It loads the plug-in, and so links the shared library, unlike the programs in unit/.
+if(TARGET PkgConfig::cmocka)
+  add_executable(unit-proxy proxy.c)
+  target_link_libraries(unit-proxy PRIVATE gdashmem PkgConfig::cmocka)
+  add_test(NAME unit.proxy COMMAND unit-proxy)
+endif()

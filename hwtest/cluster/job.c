@@ -1,6 +1,9 @@
 /* What the tests of launchers, hosts and large jobs run. Each names the cases that it wants. */
 #include "../harness.h"
 
+#include <signal.h>
+#include <unistd.h>
+
 enum {
     TICKETS_EACH = 4 * 64,
     MANY_GROUPS = 65536,
@@ -150,6 +153,44 @@ static void full_device(void)
     }
 }
 
+static void signals_stay_the_programs(void)
+{
+    struct sigaction action;
+
+    sigaction(SIGTERM, NULL, &action);
+    REQUIRE(action.sa_handler == SIG_DFL, true);
+}
+
+/* PE 2 leaves with more under way to and from it than a proxy has packets. The others go on. */
+static void outlive_a_peer(void)
+{
+    const size_t bytes = 12 << 20;
+    struct work args = begin(bytes / 8);
+    gda_qp *qp;
+
+    REQUIRE_OK(gda_get_qp(job.ctx, job.me == 2 ? 0 : 2, 0, &qp));
+    if (job.me == 2) {
+        gda_read(qp, args.table, args.table, bytes, GDA_THREAD);
+        usleep(2000);
+        _exit(EXIT_SUCCESS);
+    }
+    while (gda_write(qp, args.table, args.table, bytes, GDA_THREAD) == GDA_OK &&
+           gda_quiet_qp(qp) == GDA_OK)
+        continue;
+    REQUIRE_OK(gda_get_qp(job.ctx, 1 - job.me, 0, &qp));
+    REQUIRE_OK(gda_write(qp, args.table, args.table, bytes, GDA_THREAD));
+    REQUIRE_OK(gda_quiet_qp(qp));
+    printf("PE %d outlived its peer\n", job.me);
+    fflush(stdout);
+
+    /* Neither may leave while the other needs it. */
+    gda_atomic_add(qp, args.word, 8, 1);
+    gda_quiet_qp(qp);
+    while (!read_word(args.word))
+        usleep(1000);
+    _exit(EXIT_SUCCESS);
+}
+
 static void exit_with(int status)
 {
     rocshmem_barrier_all();
@@ -172,8 +213,10 @@ static void exit_with_7(void)
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
-        CASE(providers),   CASE(all_greet_all), CASE(one_word),    CASE(many_groups),
-        CASE(full_device), CASE(memory),        CASE(exit_with_0), CASE(exit_with_7),
+        CASE(providers),      CASE(all_greet_all), CASE(one_word),
+        CASE(many_groups),    CASE(full_device),   CASE(memory),
+        CASE(exit_with_0),    CASE(exit_with_7),   CASE(signals_stay_the_programs),
+        CASE(outlive_a_peer),
     };
 
     return RUN_CASES(cases);

@@ -85,6 +85,16 @@ static void single_threaded(void)
     MPI_Finalize();
 }
 
+static void exits_with_0(void)
+{
+    start_mpi(MPI_THREAD_MULTIPLE);
+    rocshmem_init();
+    if (rocshmem_my_pe() == 0)
+        gda_global_exit(gda_world_ctx(rocshmem_gda_world()), 0);
+    MPI_Barrier(MPI_COMM_WORLD);
+    REQUIRE(rocshmem_my_pe(), -1);
+}
+
 static void null_communicator(void)
 {
     start_mpi(MPI_THREAD_MULTIPLE);
@@ -94,8 +104,8 @@ static void null_communicator(void)
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
-        CASE(never_starts_mpi),  CASE(subset), CASE(ends_mpi_first), CASE(single_threaded),
-        CASE(null_communicator),
+        CASE(never_starts_mpi),  CASE(subset),       CASE(ends_mpi_first), CASE(single_threaded),
+        CASE(null_communicator), CASE(exits_with_0),
     };
 
     for (size_t i = 0; i < sizeof(cases) / sizeof(*cases) && argc == 2; i++) {

@@ -76,6 +76,8 @@ struct gda_provider_ops {
     gda_status (*open)(const struct gda_provider_env *env, void **self, struct gda_card *address);
     /* Optional. Every PE has opened the provider, and `addresses` has the card of each. */
     gda_status (*connect)(void *self, const struct gda_card *addresses);
+    /* Optional. The PE has died, and the job goes on. It may come from any thread, and twice. */
+    void (*lose_peer)(void *self, int pe);
     void (*close)(void *self);
 
     /* Without a card the memory is only ever the local side of a request. */

@@ -3,6 +3,7 @@
 #include "proxy.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -36,11 +37,26 @@ static enum carrier_choice choose_carrier(const struct gda_provider_env *env)
     return env->mpi.abi ? MPI : LIBFABRIC;
 }
 
+/* Libraries that libfabric links take over these signals as they load. The program keeps them. */
+static gda_status load_libfabric(const struct gda_carrier_ops **ops)
+{
+    static const int signals[] = {SIGINT, SIGTERM, SIGSEGV, SIGBUS, SIGILL, SIGABRT};
+    struct sigaction actions[sizeof(signals) / sizeof(*signals)];
+    gda_status status;
+
+    for (size_t i = 0; i < sizeof(signals) / sizeof(*signals); i++)
+        sigaction(signals[i], NULL, &actions[i]);
+    status = gda_plugin_load("carrier", "libfabric", "gda_carrier", (const void **)ops);
+    for (size_t i = 0; i < sizeof(signals) / sizeof(*signals); i++)
+        sigaction(signals[i], &actions[i], NULL);
+    return status;
+}
+
 static gda_status load_carrier(const struct gda_provider_env *env,
                                const struct gda_carrier_ops **ops)
 {
     if (choose_carrier(env) == LIBFABRIC)
-        return gda_plugin_load("carrier", "libfabric", "gda_carrier", (const void **)ops);
+        return load_libfabric(ops);
     if (!env->mpi.abi)
         return gda_fail(
             GDA_ERR_UNSUPPORTED,
@@ -54,8 +70,7 @@ static gda_status probe(const struct gda_provider_env *env, char *found, size_t 
 {
     const struct gda_carrier_ops *carrier;
     char fabric[256];
-    gda_status status =
-        gda_plugin_load("carrier", "libfabric", "gda_carrier", (const void **)&carrier);
+    gda_status status = load_libfabric(&carrier);
 
     if (status == GDA_OK)
         status = carrier->probe(env, fabric, sizeof(fabric));
@@ -91,6 +106,8 @@ static void close_ro(void *self)
         device->unmap_host(device, proxy->pages);
     if (proxy->pages && pages_are_ours)
         munmap(proxy->pages, RO_POOL_BYTES);
+    for (struct ro_spare *spare; pages_are_ours && (spare = proxy->spares); free(spare))
+        proxy->spares = spare->next;
     free(proxy->peers);
     free(proxy);
 }
@@ -165,6 +182,13 @@ static gda_status connect_ro(void *self, const struct gda_card *cards)
         status = proxy->carrier->connect(proxy->link, addresses);
     free(addresses);
     return status == GDA_OK ? ro_start(proxy) : status;
+}
+
+static void lose_peer(void *self, int pe)
+{
+    ro_enter(self);
+    ro_lose_peer(self, pe);
+    ro_leave(self);
 }
 
 static gda_status register_memory(void *self, const struct gda_memory *memory, void **registration,
@@ -270,7 +294,7 @@ static void describe_queue(struct ro_set *set, const struct layout *layout, char
                                        .depth = layout->depth,
                                        .index = i,
                                        .pe = qp->pe};
-    qp->caps = GDA_CAP_ATOMIC32 | GDA_CAP_MASKED_ATOMICS;
+    qp->caps = GDA_CAP_ATOMIC32 | GDA_CAP_MASKED_ATOMICS | GDA_CAP_BLIND_RINGER;
     qp->max_message = GDA_MAX_MESSAGE;
     qp->depth = layout->depth;
     qp->cq = mapped + cq;
@@ -341,6 +365,7 @@ GDA_PLUGIN_EXPORT const struct gda_provider_ops gda_provider = {
     .probe = probe,
     .open = open_ro,
     .connect = connect_ro,
+    .lose_peer = lose_peer,
     .close = close_ro,
     .register_memory = register_memory,
     .attach_memory = attach_memory,

@@ -135,12 +135,14 @@ static gda_status start(struct carrier *carrier, struct gda_transfer *transfer, 
     int pe = transfer->pe == GDA_ANY_PE ? MPI_ANY_SOURCE : transfer->pe;
     int bytes = (int)transfer->bytes, tag = (int)transfer->lane, error = MPI_ERR_COMM;
     MPI_Request *request;
+    bool has_room;
 
     pthread_mutex_lock(&carrier->lock);
     request = &carrier->requests[carrier->count];
-    if (carrier->is_up && receives)
+    has_room = carrier->is_up && carrier->count < GDA_MAX_TRANSFERS;
+    if (has_room && receives)
         error = MPI_Irecv(transfer->data, bytes, MPI_BYTE, pe, tag, carrier->communicator, request);
-    else if (carrier->is_up)
+    else if (has_room)
         error = MPI_Isend(transfer->data, bytes, MPI_BYTE, pe, tag, carrier->communicator, request);
     if (error == MPI_SUCCESS) {
         carrier->jobs[carrier->count].transfer = transfer;

@@ -1,6 +1,8 @@
 /* The life of a packet, from free to free, and all calls of the carrier that move data. */
 #include "proxy.h"
 
+#include <stdlib.h>
+
 static bool is_incoming(const struct ro_proxy *proxy, const struct ro_packet *packet)
 {
     return packet >= &proxy->packets[RO_FIRST_INCOMING];
@@ -11,10 +13,11 @@ void ro_init_packets(struct ro_proxy *proxy)
     for (unsigned i = 0; i < RO_PACKETS; i++) {
         struct ro_packet *packet = &proxy->packets[i];
 
-        packet->message.data = packet->header =
+        packet->message = &packet->first_message;
+        packet->message->data = packet->header =
             (void *)(proxy->pages + (size_t)i * RO_PACKET_BYTES);
-        packet->message.owner = packet->payload.owner = packet;
-        packet->message.lane = i < RO_FIRST_INCOMING ? i >= RO_FIRST_REPLY : i % RO_PACKET_LANES;
+        packet->message->owner = packet->payload.owner = packet;
+        packet->message->lane = i < RO_FIRST_INCOMING ? i >= RO_FIRST_REPLY : i % RO_PACKET_LANES;
     }
 }
 
@@ -33,7 +36,7 @@ struct ro_packet *ro_open_packet(struct ro_proxy *proxy, int pe, enum ro_lane la
                                              .sequence = peer->opened[lane]++,
                                              .bytes = sizeof(struct ro_header)};
         packet->state = RO_FILLING;
-        packet->message.pe = packet->payload.pe = pe;
+        packet->message->pe = packet->payload.pe = pe;
         packet->has_payload = false;
         packet->answer_bytes = sizeof(struct ro_header);
         return packet;
@@ -46,11 +49,31 @@ void ro_seal_packet(struct ro_proxy *proxy, struct ro_packet *packet)
     packet->state = proxy->is_copying ? RO_STAGING : RO_READY;
 }
 
-static void lose_peer(struct ro_proxy *proxy, int pe)
+/* The other peers need the packet, and it no longer matters what the network reads from it. */
+static void reclaim(struct ro_proxy *proxy, struct ro_packet *packet)
 {
+    struct ro_spare *spare = malloc(sizeof(*spare));
+
+    if (!spare)
+        return;
+    *spare = (struct ro_spare){*packet->message, proxy->spares};
+    proxy->spares = spare;
+    packet->message->owner = NULL;
+    packet->message = &spare->transfer;
+    packet->transfers = 0;
+}
+
+void ro_lose_peer(struct ro_proxy *proxy, int pe)
+{
+    if (proxy->peers[pe].is_lost)
+        return;
+    proxy->peers[pe].is_lost = true;
     if (!proxy->peers[pe].refusal)
         proxy->peers[pe].refusal = RO_CARRIER_FAILED;
     ro_fail_peer(proxy, pe, RO_CARRIER_FAILED);
+    for (struct ro_packet *packet = proxy->packets; !is_incoming(proxy, packet); packet++)
+        if (packet->transfers && packet->message->pe == pe && !packet->has_payload)
+            reclaim(proxy, packet);
 }
 
 void ro_start_payload(struct ro_proxy *proxy, struct ro_packet *packet, bool sends)
@@ -59,7 +82,7 @@ void ro_start_payload(struct ro_proxy *proxy, struct ro_packet *packet, bool sen
         GDA_OK)
         packet->transfers++;
     else
-        lose_peer(proxy, packet->payload.pe);
+        ro_lose_peer(proxy, packet->payload.pe);
 }
 
 static void arrive(struct ro_packet *packet)
@@ -83,10 +106,12 @@ void ro_poll_carrier(struct ro_proxy *proxy)
     for (unsigned i = 0; i < count; i++) {
         struct ro_packet *packet = finished[i]->owner;
 
+        if (!packet)
+            continue;
         packet->transfers--;
         proxy->was_busy |= !finished[i]->failed;
         if (packet->state != RO_POSTED && finished[i]->failed)
-            lose_peer(proxy, finished[i]->pe);
+            ro_lose_peer(proxy, finished[i]->pe);
         else if (packet->state == RO_POSTED && !finished[i]->failed &&
                  is_from_a_peer(proxy, packet->header))
             arrive(packet);
@@ -98,8 +123,8 @@ void ro_poll_carrier(struct ro_proxy *proxy)
 /* False if it must wait for an earlier packet, or for the carrier. */
 static bool send_packet(struct ro_proxy *proxy, struct ro_packet *packet)
 {
-    int pe = packet->message.pe;
-    uint32_t *sent = &proxy->peers[pe].sent[packet->message.lane];
+    int pe = packet->message->pe;
+    uint32_t *sent = &proxy->peers[pe].sent[packet->message->lane];
     gda_status status;
 
     if (packet->header->sequence != *sent)
@@ -109,14 +134,15 @@ static bool send_packet(struct ro_proxy *proxy, struct ro_packet *packet)
     if (pe == proxy->env->my_pe) {
         arrive(packet);
     } else {
-        packet->message.bytes = packet->header->bytes;
-        status = proxy->carrier->send(proxy->link, &packet->message);
+        packet->message->bytes = packet->header->bytes;
+        status = proxy->peers[pe].is_lost ? GDA_ERR_PEER
+                                          : proxy->carrier->send(proxy->link, packet->message);
         if (status == GDA_AGAIN)
             return false;
         packet->state = RO_RELEASING;
         packet->transfers += status == GDA_OK;
         if (status != GDA_OK)
-            lose_peer(proxy, pe);
+            ro_lose_peer(proxy, pe);
         else if (packet->has_payload)
             ro_start_payload(proxy, packet, packet->payload.lane == RO_WRITTEN);
     }
@@ -128,9 +154,9 @@ static bool send_packet(struct ro_proxy *proxy, struct ro_packet *packet)
 static void post(struct ro_proxy *proxy, struct ro_packet *packet)
 {
     packet->header->token = 0;
-    packet->message.pe = GDA_ANY_PE;
-    packet->message.bytes = RO_PACKET_BYTES;
-    if (proxy->carrier->receive(proxy->link, &packet->message) == GDA_OK) {
+    packet->message->pe = GDA_ANY_PE;
+    packet->message->bytes = RO_PACKET_BYTES;
+    if (proxy->carrier->receive(proxy->link, packet->message) == GDA_OK) {
         packet->state = RO_POSTED;
         packet->transfers++;
     }

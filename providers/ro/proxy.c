@@ -5,11 +5,13 @@
 
 #include <sched.h>
 #include <time.h>
+#include <unistd.h>
 
 enum {
     SPIN_NS = 500 * 1000,
     LONGEST_NAP_NS = 4 * 1000 * 1000,
     NAP_SHARE = 16, /* a nap lengthens the pause before it by at most this fraction */
+    THREADS_OF_A_CORE = 2,
 };
 
 /* Copies that one pass starts run while the next polls the carrier. */
@@ -59,11 +61,27 @@ static void *run(void *argument)
     return NULL;
 }
 
+/*
+ * mpirun binds each rank of a small job to one core, where the proxy would take turns with a host
+ * thread that spins. It then moves to the cores of the launcher.
+ */
+static void leave_a_lone_core(pthread_t thread)
+{
+    cpu_set_t own, launchers;
+
+    if (sched_getaffinity(0, sizeof(own), &own) == 0 && CPU_COUNT(&own) <= THREADS_OF_A_CORE &&
+        sched_getaffinity(getppid(), sizeof(launchers), &launchers) == 0 &&
+        CPU_COUNT(&launchers) > CPU_COUNT(&own))
+        pthread_setaffinity_np(thread, sizeof(launchers), &launchers);
+}
+
 gda_status ro_start(struct ro_proxy *proxy)
 {
     gda_status status = gda_thread_start(&proxy->thread, "gda-proxy", run, proxy);
 
     proxy->is_running = status == GDA_OK;
+    if (proxy->is_running && proxy->env->mpi.abi)
+        leave_a_lone_core(proxy->thread);
     return status;
 }
 

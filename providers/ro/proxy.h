@@ -36,7 +36,7 @@ enum ro_state {
 };
 
 struct ro_packet {
-    struct gda_transfer message;
+    struct gda_transfer *message, first_message;
     struct gda_transfer payload; /* of its direct record */
     struct ro_header *header;
     enum ro_state state;
@@ -54,6 +54,7 @@ struct ro_packet {
 struct ro_peer {
     uint32_t opened[RO_PACKET_LANES], sent[RO_PACKET_LANES], served[RO_PACKET_LANES];
     uint32_t refusal; /* why its requests are no longer run */
+    bool is_lost;
     uint64_t token;
     struct ro_packet *filling;
 };
@@ -83,6 +84,12 @@ struct ro_set {
     uint64_t *doorbells;
 };
 
+/* Takes the place of a transfer to a lost peer, which the carrier may hold for ever. */
+struct ro_spare {
+    struct gda_transfer transfer;
+    struct ro_spare *next;
+};
+
 struct ro_region {
     uint64_t base, bytes;
     uint16_t key;
@@ -107,6 +114,7 @@ struct ro_proxy {
     TAILQ_HEAD(, ro_queue) backlog;
     struct ro_region regions[RO_REGIONS];
     struct ro_packet packets[RO_PACKETS];
+    struct ro_spare *spares;
 
     char *pages; /* the packets' bytes, and then a page for `word` */
     bool pages_are_pinned;
@@ -145,6 +153,7 @@ void ro_init_packets(struct ro_proxy *proxy);
 struct ro_packet *ro_open_packet(struct ro_proxy *proxy, int pe, enum ro_lane lane);
 void ro_seal_packet(struct ro_proxy *proxy, struct ro_packet *packet);
 void ro_start_payload(struct ro_proxy *proxy, struct ro_packet *packet, bool sends);
+void ro_lose_peer(struct ro_proxy *proxy, int pe);
 void ro_poll_carrier(struct ro_proxy *proxy);
 void ro_move_packets(struct ro_proxy *proxy);
 

@@ -218,7 +218,7 @@ void ro_take_requests(struct ro_proxy *proxy)
 
     for (unsigned i = RO_FIRST_REQUEST; i < RO_FIRST_REPLY; i++) {
         if (proxy->packets[i].state == RO_FILLING) {
-            proxy->peers[proxy->packets[i].message.pe].filling = NULL;
+            proxy->peers[proxy->packets[i].message->pe].filling = NULL;
             ro_seal_packet(proxy, &proxy->packets[i]);
         }
     }

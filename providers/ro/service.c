@@ -106,7 +106,7 @@ static bool awaits_payload(const struct ro_proxy *proxy, int pe, uint32_t sequen
     for (unsigned i = RO_FIRST_REQUEST; i < RO_FIRST_REPLY; i++) {
         const struct ro_packet *request = &proxy->packets[i];
 
-        if (request->transfers && request->has_payload && request->message.pe == pe &&
+        if (request->transfers && request->has_payload && request->message->pe == pe &&
             request->header->sequence == sequence)
             return true;
     }
@@ -148,10 +148,10 @@ static bool serve_reply(struct ro_proxy *proxy, struct ro_packet *packet, int pe
 static bool serve(struct ro_proxy *proxy, struct ro_packet *packet)
 {
     int pe = (int)packet->header->pe;
-    uint32_t *served = &proxy->peers[pe].served[packet->message.lane];
+    uint32_t *served = &proxy->peers[pe].served[packet->message->lane];
 
-    if (packet->header->sequence != *served ||
-        !(packet->message.lane == RO_REQUESTS ? serve_request : serve_reply)(proxy, packet, pe))
+    if ((packet->header->sequence != *served && !proxy->peers[pe].is_lost) ||
+        !(packet->message->lane == RO_REQUESTS ? serve_request : serve_reply)(proxy, packet, pe))
         return false;
     ++*served;
     packet->state = RO_RELEASING;
