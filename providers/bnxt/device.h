@@ -14,7 +14,14 @@
 struct gda_bnxt_numbering {
     uint64_t skew;         /* PSN minus slot, at the first slot not rung yet */
     uint64_t unsure_until; /* guesses below this slot may be wrong */
+    uint64_t padding[14];  /* every post reads these two, so they have a cache line to themselves */
 };
+
+/* It is followed by a u32 for each slot of the depth: the number of packets. */
+GDA_SHARED_FN size_t gda_bnxt_numbering_bytes(uint32_t depth)
+{
+    return sizeof(struct gda_bnxt_numbering) + depth * sizeof(uint32_t);
+}
 
 /* In gda_qp.hardware. The CQ is a ring of 2^n entries at gda_qp.cq. */
 struct __attribute__((may_alias)) gda_bnxt_queue {
@@ -30,6 +37,11 @@ struct __attribute__((may_alias)) gda_bnxt_queue {
 GDA_FN const struct gda_bnxt_queue *gda_bnxt_of(const gda_qp *qp)
 {
     return (const struct gda_bnxt_queue *)qp->hardware;
+}
+
+GDA_FN uint32_t *gda_bnxt_packets(const gda_qp *qp, uint32_t slot)
+{
+    return (uint32_t *)(gda_bnxt_of(qp)->numbering + 1) + (slot & (qp->depth - 1));
 }
 
 GDA_FN uint64_t gda_bnxt_pair(uint32_t first, uint32_t second)
@@ -98,42 +110,29 @@ GDA_FN void gda_bnxt_fill_wqe(gda_qp *qp, uint64_t slot, const struct gda_wqe *w
     uint32_t psn = (uint32_t)(slot + gda_load(&numbering->skew));
 
     gda_bnxt_encode(ring + unit * GDA_BNXT_UNIT_BYTES, wqe);
+    *gda_bnxt_packets(qp, (uint32_t)slot) = packets;
     if (packets > 1)
         gda_fetch_max(&numbering->unsure_until, slot + 1);
     gda_store_system(gda_bnxt_msn_entry(ring, wqes, (uint32_t)slot), GDA_BNXT_MSN_BYTES,
                      gda_bnxt_msn(unit, psn, packets));
 }
 
-enum {
-    GDA_BNXT_LOADS_IN_FLIGHT = 4,
-};
-
-/* A wrong guess still has the right number of packets, so the entries alone are enough. */
+/* A dense array that this loop does not store to: one cache miss brings in many counts. */
 GDA_FN void gda_bnxt_renumber(const gda_qp *qp, uint64_t from, uint32_t count)
 {
-    struct gda_bnxt_numbering *numbering = gda_bnxt_of(qp)->numbering;
-    char *ring = gda_bnxt_of(qp)->ring;
-    uint32_t wqes = gda_bnxt_of(qp)->wqes, first = (uint32_t)from;
-    uint32_t skew = (uint32_t)gda_load(&numbering->skew), psn = first + skew;
+    const struct gda_bnxt_queue *queue = gda_bnxt_of(qp);
+    struct gda_bnxt_numbering *numbering = queue->numbering;
+    uint32_t first = (uint32_t)from, psn = first + (uint32_t)gda_load(&numbering->skew);
 
-    for (uint32_t done = 0; done < count; done += GDA_BNXT_LOADS_IN_FLIGHT) {
-        uint64_t guesses[GDA_BNXT_LOADS_IN_FLIGHT];
+    GDA_ROLLED
+    for (uint32_t slot = first; slot != first + count; slot++) {
+        uint32_t packets = *gda_bnxt_packets(qp, slot);
 
-        GDA_UNROLL
-        for (uint32_t i = 0; i < GDA_BNXT_LOADS_IN_FLIGHT; i++)
-            guesses[i] = gda_load(gda_bnxt_msn_entry(ring, wqes, first + done + i));
-        GDA_UNROLL
-        for (uint32_t i = 0; i < GDA_BNXT_LOADS_IN_FLIGHT && done + i < count; i++) {
-            uint32_t packets =
-                (uint32_t)((guesses[i] >> GDA_BNXT_PSN_BITS) - guesses[i]) & GDA_BNXT_PSN_MASK;
-
-            gda_store_system(
-                gda_bnxt_msn_entry(ring, wqes, first + done + i), GDA_BNXT_MSN_BYTES,
-                gda_bnxt_msn(gda_bnxt_first_unit(wqes, first + done + i), psn, packets));
-            psn += packets;
-        }
+        gda_store_system(gda_bnxt_msn_entry(queue->ring, queue->wqes, slot), GDA_BNXT_MSN_BYTES,
+                         gda_bnxt_msn(gda_bnxt_first_unit(queue->wqes, slot), psn, packets));
+        psn += packets;
     }
-    if (psn != first + count + skew) {
+    if (psn - (first + count) != (uint32_t)gda_load(&numbering->skew)) {
         /* Later slots are filled only once `from` has completed, and so see the new skew. */
         gda_store(&numbering->skew, psn - (first + count));
         gda_fetch_max(&numbering->unsure_until, from + qp->depth);

@@ -11,7 +11,6 @@
 enum {
     MIN_WQES = 256,   /* the NIC takes its ring in multiples of 256 units */
     MAX_DEPTH = 8192, /* and at most 65536 of them */
-    NUMBERING_STRIDE = 128,
     DOORBELLS_PER_QUEUE = 2,
 };
 
@@ -167,7 +166,7 @@ static gda_status create_queue(struct bnxt *bnxt, struct gda_queue_set *set, uns
     set->numbers[i] = objects->qp->qp_num;
     *hardware = (struct gda_bnxt_queue){
         .ring = queues->block + plan.ring,
-        .numbering = (void *)(queues->numberings + (size_t)i * NUMBERING_STRIDE),
+        .numbering = (void *)(queues->numberings + i * gda_bnxt_numbering_bytes(qp->depth)),
         .wqes = wqes,
         .number = set->numbers[i],
         .cq_number = objects->cq_number,
@@ -196,8 +195,9 @@ static gda_status create_block(struct bnxt *bnxt, const struct gda_queue_set *se
 
     if (status == GDA_OK) {
         queues->block = memory.base;
-        status = device->allocate(device, (size_t)set->count * NUMBERING_STRIDE, GDA_MEMORY_PRIVATE,
-                                  &numberings);
+        status =
+            device->allocate(device, set->count * gda_bnxt_numbering_bytes(set->queues[0]->depth),
+                             GDA_MEMORY_PRIVATE, &numberings);
     }
     if (status != GDA_OK)
         return gda_fail(status,
