@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 struct sim_probe {
-    uint64_t ring, cq; /* addresses */
+    uint64_t ring, send_record, cq; /* addresses, or 0 */
     uint32_t ring_bytes, cq_bytes;
     uint32_t cq_number;
     uint64_t send_doorbell, cq_doorbell; /* the latest values, as they were stored */

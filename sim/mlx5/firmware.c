@@ -145,6 +145,7 @@ void sim_mlx5_add_qp(struct sim_mlx5_qp *qp, struct sim_mlx5_qp plan)
     qp->queue.number = qp->object.handle;
     qp->queue.probe.ring = qp->ring.umem->memory.address + qp->ring.offset;
     qp->queue.probe.ring_bytes = qp->depth * 64;
+    qp->queue.probe.send_record = qp->record.umem->memory.address + qp->record.offset + 4;
     sim_queue_add(&qp->queue);
     LIST_INSERT_HEAD(&qp->uar->queues, qp, link);
     count_uses_by_qp(qp, 1);

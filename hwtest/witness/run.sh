@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# run.sh BUILD_DIRECTORY NIC traffic|bytes: runs a witness with a recent rdma-core.
+set -euo pipefail
+
+build=$(realpath "$1") nic=$2 program=$3
+libraries=$build/rdma-core/lib
+
+if [[ ! -e $libraries/libibverbs.so.1 ]]; then
+    echo "SKIPPED: the witnesses need a recent rdma-core. Run scripts/witness-rdma-core.sh $1"
+    [[ ${CI:-} != true ]] || exit 1
+    exit 77
+fi
+
+# witness SEED SIMULATOR_SEED
+witness() {
+    timeout 120 "$build/bin/gdashmem-run" -n 1 --sim "$nic" --seed "$2" \
+        env LD_LIBRARY_PATH="$libraries" "$build/hwtest/witness/witness-$program" "$1"
+}
+
+seed=${SEED:-1}
+witness "$seed" 0
+if [[ $program == traffic ]]; then
+    witness $((seed + 1)) $((seed + 1))
+else
+    witness $((seed + 1)) 0
+fi
