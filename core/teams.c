@@ -128,7 +128,7 @@ static int split(gda_shmem_ctx handle, gda_world *world, gda_team parent,
             ballot.free[i / 8] |= (uint8_t)((!member || !owners[i]) << i % 8);
         if (gda_shmem_reduce(handle, parent, &ballot, &ballot, 2 + slots / 8, all_agree, false,
                              GDA_THREAD) ||
-            !ballot.valid)
+            !ballot.valid || !valid)
             return 1;
         slot = choose_slot(&ballot, slots, skip);
         if (slot < 0) {

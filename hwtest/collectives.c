@@ -6,6 +6,9 @@ enum routine {
     FCOLLECT,
     ALLTOALL,
     REDUCE, /* and one more for each gda_reduce_op */
+};
+
+enum {
     SCATTER = REDUCE + 7,
     ROUTINES = SCATTER + 7,
 };

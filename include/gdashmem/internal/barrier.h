@@ -63,6 +63,7 @@ GDA_FN gda_status gda_barrier_round(const struct gda_member *me, uint64_t *flags
     gda_status status = GDA_OK;
     uint64_t seen;
 
+    GDA_ROLLED
     for (int i = first; i < GDA_BARRIER_RADIX && i * distance < size; i += step) {
         gda_qp *qp = gda_member_qp(me, gda_rank_ahead(me, i * distance));
         /* Found first, so that no load stands between the fence and the store. */
@@ -77,6 +78,7 @@ GDA_FN gda_status gda_barrier_round(const struct gda_member *me, uint64_t *flags
             sent = gda_op_put_value(qp, &flags[i], count, 8, GDA_OP_BARRIER);
         status = status == GDA_OK ? sent : status;
     }
+    GDA_ROLLED
     for (int i = first; i < GDA_BARRIER_RADIX && i * distance < size && status == GDA_OK; i += step)
         status =
             gda_op_watch(me->ctx, &flags[i], arrived, false, GDA_OP_BARRIER,
@@ -107,6 +109,7 @@ GDA_COLD gda_status gda_op_team_sync(const gda_ctx *ctx, const uint64_t *team, g
     if (gda_scope_rank(scope) + 1 == gda_scope_size(scope))
         gda_store(counter, count);
 
+    GDA_ROLLED
     for (int distance = 1; distance < me.shape.size; distance *= GDA_BARRIER_RADIX) {
         if (status == GDA_OK)
             status =

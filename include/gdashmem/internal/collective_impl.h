@@ -74,55 +74,6 @@ GDA_API int gda_shmem_team_barrier(gda_shmem_ctx handle, gda_team team, gda_scop
     return status != GDA_OK;
 }
 
-/* Threads may differ in status, so none leaves a loop early: they all meet in it. */
-GDA_FN gda_status gda_run_exchange(const struct gda_member *me, const uint64_t *team,
-                                   const struct gda_exchange *x, const struct gda_reduction *how,
-                                   gda_scope scope)
-{
-    bool direct = gda_goes_direct(me, x);
-    size_t most = direct ? x->bytes : gda_round_bytes(me);
-    const gda_ctx *ctx = me->ctx;
-    gda_status status = GDA_OK;
-    uint64_t round;
-
-    gda_sync_scope(scope);
-    round = gda_load(&me->slot->exchanges);
-    if (direct)
-        gda_note(ctx, &status, gda_op_team_sync(ctx, team, scope));
-
-    for (size_t offset = 0; offset < x->bytes; offset += most, round += !direct) {
-        size_t bytes = gda_least(x->bytes - offset, most);
-        char *inbox = gda_inbox(me, round % 2);
-
-        if (!direct && gda_uses_tags(me)) {
-            gda_note(ctx, &status,
-                     gda_tagged_round(me, x, how, offset, (unsigned)bytes, round, scope));
-            gda_sync_scope(scope);
-            continue;
-        }
-        if (direct && x->combines) {
-            gda_pull(me, x, how, scope);
-        } else if (gda_sends(x, me->rank)) {
-            char *to = direct ? x->to + me->rank * x->to_step : inbox + (size_t)me->rank * most;
-            struct gda_delivery what = {to,  x->from + offset, bytes, x->from_step, NULL, NULL,
-                                        NULL};
-
-            gda_note(ctx, &status, gda_deliver(ctx, team, &what, scope));
-        }
-        gda_note(ctx, &status, gda_await_delivery(me, team, scope));
-        if (direct)
-            continue;
-        if (x->combines)
-            gda_fold_inbox(me, inbox, (unsigned)bytes, how, scope);
-        gda_note(ctx, &status, gda_empty_inbox(me, x, inbox, offset, (unsigned)bytes, scope));
-        gda_sync_scope(scope);
-    }
-    if (gda_scope_rank(scope) == 0)
-        gda_store(&me->slot->exchanges, round);
-    gda_sync_scope(scope);
-    return status;
-}
-
 typedef enum gda_pattern {
     GDA_BROADCAST,
     GDA_FCOLLECT,
@@ -134,51 +85,107 @@ typedef enum gda_pattern {
 /* Beyond any memory: a negative count comes out above it. */
 #define GDA_MAX_COLLECTIVE_BYTES ((size_t)1 << 47)
 
-/* One copy serves every type and scope. */
+/*
+ * A large reduction is three exchanges: each member reduces a share, all collect the shares, and
+ * all reduce what is left over. Everything else is only the last.
+ */
+struct gda_plan {
+    struct gda_exchange x;
+    gda_pattern pattern;
+    char *to;
+    const char *from;
+    size_t bytes, share;
+    int step;
+};
+
+GDA_FN bool gda_next_exchange(struct gda_plan *plan)
+{
+    struct gda_exchange *x = &plan->x;
+    size_t done = plan->share * (size_t)x->me.shape.size;
+    char *mine = plan->to + x->me.rank * plan->share;
+    gda_pattern pattern = plan->pattern;
+    int step = plan->step++;
+
+    if (step > 2 || (step == 2 && done == plan->bytes))
+        return false;
+    if (step < 2)
+        pattern = step ? GDA_FCOLLECT : GDA_REDUCE_SCATTER;
+    x->to = step == 0 ? mine : plan->to + (step == 2 ? done : 0);
+    x->from = step == 1 ? mine : plan->from + (step == 2 ? done : 0);
+    x->bytes = step == 2 ? plan->bytes - done : plan->share;
+    x->to_step = pattern == GDA_FCOLLECT || pattern == GDA_ALLTOALL ? x->bytes : 0;
+    x->from_step = pattern == GDA_REDUCE_SCATTER || pattern == GDA_ALLTOALL ? x->bytes : 0;
+    x->combines = pattern >= GDA_REDUCE;
+    x->disjoint = pattern == GDA_BROADCAST || step < 2;
+    gda_choose_way(x);
+    return true;
+}
+
+/* Ends the round before, if there was one. The threads meet here, and inside every round. */
+GDA_COLD bool gda_next_round(struct gda_plan *plan)
+{
+    struct gda_exchange *x = &plan->x;
+
+    if (x->length && x->way < GDA_PUSHED) {
+        x->round++;
+        if (gda_scope_rank(x->scope) == 0)
+            gda_store(&x->me.slot->exchanges, x->round);
+    }
+    gda_sync_scope(x->scope);
+    if (!x->length)
+        x->round = gda_load(&x->me.slot->exchanges);
+    x->offset += x->length;
+    if (x->offset == x->bytes && !gda_next_exchange(plan))
+        return false;
+    gda_plan_round(x);
+    return true;
+}
+
+/* One copy serves every type and scope. Threads may differ in status, so none leaves early. */
 GDA_COLD int gda_collective(const gda_ctx *ctx, const uint64_t *team, gda_pattern pattern, char *to,
                             const char *from, size_t bytes, int root, struct gda_reduction how,
                             gda_scope scope)
 {
-    struct gda_member me = gda_member_of(ctx, team);
     bool rooted = pattern == GDA_BROADCAST;
     gda_status status = GDA_OK;
-    size_t share = 0;
+    struct gda_plan plan;
+    struct gda_exchange *x = &plan.x;
 
-    if (GDA_UNLIKELY(me.rank < 0))
+    x->me = gda_member_of(ctx, team);
+    if (GDA_UNLIKELY(x->me.rank < 0))
         return gda_shmem_refuse(ctx, GDA_OP_TEAM);
     if (GDA_UNLIKELY(bytes > GDA_MAX_COLLECTIVE_BYTES ||
-                     (rooted && gda_pe_of_rank(me.shape, root) < 0) ||
-                     (bytes && (!to || (!from && (!rooted || root == me.rank))))))
+                     (rooted && gda_pe_of_rank(x->me.shape, root) < 0) ||
+                     (bytes && (!to || (!from && (!rooted || root == x->me.rank))))))
         return gda_shmem_refuse(ctx, GDA_OP_COLLECTIVE);
+    x->team = team;
+    x->scope = scope;
+    x->how = how;
+    x->root = rooted ? root : -1;
+    x->bytes = x->offset = x->length = 0;
+    plan.pattern = pattern;
+    plan.to = to;
+    plan.from = from;
+    plan.bytes = bytes;
+    plan.share = 0;
+    if (pattern == GDA_REDUCE && bytes > gda_round_bytes(&x->me))
+        plan.share = bytes / (size_t)x->me.shape.size / 32 * 32;
+    plan.step = plan.share ? 0 : 2;
 
-    /* A large reduction has three steps: each member reduces a share, all collect the shares, and
-     * all reduce what is left over. Everything else has only the last. */
-    if (pattern == GDA_REDUCE && bytes > gda_round_bytes(&me))
-        share = bytes / (size_t)me.shape.size / 32 * 32;
-    for (int step = share ? 0 : 2; step < 3; step++) {
-        size_t done = share * (size_t)me.shape.size;
-        struct gda_exchange x = {to + done,
-                                 from + done,
-                                 bytes - done,
-                                 0,
-                                 0,
-                                 rooted ? root : -1,
-                                 pattern >= GDA_REDUCE && step != 1,
-                                 rooted || step < 2};
-
-        if (step < 2) {
-            char *mine = to + me.rank * share;
-
-            x.to = step ? to : mine;
-            x.from = step ? mine : from;
-            x.bytes = share;
+    while (gda_next_round(&plan)) {
+        if (x->way == GDA_TAGGED) {
+            gda_note(ctx, &status, gda_tagged_round(x));
+            continue;
         }
-        if (pattern == GDA_FCOLLECT || pattern == GDA_ALLTOALL || step == 1)
-            x.to_step = x.bytes;
-        if (pattern == GDA_REDUCE_SCATTER || pattern == GDA_ALLTOALL || step == 0)
-            x.from_step = x.bytes;
-        if (x.bytes)
-            gda_note(ctx, &status, gda_run_exchange(&me, team, &x, &how, scope));
+        if (x->way != GDA_STAGED)
+            gda_note(ctx, &status, gda_op_team_sync(ctx, x->team, x->scope));
+        if (x->way == GDA_PULLED)
+            gda_pull(x);
+        else if (gda_sends(x, x->me.rank))
+            gda_note(ctx, &status, gda_deliver(&x->me, &x->what, x->scope));
+        gda_note(ctx, &status, gda_await_delivery(&x->me, x->team, x->scope));
+        if (x->way == GDA_STAGED)
+            gda_note(ctx, &status, gda_empty_inbox(x));
     }
     return status != GDA_OK;
 }
@@ -254,7 +261,7 @@ GDA_COLD int gda_exchange_ragged(const gda_ctx *ctx, gda_team team, void *to,
     if (!fits)
         failed = gda_shmem_refuse(ctx, GDA_OP_COLLECTIVE);
     else if (!failed)
-        gda_note(ctx, &status, gda_deliver(ctx, team, &what, scope));
+        gda_note(ctx, &status, gda_deliver(&me, &what, scope));
     gda_note(ctx, &status, gda_await_delivery(&me, team, scope));
     return failed || status != GDA_OK;
 }

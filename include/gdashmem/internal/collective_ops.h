@@ -10,9 +10,6 @@
 
 #include <gdashmem/internal/shmem_ops.h>
 
-/* IEEE binary16. GDA_FLOATING in two bytes is bfloat16. */
-#define GDA_HALF ((gda_word_type)(GDA_FLOATING + 1))
-
 typedef enum gda_reduce_op {
     GDA_REDUCE_SUM,
     GDA_REDUCE_MAX,

@@ -23,6 +23,7 @@ GDA_FN struct gda_piece gda_load_piece(const char *from, size_t bytes)
 
     if (GDA_LIKELY(bytes >= GDA_PIECE && (uintptr_t)from % GDA_PIECE == 0))
         return *(const struct gda_piece *)from;
+    GDA_ROLLED
     for (unsigned i = 0; i < GDA_PIECE && i < bytes; i += step) {
         uint64_t bits = step == 4 ? *(const word *)(from + i) : (uint8_t)from[i];
 
@@ -41,6 +42,7 @@ GDA_FN void gda_store_piece(char *to, size_t bytes, struct gda_piece piece)
         *(struct gda_piece *)to = piece;
         return;
     }
+    GDA_ROLLED
     for (unsigned i = 0; i < GDA_PIECE && i < bytes; i += step) {
         uint64_t bits = (i < 8 ? piece.low : piece.high) >> i % 8 * 8;
 
@@ -124,6 +126,7 @@ GDA_COLD uint64_t gda_combine_words(uint64_t a, uint64_t b, gda_reduce_op op, gd
 
     if (op >= GDA_REDUCE_AND)
         return op == GDA_REDUCE_AND ? a & b : op == GDA_REDUCE_OR ? a | b : a ^ b;
+    GDA_ROLLED
     for (unsigned at = 0; at < 64; at += 8 * bytes)
         result |= (gda_combine_elements(a >> at & mask, b >> at & mask, op, type, bytes) & mask)
                   << at;

@@ -16,15 +16,47 @@
 #include <gdashmem/internal/barrier.h>
 #include <gdashmem/internal/combine.h>
 
+/* What one member puts to each, unless it has tables by member, in elements of `bytes` bytes. */
+struct gda_delivery {
+    char *to;
+    const char *from;
+    size_t bytes, from_step;
+    const size_t *counts, *from_offsets;
+    const uint64_t *to_offsets; /* every second word */
+};
+
+enum gda_way {
+    GDA_TAGGED,
+    GDA_STAGED,
+    GDA_PUSHED,
+    GDA_PULLED,
+};
+
+/*
+ * A GPU adds up the registers of nested calls. So the steps are functions side by side, and their
+ * caller keeps all it knows in here. A step with a hot loop works on a copy, which no store
+ * aliases.
+ */
 struct gda_exchange {
+    struct gda_member me;
+    const uint64_t *team;
+    gda_scope scope;
+    struct gda_reduction how;
+    int root; /* the only sender, or -1 */
+
     char *to;
     const char *from;
     size_t bytes;     /* from one member to one other */
-    size_t to_step;   /* between the senders' places in `to` */
-    size_t from_step; /* between the receivers' shares of `from` */
-    int root;         /* the only sender, or -1 */
+    size_t to_step;   /* between the places of the senders in `to` */
+    size_t from_step; /* between the shares of the receivers in `from` */
     bool combines;
     bool disjoint; /* where `to` and `from` overlap, no other member touches them */
+    enum gda_way way;
+
+    /* The present round. */
+    size_t offset, length;
+    uint64_t round; /* how many rounds have used an inbox before */
+    struct gda_delivery what;
 };
 
 enum {
@@ -105,17 +137,20 @@ GDA_FN gda_status gda_receive_piece(const struct gda_member *me, int sender, con
 }
 
 /* A member with nothing to give sends one piece all the same, to show that it has got this far. */
-GDA_FN gda_status gda_tagged_round(const struct gda_member *me, const struct gda_exchange *x,
-                                   const struct gda_reduction *how, size_t offset, unsigned bytes,
-                                   uint64_t round, gda_scope scope)
+GDA_COLD gda_status gda_tagged_round(const struct gda_exchange *exchange)
 {
+    const struct gda_exchange copy = *exchange, *x = &copy;
+    const struct gda_member *me = &x->me;
+    gda_scope scope = x->scope;
+    unsigned bytes = (unsigned)x->length;
     unsigned first = gda_scope_rank(scope), step = gda_scope_size(scope);
     unsigned members = (unsigned)me->shape.size, cell = gda_cell_bytes(me) / 8;
     unsigned pieces = (bytes + GDA_PIECE - 1) / GDA_PIECE;
     unsigned given = gda_sends(x, me->rank) ? pieces : 1, folded = x->combines ? members : 1;
-    uint64_t *inbox = (uint64_t *)gda_inbox(me, round % 2), tag = round % GDA_TAG_PERIOD + 1;
+    uint64_t *inbox = (uint64_t *)gda_inbox(me, x->round % 2), tag = x->round % GDA_TAG_PERIOD + 1;
     gda_status status = GDA_OK;
 
+    GDA_ROLLED
     for (unsigned item = first; item < members * given; item += step) {
         int rank = gda_rank_ahead(me, (int)(item / given) + 1);
         unsigned index = item % given, at = index * GDA_PIECE;
@@ -123,24 +158,26 @@ GDA_FN gda_status gda_tagged_round(const struct gda_member *me, const struct gda
         struct gda_piece piece = {0, 0};
 
         if (gda_sends(x, me->rank))
-            piece = gda_load_piece(x->from + rank * x->from_step + offset + at, bytes - at);
+            piece = gda_load_piece(x->from + rank * x->from_step + x->offset + at, bytes - at);
         gda_send_piece(words + (size_t)me->rank * cell + index, pieces, piece, tag);
     }
     gda_sync_scope(scope); /* the destination may be the source */
 
+    GDA_ROLLED
     for (unsigned item = first; item < (x->combines ? 1 : members) * pieces; item += step) {
         unsigned sender = item / pieces, index = item % pieces, at = index * GDA_PIECE;
         struct gda_piece sum = {0, 0}, next;
 
         if (index && !gda_sends(x, (int)sender))
             continue;
+        GDA_ROLLED
         for (unsigned k = sender; k < sender + folded && status == GDA_OK; k++) {
             status =
                 gda_receive_piece(me, (int)k, inbox + (size_t)k * cell + index, pieces, tag, &next);
-            sum = k == sender ? next : gda_combine(sum, next, how);
+            sum = k == sender ? next : gda_combine(sum, next, &x->how);
         }
         if (status == GDA_OK && gda_sends(x, (int)sender))
-            gda_store_piece(x->to + sender * x->to_step + offset + at, bytes - at, sum);
+            gda_store_piece(x->to + sender * x->to_step + x->offset + at, bytes - at, sum);
     }
 
     /* Tags repeat, so each inbox is wiped after its last use in a period. */
@@ -153,58 +190,79 @@ GDA_FN gda_status gda_tagged_round(const struct gda_member *me, const struct gda
     return status;
 }
 
-/* What one member puts to each, unless it has tables by member, in elements of `bytes` bytes. */
-struct gda_delivery {
-    char *to;
-    const char *from;
-    size_t bytes, from_step;
-    const size_t *counts, *from_offsets;
-    const uint64_t *to_offsets; /* every second word */
-};
-
-/*
- * Starts the puts. The whole scope copies to each mapped member, and single threads post to the
- * others. A barrier on the team must follow.
- */
-GDA_COLD gda_status gda_deliver(const gda_ctx *ctx, const uint64_t *team,
-                                const struct gda_delivery *what, gda_scope scope)
+GDA_FN struct gda_delivery gda_part_for(const struct gda_delivery *what, int rank)
 {
-    struct gda_member me = gda_member_of(ctx, team);
-    unsigned thread = gda_scope_rank(scope), threads = gda_scope_size(scope);
+    struct gda_delivery part = *what;
+
+    part.from += what->from_step * rank;
+    if (what->counts) {
+        part.to += what->bytes * what->to_offsets[2 * (size_t)rank];
+        part.from += what->bytes * what->from_offsets[rank];
+        part.bytes *= what->counts[rank];
+    }
+    return part;
+}
+
+/* A thread for each member that is not mapped. */
+GDA_COLD gda_status gda_post_to_members(const struct gda_member *me,
+                                        const struct gda_delivery *what, gda_scope scope)
+{
     gda_status status = GDA_OK;
 
-    /* Two passes: lanes that post together share a doorbell, and the NIC works during the copies.
-     */
-    for (int copying = me.shape.mapped; copying <= 1; copying++) {
-        for (int i = copying ? 0 : (int)thread; i < me.shape.size && status == GDA_OK;
-             i += copying ? 1 : (int)threads) {
-            int rank = gda_rank_ahead(&me, i + 1);
-            gda_qp *qp = gda_member_qp(&me, rank);
-            size_t bytes = what->bytes * (what->counts ? what->counts[rank] : 1);
-            char *to =
-                what->to + (what->counts ? what->bytes * what->to_offsets[2 * (size_t)rank] : 0);
-            const char *from = what->from + (what->counts ? what->bytes * what->from_offsets[rank]
-                                                          : what->from_step * rank);
-            struct gda_span remote;
+    GDA_ROLLED
+    for (int i = 1 + (int)gda_scope_rank(scope); i < me->shape.size && status == GDA_OK;
+         i += (int)gda_scope_size(scope)) {
+        struct gda_delivery part = gda_part_for(what, gda_rank_ahead(me, i));
+        gda_qp *qp = gda_member_qp(me, gda_rank_ahead(me, i));
+        struct gda_span remote;
 
-            if (!bytes || copying != (rank == me.rank || qp->path == GDA_PATH_LOCAL) ||
-                (rank == me.rank && to == from))
-                continue;
-            status = gda_find_remote(qp, to, bytes, GDA_OP_PUT, &remote);
-            if (status == GDA_OK && !copying)
-                status = gda_post_unusual(qp, GDA_WR_WRITE, remote, (void *)from, bytes, false);
-            else if (status == GDA_OK)
-                status = gda_checked(
-                    qp,
-                    gda_data_copy(rank == me.rank ? to : (char *)(uintptr_t)remote.address, from,
-                                  bytes, thread, threads),
-                    GDA_OP_PUT);
-        }
+        if (!part.bytes || qp->path == GDA_PATH_LOCAL)
+            continue;
+        status = gda_find_remote(qp, part.to, part.bytes, GDA_OP_PUT, &remote);
+        if (status == GDA_OK)
+            status =
+                gda_post_unusual(qp, GDA_WR_WRITE, remote, (void *)part.from, part.bytes, false);
     }
-    /* A flag through a NIC is outside the GPU's memory model: each lane releases its stores. */
-    if (!me.shape.mapped)
-        gda_release_system();
     return status;
+}
+
+/* The whole scope for each mapped member in turn, ending with the caller. */
+GDA_COLD gda_status gda_copy_to_members(const struct gda_member *me,
+                                        const struct gda_delivery *what, gda_scope scope)
+{
+    gda_status status = GDA_OK;
+
+    GDA_ROLLED
+    for (int i = 1; i <= me->shape.size && status == GDA_OK; i++) {
+        struct gda_delivery part = gda_part_for(what, gda_rank_ahead(me, i));
+        gda_qp *qp = gda_member_qp(me, gda_rank_ahead(me, i));
+        bool own = i == me->shape.size;
+        struct gda_span remote;
+
+        if (!part.bytes || (own ? part.to == part.from : qp->path != GDA_PATH_LOCAL))
+            continue;
+        status = gda_find_remote(qp, part.to, part.bytes, GDA_OP_PUT, &remote);
+        if (status == GDA_OK)
+            status = gda_checked(qp,
+                                 gda_data_copy(own ? part.to : (char *)(uintptr_t)remote.address,
+                                               part.from, part.bytes, gda_scope_rank(scope),
+                                               gda_scope_size(scope)),
+                                 GDA_OP_PUT);
+    }
+    return status;
+}
+
+/* Starts the puts, the NIC's first so that it works during the copies. */
+GDA_FN gda_status gda_deliver(const struct gda_member *me, const struct gda_delivery *what,
+                              gda_scope scope)
+{
+    gda_status posted = me->shape.mapped ? GDA_OK : gda_post_to_members(me, what, scope);
+    gda_status copied = gda_copy_to_members(me, what, scope);
+
+    /* A flag through a NIC is outside the GPU's memory model: each lane releases its stores. */
+    if (!me->shape.mapped)
+        gda_release_system();
+    return posted == GDA_OK ? copied : posted;
 }
 
 /* After a delivery: all members' data has arrived, and the source is free. */
@@ -250,25 +308,32 @@ GDA_FN void gda_fold_inbox(const struct gda_member *me, char *inbox, unsigned by
     gda_sync_scope(scope);
 }
 
-GDA_FN gda_status gda_empty_inbox(const struct gda_member *me, const struct gda_exchange *x,
-                                  char *inbox, size_t offset, unsigned bytes, gda_scope scope)
+GDA_COLD gda_status gda_empty_inbox(const struct gda_exchange *x)
 {
+    const struct gda_member *me = &x->me;
+    gda_scope scope = x->scope;
+    char *inbox = gda_inbox(me, x->round % 2);
+    unsigned bytes = (unsigned)x->length;
     gda_status status = GDA_OK;
 
+    if (x->combines)
+        gda_fold_inbox(me, inbox, bytes, &x->how, scope);
+    GDA_ROLLED
     for (int rank = 0; rank < (x->combines ? 1 : me->shape.size) && status == GDA_OK; rank++)
         if (gda_sends(x, rank))
-            status = gda_data_copy(x->to + rank * x->to_step + offset,
+            status = gda_data_copy(x->to + rank * x->to_step + x->offset,
                                    inbox + (size_t)rank * gda_cell_bytes(me), bytes,
                                    gda_scope_rank(scope), gda_scope_size(scope));
     return gda_checked(gda_member_qp(me, me->rank), status, GDA_OP_GET);
 }
 
 /* Combines `lot` pieces, `apart` bytes apart, from every member's source. */
-GDA_FN void gda_pull_pieces(const struct gda_member *me, const struct gda_exchange *x,
-                            const struct gda_reduction *how, size_t at, size_t apart, unsigned lot)
+GDA_FN void gda_pull_pieces(const struct gda_exchange *x, size_t at, size_t apart, unsigned lot)
 {
+    const struct gda_member *me = &x->me;
     struct gda_piece sum[GDA_PULLS_IN_FLIGHT] = {{0, 0}}, next[GDA_PULLS_IN_FLIGHT];
 
+    GDA_ROLLED
     for (int rank = 0; rank < me->shape.size; rank++) {
         const char *from =
             gda_mapped_copy(gda_member_qp(me, rank), x->from) + me->rank * x->from_step + at;
@@ -279,7 +344,7 @@ GDA_FN void gda_pull_pieces(const struct gda_member *me, const struct gda_exchan
                               : gda_load_piece(from, x->bytes - at);
         GDA_UNROLL
         for (unsigned k = 0; k < lot; k++)
-            sum[k] = rank ? gda_combine(sum[k], next[k], how) : next[k];
+            sum[k] = rank ? gda_combine(sum[k], next[k], &x->how) : next[k];
     }
     GDA_UNROLL
     for (unsigned k = 0; k < lot; k++)
@@ -289,18 +354,19 @@ GDA_FN void gda_pull_pieces(const struct gda_member *me, const struct gda_exchan
             gda_store_piece(x->to + at, x->bytes - at, sum[k]);
 }
 
-GDA_FN void gda_pull(const struct gda_member *me, const struct gda_exchange *x,
-                     const struct gda_reduction *how, gda_scope scope)
+GDA_COLD void gda_pull(const struct gda_exchange *exchange)
 {
+    const struct gda_exchange copy = *exchange, *x = &copy;
+    gda_scope scope = x->scope;
     size_t at = (size_t)gda_scope_rank(scope) * GDA_PIECE;
     size_t apart = (size_t)gda_scope_size(scope) * GDA_PIECE;
 
     if (((uintptr_t)x->to | (uintptr_t)x->from | x->from_step) % GDA_PIECE == 0)
         for (; at + (GDA_PULLS_IN_FLIGHT - 1) * apart + GDA_PIECE <= x->bytes;
              at += GDA_PULLS_IN_FLIGHT * apart)
-            gda_pull_pieces(me, x, how, at, apart, GDA_PULLS_IN_FLIGHT);
+            gda_pull_pieces(x, at, apart, GDA_PULLS_IN_FLIGHT);
     for (; at < x->bytes; at += apart)
-        gda_pull_pieces(me, x, how, at, apart, 1);
+        gda_pull_pieces(x, at, apart, 1);
 }
 
 /* Whether the exchange can skip the inbox. All members come to the same answer. */
@@ -317,6 +383,30 @@ GDA_FN bool gda_goes_direct(const struct gda_member *me, const struct gda_exchan
     return gda_remote_span(gda_member_qp(me, me->rank), x->combines ? x->from : x->to,
                            x->combines ? from_bytes : to_bytes)
                .address != 0;
+}
+
+GDA_FN void gda_choose_way(struct gda_exchange *x)
+{
+    if (gda_goes_direct(&x->me, x))
+        x->way = x->combines ? GDA_PULLED : GDA_PUSHED;
+    else
+        x->way = gda_uses_tags(&x->me) ? GDA_TAGGED : GDA_STAGED;
+    x->offset = 0;
+}
+
+GDA_FN void gda_plan_round(struct gda_exchange *x)
+{
+    size_t rank = (size_t)x->me.rank, most = gda_round_bytes(&x->me);
+    struct gda_delivery what = {
+        x->to + rank * x->to_step, x->from + x->offset, 0, x->from_step, NULL, NULL, NULL};
+
+    x->length = x->way >= GDA_PUSHED ? x->bytes : gda_least(x->bytes - x->offset, most);
+    if (x->way == GDA_TAGGED)
+        return;
+    if (x->way == GDA_STAGED)
+        what.to = gda_inbox(&x->me, x->round % 2) + rank * most;
+    what.bytes = x->length;
+    x->what = what;
 }
 
 #endif

@@ -116,7 +116,8 @@ GDA_API void gda_shmem_ctx_destroy(gda_shmem_ctx handle, gda_scope scope)
 {
     const gda_ctx *ctx;
 
-    if ((uintptr_t)handle.ctx_opaque <= (uintptr_t)GDA_HOST_CTX)
+    if (!handle.ctx_opaque || handle.ctx_opaque == GDA_DEFAULT_CTX ||
+        handle.ctx_opaque == GDA_HOST_CTX)
         return;
     gda_sync_scope(scope);
     if (gda_scope_rank(scope) != 0)
