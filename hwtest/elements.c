@@ -168,17 +168,19 @@ enum {
                                              args.words + ROW, 1, ROCSHMEM_SIGNAL_ADD,             \
                                              args.job.right);
 
-/* A GPU inlines the engine into every call, so there one type stands for all. */
+static bool is_first_thread(void)
+{
 #if GDA_GPU_COMPILER
-#define TRANSFER_TYPES(X) X(half, rocshmem_half_t, GDA_HALF)
+    return true;
 #else
-#define TRANSFER_TYPES(X) GDA_ROC_TYPES(X)
+    return gda_thread_id() == 0;
 #endif
+}
 
 #define DEFINE_TRANSFERS(name, type, kind)                                                         \
-    GDA_KERNEL(transfer_##name, struct cells, args)                                                \
+    static void transfer_##name(struct cells args)                                                 \
     {                                                                                              \
-        if (gda_thread_id() == 0) {                                                                \
+        if (is_first_thread()) {                                                                   \
             TRANSFER_IN_SCOPE(name, type, , 2)                                                     \
             rocshmem_##name##_p(AT(type, ROWS - 1), rocshmem_##name##_g(AT(type, 0), args.job.me), \
                                 args.job.right);                                                   \
@@ -187,9 +189,23 @@ enum {
         TRANSFER_IN_SCOPE(name, type, _wg, 2 + 2 * TRANSFERS)                                      \
     }
 
-TRANSFER_TYPES(DEFINE_TRANSFERS)
+GDA_ROC_TYPES(DEFINE_TRANSFERS)
 
-static void try_transfers(const struct gda_kernel *kernel, size_t size, uint64_t *words)
+/* A GPU would inline the engine into each of these calls, so there only the host makes them. */
+#if !GDA_GPU_COMPILER
+struct errand {
+    struct cells cells;
+    void (*transfer)(struct cells args);
+};
+
+GDA_KERNEL(run_errand, struct errand, args)
+{
+    args.transfer(args.cells);
+}
+#endif
+
+static void try_transfers(void (*transfer)(struct cells), size_t size, uint64_t *words,
+                          bool in_kernel)
 {
     uint64_t rows[ROWS][ROW] = {{0}};
     struct cells args = {job, words};
@@ -197,7 +213,14 @@ static void try_transfers(const struct gda_kernel *kernel, size_t size, uint64_t
     for (size_t i = 0; i < ROW; i++)
         rows[0][i] = stamp(job.me, i);
     REQUIRE_OK(gda_memcpy(words, rows, sizeof(rows)));
-    run(kernel, 1, 8, &args);
+    rocshmem_barrier_all();
+#if !GDA_GPU_COMPILER
+    if (in_kernel)
+        run(&run_errand, 1, 8, &(struct errand){args, transfer});
+#endif
+    if (!in_kernel)
+        transfer(args);
+    rocshmem_barrier_all();
     REQUIRE_OK(gda_memcpy(rows, words, sizeof(rows)));
     REQUIRE(rows[1][0], 2 * 3);
     for (int row = 2; row < ROWS; row++) {
@@ -210,13 +233,16 @@ static void try_transfers(const struct gda_kernel *kernel, size_t size, uint64_t
     }
 }
 
-#define TRY_TRANSFERS(name, type, kind) try_transfers(&transfer_##name, sizeof(type), words);
+#define TRY_TRANSFERS(name, type, kind)                                                            \
+    try_transfers(transfer_##name, sizeof(type), words, in_kernel);
 
 static void transfers_of_every_type(void)
 {
     uint64_t *words = (uint64_t *)allocate(sizeof(uint64_t) * ROWS * ROW);
 
-    TRANSFER_TYPES(TRY_TRANSFERS)
+    for (int in_kernel = 0; in_kernel <= !GDA_GPU_COMPILER; in_kernel++) {
+        GDA_ROC_TYPES(TRY_TRANSFERS)
+    }
     rocshmem_free(words);
 }
 

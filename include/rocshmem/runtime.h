@@ -50,7 +50,7 @@ typedef struct {
     int num_contexts;
 } rocshmem_team_config_t;
 
-typedef struct rocshmem_init_attr {
+typedef struct {
     int32_t rank, nranks;
     rocshmem_uniqueid_t uid;
     void *mpi_comm; /* points to an MPI_Comm */
