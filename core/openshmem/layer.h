@@ -85,6 +85,9 @@ gda_world *osh_world(const char *call);
 void osh_refuse(const char *format, ...) GDA_PRINTF(1); /* follows ROCSHMEM_ON_ERROR */
 void *osh_scratch(size_t bytes);                        /* never null; for free() */
 
+/* waits.c. For a look that its caller may repeat for ever. Returns `found`. */
+bool osh_polled(bool found);
+
 /* environment.c */
 gda_status osh_adjust_settings(struct gda_settings *settings);
 void osh_announce(const gda_world *world);

@@ -67,8 +67,7 @@ OSH_DEFINE(int, shmem_test_lock, long *word)
             return 0;
         vacate(lock);
     }
-    gda_relax(0); /* the caller is likely to be looping */
-    return 1;
+    return !osh_polled(false);
 }
 
 OSH_DEFINE(void, shmem_clear_lock, long *word)

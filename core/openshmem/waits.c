@@ -2,19 +2,43 @@
 #include "layer.h"
 
 #include <gdashmem/internal/type_lists.h>
+#include <sched.h>
 
 GDA_STATIC_ASSERT(SHMEM_CMP_EQ == GDA_EQ && SHMEM_CMP_NE == GDA_NE && SHMEM_CMP_GT == GDA_GT &&
                       SHMEM_CMP_GE == GDA_GE && SHMEM_CMP_LT == GDA_LT && SHMEM_CMP_LE == GDA_LE &&
                       SHMEM_SIGNAL_SET == GDA_SIGNAL_SET && SHMEM_SIGNAL_ADD == GDA_SIGNAL_ADD,
                   "the constants are passed on as they are");
 
+enum {
+    MISSES_PER_YIELD = 128,
+};
+
+/* The PE or the thread that it waits for may need this core. */
+bool osh_polled(bool found)
+{
+    static _Thread_local unsigned misses;
+
+    if (!found && ++misses % MISSES_PER_YIELD == 0)
+        sched_yield();
+    return found;
+}
+
+static size_t look(struct gda_word_set set, struct gda_condition condition, gda_quorum quorum,
+                   bool once)
+{
+    size_t result = gda_shmem_wait_many(OSH_QUEUES, set, condition, quorum, once);
+
+    osh_polled(result != (quorum == GDA_ANY ? SIZE_MAX : 0));
+    return result;
+}
+
 #define CONDITION(name, type, cmp, value)                                                          \
     ((struct gda_condition){gda_##name##_bits(value), (gda_compare)(cmp), OSH_WORD_TYPE(type),     \
                             sizeof(type)})
 
 #define LOOK(name, type, quorum, once, indices, value, values)                                     \
-    gda_shmem_wait_many(OSH_QUEUES, (struct gda_word_set){ivars, nelems, status, values, indices}, \
-                        CONDITION(name, type, cmp, value), quorum, once)
+    look((struct gda_word_set){ivars, nelems, status, values, indices},                            \
+         CONDITION(name, type, cmp, value), quorum, once)
 
 /* One of `value` and `values` is `wanted`, the last parameter. */
 #define DEFINE_SETS(name, type, form, wanted_type, value, values)                                  \
@@ -58,7 +82,8 @@ GDA_STATIC_ASSERT(SHMEM_CMP_EQ == GDA_EQ && SHMEM_CMP_NE == GDA_NE && SHMEM_CMP_
     }                                                                                              \
     OSH_DEFINE(int, shmem_##name##_test, type *ivar, int cmp, type cmp_value)                      \
     {                                                                                              \
-        return gda_shmem_test(OSH_QUEUES, ivar, CONDITION(name, type, cmp, cmp_value));            \
+        return osh_polled(                                                                         \
+            gda_shmem_test(OSH_QUEUES, ivar, CONDITION(name, type, cmp, cmp_value)));              \
     }                                                                                              \
     OSH_DEFINE(void, shmem_##name##_wait, type *ivar, type cmp_value)                              \
     {                                                                                              \
@@ -79,6 +104,7 @@ OSH_DEFINE(void, shmem_wait_until, long *ivar, int cmp, long cmp_value)
 
 OSH_DEFINE(uint64_t, shmem_signal_fetch, const uint64_t *sig_addr)
 {
+    osh_polled(false);
     return gda_shmem_peek(OSH_QUEUES, sig_addr);
 }
 
