@@ -49,6 +49,9 @@
 #define GDA_OSH_BITWISE_AMO_TYPES(X, A) \
     GDA_OSH_DISTINCT_BITWISE_AMO_TYPES(X, A) X(uint32, uint32_t, A) X(uint64, uint64_t, A)
 
+/* An extension that programs written for Open MPI use. */
+#define GDA_OSH_SIGNED_BITWISE_AMO_TYPES(X, A) GDA_OSH_OLD_AMO_TYPES(X, A)
+
 #define GDA_OSH_WAIT_TYPES(X, A) GDA_OSH_DISTINCT_WAIT_TYPES(X, A) GDA_OSH_WORD_ALIASES(X, A)
 
 #define GDA_OSH_RMA_TYPES(X, A) \
