@@ -45,7 +45,7 @@ void ro_settle(struct ro_proxy *proxy)
     }
 }
 
-static void follow_earlier_accesses(struct ro_proxy *proxy, const struct ro_region *region)
+void ro_prepare_access(struct ro_proxy *proxy, const struct ro_region *region)
 {
     const struct gda_device *device = proxy->env->device;
     char unused;
@@ -69,7 +69,7 @@ static bool is_word(uint64_t address, size_t bytes)
 void ro_load(struct ro_proxy *proxy, const struct ro_region *region, void *to, uint64_t from,
              size_t bytes)
 {
-    follow_earlier_accesses(proxy, region);
+    ro_prepare_access(proxy, region);
     if (region->on_gpu)
         start_copy(proxy, to, (void *)from, bytes);
     else if (is_word(from, bytes))
@@ -81,7 +81,7 @@ void ro_load(struct ro_proxy *proxy, const struct ro_region *region, void *to, u
 void ro_store(struct ro_proxy *proxy, const struct ro_region *region, uint64_t to, const void *from,
               size_t bytes)
 {
-    follow_earlier_accesses(proxy, region);
+    ro_prepare_access(proxy, region);
     if (region->on_gpu)
         start_copy(proxy, (void *)to, from, bytes);
     else if (is_word(to, bytes))
@@ -113,7 +113,7 @@ uint64_t ro_update(struct ro_proxy *proxy, const struct ro_region *region, struc
     uint64_t *landing = (uint64_t *)(proxy->pages + (size_t)RO_PACKETS * RO_PACKET_BYTES), old;
 
     if (!region->on_gpu) {
-        follow_earlier_accesses(proxy, region);
+        ro_prepare_access(proxy, region);
         return update_on_host(wqe);
     }
     if (proxy->word.bytes != wqe->bytes || proxy->word.address != wqe->remote) {

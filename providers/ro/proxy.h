@@ -168,6 +168,8 @@ void ro_serve_packets(struct ro_proxy *proxy);
 /* memory.c. A copy to or from the GPU is done after the next ro_settle. */
 const struct ro_region *ro_find_region(const struct ro_proxy *proxy, unsigned key, uint64_t address,
                                        size_t bytes);
+/* Orders an access after the earlier ones. A carrier that takes GPU memory needs it too. */
+void ro_prepare_access(struct ro_proxy *proxy, const struct ro_region *region);
 void ro_load(struct ro_proxy *proxy, const struct ro_region *region, void *to, uint64_t from,
              size_t bytes);
 void ro_store(struct ro_proxy *proxy, const struct ro_region *region, uint64_t to, const void *from,

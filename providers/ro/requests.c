@@ -103,6 +103,7 @@ static bool pack_piece(struct ro_proxy *proxy, struct ro_queue *queue, struct ro
     if (direct ? packet->has_payload : left > limit && limit < PIECE_MIN)
         return false;
     if (direct) {
+        ro_prepare_access(proxy, region);
         add(packet, reads ? RO_DIRECT_READ : RO_DIRECT_WRITE, wqe->rkey, remote, bytes);
         packet->has_payload = true;
         packet->payload.data = (void *)local;

@@ -41,11 +41,13 @@ static enum ro_error run_atomic(struct ro_proxy *proxy, const struct ro_region *
 
 /* A refused record still meets its message, with no bytes, so that the peer's transfer ends. */
 static void run_direct(struct ro_proxy *proxy, struct ro_packet *packet,
-                       const struct ro_record *record, bool allowed)
+                       const struct ro_record *record, const struct ro_region *region)
 {
+    if (region)
+        ro_prepare_access(proxy, region);
     ro_settle(proxy);
-    packet->payload.data = allowed ? (void *)record->address : packet->header;
-    packet->payload.bytes = allowed ? record->bytes : 0;
+    packet->payload.data = region ? (void *)record->address : packet->header;
+    packet->payload.bytes = region ? record->bytes : 0;
     packet->payload.pe = (int)packet->header->pe;
     packet->payload.lane = record->kind == RO_DIRECT_READ ? RO_FETCHED : RO_WRITTEN;
     ro_start_payload(proxy, packet, record->kind == RO_DIRECT_READ);
