@@ -67,7 +67,6 @@ GDA_FN uint64_t load(const void *symmetric, unsigned bytes, int pe)
 GDA_OSH_EXTENDED_AMO_TYPES(DEFINE_EXTENDED, )
 GDA_OSH_AMO_TYPES(DEFINE_STANDARD, )
 GDA_OSH_BITWISE_AMO_TYPES(DEFINE_BITWISE, )
-GDA_OSH_SIGNED_BITWISE_AMO_TYPES(DEFINE_BITWISE, )
 
 /* A deprecated name for a routine above. */
 #define RENAME(old, current)                                                                       \

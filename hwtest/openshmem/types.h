@@ -23,7 +23,8 @@
 
 #define COMPLEX_TYPES(X, A) X(complexd, double _Complex, A) X(complexf, float _Complex, A)
 #define BITWISE_REDUCE_TYPES(X, A) \
-    BITWISE_AMO_TYPES(X, A) SMALL_BITWISE_TYPES(X, A) X(size, size_t, A)
+    BITWISE_AMO_TYPES(X, A) SMALL_BITWISE_TYPES(X, A) X(size, size_t, A) \
+    X(longlong, long long, A)
 #define SUM_TYPES(X, A) RMA_TYPES(X, A) COMPLEX_TYPES(X, A)
 #define OLD_INTEGER_TYPES(X, A) X(short, short, A) OLD_AMO_TYPES(X, A)
 #define OLD_ORDERED_TYPES(X, A) OLD_INTEGER_TYPES(X, A) FLOATS(X, A) X(longdouble, long double, A)

@@ -13,9 +13,10 @@
 #define GDA_OSH_DISTINCT_EXTENDED_AMO_TYPES(X, A) \
     GDA_OSH_DISTINCT_AMO_TYPES(X, A) X(float, float, A) X(double, double, A)
 
+/* Beyond the specification: long long here, and int and long for bitwise atomics. */
 #define GDA_OSH_DISTINCT_BITWISE_AMO_TYPES(X, A) \
     X(uint, unsigned int, A) X(ulong, unsigned long, A) X(ulonglong, unsigned long long, A) \
-    X(int32, int32_t, A) X(int64, int64_t, A)
+    X(int32, int32_t, A) X(int64, int64_t, A) X(longlong, long long, A)
 
 #define GDA_OSH_DISTINCT_WAIT_TYPES(X, A) \
     GDA_OSH_DISTINCT_AMO_TYPES(X, A) X(short, short, A) X(ushort, unsigned short, A)
@@ -47,10 +48,8 @@
     GDA_OSH_DISTINCT_EXTENDED_AMO_TYPES(X, A) GDA_OSH_WORD_ALIASES(X, A)
 
 #define GDA_OSH_BITWISE_AMO_TYPES(X, A) \
-    GDA_OSH_DISTINCT_BITWISE_AMO_TYPES(X, A) X(uint32, uint32_t, A) X(uint64, uint64_t, A)
-
-/* An extension that programs written for Open MPI use. */
-#define GDA_OSH_SIGNED_BITWISE_AMO_TYPES(X, A) GDA_OSH_OLD_AMO_TYPES(X, A)
+    GDA_OSH_DISTINCT_BITWISE_AMO_TYPES(X, A) X(uint32, uint32_t, A) X(uint64, uint64_t, A) \
+    X(int, int, A) X(long, long, A)
 
 #define GDA_OSH_WAIT_TYPES(X, A) GDA_OSH_DISTINCT_WAIT_TYPES(X, A) GDA_OSH_WORD_ALIASES(X, A)
 

@@ -1,0 +1,76 @@
+/* Registering host memory after init: what is kept, what is refused, and that slots come back. */
+#include "../harness.h"
+
+#include <sys/mman.h>
+
+enum {
+    PAGE = 65536, /* a multiple of any host's */
+    WORDS = PAGE / sizeof(uint64_t),
+    SLOTS = 14,
+};
+
+static uint64_t *map_pages(size_t count)
+{
+    void *pages =
+        mmap(NULL, count * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    REQUIRE(pages != MAP_FAILED, true);
+    return pages;
+}
+
+static void contents_stay(void)
+{
+    uint64_t *pages = map_pages(3), *shared = pages + WORDS;
+
+    /* PEs need not have registered the same local buffers. */
+    if (job.me == 0)
+        REQUIRE_OK(rocshmem_buffer_register(pages, PAGE));
+    for (uint64_t round = 0; round < SLOTS + 2; round++) {
+        shared[0] = pages[0] = stamp(job.me, round);
+        REQUIRE(rocshmem_buffer_register_symmetric(shared, 2 * (size_t)PAGE) == shared, true);
+        rocshmem_getmem(pages + 8, shared, 64, job.right);
+        REQUIRE(pages[8], stamp(job.right, round));
+        rocshmem_putmem_nbi(shared + 2 * WORDS - 4, pages, 32, job.right);
+        rocshmem_uint64_atomic_inc(shared + 1, job.right);
+        REQUIRE_OK(rocshmem_buffer_unregister_symmetric(shared));
+        REQUIRE(shared[1], round + 1);
+        REQUIRE(shared[2 * WORDS - 4], stamp(job.left, round));
+    }
+    rocshmem_buffer_unregister_all();
+    munmap(pages, 3 * (size_t)PAGE);
+}
+
+static void refusals(void)
+{
+    uint64_t *pages = map_pages(SLOTS + 1), *block = allocate(64);
+
+    REQUIRE(rocshmem_buffer_register(NULL, 8), ROCSHMEM_ERROR);
+    REQUIRE(rocshmem_buffer_register(pages, 0), ROCSHMEM_ERROR);
+    REQUIRE(rocshmem_buffer_register(block, 8), ROCSHMEM_ERROR);
+    REQUIRE(rocshmem_buffer_unregister_symmetric(pages), ROCSHMEM_ERROR);
+
+    /* What one PE gets wrong fails on all. */
+    REQUIRE(rocshmem_buffer_register_symmetric(job.me ? pages : NULL, PAGE), NULL);
+    if (job.n_pes > 1)
+        REQUIRE(rocshmem_buffer_register_symmetric(pages, (size_t)PAGE * (job.me ? 1 : 2)), NULL);
+
+    for (size_t i = 0; i < SLOTS; i++) {
+        REQUIRE_OK(rocshmem_buffer_register(pages + i * WORDS, PAGE));
+        REQUIRE(rocshmem_buffer_register(pages + (i + 1) * WORDS - 1, 16), ROCSHMEM_ERROR);
+    }
+    REQUIRE(rocshmem_buffer_register(pages + SLOTS * WORDS, PAGE), ROCSHMEM_ERROR);
+    REQUIRE(rocshmem_buffer_unregister(pages + 1), ROCSHMEM_ERROR);
+    REQUIRE_OK(rocshmem_buffer_unregister(pages));
+
+    /* This one is left to finalize. */
+    REQUIRE(rocshmem_buffer_register_symmetric(pages, PAGE) == pages, true);
+    REQUIRE(rocshmem_buffer_unregister(pages), ROCSHMEM_ERROR);
+    rocshmem_free(block);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct test_case cases[] = {CASE(contents_stay), CASE(refusals)};
+
+    return RUN_CASES(cases);
+}
