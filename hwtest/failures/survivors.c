@@ -14,7 +14,7 @@ enum {
 
 struct symmetric {
     uint64_t never, greetings, id_is_here;
-    gda_unique_id id;
+    rocshmem_uniqueid_t id;
 };
 
 enum deed {
@@ -121,10 +121,10 @@ static void await(uint64_t *word, int value)
     REQUIRE_OK(status);
 }
 
-static void talk_on(struct symmetric *shared, gda_unique_id *id)
+static void talk_on(struct symmetric *shared, rocshmem_uniqueid_t *id)
 {
     if (job.me == 0)
-        REQUIRE_OK(gda_get_unique_id(id));
+        REQUIRE(rocshmem_get_uniqueid(id), ROCSHMEM_SUCCESS);
     for (int pe = 0; pe < job.n_pes; pe++) {
         if (is_doomed(pe))
             continue;
@@ -140,7 +140,7 @@ static void talk_on(struct symmetric *shared, gda_unique_id *id)
     REQUIRE(rocshmem_malloc(64), NULL);
 }
 
-static void run_smaller_job(gda_unique_id *id)
+static void run_smaller_job(rocshmem_uniqueid_t *id)
 {
     int n_pes = count_survivors_below(job.n_pes);
     rocshmem_init_attr_t attr;
@@ -161,7 +161,7 @@ static void run_smaller_job(gda_unique_id *id)
 int main(int argc, char **argv)
 {
     struct symmetric *shared;
-    gda_unique_id id;
+    rocshmem_uniqueid_t id;
 
     REQUIRE(argc, 2);
     case_name = argv[1];
