@@ -42,6 +42,9 @@ GDA_COLD uint64_t get_bits(const void *from, unsigned size, int pe)
     return bits;
 }
 
+/* Without optimisation, gcc also warns about the copies that a larger element never reaches. */
+#define WORD_BYTES(size) ((size) < sizeof(uint64_t) ? (size) : sizeof(uint64_t))
+
 GDA_FN void put_element(void *to, const void *from, unsigned size, int pe)
 {
     uint64_t bits = 0;
@@ -51,7 +54,7 @@ GDA_FN void put_element(void *to, const void *from, unsigned size, int pe)
         put(to, from, size, pe, true);
         return;
     }
-    memcpy(&bits, from, size);
+    memcpy(&bits, from, WORD_BYTES(size));
     if (osh_find_word(to, size, pe, &word))
         gda_store_system(word, size, bits);
     else
@@ -70,7 +73,7 @@ GDA_FN void get_element(void *to, const void *from, unsigned size, int pe)
     bits = osh_find_word(from, size, pe, &word) ? gda_load_system(word, size)
                                                 : get_bits(from, size, pe);
     gda_acquire_system();
-    memcpy(to, &bits, size);
+    memcpy(to, &bits, WORD_BYTES(size));
 }
 
 static char *element(const void *array, ptrdiff_t stride, size_t index, size_t size)

@@ -75,8 +75,15 @@ AMO_TYPES(STANDARD_CASE, )
 BITWISE_AMO_TYPES(BITWISE_CASE, )
 OLD_AMO_TYPES(BITWISE_CASE, )
 
-void atomics(void){EXTENDED_AMO_TYPES(RUN, extended) AMO_TYPES(RUN, standard)
-                       BITWISE_AMO_TYPES(RUN, bitwise)}
+/* clang-format off */
+void atomics(void)
+{
+    EXTENDED_AMO_TYPES(RUN, extended)
+    AMO_TYPES(RUN, standard)
+    BITWISE_AMO_TYPES(RUN, bitwise)
+    OLD_AMO_TYPES(RUN, bitwise)
+}
+/* clang-format on */
 
 /* The deprecated generic names are C11's only. */
 #ifdef __cplusplus
@@ -111,13 +118,16 @@ void atomics(void){EXTENDED_AMO_TYPES(RUN, extended) AMO_TYPES(RUN, standard)
         END(left);                                                                                 \
     }
 
-OLD_EXTENDED_AMO_TYPES(OLD_EXTENDED_CASE, ) OLD_AMO_TYPES(OLD_STANDARD_CASE, )
+/* clang-format off */
+OLD_EXTENDED_AMO_TYPES(OLD_EXTENDED_CASE, )
+OLD_AMO_TYPES(OLD_STANDARD_CASE, )
 
-    void deprecated_atomics(void)
+void deprecated_atomics(void)
 {
     OLD_EXTENDED_AMO_TYPES(RUN, old_extended)
     OLD_AMO_TYPES(RUN, old_standard)
 }
+/* clang-format on */
 
 /* The count is kept with a get and a put, so it is right only under mutual exclusion. */
 void locks(void)
