@@ -1,0 +1,53 @@
+#!/usr/bin/env bash
+# run.sh BUILD_DIRECTORY [cpu|hip|cuda]: runs every example on every provider, on this host. The
+# NICs are simulated. PES, PROVIDERS and EXAMPLES choose otherwise.
+set -euo pipefail
+
+build=${1:?usage: $0 BUILD_DIRECTORY [cpu|hip|cuda]} device=${2:-cpu} pes=${PES:-3}
+root=$(dirname "$0")/..
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+# shellcheck source=hwtest/cluster/mpirun.sh
+source "$root/hwtest/cluster/mpirun.sh"
+# shellcheck source=scripts/mps.sh
+source "$root/scripts/mps.sh"
+
+[[ $device == cpu ]] || cmake --build "$build" --parallel "$(nproc)" --target "examples-$device"
+
+declare -A options=([pingpong]="words=5 rounds=200" [halo]="steps=20" [moe]="rounds=4")
+export ROCSHMEM_HEAP_SIZE=256M ROCSHMEM_TIMEOUT=${ROCSHMEM_TIMEOUT:-30}
+if [[ $device == cpu ]]; then
+    options[pingpong]="words=5 rounds=20"
+    options[halo]="rows=6 columns=100 steps=8 groups=4 threads=64"
+    options[moe]="tokens=9 hidden=136 top=4 experts=20 rounds=3 groups=2 threads=128"
+    ROCSHMEM_HEAP_SIZE=16M
+elif [[ $device == cuda ]]; then
+    start_mps "$scratch"
+    export CUDA_MPS_ACTIVE_THREAD_PERCENTAGE=$((100 / pes))
+fi
+
+failed=0
+for provider in ${PROVIDERS:-ipc mlx5 bnxt ro}; do
+    case $provider in
+    ipc) launch=("$build/bin/gdashmem-run") ;;
+    ro) launch=("${openmpi[@]}") ;;
+    *) launch=("$build/bin/gdashmem-run" --sim "$provider") ;;
+    esac
+    if ! command -v "${launch[0]}" >/dev/null; then
+        echo "$provider needs ${launch[0]}. Install or build it, or set PROVIDERS" >&2
+        exit 1
+    fi
+    for example in ${EXAMPLES:-hello exchange pingpong halo moe}; do
+        read -ra arguments <<<"${options[$example]:-}"
+        if ROCSHMEM_PROVIDER=$provider GDASHMEM_SIM_SEED=${SEED:-1} timeout --kill-after=5 60 \
+            "${launch[@]}" -n "$pes" "$build/examples/$example-$device" "${arguments[@]}" \
+            >"$scratch/log" 2>&1 </dev/null; then
+            echo "ok $provider: $(tail -n 1 "$scratch/log")"
+        else
+            echo "FAILED $provider: $example"
+            head -n 12 "$scratch/log"
+            failed=1
+        fi
+    done
+done
+exit $failed
