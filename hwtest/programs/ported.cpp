@@ -1,6 +1,7 @@
 // What a C++ program written for rocSHMEM takes for granted. On a GPU it uses the vendor's half.
 #include <rocshmem/rocshmem.hpp>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -27,6 +28,7 @@ static __global__ void __launch_bounds__(1024) add_halves(__half *words, int *ri
     int n = rocshmem_n_pes();
 
     rocshmem_wg_init();
+    rocshmem_set_lds_stage(nullptr, rocshmem_query_lds_stage_bytes());
     rocshmem_wg_ctx_create(&ctx);
     if (gda_thread_id() == 0) {
         rocshmem_half_p(words, __float2half(1.5f), (rocshmem_my_pe() + 1) % n);
@@ -48,6 +50,8 @@ int main()
 
     static_assert(std::tuple_size<rocshmem_uniqueid_t>::value == 128 &&
                   rocshmem::VERSION[0] == '3');
+    static_assert(std::max(sizeof(name), ROCSHMEM_REDUCE_MIN_WRKDATA_SIZE) == 1024 &&
+                  sizeof(rocshmem::rocshmem_ctx) == 2 * sizeof(void *));
     REQUIRE(rocshmem_init_thread(ROCSHMEM_THREAD_SINGLE, &provided) == ROCSHMEM_SUCCESS);
     REQUIRE(provided == ROCSHMEM_THREAD_MULTIPLE);
     REQUIRE(early_pe == rocshmem_my_pe() && early_count == rocshmem_n_pes());

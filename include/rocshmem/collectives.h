@@ -21,17 +21,25 @@ enum ROCSHMEM_OP {
     ROCSHMEM_REPLACE,
 };
 
+/* In C++ the type matters, since programs pass these to std::max. */
+#ifdef __cplusplus
+#define GDA_ROC_SIZE(name, value) constexpr size_t name = value
+#else
+#define GDA_ROC_SIZE(name, value)                                                                  \
+    enum {                                                                                         \
+        name = value                                                                               \
+    }
+#endif
+
 /* For programs that size work arrays. Only a broadcast to an active set takes one. */
-enum {
-    ROCSHMEM_REDUCE_MIN_WRKDATA_SIZE = 1024,
-    ROCSHMEM_ATA_MAX_WRKDATA_SIZE = 4 << 20,
-    ROCSHMEM_BARRIER_SYNC_SIZE = 256,
-    ROCSHMEM_REDUCE_SYNC_SIZE = 256,
-    ROCSHMEM_BCAST_SYNC_SIZE = 256,
-    ROCSHMEM_ALLTOALL_SYNC_SIZE = 513,
-    ROCSHMEM_FCOLLECT_SYNC_SIZE = 513,
-    ROCSHMEM_SYNC_VALUE = 0,
-};
+GDA_ROC_SIZE(ROCSHMEM_REDUCE_MIN_WRKDATA_SIZE, 1024);
+GDA_ROC_SIZE(ROCSHMEM_ATA_MAX_WRKDATA_SIZE, 4 << 20);
+GDA_ROC_SIZE(ROCSHMEM_BARRIER_SYNC_SIZE, 256);
+GDA_ROC_SIZE(ROCSHMEM_REDUCE_SYNC_SIZE, 256);
+GDA_ROC_SIZE(ROCSHMEM_BCAST_SYNC_SIZE, 256);
+GDA_ROC_SIZE(ROCSHMEM_ALLTOALL_SYNC_SIZE, 513);
+GDA_ROC_SIZE(ROCSHMEM_FCOLLECT_SYNC_SIZE, 513);
+GDA_ROC_SIZE(ROCSHMEM_SYNC_VALUE, 0);
 
 /* `result` and `give` are `int` and `return`, or `void` and nothing. */
 #define GDA_ROC_EXCHANGE(routine, operation, type, size, scope, result, give)                      \

@@ -21,7 +21,7 @@ enum ROCSHMEM_SIGNAL_OPS {
     }                                                                                              \
     GDA_SHARED_FN void rocshmem_##routine(type *dest, const type *source, size_t nelems, int pe)   \
     {                                                                                              \
-        operation(ROCSHMEM_CTX_DEFAULT, dest, source, nelems *(size), pe, scope, blocking);        \
+        rocshmem_ctx_##routine(ROCSHMEM_CTX_DEFAULT, dest, source, nelems, pe);                    \
     }
 
 #define GDA_ROC_PUT_SIGNAL(routine, type, size, scope, blocking)                                   \
@@ -35,8 +35,8 @@ enum ROCSHMEM_SIGNAL_OPS {
     GDA_SHARED_FN void rocshmem_##routine(type *dest, const type *source, size_t nelems,           \
                                           uint64_t *sig_addr, uint64_t signal, int sig_op, int pe) \
     {                                                                                              \
-        gda_shmem_put_signal(ROCSHMEM_CTX_DEFAULT, dest, source, nelems *(size), sig_addr, signal, \
-                             sig_op, pe, scope, blocking);                                         \
+        rocshmem_ctx_##routine(ROCSHMEM_CTX_DEFAULT, dest, source, nelems, sig_addr, signal,       \
+                               sig_op, pe);                                                        \
     }
 
 #define GDA_ROC_RMA_IN_SCOPE(put, get, type, size, suffix, scope)                                  \

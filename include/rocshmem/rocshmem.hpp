@@ -28,6 +28,8 @@ GDA_SHARED_FN bool operator!=(const rocshmem_ctx &a, const rocshmem_ctx &b)
 namespace rocshmem
 {
 
+using ::rocshmem_ctx;
+
 #ifndef VERSION
 constexpr char VERSION[] = ROCSHMEM_VERSION;
 #endif

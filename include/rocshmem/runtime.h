@@ -196,6 +196,29 @@ GDA_SHARED_FN int rocshmem_wg_team_create_ctx(rocshmem_team_t team, long options
     return gda_shmem_team_ctx_create(ROCSHMEM_CTX_DEFAULT, team, ctx, GDA_GROUP);
 }
 
+/* No copy is staged in work-group memory, so none need be set aside. Each has an older name. */
+
+GDA_SHARED_FN size_t rocshmem_query_lds_stage_bytes(void)
+{
+    return 0;
+}
+
+GDA_SHARED_FN size_t rocshmem_query_tdm_lds_bytes(void)
+{
+    return rocshmem_query_lds_stage_bytes();
+}
+
+GDA_SHARED_FN void rocshmem_set_lds_stage(void *memory, size_t bytes)
+{
+    (void)memory;
+    (void)bytes;
+}
+
+GDA_SHARED_FN void rocshmem_set_tdm_lds(void *memory, size_t bytes)
+{
+    rocshmem_set_lds_stage(memory, bytes);
+}
+
 /* Older programs call these in each kernel. A work-group needs no set-up. */
 
 GDA_SHARED_FN void rocshmem_wg_init(void)
