@@ -78,6 +78,43 @@ struct ring {
     int size, rank;
 };
 
+enum {
+    WORLD_BARRIERS = 8,
+    WORLD_MEETINGS = 13, /* the rest complete nothing */
+};
+
+GDA_FN void meet_the_world(int how)
+{
+    bool first_wave = gda_wave_id() == 0, first = gda_thread_id() == 0;
+
+    if (how == 0 && first)
+        rocshmem_barrier_all();
+    else if (how == 1 && first_wave)
+        rocshmem_barrier_all_wave();
+    else if (how == 2)
+        rocshmem_barrier_all_wg();
+    else if (how == 3 && first)
+        rocshmem_barrier();
+    else if (how == 4 && first_wave)
+        rocshmem_barrier_wave();
+    else if (how == 5)
+        rocshmem_barrier_wg();
+    else if (how == 6)
+        rocshmem_wg_barrier_all();
+    else if (how == 7)
+        rocshmem_ctx_wg_barrier_all(ROCSHMEM_CTX_DEFAULT);
+    else if (how == 8 && first)
+        rocshmem_sync_all();
+    else if (how == 9 && first_wave)
+        rocshmem_sync_all_wave();
+    else if (how == 10)
+        rocshmem_sync_all_wg();
+    else if (how == 11)
+        rocshmem_wg_sync_all();
+    else if (how == 12)
+        rocshmem_ctx_wg_sync_all(ROCSHMEM_CTX_DEFAULT);
+}
+
 /* In each scope: a put to the next member, by its number in the team, and a barrier. */
 GDA_KERNEL(pass_in_team, struct ring, args)
 {
@@ -110,12 +147,22 @@ GDA_KERNEL(pass_in_team, struct ring, args)
         rocshmem_wg_team_sync(args.team);
     }
     rocshmem_wg_ctx_destroy(ctx);
+
+    for (int how = 0; how < WORLD_MEETINGS && args.size == args.job.n_pes; how++) {
+        if (gda_thread_id() == 0) {
+            rocshmem_signal_set(args.words + 1 + how, stamp(args.job.me, how), args.job.right);
+            if (how >= WORLD_BARRIERS)
+                rocshmem_pe_quiet(&args.job.right, 1);
+        }
+        meet_the_world(how);
+        CHECK(rocshmem_signal_fetch_wg(args.words + 1 + how), stamp(args.job.left, how));
+    }
 }
 
 /* The second team takes over the slot of the first, whose members had counted differently. */
 static void contexts_and_barriers(void)
 {
-    struct ring args = {job, NULL, (uint64_t *)allocate(8), 0, 0};
+    struct ring args = {job, NULL, (uint64_t *)allocate((size_t)8 * (1 + WORLD_MEETINGS)), 0, 0};
 
     for (int skip = job.n_pes > 1; skip >= 0; skip--) {
         args.size = job.n_pes - skip;
@@ -249,6 +296,30 @@ static void registered_buffers(void)
     rocshmem_free(word);
 }
 
+static void allocation_and_host_contexts(void)
+{
+    uint64_t *words = (uint64_t *)rocshmem_align(1 << 16, 2 * sizeof(*words));
+    rocshmem_ctx_t ctx;
+
+    REQUIRE(words && (uintptr_t)words % (1 << 16) == 0, true);
+    REQUIRE(!rocshmem_align(24, 8) && !rocshmem_calloc(0, 8) && !rocshmem_calloc(SIZE_MAX, 2),
+            true);
+    REQUIRE_OK(rocshmem_ctx_create(ROCSHMEM_CTX_SERIALIZED, &ctx));
+    rocshmem_ctx_uint64_atomic_set(ctx, words, 1, job.right);
+    rocshmem_ctx_fence(ctx);
+    rocshmem_ctx_uint64_p(ctx, words, stamp(job.me, 0), job.right);
+    rocshmem_ctx_quiet(ctx);
+    rocshmem_sync_all();
+    REQUIRE(read_word(words), stamp(job.left, 0));
+
+    /* Destroying a context completes its puts. */
+    rocshmem_ctx_uint64_put_nbi(ctx, words + 1, words, 1, job.left);
+    rocshmem_ctx_destroy(ctx);
+    rocshmem_sync_all();
+    REQUIRE(read_word(words + 1), stamp(job.me, 0));
+    rocshmem_free(words);
+}
+
 static void host_collectives(void)
 {
     long *words = (long *)allocate(4 * sizeof(long)), mine[64], sum, root = 100 + job.me;
@@ -272,8 +343,13 @@ static void host_collectives(void)
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
-        CASE(numbering),    CASE(bad_splits_and_the_limit), CASE(contexts_and_barriers),
-        CASE(stream_calls), CASE(registered_buffers),       CASE(host_collectives),
+        CASE(numbering),
+        CASE(bad_splits_and_the_limit),
+        CASE(contexts_and_barriers),
+        CASE(stream_calls),
+        CASE(registered_buffers),
+        CASE(host_collectives),
+        CASE(allocation_and_host_contexts),
     };
 
     return RUN_CASES(cases);

@@ -5,6 +5,8 @@ foreach(device IN LISTS GDASHMEM_DEVICES)
     add_library(${library}-${device} SHARED)
     gdashmem_add_kernels(${library}-${device} ${device} library.c FLAGS -DENTRY=${library}_entry)
     target_link_libraries(${library}-${device} PRIVATE gdashmem)
+    set_target_properties(${library}-${device} PROPERTIES
+      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   endforeach()
   add_executable(libraries-${device} libraries.c)
   target_link_libraries(libraries-${device} PRIVATE gdashmem linked-${device} ${CMAKE_DL_LIBS})
