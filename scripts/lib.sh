@@ -10,7 +10,7 @@ packages=(build-essential cmake ninja-build pkg-config libibverbs-dev ibverbs-pr
 
 # What the tests need besides.
 test_packages=(libcmocka-dev libopenmpi-dev openmpi-bin libmpich-dev mpich libpmix-dev libfabric-dev
-    iproute2 spin)
+    iproute2 spin git jq)
 
 is_installed() {
     [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null) == installed* ]]

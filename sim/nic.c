@@ -1,6 +1,8 @@
 /* The thread that plays the NIC, and its list of queues. */
 #include "nic.h"
 
+#include "trace.h"
+
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -165,6 +167,7 @@ void sim_nic_start(void)
     sigset_t all, before;
 
     sim_fabric_open();
+    sim_trace_start();
     powered = true;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);

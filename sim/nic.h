@@ -42,6 +42,9 @@ struct sim_queue {
     struct sim_probe probe;
     const uint64_t *cq_doorbell; /* for the probe, if there is one */
 
+    unsigned track; /* in the trace; 0 until it has one */
+    int peer_pe;    /* known with the track */
+
     bool is_awake, has_doorbell;
     uint64_t asleep_until;
     STAILQ_HEAD(, sim_request) requests;
@@ -66,6 +69,8 @@ void sim_submit(struct sim_queue *queue, const struct sim_request *request);
 void sim_take_response(struct sim_queue *queue, const struct sim_packet *packet,
                        const void *payload);
 bool sim_run_requester(struct sim_queue *queue); /* false once there is nothing to do for now */
+
+const char *sim_operation_name(enum sim_operation operation);
 
 /* Prints a WQE and its meaning, if the user asked for that. */
 void sim_show(const struct sim_queue *queue, const uint8_t *wqe, size_t bytes,

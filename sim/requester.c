@@ -1,6 +1,8 @@
 /* The sending half of a connection: requests go out as packets, and complete in order. */
 #include "nic.h"
 
+#include "trace.h"
+
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -24,11 +26,17 @@ enum ibv_wc_status sim_violation(const struct sim_queue *queue, enum ibv_wc_stat
     return status;
 }
 
-void sim_show(const struct sim_queue *queue, const uint8_t *wqe, size_t bytes,
-              const struct sim_request *request)
+const char *sim_operation_name(enum sim_operation operation)
 {
     static const char *const names[] = {"NOP", "RDMA write", "RDMA read", "fetch-add",
                                         "compare-swap"};
+
+    return names[operation];
+}
+
+void sim_show(const struct sim_queue *queue, const uint8_t *wqe, size_t bytes,
+              const struct sim_request *request)
+{
     char text[512] = "", *end = text;
 
     if (!sim_settings.show)
@@ -41,7 +49,7 @@ void sim_show(const struct sim_queue *queue, const uint8_t *wqe, size_t bytes,
             "    local  %#" PRIx64 ", lkey %#x\n"
             "    remote %#" PRIx64 ", rkey %#x",
             sim_settings.vendor->name, request->index, queue->number, queue->peer_number,
-            queue->peer_port, text, names[request->operation], request->bytes,
+            queue->peer_port, text, sim_operation_name(request->operation), request->bytes,
             request->is_inline ? ", inline" : "", request->fenced ? ", fenced" : "",
             request->signaled ? ", signalled" : "", request->local, request->lkey, request->remote,
             request->rkey);
@@ -101,6 +109,7 @@ void sim_submit(struct sim_queue *queue, const struct sim_request *decoded)
         request->is_stuck = submitted >= sim_settings.fault_at;
     else if (submitted == sim_settings.fault_at)
         request->status = sim_settings.fault;
+    sim_trace_fetched(queue, request);
     STAILQ_INSERT_TAIL(&queue->requests, request, link);
     if (!queue->unsent)
         queue->unsent = request;
@@ -211,6 +220,7 @@ static void retire(struct sim_queue *queue)
         if (queue->state == IBV_QPS_ERR)
             request->status = IBV_WC_WR_FLUSH_ERR;
         more = !first_error && has_ended(queue, STAILQ_FIRST(&queue->requests));
+        sim_trace_retired(queue, request);
         sim_settings.vendor->complete(queue, request, !more);
         free(request);
         if (first_error) {

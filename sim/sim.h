@@ -79,6 +79,7 @@ void sim_load_settings(void);
 void sim_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void sim_die(const char *format, ...) __attribute__((format(printf, 1, 2), noreturn));
 void *sim_allocate(size_t bytes); /* zeroed; never null */
+const char *sim_status_name(enum ibv_wc_status status);
 
 void sim_lock(void);
 void sim_unlock(void);

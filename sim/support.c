@@ -21,6 +21,13 @@ static const char *const fault_names[] = {
     [IBV_WC_RNR_RETRY_EXC_ERR] = "rnr-retries",
 };
 
+const char *sim_status_name(enum ibv_wc_status status)
+{
+    bool is_known = status < sizeof(fault_names) / sizeof(*fault_names) && fault_names[status];
+
+    return is_known ? fault_names[status] : status ? "failed" : "ok";
+}
+
 __attribute__((format(printf, 1, 0))) static void print(const char *format, va_list arguments)
 {
     char text[1024];

@@ -1,4 +1,4 @@
-add_executable(gdashmem-run run.c job.c paths.c)
+add_executable(gdashmem-run run.c job.c paths.c trace.c)
 target_link_libraries(gdashmem-run PRIVATE gdashmem_core)
 
 add_executable(gdashmem-info info.c)

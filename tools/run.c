@@ -2,23 +2,32 @@
 #include "job.h"
 #include "paths.h"
 #include "providers.h"
+#include "trace.h"
 
 #include <getopt.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <unistd.h>
 
 enum {
     MAX_PES = 4096,
     BAD_USAGE = 2,
 };
 
+struct request {
+    int n_pes;
+    const char *nic, *trace;
+    char **command;
+};
+
 static const char usage[] =
-    "usage: gdashmem-run -n N [--sim NIC] [--seed S] PROGRAM [ARGUMENT...]\n"
+    "usage: gdashmem-run -n N [--sim NIC [--seed S] [--trace FILE]] PROGRAM [ARGUMENT...]\n"
     "Starts N PEs on this host, and exits with the first bad status.\n"
-    "  -n, -np N   the number of PEs\n"
-    "  --sim NIC   give each PE a simulated NIC, and use it unless ROCSHMEM_PROVIDER is set\n"
-    "  --seed S    make that NIC as hostile as its contract allows, unless S is 0\n";
+    "  -n, -np N     the number of PEs\n"
+    "  --sim NIC     give each PE a simulated NIC, and use it unless ROCSHMEM_PROVIDER is set\n"
+    "  --seed S      make that NIC as hostile as its contract allows, unless S is 0\n"
+    "  --trace FILE  write each WQE, doorbell and completion as a timeline for Perfetto\n";
 
 __attribute__((format(printf, 1, 2))) static int complain(const char *format, ...)
 {
@@ -57,14 +66,22 @@ static bool is_set(const char *variable)
 static int use_simulator(const char *nic, const char *directory)
 {
     const char *others = getenv("LD_PRELOAD");
-    char path[PATH_MAX], preload[2 * PATH_MAX];
+    char installed[PATH_MAX], linked[PATH_MAX], preload[2 * PATH_MAX];
+    const char *path = installed;
 
-    if (!find_private_file("sim.so", path))
+    if (!find_private_file("sim.so", installed))
         return complain("this build has no simulator (%s is missing). Install libibverbs-dev and "
                         "build gdashmem again",
                         path);
-    if (strpbrk(path, " :"))
-        return complain("%s cannot be preloaded. Move it to a path without spaces or colons", path);
+    /* LD_PRELOAD has no quoting. */
+    if (strpbrk(installed, " :")) {
+        snprintf(linked, sizeof(linked), "%s/sim.so", directory);
+        if (strpbrk(linked, " :") || symlink(installed, linked) != 0)
+            return complain("%s cannot be preloaded. Move it, or set TMPDIR, to a path without "
+                            "spaces or colons",
+                            installed);
+        path = linked;
+    }
     snprintf(preload, sizeof(preload), "%s%s%s", others ? others : "", others ? ":" : "", path);
     setenv("LD_PRELOAD", preload, 1);
     setenv("GDASHMEM_SIM", nic, 1);
@@ -74,16 +91,36 @@ static int use_simulator(const char *nic, const char *directory)
     return 0;
 }
 
-static int run(int n_pes, const char *nic, char **command)
+static int run_traced(const struct request *request, const char *directory)
+{
+    bool is_empty;
+    int status;
+
+    if (trace_start(request->trace, directory) != GDA_OK)
+        return complain("%s", gda_last_error());
+    status = job_run(request->n_pes, request->command);
+    if (trace_finish(&is_empty) != GDA_OK) {
+        complain("%s", gda_last_error());
+        return status ? status : EXIT_FAILURE;
+    }
+    if (is_empty && !status)
+        complain("the trace is empty, because no PE opened the simulated NIC. Check "
+                 "ROCSHMEM_PROVIDER and ROCSHMEM_BACKEND");
+    return status;
+}
+
+static int run(const struct request *request)
 {
     const char *directory = job_create_directory();
     int status;
 
     if (!directory)
         return complain("%s", gda_last_error());
-    status = nic ? use_simulator(nic, directory) : 0;
-    if (!status)
-        status = job_run(n_pes, command);
+    status = request->nic ? use_simulator(request->nic, directory) : 0;
+    if (!status && request->trace)
+        status = run_traced(request, directory);
+    else if (!status)
+        status = job_run(request->n_pes, request->command);
     job_remove_directory();
     return status;
 }
@@ -91,13 +128,11 @@ static int run(int n_pes, const char *nic, char **command)
 int main(int argc, char **argv)
 {
     static const struct option options[] = {
-        {"np", required_argument, NULL, 'n'},
-        {"sim", required_argument, NULL, 's'},
-        {"seed", required_argument, NULL, 'r'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
+        {"np", required_argument, NULL, 'n'},   {"sim", required_argument, NULL, 's'},
+        {"seed", required_argument, NULL, 'r'}, {"trace", required_argument, NULL, 't'},
+        {"help", no_argument, NULL, 'h'},       {0},
     };
-    const char *count = NULL, *nic = NULL;
+    const char *count = NULL, *nic = NULL, *trace = NULL;
     char *end;
     long n_pes;
 
@@ -106,6 +141,8 @@ int main(int argc, char **argv)
             count = optarg;
         } else if (option == 's') {
             nic = optarg;
+        } else if (option == 't') {
+            trace = optarg;
         } else if (option == 'r') {
             setenv("GDASHMEM_SIM_SEED", optarg, 1);
         } else {
@@ -120,5 +157,7 @@ int main(int argc, char **argv)
         return complain("-n %s is not valid. Use a number from 1 to %d", count, MAX_PES);
     if (nic && check_nic(nic))
         return BAD_USAGE;
-    return run((int)n_pes, nic, argv + optind);
+    if (trace && !nic)
+        return complain("--trace records what a simulated NIC does. Add --sim, such as --sim mlx5");
+    return run(&(struct request){(int)n_pes, nic, trace, argv + optind});
 }

@@ -4,6 +4,7 @@
  * own.
  */
 #include "bnxt.h"
+#include "trace.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -83,6 +84,7 @@ static void ring(uint64_t value)
 
         qp->announced = place_in(value, qp->units);
         queue->probe.send_doorbell = value;
+        sim_trace_doorbell(queue, value);
         sim_queue_wake(queue, true);
     } else if (cq) {
         uint32_t place = place_in(value, cq->size), laps = 2 * cq->size;
@@ -92,6 +94,7 @@ static void ring(uint64_t value)
             sim_die("the doorbell of CQ %#x moved backwards, or past the last entry", number);
         cq->consumed = place;
         cq->doorbell = value;
+        sim_trace_cq_doorbell(number, value);
     } else {
         sim_say("doorbell %#" PRIx64 " names no queue", value);
     }

@@ -1,5 +1,6 @@
 /* Decodes WQEs, holds them against the MSN table, replays from that table, and encodes CQEs. */
 #include "bnxt.h"
+#include "trace.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -281,6 +282,7 @@ static void write_cqe(struct sim_bnxt_qp *qp, uint32_t index, enum ibv_wc_status
         if (is_full(cq))
             sim_die("the CQ of queue %#x is overrun", qp->queue.number);
     }
+    sim_trace_completion(&qp->queue, index, code_of(status));
     cq->produced = (cq->produced + 1) % (2 * cq->size);
     sim_dma_write(&cq->entries, at, body, sizeof(body));
     sim_dma_write(&cq->entries, at + sizeof(body), &last, sizeof(last));

@@ -1,5 +1,6 @@
 /* Doorbell pages. They are memory, so the NIC polls them, and takes each value that it finds. */
 #include "mlx5.h"
+#include "trace.h"
 
 #include <errno.h>
 #include <rdma/mlx5_user_ioctl_verbs.h>
@@ -55,8 +56,10 @@ static void ring(const struct sim_uar *uar, const uint8_t value[8])
         if (qp->queue.number != number && !is_shared)
             continue;
         found |= qp->queue.number == number;
-        if (qp->queue.number == number)
+        if (qp->queue.number == number) {
             memcpy(&qp->queue.probe.send_doorbell, value, sizeof(uint64_t));
+            sim_trace_doorbell(&qp->queue, sim_big_endian(value, 8));
+        }
         qp->reads_record = is_shared || value[7] != 0;
         qp->doorbell = (uint16_t)sim_big_endian(value + 1, 2);
         sim_queue_wake(&qp->queue, true);

@@ -1,5 +1,6 @@
 /* Decodes WQEs and encodes CQEs, with the constants of rdma-core's own header. */
 #include "mlx5.h"
+#include "trace.h"
 
 #include <infiniband/mlx5dv.h>
 #include <stdlib.h>
@@ -189,6 +190,9 @@ static void write_cqe(struct sim_mlx5_qp *qp)
         if (((cq->produced - sim_big_endian(consumed, 4)) & 0xffffff) >= cq->size)
             sim_die("the CQ of queue %#x is overrun", qp->queue.number);
     }
+    sim_trace_completion(
+        &qp->queue, (uint32_t)sim_big_endian(qp->cqe + offsetof(struct mlx5_cqe64, wqe_counter), 2),
+        qp->cqe[offsetof(struct mlx5_err_cqe, syndrome)]);
     qp->cqe[63] |= cq->produced++ / cq->size & 1;
     sim_dma_write(memory, at, qp->cqe, 60);
     sim_dma_write(memory, at + 60, qp->cqe + 60, 4);
