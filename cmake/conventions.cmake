@@ -1,5 +1,12 @@
 # Flags and places that every target shares. The build tree has the layout of an installed one.
 
+foreach(place CMAKE_INSTALL_BINDIR CMAKE_INSTALL_LIBDIR CMAKE_INSTALL_INCLUDEDIR)
+  if(IS_ABSOLUTE "${${place}}")
+    message(FATAL_ERROR "${place} is ${${place}}, but the installed parts find each other by "
+      "relative paths. Give it relative to CMAKE_INSTALL_PREFIX")
+  endif()
+endforeach()
+
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
@@ -68,11 +75,18 @@ function(gdashmem_add_plugin target)
   target_link_libraries(${target} PRIVATE gdashmem Threads::Threads)
   target_link_options(${target} PRIVATE LINKER:--no-undefined LINKER:--exclude-libs,ALL)
   gdashmem_make_private(${target})
+  set_property(GLOBAL APPEND PROPERTY GDASHMEM_PLUGINS ${target})
 endfunction()
 
-# Puts a program into bin.
+# Puts a program into bin. Further arguments are for install(TARGETS).
 function(gdashmem_make_public target)
   set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${GDASHMEM_BIN_DIR}
     INSTALL_RPATH "$ORIGIN/${GDASHMEM_BIN_TO_LIB}")
-  install(TARGETS ${target})
+  install(TARGETS ${target} ${ARGN})
+endfunction()
+
+# gdashmem_add_test(NAME COMMAND...): a test that may call `skip`, from hwtest/lib.sh.
+function(gdashmem_add_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
 endfunction()

@@ -39,3 +39,23 @@ expect_one_message() {
     tr '\n' ' ' <"$scratch/err" | grep -Eq -- "$pattern" || fail "the message lacks: $pattern"
     echo "ok $pattern"
 }
+
+# skip REASON: ends a test that this host cannot run, which GDASHMEM_REQUIRE_ALL forbids.
+skip() {
+    echo "SKIPPED: $*"
+    ! grep -Eiq '^GDASHMEM_REQUIRE_ALL:\w+=(1|on|yes|true|y)$' "$build/CMakeCache.txt" ||
+        fail "GDASHMEM_REQUIRE_ALL is set"
+    exit 77
+}
+
+# enter_namespaces UNSHARE_OPTION...: runs the script again from its start, as root in new ones.
+enter_namespaces() {
+    local why status=0
+
+    [[ ! ${INSIDE_NAMESPACES:-} ]] || return 0
+    why=$(unshare --map-root-user "$@" true 2>&1) ||
+        skip "it needs user namespaces, which a chroot, a container or AppArmor may forbid ($why)"
+    INSIDE_NAMESPACES=1 TMPDIR=$(dirname "$scratch") \
+        unshare --map-root-user "$@" "$0" "$build" "$device" || status=$?
+    exit "$status"
+}

@@ -9,9 +9,8 @@ foreach(abi openmpi mpich)
   endif()
 endforeach()
 
-foreach(script launchers hosts scale)
-  add_test(NAME cluster.${script}
-    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script}.sh ${PROJECT_BINARY_DIR})
+foreach(script launchers hosts scale exposure)
+  gdashmem_add_test(cluster.${script} ${CMAKE_CURRENT_SOURCE_DIR}/${script}.sh ${PROJECT_BINARY_DIR})
 endforeach()
 
 # It loads the plug-in, and so links the shared library, unlike the programs in unit/.

@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
 # Two hosts with two PEs each, made of namespaces. Nothing in them can reach the real network.
-[[ ${INSIDE_NAMESPACES:-} ]] || INSIDE_NAMESPACES=1 exec unshare --map-root-user --net --mount --uts "$0" "$@"
 set -euo pipefail
 # shellcheck source=hwtest/lib.sh
 source "$(dirname "$0")/../lib.sh"
+enter_namespaces --net --mount --uts
 # shellcheck source=hwtest/cluster/mpirun.sh
 source "$(dirname "$0")/mpirun.sh"
 

@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # 64 PEs, and how the cost of start-up grows. Their puts go through shared memory, so in a network
 # namespace of their own the loopback interface counts only start-up and finalize.
-[[ ${INSIDE_NAMESPACES:-} ]] || INSIDE_NAMESPACES=1 exec unshare --map-root-user --net "$0" "$@"
 set -euo pipefail
 # shellcheck source=hwtest/lib.sh
 source "$(dirname "$0")/../lib.sh"
+enter_namespaces --net
 # shellcheck source=hwtest/cluster/mpirun.sh
 source "$(dirname "$0")/mpirun.sh"
 

@@ -11,9 +11,8 @@ target_link_libraries(witness-bytes PRIVATE PkgConfig::verbs gdashmem ${CMAKE_DL
 
 foreach(nic mlx5 bnxt)
   foreach(program traffic bytes)
-    add_test(NAME witness.${nic}.${program}
-      COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run.sh ${PROJECT_BINARY_DIR} ${nic} ${program})
-    set_tests_properties(witness.${nic}.${program} PROPERTIES SKIP_RETURN_CODE 77)
+    gdashmem_add_test(witness.${nic}.${program}
+      ${CMAKE_CURRENT_SOURCE_DIR}/run.sh ${PROJECT_BINARY_DIR} ${nic} ${program})
   endforeach()
 endforeach()
 

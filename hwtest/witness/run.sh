@@ -1,15 +1,14 @@
 #!/usr/bin/env bash
 # run.sh BUILD_DIRECTORY NIC traffic|bytes: runs a witness with a recent rdma-core.
 set -euo pipefail
+# shellcheck source=hwtest/lib.sh
+source "$(dirname "$0")/../lib.sh"
 
-build=$(realpath "$1") nic=$2 program=$3
+nic=$2 program=$3
 libraries=$build/rdma-core/lib
 
-if [[ ! -e $libraries/libibverbs.so.1 ]]; then
-    echo "SKIPPED: the witnesses need a recent rdma-core. Run scripts/witness-rdma-core.sh $1"
-    [[ ${CI:-} != true ]] || exit 1
-    exit 77
-fi
+[[ -e $libraries/libibverbs.so.1 ]] ||
+    skip "the witnesses need a recent rdma-core. Run scripts/witness-rdma-core.sh $1"
 
 # witness SEED SIMULATOR_SEED
 witness() {

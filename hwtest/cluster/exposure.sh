@@ -3,13 +3,12 @@
 set -euo pipefail
 # shellcheck source=hwtest/lib.sh
 source "$(dirname "$0")/../lib.sh"
+enter_namespaces --net
 
-# shellcheck disable=SC2016 # the inner shell expands it
-expect 0 env -u ROCSHMEM_BOOTSTRAP_SOCKET_IFNAME unshare --map-root-user --net sh -ec '
-    ip link add outside type veth peer name beyond
-    ip address add 192.0.2.1/24 dev outside
-    for link in lo outside beyond; do ip link set $link up; done
-    exec "$0"' "$build/hwtest/failures/exposure-cpu"
+ip link add outside type veth peer name beyond
+ip address add 192.0.2.1/24 dev outside
+for link in lo outside beyond; do ip link set $link up; done
+expect 0 env -u ROCSHMEM_BOOTSTRAP_SOCKET_IFNAME "$build/hwtest/failures/exposure-cpu"
 
 # In /proc/net/tcp, addresses are hexadecimal and backwards, and state 0A is LISTEN.
 said out ' 010200C0:'
