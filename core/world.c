@@ -170,6 +170,7 @@ static gda_status take_down(gda_world *world, bool together)
     gda_heap_destroy(world);
     free(world->host_ids);
     free(world);
+    gda_launcher_release();
     return status;
 }
 
@@ -177,8 +178,11 @@ gda_status gda_world_open_with(const struct gda_init_attr *attr, bool for_shmem,
                                gda_adjust_settings *adjust, gda_world **opened)
 {
     gda_world *world = calloc(1, sizeof(*world));
-    gda_status status = world ? build(world, attr, for_shmem, adjust) : gda_out_of_memory();
+    gda_status status;
 
+    if (world)
+        gda_launcher_hold();
+    status = world ? build(world, attr, for_shmem, adjust) : gda_out_of_memory();
     *opened = status == GDA_OK ? world : NULL;
     if (world && status != GDA_OK) {
         char why[GDA_MESSAGE_BYTES];

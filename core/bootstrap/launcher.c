@@ -6,6 +6,7 @@
 #include "settings.h"
 
 #include <dlfcn.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -35,6 +36,45 @@ static const struct {
 };
 
 static const struct gda_launcher_ops *started_by;
+
+/*
+ * MPI cannot start twice, so it runs until exit, and a program may init again. MPI_Finalize waits
+ * for the other ranks. A PE that fails, or that leaves a world open, must not: they may wait for
+ * it.
+ */
+static atomic_int holders = 1; /* the open worlds, and the process until it exits with 0 */
+static atomic_bool is_global_exit;
+
+void gda_launcher_hold(void)
+{
+    holders++;
+}
+
+void gda_launcher_release(void)
+{
+    if ((--holders == 0 || is_global_exit) && started_by && started_by->finish)
+        started_by->finish();
+}
+
+static void release_at_exit(int status, void *unused)
+{
+    (void)unused;
+    if (status == 0)
+        gda_launcher_release();
+}
+
+static gda_status start(const struct gda_launcher_ops *ops, const void *communicator,
+                        struct gda_ranks *ranks)
+{
+    gda_status status = ops->start(communicator, ranks);
+
+    if (status != GDA_OK)
+        return status;
+    if (!started_by && on_exit(release_at_exit, NULL) != 0)
+        return gda_out_of_memory();
+    started_by = ops;
+    return GDA_OK;
+}
 
 static bool read_number(const char *name, int *number)
 {
@@ -163,14 +203,13 @@ static gda_status attr_from(enum launcher id, const void *communicator, struct g
     bool one_host;
 
     if (status == GDA_OK)
-        status = ops->start(communicator, &ranks);
+        status = start(ops, communicator, &ranks);
     if (status == GDA_OK && !communicator)
         status = check_size(ranks.size);
     if (status == GDA_OK)
         status = ops->is_on_one_host(&ranks, hash_place("/proc/self/ns/net"), &one_host);
     if (status != GDA_OK)
         return status;
-    started_by = ops;
     if (ranks.rank == 0 && (news.status = make_id(one_host, &news.id)) != GDA_OK)
         snprintf(news.message, sizeof(news.message), "%s", gda_last_error());
     status = ops->broadcast(&ranks, &news, sizeof(news));
@@ -200,6 +239,7 @@ gda_status gda_attr_from_mpi(const void *communicator, struct gda_init_attr *att
 
 void gda_launcher_abort(int status)
 {
+    is_global_exit = true;
     if (started_by && started_by->abort)
         started_by->abort(status);
 }

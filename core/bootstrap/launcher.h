@@ -36,6 +36,10 @@ gda_status gda_attr_from_mpi(const void *communicator, struct gda_init_attr *att
  */
 void gda_launcher_abort(int status);
 
+/* Around the life of a world. MPI that init started is finalised only when none is open. */
+void gda_launcher_hold(void);
+void gda_launcher_release(void);
+
 /* Equal for PEs that can map each other's memory. */
 uint64_t gda_host_id(const struct gda_settings *settings);
 

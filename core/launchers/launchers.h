@@ -25,6 +25,9 @@ struct gda_launcher_ops {
 
     /* Optional. As gda_launcher_abort. */
     void (*abort)(int status);
+
+    /* Optional. Ends the library if `start` started it. It waits for the other ranks. */
+    void (*finish)(void);
 };
 
 #endif

@@ -40,26 +40,18 @@ static bool is_running(void)
     return initialized && !has_ended();
 }
 
-/*
- * MPI cannot start twice, so it runs until exit, and a program may init again. MPI_Finalize waits
- * for the other ranks: a PE that fails leaves it out, and the launcher ends the job.
- */
-static void finalize_at_exit(int status, void *unused)
+static void finish(void)
 {
-    (void)unused;
-    if (status == 0 && getpid() == starter && !has_ended())
+    if (getpid() == starter && !has_ended())
         MPI_Finalize();
 }
 
 static gda_status start_mpi(void)
 {
     int level;
-    gda_status status = GDA_MPI(Init_thread, NULL, NULL, MPI_THREAD_MULTIPLE, &level);
 
     starter = getpid();
-    if (status == GDA_OK && on_exit(finalize_at_exit, NULL) != 0)
-        return gda_out_of_memory();
-    return status;
+    return GDA_MPI(Init_thread, NULL, NULL, MPI_THREAD_MULTIPLE, &level);
 }
 
 static gda_status start(const void *given, struct gda_ranks *ranks)
@@ -114,5 +106,5 @@ static void abort_job(int status)
 }
 
 GDA_PLUGIN_EXPORT const struct gda_launcher_ops gda_launcher = {
-    GDA_DEVICE_ABI, is_running, start, is_on_one_host, broadcast, abort_job,
+    GDA_DEVICE_ABI, is_running, start, is_on_one_host, broadcast, abort_job, finish,
 };

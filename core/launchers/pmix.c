@@ -108,5 +108,5 @@ static gda_status broadcast(const struct gda_ranks *ranks, void *data, size_t by
 }
 
 GDA_PLUGIN_EXPORT const struct gda_launcher_ops gda_launcher = {
-    GDA_DEVICE_ABI, is_running, start, is_on_one_host, broadcast, NULL,
+    GDA_DEVICE_ABI, is_running, start, is_on_one_host, broadcast, NULL, NULL,
 };

@@ -27,6 +27,7 @@ for abi in openmpi mpich; do
     expect 0 "${mpirun[@]}" -n 2 "$program" never_starts_mpi
     expect 0 "${mpirun[@]}" -n 4 "$program" subset
     expect 0 "${mpirun[@]}" -n 2 "$program" ends_mpi_first
+    expect 0 "${mpirun[@]}" -n 2 "$program" finalizes_at_exit
     expect_failure "${mpirun[@]}" -n 2 "$program" single_threaded
     said err 'runs at MPI_THREAD_SINGLE. Ask MPI_Init_thread for MPI_THREAD_MULTIPLE'
     expect 0 env ROCSHMEM_RO_CARRIER=libfabric "${mpirun[@]}" -n 2 "$program" single_threaded

@@ -95,6 +95,14 @@ static void exits_with_0(void)
     REQUIRE(rocshmem_my_pe(), -1);
 }
 
+/* As a static object's destructor would, after the handler that init registers. */
+static void finalizes_at_exit(void)
+{
+    REQUIRE(atexit(rocshmem_finalize), 0);
+    rocshmem_init();
+    visit_all(MPI_COMM_WORLD);
+}
+
 static void null_communicator(void)
 {
     start_mpi(MPI_THREAD_MULTIPLE);
@@ -104,8 +112,8 @@ static void null_communicator(void)
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
-        CASE(never_starts_mpi),  CASE(subset),       CASE(ends_mpi_first), CASE(single_threaded),
-        CASE(null_communicator), CASE(exits_with_0),
+        CASE(never_starts_mpi),  CASE(subset),       CASE(ends_mpi_first),    CASE(single_threaded),
+        CASE(null_communicator), CASE(exits_with_0), CASE(finalizes_at_exit),
     };
 
     for (size_t i = 0; i < sizeof(cases) / sizeof(*cases) && argc == 2; i++) {
