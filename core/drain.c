@@ -2,7 +2,7 @@
  * Completes, from the host, what kernels posted. Only the engine may consume completions, so the
  * host runs the provider's poll_cq on copies of each queue and of its completion memory.
  */
-#include "world.h"
+#include "drain.h"
 
 #include <gdashmem/internal/ordering.h>
 #include <stdlib.h>
@@ -26,8 +26,8 @@ static gda_status poll_a_copy(const struct gda_device *device, gda_qp *copy, voi
  * A copy can pair an entry's old contents with its new phase. An entry that was new in one copy is
  * whole in the next, so a look counts only if a second copy shows no further entry.
  */
-static gda_status look(const struct gda_device *device, const gda_qp *original, gda_qp *copy,
-                       void *cq, struct gda_progress *progress)
+gda_status gda_peek_at_queue(const struct gda_device *device, const gda_qp *original, gda_qp *copy,
+                             void *cq, struct gda_progress *progress)
 {
     gda_status status = device->copy(device, copy, original, sizeof(*copy));
     struct gda_progress first;
@@ -55,7 +55,8 @@ static gda_status wait_for_queue(gda_world *world, unsigned position, gda_qp *co
     struct gda_fault fault;
 
     while (status == GDA_OK) {
-        status = look(kernels->device, &kernels->ctx.queues[position], copy, cq, &progress);
+        status =
+            gda_peek_at_queue(kernels->device, &kernels->ctx.queues[position], copy, cq, &progress);
         if (status != GDA_OK || progress.completed >= target)
             break;
         if (copy->failure)

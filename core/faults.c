@@ -167,6 +167,21 @@ static const struct gda_fault *recorded(const gda_world *world, unsigned side, b
     return __atomic_load_n(&fault->status, __ATOMIC_ACQUIRE) ? fault : NULL;
 }
 
+void gda_format_fault(gda_world *world, enum gda_side_id side, const struct gda_fault *fault,
+                      char *message, size_t size)
+{
+    snprintf(message, size, "PE %d: %s %s", world->env.my_pe, gda_operation_name(fault->operation),
+             side == GDA_SIDE_HOST ? "on the host" : "in a kernel");
+    if (fault->provider >= 0)
+        gda_append(message, size, ", to PE %d over %s queue %d", fault->peer,
+                   gda_provider_names[fault->provider], fault->queue);
+    gda_append(message, size, ": ");
+    if (gda_status_is_refusal((gda_status)fault->status))
+        explain_refusal(world, fault, message, size);
+    else
+        explain_failure(world, side, fault, message, size);
+}
+
 static gda_status describe(gda_world *world, unsigned first_side, bool refusal, char *message,
                            size_t size)
 {
@@ -176,16 +191,7 @@ static gda_status describe(gda_world *world, unsigned first_side, bool refusal, 
     /* A queue that the monitor closed leaves no record. */
     if (!fault)
         return !refusal && gda_mesh_failure(world->mesh, message, size) ? GDA_ERR_PEER : GDA_OK;
-    snprintf(message, size, "PE %d: %s %s", world->env.my_pe, gda_operation_name(fault->operation),
-             side == GDA_SIDE_HOST ? "on the host" : "in a kernel");
-    if (fault->provider >= 0)
-        gda_append(message, size, ", to PE %d over %s queue %d", fault->peer,
-                   gda_provider_names[fault->provider], fault->queue);
-    gda_append(message, size, ": ");
-    if (refusal)
-        explain_refusal(world, fault, message, size);
-    else
-        explain_failure(world, side, fault, message, size);
+    gda_format_fault(world, side, fault, message, size);
     return (gda_status)fault->status;
 }
 

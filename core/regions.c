@@ -10,7 +10,7 @@ enum {
     FIRST_REGION = GDA_REGION_HOST + 1,
 };
 
-struct regions {
+struct gda_regions {
     struct gda_pinned_device pinned_device;
     uint64_t symmetric_count; /* ever registered */
     struct {
@@ -21,7 +21,7 @@ struct regions {
 
 gda_status gda_regions_create(gda_world *world)
 {
-    struct regions *state = calloc(1, sizeof(*state));
+    struct gda_regions *state = calloc(1, sizeof(*state));
 
     if (!state)
         return gda_out_of_memory();
@@ -32,7 +32,7 @@ gda_status gda_regions_create(gda_world *world)
 
 const struct gda_device *gda_host_memory_device(const gda_world *world)
 {
-    const struct regions *state = world->regions_state;
+    const struct gda_regions *state = world->regions_state;
 
     return world->env.device->kind == GDA_DEVICE_CPU ? &gda_cpu_device
                                                      : &state->pinned_device.device;
@@ -68,7 +68,7 @@ static gda_status publish(gda_world *world, unsigned id)
 
 static void forget(gda_world *world, unsigned id)
 {
-    struct regions *state = world->regions_state;
+    struct gda_regions *state = world->regions_state;
 
     gda_paths_deregister(world, id);
     if (state->extras[id].pinned)
@@ -172,7 +172,7 @@ gda_status gda_unregister_all_local(gda_world *world)
 /* Peers on this host map the memory, and kernels load and store it. */
 static gda_status expose_host_memory(gda_world *world, unsigned id)
 {
-    struct regions *state = world->regions_state;
+    struct gda_regions *state = world->regions_state;
     struct gda_memory *memory = &world->memory[id];
     gda_status status = GDA_OK;
 
@@ -190,7 +190,7 @@ static gda_status expose_host_memory(gda_world *world, unsigned id)
 
 gda_status gda_register_symmetric(gda_world *world, void *base, size_t bytes)
 {
-    struct regions *state = world->regions_state;
+    struct gda_regions *state = world->regions_state;
     gda_status status = gda_meet(world, GDA_CALL_REGISTER, bytes, 0);
     unsigned id;
 
@@ -215,7 +215,7 @@ gda_status gda_register_symmetric(gda_world *world, void *base, size_t bytes)
 
 gda_status gda_unregister_symmetric(gda_world *world, const void *base)
 {
-    const struct regions *state = world->regions_state;
+    const struct gda_regions *state = world->regions_state;
     gda_status status = gda_quiet_for_collective(world), met;
     unsigned id;
 

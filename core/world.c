@@ -148,6 +148,8 @@ static gda_status build(gda_world *world, const struct gda_init_attr *attr, bool
         status = gda_registry_add(world);
     if (status == GDA_OK)
         status = gda_monitor_start(world);
+    if (status == GDA_OK)
+        status = gda_sentry_start(world);
     status = gda_mesh_agree(world->mesh, status);
     gda_mesh_end_start_up(world->mesh, world->settings.timeout);
     return status;
@@ -158,6 +160,7 @@ static gda_status take_down(gda_world *world, bool together)
 {
     gda_status status = GDA_OK;
 
+    gda_sentry_stop(world);
     gda_monitor_stop(world);
     gda_registry_remove(world);
     gda_paths_close(world);

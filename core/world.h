@@ -78,7 +78,9 @@ struct gda_world {
     struct gda_side sides[GDA_SIDES];
     struct gda_monitor monitor;
     _Atomic uint64_t meetings; /* entered so far */
-    void *teams, *regions_state;
+    struct gda_sentry *sentry; /* null unless errors are fatal and there is a network */
+    void *teams;               /* private to teams.c */
+    struct gda_regions *regions_state;
 
     pthread_mutex_t drain_lock;
     uint64_t *drained; /* for each of the kernels' queues, what the host has seen complete */
@@ -158,6 +160,10 @@ void gda_end_job(gda_world *world, const char *message) __attribute__((noreturn)
 void gda_end_job_for(gda_world *world, enum gda_side_id side, gda_status status)
     __attribute__((noreturn));
 
+/* sentry.c */
+gda_status gda_sentry_start(gda_world *world);
+void gda_sentry_stop(gda_world *world);
+
 /* roll_call.c. `kind` is a side, for its barrier among all PEs, or GDA_MEETINGS. */
 enum {
     GDA_MEETINGS = GDA_SIDES,
@@ -171,6 +177,8 @@ bool gda_name_the_absent(gda_world *world, unsigned kind, uint64_t number, char 
 /* faults.c. The recorded refusal or failure, whichever `status` is; false if there is none yet. */
 bool gda_describe_fault(gda_world *world, enum gda_side_id side, gda_status status, char *message,
                         size_t size);
+void gda_format_fault(gda_world *world, enum gda_side_id side, const struct gda_fault *fault,
+                      char *message, size_t size);
 const char *gda_operation_name(gda_operation operation);
 
 #endif

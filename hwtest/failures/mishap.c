@@ -17,6 +17,7 @@ enum deed {
     PUT,
     PUT_A_BURST,
     PUT_FOR_EVER,
+    PUT_AND_WAIT,
     ADD,
     WAIT,
     BARRIER,
@@ -33,7 +34,9 @@ GDA_SHARED_FN void act_out(struct act act)
 {
     if (act.deed == ADD) {
         rocshmem_uint64_atomic_add(act.word, 1, act.number);
-    } else if (act.deed == WAIT) {
+    } else if (act.deed == WAIT || act.deed == PUT_AND_WAIT) {
+        if (act.deed == PUT_AND_WAIT)
+            rocshmem_putmem_nbi(act.word, act.word + 8, 48, act.number);
         rocshmem_uint64_wait_until(act.word, ROCSHMEM_CMP_GE, 7);
     } else if (act.deed == BARRIER) {
         rocshmem_barrier_all();
@@ -105,6 +108,8 @@ static void misuse_calls(const char *scenario, bool culprit)
         perform(PUT, words, 0);
     if (plays(scenario, "burst", culprit))
         perform(PUT_A_BURST, words, 0);
+    if (plays(scenario, "unpolled_put", culprit))
+        perform(PUT_AND_WAIT, words, 0);
     if (plays(scenario, "bad_pe", culprit))
         perform(PUT, words, rocshmem_n_pes());
     if (plays(scenario, "negative_pe", culprit))
