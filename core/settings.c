@@ -119,6 +119,8 @@ static bool is_in_range(const struct setting *setting, uint64_t value)
     return value >= low && value <= high && !(power_of_two && value & (value - 1));
 }
 
+static const char flag_words[] = "0|1|off|on|false|true|no|yes";
+
 static bool parse(const struct setting *setting, const char *text, void *field)
 {
     uint64_t *value = field;
@@ -130,10 +132,13 @@ static bool parse(const struct setting *setting, const char *text, void *field)
                sizeof(GDA_SETTING_TEXT);
     case CHOICE:
         position = find_choice(setting->range, text);
+        if (position < 0 && find_choice(flag_words, text) >= 0)
+            position =
+                find_choice(setting->range, find_choice(flag_words, text) % 2 ? "on" : "off");
         *value = (uint64_t)position;
         return position >= 0;
     case FLAG:
-        position = find_choice("0|1|off|on|false|true|no|yes", text);
+        position = find_choice(flag_words, text);
         *value = position % 2 == 1;
         return position >= 0;
     default:

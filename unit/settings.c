@@ -58,6 +58,22 @@ TEST(seconds_and_flags)
     assert_int_equal(settings.timeout, 600000000000);
 }
 
+TEST(a_choice_with_on_and_off_takes_any_word_for_them)
+{
+    static const char *const words[][2] = {
+        {"1", "on"}, {"True", "on"}, {"0", "off"}, {"no", "off"}};
+
+    for (size_t i = 0; i < sizeof(words) / sizeof(*words); i++) {
+        uint64_t meant;
+
+        assert_int_equal(load_with("ROCSHMEM_GDA_FLUSH", words[i][1]), GDA_OK);
+        meant = settings.flush;
+        assert_int_equal(load_with("ROCSHMEM_GDA_FLUSH", words[i][0]), GDA_OK);
+        assert_int_equal(settings.flush, meant);
+    }
+    assert_int_equal(load_with("ROCSHMEM_GDA_DOORBELL", "1"), GDA_ERR_INVALID);
+}
+
 TEST(numbers_are_decimal_unless_they_say_otherwise)
 {
     assert_int_equal(load_with("ROCSHMEM_GDA_NUM_QPS_PER_PE", "010"), GDA_OK);
@@ -139,6 +155,7 @@ int main(void)
         cmocka_unit_test_setup(sizes_take_units, clear_environment),
         cmocka_unit_test_setup(bad_values_name_the_good_ones, clear_environment),
         cmocka_unit_test_setup(seconds_and_flags, clear_environment),
+        cmocka_unit_test_setup(a_choice_with_on_and_off_takes_any_word_for_them, clear_environment),
         cmocka_unit_test_setup(numbers_are_decimal_unless_they_say_otherwise, clear_environment),
         cmocka_unit_test_setup(other_names_count_when_the_setting_is_unset, clear_environment),
         cmocka_unit_test_setup(only_near_misses_draw_a_suggestion, clear_environment),
