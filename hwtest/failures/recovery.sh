@@ -7,6 +7,10 @@ programs=$build/hwtest/failures
 
 recover() {
     for side in host kernel; do
+        if is_under_mpirun; then
+            echo "SKIPPED survivors $side: on ro they need libfabric"
+            continue
+        fi
         expect 0 env ROCSHMEM_ON_ERROR=return "${launch[@]}" -n 6 "${unaided[@]}" \
             "$programs/survivors-$device" "$side"
         ended 3 0

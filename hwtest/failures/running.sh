@@ -48,6 +48,8 @@ broken_nic() {
     for fault in "${!causes[@]}"; do
         GDASHMEM_SIM_FAULT=$fault@1 ends_with put "$at .*(${causes[$fault]})"
     done
+    GDASHMEM_SIM_FAULT=remote-access@1 ends_with unpolled_put \
+        "PE 1: post $where, to PE 0 over $provider queue 0: remote access"
     ON_PE='1 ROCSHMEM_TIMEOUT=1' GDASHMEM_SIM_FAULT=silence@1 ends_with put \
         "$at timed out after 1 s. The queue completed 0 of [1-9] slots. Check the link"
     # With requests behind the bad one, a flush may hide its cause.
@@ -56,10 +58,14 @@ broken_nic() {
 }
 
 global_exit() {
-    play "$1"
-    ended "$pes" "$2"
+    if is_under_mpirun; then
+        expect "$2" "${launch[@]}" -n "$pes" "$mishap" "$1" "$side"
+    else
+        play "$1"
+        ended "$pes" "$2"
+        [[ ! -s $scratch/err ]] || fail "global exit printed an error"
+    fi
     [[ $(grep -c '^unflushed words' "$scratch/out") == "$pes" ]] || fail "output was lost"
-    [[ ! -s $scratch/err ]] || fail "global exit printed an error"
 }
 
 on_each_side() {
@@ -70,6 +76,8 @@ on_each_side() {
 }
 
 with_this_provider() {
+    # Where ro has both carriers, each gets a side.
+    if [[ $provider == ro && $side == kernel ]] && has_plugin mpi-openmpi; then launch_with_mpirun; fi
     misuse
     deaths
     ON_PE='0 ROCSHMEM_TIMEOUT=1' ends_with skipped_barrier \
