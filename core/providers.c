@@ -26,7 +26,7 @@ static void add_kind(struct gda_provider_list *list, gda_provider_kind kind)
             add(list, id);
 }
 
-static int find(const char *name)
+int gda_provider_find(const char *name)
 {
     for (int id = 0; id < GDA_PROVIDER_COUNT; id++)
         if (strcasecmp(name, gda_provider_names[id]) == 0)
@@ -47,7 +47,7 @@ static gda_status reject(const char *variable, const char *name, bool nic_only)
 
 static gda_status add_nics(struct gda_provider_list *list, const char *only)
 {
-    int id = find(only);
+    int id = gda_provider_find(only);
 
     if (!*only)
         add_kind(list, GDA_PROVIDER_IS_NIC);
@@ -70,8 +70,8 @@ static gda_status add_name(struct gda_provider_list *list, const char *variable,
         add_kind(list, GDA_PROVIDER_IS_FALLBACK);
     } else if (strcasecmp(name, "gda") == 0) {
         status = add_nics(list, only_nic);
-    } else if (find(name) >= 0) {
-        add(list, find(name));
+    } else if (gda_provider_find(name) >= 0) {
+        add(list, gda_provider_find(name));
     } else {
         status = reject(variable, name, false);
     }

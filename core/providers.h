@@ -20,4 +20,7 @@ gda_status gda_provider_list_from(const struct gda_settings *settings,
 /* Such as "ipc,mlx5". */
 void gda_provider_list_format(const struct gda_provider_list *list, char *text, size_t size);
 
+/* The id for a name in any case, or -1. */
+int gda_provider_find(const char *name);
+
 #endif

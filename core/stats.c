@@ -4,10 +4,8 @@
 #include <gdashmem/stats.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <strings.h>
 
-static gda_status add_side(const struct gda_side *side, const char *provider,
-                           struct gda_stats *stats)
+static gda_status add_side(const struct gda_side *side, int provider, struct gda_stats *stats)
 {
     size_t bytes = side->queue_count * sizeof(gda_qp);
     gda_qp *queues = aligned_alloc(_Alignof(gda_qp), bytes);
@@ -15,7 +13,7 @@ static gda_status add_side(const struct gda_side *side, const char *provider,
                                : gda_out_of_memory();
 
     for (unsigned i = 0; i < side->queue_count && status == GDA_OK; i++) {
-        if (strcasecmp(provider, gda_provider_names[queues[i].provider]) != 0)
+        if ((int)queues[i].provider != provider)
             continue;
         stats->operations += queues[i].counts[GDA_COUNT_OPERATIONS];
         stats->bytes += queues[i].counts[GDA_COUNT_BYTES];
@@ -28,11 +26,18 @@ static gda_status add_side(const struct gda_side *side, const char *provider,
 
 gda_status gda_stats_read(gda_world *world, const char *provider, struct gda_stats *stats)
 {
-    gda_status status = world ? GDA_OK : gda_refuse_null_world("gda_stats_read");
+    int id = provider ? gda_provider_find(provider) : -1;
+    gda_status status = GDA_OK;
 
+    if (!world)
+        return gda_refuse_null_world("gda_stats_read");
+    if (id < 0 || !stats)
+        return gda_fail(GDA_ERR_INVALID,
+                        "gda_stats_read has no such provider, or no place for the counts. Pass a "
+                        "name that gda_provider_name gives, and a pointer");
     *stats = (struct gda_stats){0};
-    for (unsigned side = 0; side < GDA_SIDES && world && status == GDA_OK; side++)
-        status = add_side(&world->sides[side], provider, stats);
+    for (unsigned side = 0; side < GDA_SIDES && status == GDA_OK; side++)
+        status = add_side(&world->sides[side], id, stats);
     return status;
 }
 
@@ -48,7 +53,7 @@ gda_status gda_stats_dump(gda_world *world, FILE *out)
     }
     for (unsigned path = 0; path < GDA_PATHS && status == GDA_OK; path++) {
         const char *name = gda_provider_names[world->paths[path].provider];
-        struct gda_stats stats;
+        struct gda_stats stats = {0};
 
         if (world->paths[path].ops && (status = gda_stats_read(world, name, &stats)) == GDA_OK)
             fprintf(out,

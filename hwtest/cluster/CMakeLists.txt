@@ -9,7 +9,7 @@ foreach(abi openmpi mpich)
   endif()
 endforeach()
 
-foreach(script launchers hosts scale exposure)
+foreach(script launchers hosts scale exposure counters)
   gdashmem_add_test(cluster.${script} ${CMAKE_CURRENT_SOURCE_DIR}/${script}.sh ${PROJECT_BINARY_DIR})
 endforeach()
 

@@ -1,6 +1,7 @@
 /* What the tests of launchers, hosts and large jobs run. Each names the cases that it wants. */
 #include "../harness.h"
 
+#include <gdashmem/stats.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -22,12 +23,16 @@ static struct work begin(size_t table_words)
     return args;
 }
 
+/* In one write, since MPICH turns buffering off. */
 static void providers(void)
 {
-    printf("PE %d of %d:", job.me, job.n_pes);
-    for (int pe = 0; pe < job.n_pes; pe++)
-        printf(" %s", gda_provider_name(rocshmem_gda_world(), pe));
-    printf("\n");
+    char line[256];
+    size_t used = (size_t)sprintf(line, "PE %d of %d:", job.me, job.n_pes);
+
+    for (int pe = 0; pe < job.n_pes && used < sizeof(line) - 32; pe++)
+        used += (size_t)sprintf(line + used, " %s", gda_provider_name(rocshmem_gda_world(), pe));
+    line[used++] = '\n';
+    fwrite(line, 1, used, stdout);
 }
 
 static void memory(void)
@@ -153,6 +158,54 @@ static void full_device(void)
     }
 }
 
+GDA_KERNEL(move_known_amounts, struct work, args)
+{
+    rocshmem_uint64_p(&args.table[gda_thread_id()], 1, args.job.right);
+    rocshmem_putmem_wg(args.table + 100, args.table + 200, 800, args.job.right);
+}
+
+static struct gda_stats counted_by(const char *provider)
+{
+    struct gda_stats stats;
+
+    REQUIRE_OK(gda_stats_read(rocshmem_gda_world(), provider, &stats));
+    return stats;
+}
+
+/* It runs with queues of 64 slots, and counters.sh checks what it prints. */
+static void counters(void)
+{
+    const char *provider = gda_provider_name(rocshmem_gda_world(), job.right);
+    struct work args = begin(300);
+    struct gda_stats stats;
+
+    rocshmem_reset_stats();
+    rocshmem_putmem(args.table, args.table + 200, 100, job.right);
+    rocshmem_getmem(args.table + 100, args.table + 200, 30, job.right);
+    rocshmem_uint64_atomic_fetch_add(args.word, 1, job.right);
+    rocshmem_dump_stats();
+
+    /* The kernel adds 64 puts by lanes and one by the group. Nothing polls until a queue is full.
+     */
+    rocshmem_reset_stats();
+    for (int i = 0; i < 65; i++)
+        rocshmem_putmem_nbi(args.table, args.table + 200, 24, job.right);
+    rocshmem_dump_stats();
+    stats = counted_by(provider);
+    REQUIRE_OK(gda_launch(&move_known_amounts, gda_grid(1, 64), &args));
+    await_kernels();
+    if (stats.operations) {
+        REQUIRE(counted_by(provider).operations, stats.operations + 65);
+        REQUIRE(counted_by(provider).bytes, stats.bytes + (uint64_t)64 * 8 + 800);
+        REQUIRE(counted_by(provider).doorbells > stats.doorbells, stats.doorbells > 0);
+    }
+    REQUIRE(counted_by(strcmp(provider, "ro") ? "RO" : "IPC").operations, 0);
+    REQUIRE(gda_stats_read(rocshmem_gda_world(), "mlx6", &stats), GDA_ERR_INVALID);
+    rocshmem_reset_stats();
+    stats = counted_by(provider);
+    REQUIRE(stats.operations | stats.bytes | stats.doorbells | stats.waits_for_room, 0);
+}
+
 static void signals_stay_the_programs(void)
 {
     struct sigaction action;
@@ -216,7 +269,7 @@ int main(int argc, char **argv)
         CASE(providers),      CASE(all_greet_all), CASE(one_word),
         CASE(many_groups),    CASE(full_device),   CASE(memory),
         CASE(exit_with_0),    CASE(exit_with_7),   CASE(signals_stay_the_programs),
-        CASE(outlive_a_peer),
+        CASE(outlive_a_peer), CASE(counters),
     };
 
     return RUN_CASES(cases);
