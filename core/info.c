@@ -123,5 +123,7 @@ gda_status gda_print_info(FILE *out)
     }
     fprintf(out, "\nSettings (* is set in the environment)\n");
     gda_settings_print(out);
+    fflush(out);
+    gda_settings_warn_of_near_misses();
     return status;
 }

@@ -141,6 +141,9 @@ static bool parse(const struct setting *setting, const char *text, void *field)
         position = find_choice(flag_words, text);
         *value = position % 2 == 1;
         return position >= 0;
+    case SECONDS:
+        *value = 0;
+        return find_choice("off|none|never", text) >= 0 || parse_number(SECONDS, text, value);
     default:
         return parse_number(setting->kind, text, value) && is_in_range(setting, *value);
     }
@@ -152,7 +155,7 @@ static gda_status reject(const struct setting *setting, const char *name, const 
         [TEXT] = "at most 255 characters",
         [SIZE] = "a size such as 512M or 2G, within ",
         [COUNT] = "a whole number within ",
-        [SECONDS] = "a number of seconds",
+        [SECONDS] = "a number of seconds, or 0 for no limit",
         [CHOICE] = "one of ",
         [FLAG] = "on or off",
     };

@@ -4,12 +4,13 @@
 #include <errno.h>
 #include <gdashmem/info.h>
 #include <gdashmem/kernel.h>
+#include <gdashmem/version.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 static const char usage[] =
-    "usage: gdashmem-info [--check]\n"
+    "usage: gdashmem-info [--check | --version]\n"
     "Lists devices and providers, why each would be taken or refused, and the settings.\n"
     "  --check   then connects the PEs of its job with each provider, and moves and checks data.\n"
     "            Start it as `gdashmem-run -n 2 gdashmem-info --check`, or across hosts with "
@@ -42,6 +43,10 @@ int main(int argc, char **argv)
 {
     if (argc == 2 && strcmp(argv[1], "--check") == 0)
         return run_check(argv);
+    if (argc == 2 && strcmp(argv[1], "--version") == 0) {
+        puts("gdashmem " GDA_VERSION);
+        return EXIT_SUCCESS;
+    }
     if (argc > 1) {
         bool asked = strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0;
 

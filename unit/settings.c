@@ -53,6 +53,8 @@ TEST(seconds_and_flags)
 {
     assert_int_equal(load_with("ROCSHMEM_TIMEOUT", "0.25"), GDA_OK);
     assert_int_equal(settings.timeout, 250000000);
+    assert_int_equal(load_with("ROCSHMEM_TIMEOUT", "Off"), GDA_OK);
+    assert_int_equal(settings.timeout, 0);
     assert_int_equal(load_with("ROCSHMEM_CPU_LOCKSTEP", "TRUE"), GDA_OK);
     assert_true(settings.cpu_lockstep);
     assert_int_equal(settings.timeout, 600000000000);

@@ -30,3 +30,10 @@ said out '^No job can start'
 expect 1 env ROCSHMEM_PROVIDER=ipc GDASHMEM_SIM_FAULT=remote-access@100 \
     "$run" -n 1 --sim mlx5 "$info" --check
 said out '^  mlx5 +FAILED +PE 0 to PE 0 over mlx5, from the host: add: .*remote access error'
+
+expect 0 env ROCSHMEM_HEAPSIZE=1G "$info"
+said err 'Did you mean ROCSHMEM_HEAP_SIZE'
+expect 0 "$info" --version
+said out '^gdashmem [0-9]+\.[0-9]+\.[0-9]+$'
+expect 2 "$info" --chek
+said err '^usage: '

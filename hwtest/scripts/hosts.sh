@@ -51,7 +51,7 @@ choice() {
     said err "${name}0 port 1 is down"
     works GDASHMEM_SIM_NICS=up,up
     takes 0 1 0
-    works GDASHMEM_SIM_NICS=up,up,slow ROCSHMEM_USE_IB_HCA="${name}2:1" ROCSHMEM_HCA_LIST="${name}0"
+    works GDASHMEM_SIM_NICS=up,up,slow ROCSHMEM_USE_IB_HCA="${name^^}2:1" ROCSHMEM_HCA_LIST="${name}0"
     takes 2 2 2
     works GDASHMEM_SIM_NICS=up,up,up,up ROCSHMEM_HCA_LIST="${name}3, ${name}1,${name}0:2"
     takes 1 3 1
@@ -60,9 +60,9 @@ choice() {
 }
 
 paths() {
-    works
+    works ODD=ROCSHMEM_GDA_GID_INDEX=Auto
     every_path 'MTU 4096, GID index 3, traffic class 0, service level 0'
-    works ROCSHMEM_GDA_TRAFFIC_CLASS=104 ROCSHMEM_GDA_SERVICE_LEVEL=3 ROCSHMEM_GDA_GID_INDEX=5
+    works ROCSHMEM_GDA_TRAFFIC_CLASS=104 ROCSHMEM_GDA_SERVICE_LEVEL=3 ROCSHMEM_GDA_GID_INDEX=0x5
     every_path 'GID index 5, traffic class 104, service level 3'
     works GDASHMEM_SIM_LINK=roce-ipv6
     every_path 'GID index 5,'

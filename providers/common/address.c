@@ -4,6 +4,7 @@
 #include <arpa/inet.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
 enum {
     HOP_LIMIT = 255,
@@ -61,12 +62,13 @@ static bool choose_gid_among(struct gda_nic *nic, long first, long end)
 static gda_status choose_gid(struct gda_nic *nic)
 {
     const char *forced = nic->env->settings->gid_index;
+    bool automatic = !*forced || strcasecmp(forced, "auto") == 0 || strcmp(forced, "-1") == 0;
     char *end;
-    long index = strtol(forced, &end, 10);
+    long index = strtol(forced, &end, strncasecmp(forced, "0x", 2) == 0 ? 16 : 10);
 
-    if (!*forced && choose_gid_among(nic, 0, nic->address.is_roce ? MAX_GIDS : 1))
+    if (automatic && choose_gid_among(nic, 0, nic->address.is_roce ? MAX_GIDS : 1))
         return GDA_OK;
-    if (!*forced)
+    if (automatic)
         return gda_fail(GDA_ERR_UNSUPPORTED,
                         "%s port %u has no GID. Give its network interface an IP address",
                         gda_nic_name(nic), nic->port_number);

@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
 struct search {
     const struct gda_nic_vendor *vendor;
@@ -24,7 +25,7 @@ static bool lists(const char *list, const char *name, unsigned port, bool any_po
     size_t length = strlen(name);
 
     for (; *(list += strspn(list, separators)); list += strcspn(list, separators)) {
-        if (strncmp(list, name, length) != 0)
+        if (strncasecmp(list, name, length) != 0)
             continue;
         if (strcspn(list, separators) == length)
             return true;
