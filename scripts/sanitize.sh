@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Builds the cpu device with ASan and UBSan, and runs the fuzzers and a few jobs on each provider.
-# Compiling the engine this way is slow, so it builds only what it runs, without optimisation.
+# Compiling the engine this way is slow, so it builds only what it runs, without optimisation
+# and without forced inlining.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 build=${GDASHMEM_SANITIZE_DIR:-build/sanitize}
@@ -8,7 +9,7 @@ flags="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-po
 units=(settings allocator bootstrap proxy_parser)
 
 cmake -B "$build" -G Ninja -DCMAKE_BUILD_TYPE=None -DGDASHMEM_CUDA=OFF -DGDASHMEM_HIP=OFF \
-    "-DCMAKE_C_FLAGS=-g1 $flags" >/dev/null
+    "-DCMAKE_C_FLAGS=-g1 -Dalways_inline=unused $flags" >/dev/null
 mapfile -t plugins < <(ninja -C "$build" -t targets all |
     sed -n 's/^\(\(provider\|carrier\)-[a-z0-9]*\): phony/\1/p')
 ninja -C "$build" gdashmem-run sim "${plugins[@]}" "${units[@]/#/unit-}" \

@@ -16,11 +16,14 @@ sent() { awk '$1 == "lo:" { print $10 }' /proc/net/dev; }
 
 for pes in 16 64; do
     before=$(sent)
-    expect 0 "${openmpi[@]}" -n "$pes" "$job" all_greet_all memory
+    start=$SECONDS
+    timeout 240 "${openmpi[@]}" -n "$pes" "$job" all_greet_all memory >"$scratch/out" ||
+        fail "the job of $pes PEs"
     said out '^ok all_greet_all'
     traffic[pes]=$((($(sent) - before) / pes))
     memory[pes]=$(awk '/^VmHWM/ { print $2 }' "$scratch/out")
-    echo "$pes PEs: ${traffic[pes]} bytes sent and ${memory[pes]} KiB resident for each"
+    echo "$pes PEs: ${traffic[pes]} bytes sent and ${memory[pes]} KiB resident for each," \
+        "in $((SECONDS - start)) s"
 done
 ((traffic[16] > 0 && traffic[64] <= 4 * traffic[16])) || fail "traffic grows faster than the job"
 ((memory[16] > 0 && memory[64] <= 4 * memory[16])) || fail "memory grows faster than the job"

@@ -5,7 +5,9 @@ set -euo pipefail
 # shellcheck source=hwtest/lib.sh
 source "$(dirname "$0")/../lib.sh"
 victim=$build/hwtest/victim-$device
-export FI_PROVIDER=tcp FI_TCP_IFACE=lo ROCSHMEM_RO_CARRIER=libfabric
+# shellcheck source=hwtest/cluster/mpirun.sh
+source "$(dirname "$0")/../cluster/mpirun.sh"
+export ROCSHMEM_MAX_WF_BUFFERS=16
 
 # Three PEs, each a host of its own if $APART is set. $ODD holds variables for PE 1 alone.
 job() {
@@ -31,12 +33,16 @@ every_path() {
     if grep 'queue 0x.*: MTU' "$scratch/err" | grep -Evq -- "$1"; then fail "a path lacks: $1"; fi
 }
 
-# refused PATTERN VARIABLE...: with those on PE 1, the provider fails if it is forced, and auto
-# falls back on all PEs with one warning.
+# refused PATTERN VARIABLE...: with those on PE 1, the provider fails if it is forced.
 refused() {
+    expect_one_message "$nic: .*$1" env ODD="${*:2}" "${job[@]}"
+}
+
+# The same, and auto falls back on all PEs with one warning. Each step of bring-up has such a case.
+falls_back() {
     local pattern=$1
+    refused "$@"
     shift
-    expect_one_message "$nic: .*$pattern" env ODD="$*" "${job[@]}"
     expect 0 env ODD="$*" APART=1 ROCSHMEM_PROVIDER=auto "${job[@]}"
     [[ $(grep -c '^gdashmem: ' "$scratch/err") == 1 ]] || fail "not one warning: $*"
     said err 'falling back to the ro provider'
@@ -73,13 +79,13 @@ paths() {
 }
 
 refusals() {
-    refused 'port 1 is down. Check the cable' GDASHMEM_SIM_NICS=down,down
-    refused "no $nic NIC \(RDMA devices: efa_0\). Check" GDASHMEM_SIM_NICS=foreign
+    falls_back 'port 1 is down. Check the cable' GDASHMEM_SIM_NICS=down,down
+    falls_back "no $nic NIC \(RDMA devices: efa_0\). Check" GDASHMEM_SIM_NICS=foreign
     refused 'that ROCSHMEM_USE_IB_HCA=absent allows' ROCSHMEM_USE_IB_HCA=absent
     refused 'cannot be opened.*Check the permissions' GDASHMEM_SIM_DENY=open
-    refused 'cannot register .* memory .*\. (Raise .ulimit -l.|Use Linux)' GDASHMEM_SIM_DENY=pinning
-    refused '(no doorbell page|no protection domain).*Run fewer' GDASHMEM_SIM_DENY=doorbell
-    refused 'another kind of address. Give both' GDASHMEM_SIM_LINK=roce-ipv6
+    falls_back 'cannot register .* memory .*\. (Raise .ulimit -l.|Use Linux)' GDASHMEM_SIM_DENY=pinning
+    falls_back '(no doorbell page|no protection domain).*Run fewer' GDASHMEM_SIM_DENY=doorbell
+    falls_back 'another kind of address. Give both' GDASHMEM_SIM_LINK=roce-ipv6
     refused 'another kind of address. Give both' GDASHMEM_SIM_NICS=no-address
     refused 'no GID at ROCSHMEM_GDA_GID_INDEX=7. Unset it' ROCSHMEM_GDA_GID_INDEX=7
     refused 'no GID at ROCSHMEM_GDA_GID_INDEX=3x' ROCSHMEM_GDA_GID_INDEX=3x
@@ -96,7 +102,7 @@ done
 
 nic=mlx5
 job mlx5
-refused 'cannot be opened with DEVX.*UCTX_EN' GDASHMEM_SIM_DENY=devx
+falls_back 'cannot be opened with DEVX.*UCTX_EN' GDASHMEM_SIM_DENY=devx
 refused 'different fabrics.*ROCSHMEM_HCA_LIST' GDASHMEM_SIM_LINK=infiniband
 works GDASHMEM_SIM_LINK=infiniband ROCSHMEM_GDA_TRAFFIC_CLASS=105 ROCSHMEM_GDA_SERVICE_LEVEL=12
 every_path 'traffic class 105, service level 12'
