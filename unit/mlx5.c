@@ -107,6 +107,15 @@ TEST(completions_widen_and_stale_ones_are_ignored)
     assert_int_equal(poll_at(7, "\0\0\x88\x13\x08\0\x12\x34\x11\x78\0\xd1").error, 0xd8813);
 }
 
+TEST(a_completion_counts_on_every_lap_of_its_16_bits)
+{
+    static const char slot_1_done[] = "\0\0\0\0\0\0\0\0\0\1\0\0";
+
+    for (uint64_t wrap = 1 << 16; wrap <= (uint64_t)1 << 40; wrap *= 2)
+        for (uint64_t completed = wrap - 2; completed < wrap + 2; completed++)
+            assert_int_equal(poll_at(completed, slot_1_done).completed, wrap + 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -114,6 +123,7 @@ int main(void)
         cmocka_unit_test(a_long_wqe_wraps_and_ends_in_a_signalled_nop),
         cmocka_unit_test(the_doorbell_and_its_record_hold_16_bits),
         cmocka_unit_test(completions_widen_and_stale_ones_are_ignored),
+        cmocka_unit_test(a_completion_counts_on_every_lap_of_its_16_bits),
     };
 
     return cmocka_run_group_tests(tests, set_up, NULL);
