@@ -11,6 +11,7 @@
 enum {
     CULPRIT = 1,
     EXIT_STATUS = 42,
+    STOPPED_SECONDS = 3,
 };
 
 enum deed {
@@ -96,6 +97,20 @@ static void die_soon(void)
     setitimer(ITIMER_REAL, &timer, NULL);
 }
 
+/* To its peers, a proxy that has stopped is a silent link. */
+static void stop_for_a_while(void)
+{
+    struct sigevent event = GDA_ZERO;
+    struct itimerspec delay = {{0, 0}, {STOPPED_SECONDS, 0}};
+    timer_t timer;
+
+    event.sigev_notify = SIGEV_SIGNAL;
+    event.sigev_signo = SIGCONT;
+    REQUIRE(timer_create(CLOCK_MONOTONIC, &event, &timer), 0);
+    REQUIRE(timer_settime(timer, 0, &delay, NULL), 0);
+    raise(SIGSTOP);
+}
+
 /* Whether this PE is to play that scenario. */
 static bool plays(const char *scenario, const char *name, bool mine)
 {
@@ -150,6 +165,10 @@ static void lose_the_culprit(const char *scenario, bool culprit)
         perform(rocshmem_my_pe() ? BARRIER : WAIT, words, 0);
     if (plays(scenario, "killed_in_finalize", rocshmem_my_pe() == 0))
         perform(WAIT, words, 0);
+    if (plays(scenario, "stopped_peer", rocshmem_my_pe() == 0))
+        stop_for_a_while();
+    if (plays(scenario, "stopped_peer", culprit))
+        perform(PUT_FOR_EVER, words, 0);
     if (plays(scenario, "no_finalize", culprit))
         exit(EXIT_SUCCESS);
     if (plays(scenario, "no_finalize", !culprit))

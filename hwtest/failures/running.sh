@@ -84,6 +84,8 @@ with_this_provider() {
         "PE 0: barrier $where: timed out after 1 s. PE 1 did not come; PE 1 went to .*finalize"
     global_exit global_exit 42
     if is_nic "$provider"; then broken_nic; fi
+    [[ $provider != ro ]] || ON_PE='1 ROCSHMEM_TIMEOUT=1' ends_with stopped_peer \
+        "PE 1: (put|quiet) $where, to PE 0 over ro queue 0: timed out after 1 s. The queue completed"
 }
 
 on_both_sides() { on_each_side with_this_provider; }
