@@ -5,6 +5,7 @@ set -euo pipefail
 # shellcheck source=hwtest/lib.sh
 source "$(dirname "$0")/../lib.sh"
 
+command -v jq >/dev/null || fail "jq is missing. Install it"
 trace=$scratch/trace.json
 exchange=$build/examples/exchange-cpu
 words='
