@@ -1,20 +1,32 @@
+# What is installed besides the plug-ins and programs. Every path in it is relative.
+include(CMakePackageConfigHelpers)
+set(packages ${CMAKE_INSTALL_LIBDIR}/cmake)
+
 install(TARGETS gdashmem EXPORT gdashmem)
 install(DIRECTORY include/ ${GDASHMEM_GENERATED_DIR}/ TYPE INCLUDE)
+install(FILES LICENSE TYPE DOC RENAME copyright)
+install(FILES README.md TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
+
 install(EXPORT gdashmem NAMESPACE gdashmem:: FILE gdashmem-config.cmake
-  DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/gdashmem)
+  DESTINATION ${packages}/gdashmem)
+write_basic_package_version_file(gdashmem-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/gdashmem-config-version.cmake DESTINATION ${packages}/gdashmem)
 
 file(RELATIVE_PATH PKGCONFIG_TO_INCLUDE ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
   ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(cmake/gdashmem.pc.in gdashmem.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/gdashmem.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
-# rocSHMEM's names for the library and the package, so that existing builds need only a prefix.
+# rocSHMEM's names and version for the library and the package, so that existing builds need only
+# a prefix.
 file(MAKE_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 file(CREATE_LINK libgdashmem.so ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/librocshmem.so SYMBOLIC)
 install(FILES ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/librocshmem.so TYPE LIB)
-install(FILES cmake/rocshmem-config.cmake DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/rocshmem)
 
-include(CMakePackageConfigHelpers)
-write_basic_package_version_file(gdashmem-config-version.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES ${PROJECT_BINARY_DIR}/gdashmem-config-version.cmake
-  DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/gdashmem)
+file(STRINGS include/rocshmem/rocshmem_config.h rocshmem_version REGEX "define ROCSHMEM_VERSION ")
+string(REGEX MATCH "[0-9.]+" rocshmem_version "${rocshmem_version}")
+write_basic_package_version_file(rocshmem-config-version.cmake VERSION ${rocshmem_version}
+  COMPATIBILITY AnyNewerVersion)
+install(FILES cmake/rocshmem-config.cmake ${PROJECT_BINARY_DIR}/rocshmem-config-version.cmake
+  DESTINATION ${packages}/rocshmem)

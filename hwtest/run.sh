@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # run.sh BUILD_DIRECTORY PROGRAM CONFIGURATION PES [CASE...]: runs a hwtest program, such as
-# queues-cpu, in a configuration from hwtest/configurations/.
+# queues-cpu, in a configuration: a name from hwtest/configurations/, or the path of such a file.
 set -euo pipefail
 
 build=$1 program=$2 configuration=$3 pes=$4
@@ -22,6 +22,7 @@ like_nvidia() { export ROCSHMEM_CPU_WAVE_SIZE=32 ROCSHMEM_CPU_SEED=${SEED:-$pes}
 
 hostile_nic() { export GDASHMEM_SIM_SEED=${SEED:-$pes} GDASHMEM_SIM_MAX_MESSAGE=65536; }
 
+[[ $configuration == */* ]] || configuration=$(dirname "$0")/configurations/$configuration.sh
 # shellcheck source=/dev/null
-source "$(dirname "$0")/configurations/$configuration.sh"
+source "$configuration"
 exec "${launch[@]}" "$build/hwtest/$program" "$@"

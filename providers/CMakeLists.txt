@@ -1,2 +1,21 @@
 # Every folder with a CMakeLists.txt is a provider.
 gdashmem_add_folders()
+
+foreach(folder IN LISTS GDASHMEM_EXTRA_PROVIDERS)
+  cmake_path(ABSOLUTE_PATH folder BASE_DIRECTORY ${CMAKE_SOURCE_DIR} NORMALIZE)
+  get_property(before GLOBAL PROPERTY GDASHMEM_PROVIDERS)
+  list(LENGTH before id)
+  if(EXISTS ${folder}/CMakeLists.txt)
+    add_subdirectory(${folder} extra-${id})
+  endif()
+  get_property(added GLOBAL PROPERTY GDASHMEM_PROVIDERS)
+  list(REMOVE_ITEM added ${before})
+  if(NOT added)
+    message(FATAL_ERROR "GDASHMEM_EXTRA_PROVIDERS names ${folder}, which holds no provider. "
+      "Name a folder whose CMakeLists.txt calls gdashmem_add_provider")
+  endif()
+  foreach(name IN LISTS added)
+    set_property(GLOBAL APPEND PROPERTY GDASHMEM_OUTSIDE_PROVIDERS ${name})
+    set_property(GLOBAL PROPERTY GDASHMEM_FOLDER_${name} ${folder})
+  endforeach()
+endforeach()

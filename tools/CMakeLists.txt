@@ -9,8 +9,11 @@ target_link_libraries(gdashmem-perf PRIVATE gdashmem)
 
 foreach(tool gdashmem-run gdashmem-info gdashmem-perf)
   target_compile_definitions(${tool} PRIVATE BIN_TO_PLUGINS="${GDASHMEM_BIN_TO_LIB}/gdashmem")
-  gdashmem_make_public(${tool})
 endforeach()
+set_target_properties(gdashmem-run PROPERTIES EXPORT_NAME run)
+gdashmem_make_public(gdashmem-run EXPORT gdashmem)
+gdashmem_make_public(gdashmem-info)
+gdashmem_make_public(gdashmem-perf)
 
 # gdashmem-perf itself links no GPU runtime: it runs one of these.
 foreach(device IN LISTS GDASHMEM_DEVICES)

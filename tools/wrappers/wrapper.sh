@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the compiler in $GDASHMEM_@VARIABLE@ with what an OpenSHMEM program needs.
+# Runs the compiler in $GDASHMEM_@VARIABLE@, which may be hipcc or nvcc, with what gdashmem needs.
 # With --showme, prints the command instead.
 set -euo pipefail
 
@@ -7,7 +7,7 @@ bin=$(dirname "$(realpath "$0")")
 lib=$(realpath "$bin/@GDASHMEM_BIN_TO_LIB@")
 read -ra command <<<"${GDASHMEM_@VARIABLE@:-@COMPILER@}"
 IFS=';' read -ra includes <<<"@INCLUDES@"
-link=(-L"$lib" "-Wl,-rpath,$lib" -lgdashmem)
+link=(-L"$lib" -Xlinker -rpath -Xlinker "$lib" -lgdashmem)
 show=false has_input=false
 
 for argument; do
