@@ -12,6 +12,8 @@ endforeach()
 foreach(script launchers hosts scale exposure counters)
   gdashmem_add_test(cluster.${script} ${CMAKE_CURRENT_SOURCE_DIR}/${script}.sh ${PROJECT_BINARY_DIR})
 endforeach()
+# Its 64 spinning PEs would starve a test beside it past that test's deadlines.
+set_tests_properties(cluster.scale PROPERTIES RUN_SERIAL ON)
 
 # It loads the plug-in, and so links the shared library, unlike the programs in unit/.
 if(TARGET PkgConfig::cmocka)
