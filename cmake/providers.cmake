@@ -1,11 +1,27 @@
 # Providers announce themselves here, and the headers that list them are generated.
 
+function(gdashmem_check_provider name kind)
+  get_property(taken GLOBAL PROPERTY GDASHMEM_PROVIDERS)
+  list(APPEND taken auto gda)
+  if(NOT name MATCHES "^[a-z][a-z0-9_]*$")
+    message(FATAL_ERROR "\"${name}\" cannot name a provider. Use a C identifier in lower case")
+  elseif(name IN_LIST taken)
+    message(FATAL_ERROR "The provider name ${name} is taken. Choose another")
+  elseif(NOT kind MATCHES "^(LOCAL|NIC|FALLBACK)$")
+    message(FATAL_ERROR "The provider ${name} has KIND \"${kind}\". Use LOCAL, NIC or FALLBACK")
+  elseif(NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/device.h)
+    message(FATAL_ERROR "The provider ${name} has no data path. Put it in "
+      "${CMAKE_CURRENT_SOURCE_DIR}/device.h")
+  endif()
+endfunction()
+
 # gdashmem_add_provider(NAME KIND LOCAL|NIC|FALLBACK SOURCES ... [PACKAGES ...])
 #
 # The folder's device.h, and its layout.h if it has one, become public headers. Kernels always get
 # the data path; the plug-in is built only if pkg-config finds the packages.
 function(gdashmem_add_provider name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" KIND "SOURCES;PACKAGES")
+  gdashmem_check_provider("${name}" "${arg_KIND}")
   set_property(GLOBAL APPEND PROPERTY GDASHMEM_PROVIDERS ${name})
   set_property(GLOBAL PROPERTY GDASHMEM_KIND_${name} ${arg_KIND})
   file(GLOB headers CONFIGURE_DEPENDS device.h layout.h)
@@ -24,6 +40,7 @@ function(gdashmem_add_provider name)
     set(libraries PkgConfig::needs_of_${name})
   endif()
   gdashmem_add_plugin(provider-${name} ${arg_SOURCES})
+  target_include_directories(provider-${name} PRIVATE ${gdashmem_SOURCE_DIR}/providers)
   target_link_libraries(provider-${name} PRIVATE ${libraries})
 endfunction()
 
@@ -44,8 +61,13 @@ function(gdashmem_generate_headers)
   foreach(operation IN LISTS operations)
     string(APPEND PROVIDERS_WITH "#define GDA_PROVIDERS_WITH_${operation}(X, ...)")
     foreach(name IN LISTS providers)
+      get_property(kind GLOBAL PROPERTY GDASHMEM_KIND_${name})
       if(code_of_${name} MATCHES "gda_${name}_${operation}\\(")
         string(APPEND PROVIDERS_WITH " X(${name}, __VA_ARGS__)")
+      elseif(operation MATCHES "^(wqe_slots|fill_wqe|ring_sq_db|poll_cq)$"
+          OR (kind STREQUAL "LOCAL" AND NOT operation STREQUAL "ring_cq_db"))
+        message(FATAL_ERROR "A provider of KIND ${kind} needs gda_${name}_${operation}. Define it "
+          "in its device.h")
       endif()
     endforeach()
     string(APPEND PROVIDERS_WITH "\n")

@@ -5,5 +5,6 @@ target_link_libraries(gdashmem_with_plugins INTERFACE gdashmem)
 get_property(plugins GLOBAL PROPERTY GDASHMEM_PLUGINS)
 add_dependencies(gdashmem_with_plugins ${plugins})
 
+add_library(gdashmem::gdashmem ALIAS gdashmem_with_plugins)
 add_library(roc::rocshmem ALIAS gdashmem_with_plugins)
 add_executable(gdashmem::run ALIAS gdashmem-run)

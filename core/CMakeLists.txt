@@ -12,7 +12,6 @@ add_library(gdashmem_core STATIC)
 target_link_libraries(gdashmem_core PUBLIC gdashmem_objects)
 
 add_library(gdashmem SHARED)
-add_library(gdashmem::gdashmem ALIAS gdashmem)
 target_link_libraries(gdashmem PRIVATE gdashmem_objects)
 target_link_options(gdashmem PRIVATE LINKER:--no-undefined LINKER:-z,nodelete)
 target_include_directories(gdashmem INTERFACE

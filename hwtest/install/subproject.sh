@@ -45,3 +45,8 @@ said err 'tiny'
 
 expect 1 "${configure[@]}" -DGDASHMEM_TESTS=OFF -DGDASHMEM_EXTRA_PROVIDERS="$scratch/absent"
 said err 'holds no'
+expect 1 "${configure[@]}" -DGDASHMEM_EXTRA_PROVIDERS="$tiny;$tiny"
+said err 'The provider name tiny is taken'
+sed -i s/FALLBACK/LOCAL/ "$tiny/CMakeLists.txt"
+expect 1 "${configure[@]}" -DGDASHMEM_EXTRA_PROVIDERS="$tiny"
+said err 'KIND LOCAL needs gda_tiny_write'
