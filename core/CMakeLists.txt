@@ -23,7 +23,7 @@ set_target_properties(gdashmem PROPERTIES VERSION ${PROJECT_VERSION}
 foreach(device IN LISTS GDASHMEM_DEVICES)
   if(NOT device STREQUAL cpu)
     string(TOUPPER ${device} upper)
-    gdashmem_add_plugin(device-${device} devices/gpu/gpu.c)
+    gdashmem_add_plugin(device-${device} devices/gpu/calls.c devices/gpu/gpu.c)
     gdashmem_add_kernels(device-${device} ${device} devices/gpu/kernels.c)
     target_compile_definitions(device-${device} PRIVATE GDA_PLUGIN_${upper})
     set_target_properties(device-${device} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)

@@ -17,6 +17,7 @@ enum {
     CU_MEMORY_DEVICE = 2,
     CU_STREAM_NON_BLOCKING = 1,
     CU_HOST_ALLOC_PORTABLE = 1,
+    CU_CAPTURE_RELAXED = 2,
 };
 
 /* Copies between host and GPU on a stream of their own go through while a kernel fills the GPU. */
@@ -29,6 +30,7 @@ static struct {
     int (*allocate_host)(void **block, size_t bytes, unsigned flags);
     int (*copy)(uint64_t to, uint64_t from, size_t bytes, void *stream);
     int (*synchronize)(void *stream);
+    int (*exchange_capture_mode)(int *mode);
     void *context, *stream, *bounce;
 } cuda;
 
@@ -47,6 +49,7 @@ static bool find_cuda(void)
         *(void **)&cuda.create_stream = dlsym(driver, "cuStreamCreate");
         *(void **)&cuda.allocate_host = dlsym(driver, "cuMemHostAlloc");
         *(void **)&cuda.synchronize = dlsym(driver, "cuStreamSynchronize");
+        *(void **)&cuda.exchange_capture_mode = dlsym(driver, "cuThreadExchangeStreamCaptureMode");
         *(void **)&cuda.copy = dlsym(driver, "cuMemcpyAsync");
     }
     return cuda.copy;
@@ -178,10 +181,13 @@ const struct sim_region *sim_region_check(const struct sim_object *pd, uint32_t 
 
 static void copy_with_gpu(uint64_t to, uint64_t from, size_t bytes)
 {
-    int error = cuda.set_context(cuda.context);
+    int error = cuda.set_context(cuda.context), mode = CU_CAPTURE_RELAXED;
 
+    /* Otherwise the wait would spoil a graph that the program is capturing. */
+    cuda.exchange_capture_mode(&mode);
     error = error ? error : cuda.copy(to, from, bytes, cuda.stream);
     error = error ? error : cuda.synchronize(cuda.stream);
+    cuda.exchange_capture_mode(&mode);
     if (error)
         sim_say("a copy of %zu bytes with the GPU failed with CUDA error %d", bytes, error);
 }

@@ -233,6 +233,17 @@ STAND_IN hipError_t hipStreamSynchronize(hipStream_t stream)
     return hipSuccess;
 }
 
+STAND_IN hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode *mode)
+{
+    static _Thread_local hipStreamCaptureMode current = hipStreamCaptureModeGlobal;
+    hipStreamCaptureMode previous = current;
+
+    current = *mode;
+    *mode = previous;
+    INSIST(current != previous);
+    return hipSuccess;
+}
+
 STAND_IN hipError_t hipGetDeviceCount(int *count)
 {
     *count = 1;

@@ -1,4 +1,5 @@
 /* The hip and cuda devices. */
+#include "calls.h"
 #include "vendor.h"
 
 #include <pthread.h>
@@ -24,16 +25,6 @@ struct gpu {
 static pthread_mutex_t open_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct gpu gpus[MAX_GPUS];
 
-static gda_status check(GPU(Error_t) error, const char *call)
-{
-    if (error == GPU(Success))
-        return GDA_OK;
-    (void)GPU(GetLastError)();
-    return gda_fail(GDA_ERR_DEVICE, GPU_NAME "%s failed (%s)", call, GPU(GetErrorString)(error));
-}
-
-#define CALL(name, ...) check(GPU(name)(__VA_ARGS__), #name)
-
 /* A thread may be on another GPU, or on none yet. Returns the one to go back to. */
 static int enter(const struct gda_device *device)
 {
@@ -41,8 +32,8 @@ static int enter(const struct gda_device *device)
     int previous = gpu->index;
 
     pthread_mutex_lock(&gpu->lock);
-    (void)GPU(GetDevice)(&previous);
-    (void)GPU(SetDevice)(gpu->index);
+    (void)TRY(GPU(GetDevice)(&previous));
+    (void)TRY(GPU(SetDevice)(gpu->index));
     return previous;
 }
 
@@ -52,14 +43,14 @@ static gda_status leave(const struct gda_device *device, int previous, gda_statu
     struct gpu *gpu = (struct gpu *)device;
 
     if (previous != gpu->index && (previous != 0 || gpus[0].is_open))
-        (void)GPU(SetDevice)(previous);
+        (void)TRY(GPU(SetDevice)(previous));
     pthread_mutex_unlock(&gpu->lock);
     return status;
 }
 
 static gda_status finish(const struct gpu *gpu, gda_status status)
 {
-    return status == GDA_OK ? CALL(StreamSynchronize, gpu->stream) : status;
+    return status == GDA_OK ? gda_gpu_wait(gpu->stream) : status;
 }
 
 static gda_status clear(const struct gda_device *device, void *block, size_t bytes)
@@ -84,7 +75,7 @@ static gda_status allocate(const struct gda_device *device, size_t bytes, gda_me
     GPU(Error_t)
     error = use == GDA_MEMORY_COHERENT ? gpuMallocCoherent(base, whole_pages)
                                        : GPU(Malloc)(base, bytes);
-    gda_status status = check(error, "Malloc");
+    gda_status status = gda_gpu_check(error, "Malloc");
 
     if (status != GDA_OK && GPU(MemGetInfo)(&available, &total) == GPU(Success))
         status = gda_fail(GDA_ERR_NO_MEMORY, "%s; the GPU has %zu of %zu MiB free",
@@ -101,12 +92,12 @@ static gda_status allocate(const struct gda_device *device, size_t bytes, gda_me
 
 static bool owns(const struct gda_device *device, const void *address)
 {
-    gpuPointerAttributes attributes;
+    gpuPointerAttributes attributes = {0};
 
     (void)device;
-    if (GPU(PointerGetAttributes)(&attributes, address) == GPU(Success))
+    if (TRY(GPU(PointerGetAttributes)(&attributes, address)) == GPU(Success))
         return GPU_MEMORY_TYPE(attributes) == gpuMemoryTypeDevice;
-    (void)GPU(GetLastError)();
+    (void)TRY(GPU(GetLastError)());
     return false;
 }
 
@@ -229,7 +220,7 @@ static gda_status map_host(const struct gda_device *device, void *pages, size_t 
     if (status == GDA_OK) {
         status = CALL(HostGetDevicePointer, mapped, pages, 0);
         if (status != GDA_OK)
-            (void)GPU(HostUnregister)(pages);
+            (void)TRY(GPU(HostUnregister)(pages));
     }
     if (status != GDA_OK && io)
         status = gda_gpu_map_io(pages, bytes, mapped);
@@ -238,7 +229,7 @@ static gda_status map_host(const struct gda_device *device, void *pages, size_t 
 
 static gda_status synchronize(void)
 {
-    return check(GPU(DeviceSynchronize)(), "DeviceSynchronize");
+    return gda_gpu_check(GPU(DeviceSynchronize)(), "DeviceSynchronize");
 }
 
 static gda_status stream_create(gda_stream *stream)
@@ -249,18 +240,6 @@ static gda_status stream_create(gda_stream *stream)
 static gda_status stream_destroy(gda_stream stream)
 {
     return CALL(StreamDestroy, stream);
-}
-
-static gda_status stream_synchronize(gda_stream stream)
-{
-    return CALL(StreamSynchronize, stream);
-}
-
-static gda_status stream_query(gda_stream stream)
-{
-    GPU(Error_t) error = GPU(StreamQuery)(stream);
-
-    return error == GPU(ErrorNotReady) ? GDA_AGAIN : check(error, "StreamQuery");
 }
 
 static gda_status stream_wait_event(gda_stream stream, gda_event event)
@@ -332,8 +311,8 @@ static const struct gda_device operations = {
     .synchronize = synchronize,
     .stream_create = stream_create,
     .stream_destroy = stream_destroy,
-    .stream_synchronize = stream_synchronize,
-    .stream_query = stream_query,
+    .stream_synchronize = gda_gpu_wait,
+    .stream_query = gda_gpu_query,
     .stream_wait_event = stream_wait_event,
     .memcpy_async = memcpy_async,
     .memset_async = memset_async,
@@ -348,7 +327,7 @@ static const struct gda_device operations = {
 static gda_status set_up(struct gpu *gpu, int index)
 {
     struct gda_device *device = &gpu->device;
-    gpuDeviceProp properties;
+    gpuDeviceProp properties = {0};
     gda_status status = CALL(GetDeviceProperties, &properties, index);
 
     *device = operations;
@@ -360,7 +339,8 @@ static gda_status set_up(struct gpu *gpu, int index)
     if (status == GDA_OK && !gpu->stream)
         status = stream_create((gda_stream *)&gpu->stream);
     if (status == GDA_OK)
-        status = check(gpuHostAlloc(&gpu->bounce, BOUNCE_BYTES, gpuHostAllocMapped), "HostAlloc");
+        status = gda_gpu_check(gpuHostAlloc(&gpu->bounce, BOUNCE_BYTES, gpuHostAllocMapped),
+                               "HostAlloc");
     if (status != GDA_OK)
         return status;
     device->lacks_flush = device->kind == GDA_DEVICE_HIP || properties.major >= 9;
@@ -369,6 +349,7 @@ static gda_status set_up(struct gpu *gpu, int index)
 
     /* Loading a kernel can wait for those that are running, so this one is loaded now. */
     gda_gpu_launch_update(GDA_UPDATE_ADD, NULL, 0, 0, 0, NULL, gpu->stream);
+    gda_gpu_guard_exit();
     gpu->is_open = true;
     return GDA_OK;
 }

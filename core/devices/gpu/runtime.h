@@ -25,7 +25,8 @@ typedef hipDeviceProp_t gpuDeviceProp;
 #define GPU_MEMORY_TYPE(attributes) (attributes).memoryType
 #endif
 
-/* Ordinary memory is cached in L2, where a running kernel would miss what a NIC or a peer writes.
+/*
+ * Ordinary memory is cached in L2, where a running kernel would miss what a NIC or a peer writes.
  */
 #ifdef hipDeviceMallocUncached
 #define gpuMallocCoherent(base, bytes) hipExtMallocWithFlags(base, bytes, hipDeviceMallocUncached)

@@ -1,0 +1,79 @@
+#include "calls.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    LAST_CALLS_MS = 200, /* a call may be waiting for a kernel that never ends */
+};
+
+static _Atomic unsigned calls_under_way;
+static _Atomic bool is_exiting;
+
+/* The runtime's own exit handler comes next, and frees what a call on another thread would use. */
+static void refuse_further_calls(void)
+{
+    is_exiting = true;
+    for (int waited = 0; calls_under_way && waited < LAST_CALLS_MS; waited++)
+        usleep(1000);
+}
+
+static void register_handler(void)
+{
+    atexit(refuse_further_calls);
+}
+
+void gda_gpu_guard_exit(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, register_handler);
+}
+
+bool gda_gpu_begin_call(void)
+{
+    calls_under_way++;
+    return !is_exiting;
+}
+
+GPU(Error_t) gda_gpu_end_call(GPU(Error_t) error)
+{
+    calls_under_way--;
+    return error;
+}
+
+gda_status gda_gpu_check(GPU(Error_t) error, const char *call)
+{
+    if (error == GPU(Success))
+        return GDA_OK;
+    if (is_exiting)
+        return gda_fail(GDA_ERR_DEVICE, "the " GPU_NAME " runtime is shutting down. Call finalize "
+                                        "before the program exits");
+    (void)TRY(GPU(GetLastError)());
+    return gda_fail(GDA_ERR_DEVICE, GPU_NAME "%s failed (%s)", call, GPU(GetErrorString)(error));
+}
+
+/* In the default mode, a look at any stream spoils every capture that is under way. */
+static GPU(Error_t) look_at(gda_stream stream, bool waits)
+{
+    enum GPU(StreamCaptureMode) mode = GPU(StreamCaptureModeRelaxed);
+    GPU(Error_t) error;
+
+    (void)GPU(ThreadExchangeStreamCaptureMode)(&mode);
+    error = waits ? GPU(StreamSynchronize)(stream) : GPU(StreamQuery)(stream);
+    (void)GPU(ThreadExchangeStreamCaptureMode)(&mode);
+    return error;
+}
+
+gda_status gda_gpu_wait(gda_stream stream)
+{
+    return gda_gpu_check(TRY(look_at(stream, true)), "StreamSynchronize");
+}
+
+gda_status gda_gpu_query(gda_stream stream)
+{
+    GPU(Error_t) error = TRY(look_at(stream, false));
+
+    return error == GPU(ErrorNotReady) ? GDA_AGAIN : gda_gpu_check(error, "StreamQuery");
+}

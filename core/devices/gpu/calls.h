@@ -1,0 +1,23 @@
+/*
+ * Calls into the GPU runtime, also from the library's threads, which the program does not know of.
+ */
+#ifndef CORE_DEVICES_GPU_CALLS_H
+#define CORE_DEVICES_GPU_CALLS_H
+
+#include "runtime.h"
+
+/* From then on, TRY fails once the process has begun to exit. Call it after the runtime is up. */
+void gda_gpu_guard_exit(void);
+
+bool gda_gpu_begin_call(void);
+GPU(Error_t) gda_gpu_end_call(GPU(Error_t) error);
+gda_status gda_gpu_check(GPU(Error_t) error, const char *call);
+
+#define TRY(call) gda_gpu_end_call(gda_gpu_begin_call() ? (call) : GPU(ErrorUnknown))
+#define CALL(name, ...) gda_gpu_check(TRY(GPU(name)(__VA_ARGS__)), #name)
+
+/* These leave alone a graph that any thread is capturing. */
+gda_status gda_gpu_wait(gda_stream stream);
+gda_status gda_gpu_query(gda_stream stream);
+
+#endif
