@@ -55,6 +55,16 @@ static gda_status synchronize(gda_stream stream)
     return gpu.is_broken ? GDA_ERR_DEVICE : GDA_OK;
 }
 
+/* Each look finishes the oldest copy. */
+static gda_status query(gda_stream stream)
+{
+    if (gpu.pending <= 1)
+        return synchronize(stream);
+    copy(NULL, gpu.copies[0].to, gpu.copies[0].from, gpu.copies[0].bytes);
+    memmove(gpu.copies, gpu.copies + 1, --gpu.pending * sizeof(*gpu.copies));
+    return GDA_AGAIN;
+}
+
 /* A copy within a GPU would stall while kernels fill it. */
 static gda_status copy_later(void *to, const void *from, size_t bytes, gda_stream stream)
 {
@@ -94,6 +104,7 @@ static const struct gda_device device = {
     .memcpy_async = copy_later,
     .stream_create = create_stream,
     .stream_synchronize = synchronize,
+    .stream_query = query,
     .stream_destroy = synchronize,
     .map_host = map_host,
     .unmap_host = unmap_host,

@@ -14,16 +14,27 @@ enum {
     THREADS_OF_A_CORE = 2,
 };
 
-/* Copies that one pass starts run while the next polls the carrier. */
+/* Copies that one pass starts run while the next polls the carrier, which moves data only then. */
 static void make_pass(struct ro_proxy *proxy)
 {
-    ro_poll_carrier(proxy);
+    do
+        ro_poll_carrier(proxy);
+    while (proxy->is_copying && proxy->env->device->stream_query(proxy->stream) == GDA_AGAIN);
     ro_settle(proxy);
     ro_move_packets(proxy);
     ro_serve_packets(proxy);
     ro_take_requests(proxy);
     if (proxy->was_busy)
         ro_move_packets(proxy);
+}
+
+static bool is_transferring(const struct ro_proxy *proxy)
+{
+    for (const struct ro_packet *packet = proxy->packets; packet < proxy->packets + RO_PACKETS;
+         packet++)
+        if (packet->transfers && packet->state != RO_POSTED)
+            return true;
+    return false;
 }
 
 static void rest(uint64_t idle_ns)
@@ -51,10 +62,10 @@ static void *run(void *argument)
         proxy->now = gda_clock_ns();
         proxy->was_busy = false;
         make_pass(proxy);
-        pthread_mutex_unlock(&proxy->lock);
-        if (proxy->was_busy)
+        if (proxy->was_busy || is_transferring(proxy))
             last_busy = proxy->now;
-        else
+        pthread_mutex_unlock(&proxy->lock);
+        if (!proxy->was_busy)
             rest(proxy->now - last_busy);
     }
     ro_settle(proxy);
