@@ -132,7 +132,7 @@ int main(int argc, char **argv)
         {"seed", required_argument, NULL, 'r'}, {"trace", required_argument, NULL, 't'},
         {"help", no_argument, NULL, 'h'},       {0},
     };
-    const char *count = NULL, *nic = NULL, *trace = NULL;
+    const char *count = NULL, *nic = NULL, *trace = NULL, *seed = NULL;
     char *end;
     long n_pes;
 
@@ -144,7 +144,7 @@ int main(int argc, char **argv)
         } else if (option == 't') {
             trace = optarg;
         } else if (option == 'r') {
-            setenv("GDASHMEM_SIM_SEED", optarg, 1);
+            seed = optarg;
         } else {
             fputs(usage, option == 'h' ? stdout : stderr);
             return option == 'h' ? EXIT_SUCCESS : BAD_USAGE;
@@ -159,5 +159,9 @@ int main(int argc, char **argv)
         return BAD_USAGE;
     if (trace && !nic)
         return complain("--trace records what a simulated NIC does. Add --sim, such as --sim mlx5");
+    if (seed && !nic)
+        return complain("--seed is for a simulated NIC. Add --sim, such as --sim mlx5");
+    if (seed)
+        setenv("GDASHMEM_SIM_SEED", seed, 1);
     return run(&(struct request){(int)n_pes, nic, trace, argv + optind});
 }

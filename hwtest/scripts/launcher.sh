@@ -38,6 +38,8 @@ said err 'cannot run ./absent'
 expect 2 "$run" -n 0 true
 expect 2 "$run" -n 2 --sim mlx4 true
 said err 'Choose from:.* mlx5'
+expect 2 "$run" -n 2 --seed 1 true
+said err 'is for a simulated NIC. Add --sim'
 
 expect 0 env ROCSHMEM_USE_IB_HCA=absent "$build/bin/gdashmem-info"
 said out 'ipc +taken +within a host'
