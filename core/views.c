@@ -1,4 +1,5 @@
-/* Lays out each side's view, contexts and queues in one block, and moves it to the side's device.
+/*
+ * Lays out each side's view, contexts and queues in one block, and moves it to the side's device.
  */
 #include "teams.h"
 
@@ -117,6 +118,25 @@ static void fill_queues(const gda_world *world, enum gda_side_id id, const struc
     }
 }
 
+/* There are none while operations are counted, since the counters are in the queues. */
+static struct gda_near_peers find_near_peers(const gda_world *world)
+{
+    const struct gda_region *heap = &world->regions[GDA_REGION_HEAP];
+    int me = world->env.my_pe;
+    struct gda_near_peers near = {.heap = heap->base, .heap_bytes = heap->bytes, .first = me};
+
+    if (world->settings.stats)
+        return near;
+    while (near.first % GDA_MAX_NEAR && gda_path_to(world, near.first - 1) == GDA_PATH_LOCAL)
+        near.first--;
+    for (int pe = near.first; pe < world->env.n_pes && near.count < GDA_MAX_NEAR &&
+                              gda_path_to(world, pe) == GDA_PATH_LOCAL;
+         pe++)
+        near.shift[near.count++] =
+            gda_window(world, GDA_REGION_HEAP, GDA_PATH_LOCAL, pe)->address - heap->base;
+    return near;
+}
+
 static void fill_contexts(const gda_world *world, struct gda_side *side, const struct image *image)
 {
     gda_ctx *contexts = (gda_ctx *)(image->staged + image->contexts);
@@ -132,6 +152,7 @@ static void fill_contexts(const gda_world *world, struct gda_side *side, const s
         .team_slots = (char *)world->memory[side->region].base + GDA_PAGE +
                       (size_t)side->buffer_count * side->buffer_bytes,
         .shared_team = gda_find_shared_team(world),
+        .near = find_near_peers(world),
     };
     for (size_t i = 0; i < gda_context_count(world); i++) {
         contexts[i] = side->ctx;

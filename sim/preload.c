@@ -39,7 +39,8 @@ static void appear(void)
 
 static bool is_device(const char *path)
 {
-    /* Through a volatile, since libc promises the compiler a path that programs do not always pass.
+    /*
+     * Through a volatile, since libc promises the compiler a path that programs do not always pass.
      */
     const char *volatile checked = path;
 

@@ -206,7 +206,8 @@ static bool has_ended(const struct sim_queue *queue, const struct sim_request *r
                        (request != queue->unsent && request->answered == packets_of(request)));
 }
 
-/* After an error the rest is flushed: at once with a seed, else when the error can have been read.
+/*
+ * After an error the rest is flushed: at once with a seed, else when the error can have been read.
  */
 static void retire(struct sim_queue *queue)
 {

@@ -76,7 +76,8 @@ static void export_job_id(const gda_unique_id *id)
     setenv(GDA_ENV_JOB_ID, text, 1);
 }
 
-/* Gives 0, or the errno of a failed start, which the child sends through a pipe that exec closes.
+/*
+ * Gives 0, or the errno of a failed start, which the child sends through a pipe that exec closes.
  */
 static int start_pe(struct job *job, int pe, char **command, const sigset_t *mask)
 {

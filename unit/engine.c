@@ -39,13 +39,14 @@ static unsigned wqe_slots(const struct gda_wqe *wqe)
     return wqe->opcode == GDA_WR_MASKED_COMPARE_SWAP ? 3 : 1;
 }
 
-static void fill_wqe(gda_qp *queue, uint64_t slot, const struct gda_wqe *wqe)
+static void fill_wqe(const gda_qp *queue, uint64_t slot, const struct gda_wqe *wqe)
 {
+    assert_true(slot >= nic.rung);
     assert_true(slot < nic.completed + queue->depth);
     nic.ring[slot % DEPTH] = *wqe;
 }
 
-static void ring_sq_db(gda_qp *queue, uint64_t from, uint64_t to)
+static void ring_sq_db(const gda_qp *queue, uint64_t from, uint64_t to)
 {
     void (*interruption)(void) = nic.while_ringing;
 
@@ -87,13 +88,13 @@ static struct gda_reservation reserve_and_fill(unsigned slots)
 
     assert_int_equal(gda_engine_reserve(&qp, 0, 1, 0, slots, slots, &reservation), GDA_OK);
     while (reservation.next < reservation.end)
-        gda_engine_fill(&reservation, 0, (struct gda_wqe){0});
+        gda_engine_fill(&reservation, &qp, 0, (struct gda_wqe){0});
     return reservation;
 }
 
 static void publish(struct gda_reservation reservation)
 {
-    assert_int_equal(gda_engine_publish(&reservation, 0, 0), GDA_OK);
+    assert_int_equal(gda_engine_publish(&reservation, &qp, 0, 0), GDA_OK);
 }
 
 static gda_status post(gda_opcode opcode)

@@ -185,7 +185,8 @@ static void counters(void)
     rocshmem_uint64_atomic_fetch_add(args.word, 1, job.right);
     rocshmem_dump_stats();
 
-    /* The kernel adds 64 puts by lanes and one by the group. Nothing polls until a queue is full.
+    /*
+     * The kernel adds 64 puts by lanes and one by the group. Nothing polls until a queue is full.
      */
     rocshmem_reset_stats();
     for (int i = 0; i < 65; i++)

@@ -24,8 +24,8 @@ enum {
 struct vendor {
     size_t wqe_bytes;
     void (*set_up)(void);
-    void (*fill_wqe)(gda_qp *qp, uint64_t slot, const struct gda_wqe *wqe);
-    void (*ring_sq_db)(gda_qp *qp, uint64_t from, uint64_t to);
+    void (*fill_wqe)(const gda_qp *qp, uint64_t slot, const struct gda_wqe *wqe);
+    void (*ring_sq_db)(const gda_qp *qp, uint64_t from, uint64_t to);
     void (*compare_the_rest)(uint64_t from, uint64_t to);
 };
 

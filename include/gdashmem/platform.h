@@ -14,15 +14,16 @@
  * NIC memory   gda_load_system, gda_store_system: relaxed, 1 to 8 bytes
  *              gda_store_16_bytes, gda_store_doorbell
  * Users' data  gda_data_copy, gda_data_copy_alone, gda_data_gather, gda_data_load, gda_data_store,
- * gda_data_update: as seen by the whole system. On the host these also reach GPU memory, and so can
- * fail Fences       gda_release_device  earlier accesses precede later stores, for this device
+ *              gda_data_update: as the whole system sees them. On the host these also reach GPU
+ *              memory, and so can fail
+ * Fences       gda_release_device  earlier accesses precede later stores, for this device
  *              gda_acquire_device  earlier loads precede later accesses, for this device
- *              gda_acquire_counters  the same for counters alone, after a branch on the loaded
- * value gda_release_system, gda_acquire_system  the same for CPUs, peers and NICs
+ *              gda_acquire_counters  the same for counters alone, after a branch on the value
+ *              gda_release_system, gda_acquire_system  the same for CPUs, peers and NICs
  *              gda_fence_system    all earlier accesses precede all later ones, for everybody
  *              gda_release_to_nic  earlier stores reach the NIC before later ones
  *              GDA_MAY_NEED_FLUSH  whether a NIC's writes can become visible out of order
- * Bits         gda_count_bits, gda_lowest_bit, gda_swap_bytes32
+ * Bits         gda_count_bits, gda_bit_width, gda_lowest_bit, gda_swap_bytes32
  * Waiting      gda_relax          call it in every loop that waits for another thread
  *              gda_stall          the same inside the engine, which the cpu device can hold to the
  *                                 rules of lockstep

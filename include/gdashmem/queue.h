@@ -91,10 +91,11 @@ struct gda_qp {
 
     GDA_ALIGNED(128) uint64_t ringers; /* see internal/ring_state.h */
 
+    GDA_ALIGNED(128) uint64_t last_fetch; /* the end of the latest read or atomic */
+
     GDA_ALIGNED(128) uint64_t completed;
     uint64_t failure;     /* a gda_status; once set, the queue takes no more work */
     uint64_t fence_until; /* requests carry the fence flag until this has completed */
-    uint64_t last_fetch;  /* the end of the latest read or atomic */
     uint64_t polling;     /* a lock on `cq_cursor` */
     uint64_t cq_cursor;
     uint64_t counts[GDA_COUNTS];
@@ -135,7 +136,8 @@ GDA_SHARED_FN uint64_t gda_atomic_outcome(const struct gda_wqe *wqe, uint64_t ol
 
 /*
  * The data path of a provider, as X(result, name, parameters, arguments). A provider named N
- * defines each as gda_N_name in its device.h.
+ * defines each as gda_N_name in its device.h. `qp` may be a copy, of which only the fields that are
+ * fixed at init count.
  *
  * wqe_slots    how many slots a request takes: at most 3
  * fill_wqe     encodes a request at `slot`. If it is signalled, so is its last slot
@@ -145,10 +147,11 @@ GDA_SHARED_FN uint64_t gda_atomic_outcome(const struct gda_wqe *wqe, uint64_t ol
  */
 #define GDA_PRIMITIVES(X)                                                                          \
     X(unsigned, wqe_slots, (const struct gda_wqe *wqe), (wqe))                                     \
-    X(void, fill_wqe, (gda_qp * qp, uint64_t slot, const struct gda_wqe *wqe), (qp, slot, wqe))    \
-    X(void, ring_sq_db, (gda_qp * qp, uint64_t from, uint64_t to), (qp, from, to))                 \
+    X(void, fill_wqe, (const gda_qp *qp, uint64_t slot, const struct gda_wqe *wqe),                \
+      (qp, slot, wqe))                                                                             \
+    X(void, ring_sq_db, (const gda_qp *qp, uint64_t from, uint64_t to), (qp, from, to))            \
     X(void, poll_cq, (const gda_qp *qp, struct gda_progress *progress), (qp, progress))            \
-    X(void, ring_cq_db, (gda_qp * qp, uint64_t cursor), (qp, cursor))
+    X(void, ring_cq_db, (const gda_qp *qp, uint64_t cursor), (qp, cursor))
 
 /*
  * Coarse operations are optional and bypass the queue. Each has finished when it returns, as a

@@ -156,7 +156,8 @@ GDA_API gda_status gda_wait_until(const gda_ctx *ctx, const void *word, unsigned
 /* A quiet, then a barrier among all PEs: all on the host, or all in kernels, one caller each. */
 GDA_API gda_status gda_barrier(const gda_ctx *ctx, gda_scope scope);
 
-/* One caller ends every PE with this exit status. Streams are flushed; exit handlers may not run.
+/*
+ * One caller ends every PE with this exit status. Streams are flushed; exit handlers may not run.
  */
 GDA_API void gda_global_exit(const gda_ctx *ctx, int status);
 

@@ -100,7 +100,7 @@ GDA_FN void gda_bnxt_encode(char *at, const struct gda_wqe *wqe)
     }
 }
 
-GDA_FN void gda_bnxt_fill_wqe(gda_qp *qp, uint64_t slot, const struct gda_wqe *wqe)
+GDA_FN void gda_bnxt_fill_wqe(const gda_qp *qp, uint64_t slot, const struct gda_wqe *wqe)
 {
     const struct gda_bnxt_queue *queue = gda_bnxt_of(qp);
     struct gda_bnxt_numbering *numbering = queue->numbering;
@@ -140,7 +140,7 @@ GDA_FN void gda_bnxt_renumber(const gda_qp *qp, uint64_t from, uint32_t count)
     gda_release_to_nic(qp->caps & GDA_CAP_DEVICE_MEMORY);
 }
 
-GDA_FN void gda_bnxt_ring_sq_db(gda_qp *qp, uint64_t from, uint64_t to)
+GDA_FN void gda_bnxt_ring_sq_db(const gda_qp *qp, uint64_t from, uint64_t to)
 {
     const struct gda_bnxt_queue *queue = gda_bnxt_of(qp);
     uint64_t *doorbell = queue->send_doorbell;
@@ -206,7 +206,7 @@ GDA_FN void gda_bnxt_poll_cq(const gda_qp *qp, struct gda_progress *progress)
         progress->error = next;
 }
 
-GDA_FN void gda_bnxt_ring_cq_db(gda_qp *qp, uint64_t cursor)
+GDA_FN void gda_bnxt_ring_cq_db(const gda_qp *qp, uint64_t cursor)
 {
     const struct gda_bnxt_queue *queue = gda_bnxt_of(qp);
     uint32_t entries = gda_bnxt_cq_entries(qp);

@@ -171,7 +171,8 @@ static gda_status create_queue(struct bnxt *bnxt, struct gda_queue_set *set, uns
         .number = set->numbers[i],
         .cq_number = objects->cq_number,
     };
-    /* In this order, so that the NIC learns of free CQ entries before it gets work that needs them.
+    /*
+     * In this order, so that the NIC learns of free CQ entries before it gets work that needs them.
      */
     status = add_doorbell(bnxt, queues, &hardware->cq_doorbell);
     if (status == GDA_OK)

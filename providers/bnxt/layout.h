@@ -1,4 +1,5 @@
-/* bnxt data path layouts, for variable-size WQEs with an MSN table. Every field is little-endian.
+/*
+ * bnxt data path layouts, for variable-size WQEs with an MSN table. Every field is little-endian.
  */
 #ifndef GDASHMEM_PROVIDERS_BNXT_LAYOUT_H
 #define GDASHMEM_PROVIDERS_BNXT_LAYOUT_H

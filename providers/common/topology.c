@@ -15,7 +15,8 @@ static bool contains(const struct hwloc_obj *ancestor, const struct hwloc_obj *o
     return object;
 }
 
-/* How many ancestors two objects share: a switch gives more than a socket, that more than a host.
+/*
+ * How many ancestors two objects share: a switch gives more than a socket, that more than a host.
  */
 static unsigned nearness(const struct hwloc_obj *first, const struct hwloc_obj *second)
 {

@@ -44,7 +44,8 @@ GDA_FN gda_status gda_ipc_atomic_by_retrying(const struct gda_wqe *wqe, uint64_t
     }
 }
 
-/* The masks that stand for swap, and, or and xor are recognised, at compile time where they can be.
+/*
+ * The masks that stand for swap, and, or and xor are recognised, at compile time where they can be.
  */
 GDA_FN gda_status gda_ipc_atomic(const struct gda_wqe *wqe, uint64_t *old)
 {
@@ -82,9 +83,9 @@ struct gda_ipc_cq {
     uint64_t error; /* a gda_status */
 };
 
-GDA_FN struct gda_wqe *gda_ipc_slot(const gda_qp *qp, uint64_t slot)
+GDA_FN struct gda_wqe *gda_ipc_ring(const gda_qp *qp)
 {
-    return &((const struct gda_ipc_queue *)qp->hardware)->ring[slot & (qp->depth - 1)];
+    return ((const struct gda_ipc_queue *)qp->hardware)->ring;
 }
 
 GDA_FN unsigned gda_ipc_wqe_slots(const struct gda_wqe *wqe)
@@ -93,9 +94,9 @@ GDA_FN unsigned gda_ipc_wqe_slots(const struct gda_wqe *wqe)
     return 1;
 }
 
-GDA_FN void gda_ipc_fill_wqe(gda_qp *qp, uint64_t slot, const struct gda_wqe *wqe)
+GDA_FN void gda_ipc_fill_wqe(const gda_qp *qp, uint64_t slot, const struct gda_wqe *wqe)
 {
-    *gda_ipc_slot(qp, slot) = *wqe;
+    gda_ipc_ring(qp)[slot & (qp->depth - 1)] = *wqe;
 }
 
 GDA_FN gda_status gda_ipc_execute(const struct gda_wqe *wqe)
@@ -116,20 +117,25 @@ GDA_FN gda_status gda_ipc_execute(const struct gda_wqe *wqe)
     return gda_data_copy(reads ? local : remote, reads ? remote : local, wqe->bytes, 0, 1);
 }
 
-GDA_COLD void gda_ipc_ring_sq_db(gda_qp *qp, uint64_t from, uint64_t to)
+GDA_COLD void gda_ipc_run(const struct gda_wqe *ring, uint32_t depth, struct gda_ipc_cq *cq,
+                          uint64_t from, uint64_t to)
 {
-    struct gda_ipc_cq *cq = (struct gda_ipc_cq *)qp->cq;
     gda_status status = (gda_status)gda_load(&cq->error);
 
     for (uint64_t slot = from; slot < to && status == GDA_OK; slot++) {
         gda_acquire_system();
-        status = gda_ipc_execute(gda_ipc_slot(qp, slot));
+        status = gda_ipc_execute(&ring[slot & (depth - 1)]);
         gda_release_system();
     }
     if (status == GDA_OK)
         gda_store(&cq->completed, to);
     else
         gda_store(&cq->error, status);
+}
+
+GDA_FN void gda_ipc_ring_sq_db(const gda_qp *qp, uint64_t from, uint64_t to)
+{
+    gda_ipc_run(gda_ipc_ring(qp), qp->depth, (struct gda_ipc_cq *)qp->cq, from, to);
 }
 
 GDA_FN void gda_ipc_poll_cq(const gda_qp *qp, struct gda_progress *progress)

@@ -6,7 +6,8 @@
 
 #include <gdashmem/queue.h>
 
-/* In gda_qp.hardware. The CQ is collapsed: each completion overwrites the one entry at gda_qp.cq.
+/*
+ * In gda_qp.hardware. The CQ is collapsed: each completion overwrites the one entry at gda_qp.cq.
  */
 struct __attribute__((may_alias)) gda_mlx5_queue {
     char *ring;
@@ -108,7 +109,7 @@ GDA_FN void gda_mlx5_fill_inline(const gda_qp *qp, uint64_t slot, const struct g
     gda_mlx5_control(qp, slot, GDA_MLX5_OP_WRITE, overflows ? 4 : 3, wqe->flags);
 }
 
-GDA_FN void gda_mlx5_fill_wqe(gda_qp *qp, uint64_t slot, const struct gda_wqe *wqe)
+GDA_FN void gda_mlx5_fill_wqe(const gda_qp *qp, uint64_t slot, const struct gda_wqe *wqe)
 {
     char *at = gda_mlx5_slot(qp, slot);
 
@@ -128,9 +129,8 @@ GDA_FN void gda_mlx5_fill_wqe(gda_qp *qp, uint64_t slot, const struct gda_wqe *w
     }
 }
 
-/* The NIC may read the record as soon as the register is written, or when it has lost a doorbell.
- */
-GDA_FN void gda_mlx5_ring_sq_db(gda_qp *qp, uint64_t from, uint64_t to)
+/* The NIC may read the record once the register is written, or after losing a doorbell. */
+GDA_FN void gda_mlx5_ring_sq_db(const gda_qp *qp, uint64_t from, uint64_t to)
 {
     const struct gda_mlx5_queue *queue = gda_mlx5_of(qp);
     uint32_t index = (uint32_t)to & 0xffff;

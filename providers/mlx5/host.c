@@ -165,7 +165,8 @@ static gda_status create_queue(const struct mlx5 *mlx5, struct gda_queue_set *se
     return status;
 }
 
-/* With a dmabuf, the address is an offset into it. The queues' contexts assume the smallest page.
+/*
+ * With a dmabuf, the address is an offset into it. The queues' contexts assume the smallest page.
  */
 static void *pin_umem(void *context, const struct gda_memory *memory,
                       const struct gda_dmabuf *dmabuf)

@@ -27,7 +27,7 @@ GDA_FN unsigned gda_ro_wqe_slots(const struct gda_wqe *wqe)
 }
 
 /* An atomic whose result nobody wants has no local address, which spares the proxy a copy. */
-GDA_FN void gda_ro_fill_wqe(gda_qp *qp, uint64_t slot, const struct gda_wqe *wqe)
+GDA_FN void gda_ro_fill_wqe(const gda_qp *qp, uint64_t slot, const struct gda_wqe *wqe)
 {
     struct gda_wqe *at = gda_ro_of(qp)->ring + ((uint32_t)slot & (qp->depth - 1));
     bool atomic = gda_opcode_is_atomic(wqe->opcode);
@@ -42,7 +42,7 @@ GDA_FN void gda_ro_fill_wqe(gda_qp *qp, uint64_t slot, const struct gda_wqe *wqe
 }
 
 /* No fence parts the two stores: the proxy goes on watching a group long after a hint. */
-GDA_FN void gda_ro_ring_sq_db(gda_qp *qp, uint64_t from, uint64_t to)
+GDA_FN void gda_ro_ring_sq_db(const gda_qp *qp, uint64_t from, uint64_t to)
 {
     (void)from;
     gda_store_system(gda_ro_of(qp)->doorbell, 8, to);

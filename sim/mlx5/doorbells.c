@@ -44,7 +44,8 @@ int sim_mlx5_allocate_uar(const struct sim_call *call)
     return 0;
 }
 
-/* The value is the start of a control segment: of the last WQE, or a bare one with the next index.
+/*
+ * The value is the start of a control segment: of the last WQE, or a bare one with the next index.
  */
 static void ring(const struct sim_uar *uar, const uint8_t value[8])
 {

@@ -32,16 +32,44 @@ GDA_FN gda_qp *gda_home_qp(const gda_ctx *ctx, int pe)
     return &ctx->queues[(unsigned)pe * ctx->stride + ctx->home];
 }
 
+/* Unlike &&, this takes no branch, so a GPU loads what both sides need at once. */
+GDA_FN bool gda_both(bool first, bool second)
+{
+    return first & second;
+}
+
 GDA_FN bool gda_within(uint64_t base, uint64_t size, const void *address, size_t bytes)
 {
     uint64_t offset = (uintptr_t)address - base;
 
-    return offset < size && bytes <= size - offset;
+    return gda_both(offset < size, bytes <= size - offset);
 }
 
 GDA_FN bool gda_in_heap(const gda_qp *qp, const void *address, size_t bytes)
 {
     return gda_within(qp->heap, qp->heap_bytes, address, bytes);
+}
+
+GDA_FN bool gda_is_near(const gda_ctx *ctx, int pe)
+{
+    return (unsigned)(pe - ctx->near.first) < ctx->near.count;
+}
+
+/* Whether gda_near_copy can tell where a peer has these bytes. */
+GDA_FN bool gda_are_near(const gda_ctx *ctx, int pe, const void *symmetric, size_t bytes)
+{
+    return gda_both(gda_is_near(ctx, pe),
+                    gda_within(ctx->near.heap, ctx->near.heap_bytes, symmetric, bytes));
+}
+
+GDA_FN bool gda_word_is_near(const gda_ctx *ctx, int pe, const void *word, unsigned bytes)
+{
+    return gda_both(gda_are_near(ctx, pe, word, bytes), !((uintptr_t)word & (bytes - 1)));
+}
+
+GDA_FN char *gda_near_copy(const gda_ctx *ctx, int pe, const void *symmetric)
+{
+    return (char *)((uintptr_t)symmetric + ctx->near.shift[pe - ctx->near.first]);
 }
 
 /* Address 0 if no registered region holds the bytes. */
@@ -71,13 +99,18 @@ GDA_FN struct gda_span gda_search_regions(const gda_qp *qp, const void *address,
     return span;
 }
 
-/* Where the queue's peer has a symmetric object. Address 0 if it is not one. */
-GDA_FN struct gda_span gda_remote_span(const gda_qp *qp, const void *symmetric, size_t bytes)
+GDA_FN struct gda_span gda_span_in_heap(const gda_qp *qp, const void *symmetric)
 {
     struct gda_span span = {qp->remote_heap + ((uintptr_t)symmetric - qp->heap), qp->rkey};
 
+    return span;
+}
+
+/* Where the queue's peer has a symmetric object. Address 0 if it is not one. */
+GDA_FN struct gda_span gda_remote_span(const gda_qp *qp, const void *symmetric, size_t bytes)
+{
     if (GDA_LIKELY(gda_in_heap(qp, symmetric, bytes)))
-        return span;
+        return gda_span_in_heap(qp, symmetric);
     return gda_search_regions(qp, symmetric, bytes, true);
 }
 

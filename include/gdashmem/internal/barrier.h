@@ -20,16 +20,25 @@ struct gda_member {
     const gda_ctx *ctx;
     struct gda_team_slot *slot;
     struct gda_team_shape shape;
-    int rank; /* -1 if this PE is not in the team */
+    int rank;  /* -1 if this PE is not in the team */
+    bool near; /* it is, and gda_near_copy finds every member's slot */
 };
+
+GDA_FN int gda_member_pe(const struct gda_member *me, int rank)
+{
+    return me->shape.start + rank * me->shape.stride;
+}
 
 GDA_FN struct gda_member gda_member_of(const gda_ctx *ctx, const uint64_t *team)
 {
     struct gda_team_shape shape = gda_shape_of(ctx, team);
     char *slot = ctx->team_slots + shape.slot * gda_team_slot_bytes(ctx->n_pes);
     struct gda_member me = {ctx, (struct gda_team_slot *)slot, shape,
-                            gda_rank_of_pe(shape, ctx->my_pe)};
+                            gda_rank_of_pe(shape, ctx->my_pe), false};
 
+    me.near = gda_both(gda_both(shape.mapped, me.rank >= 0),
+                       gda_both(gda_are_near(ctx, shape.start, slot, 1),
+                                gda_is_near(ctx, gda_member_pe(&me, shape.size - 1))));
     return me;
 }
 
@@ -43,7 +52,7 @@ GDA_FN int gda_rank_ahead(const struct gda_member *me, int steps)
 
 GDA_FN gda_qp *gda_member_qp(const struct gda_member *me, int rank)
 {
-    return gda_home_qp(me->ctx, me->shape.start + rank * me->shape.stride);
+    return gda_home_qp(me->ctx, gda_member_pe(me, rank));
 }
 
 /* Where this PE maps a member's copy of an object that is known to be symmetric. */
@@ -52,57 +61,60 @@ GDA_FN char *gda_mapped_copy(const gda_qp *qp, const void *symmetric)
     return (char *)(uintptr_t)gda_remote_span(qp, symmetric, 1).address;
 }
 
-/* One round of dissemination: tell the members at 1 to RADIX - 1 times `distance` ahead, and hear
- * from those as far behind. */
-GDA_FN gda_status gda_barrier_round(const struct gda_member *me, uint64_t *flags, int distance,
+/* The same for a part of the team's slot. */
+GDA_FN char *gda_mapped_slot(const struct gda_member *me, int rank, const void *part)
+{
+    return me->near ? gda_near_copy(me->ctx, gda_member_pe(me, rank), part)
+                    : gda_mapped_copy(gda_member_qp(me, rank), part);
+}
+
+/*
+ * One round of dissemination: tell the members at 1 to RADIX - 1 times `distance` ahead, and hear
+ * from those as far behind.
+ */
+GDA_FN gda_status gda_barrier_round(const struct gda_member *me, unsigned round, int distance,
                                     uint64_t count, gda_scope scope)
 {
     struct gda_condition arrived = {count, GDA_GE, GDA_UNSIGNED, 8};
     int first = 1 + (int)gda_scope_rank(scope), step = (int)gda_scope_size(scope);
     int size = me->shape.size;
     gda_status status = GDA_OK;
-    uint64_t seen;
+    uint64_t *flags, seen;
 
+    if (first >= GDA_BARRIER_RADIX || first * distance >= size)
+        return GDA_OK;
+    gda_release_system(); /* before `count` is used, so that its load costs nothing */
+    flags = me->slot->flags[count % 2][round];
     GDA_ROLLED
     for (int i = first; i < GDA_BARRIER_RADIX && i * distance < size; i += step) {
-        gda_qp *qp = gda_member_qp(me, gda_rank_ahead(me, i * distance));
-        /* Found first, so that no load stands between the fence and the store. */
-        char *mapped = me->shape.mapped ? gda_mapped_copy(qp, &flags[i]) : NULL;
+        int rank = gda_rank_ahead(me, i * distance);
         gda_status sent = GDA_OK;
 
-        if (i == first)
-            gda_release_system();
-        if (mapped)
-            gda_store_system(mapped, 8, count);
+        if (me->near || me->shape.mapped)
+            gda_store_system(gda_mapped_slot(me, rank, &flags[i]), 8, count);
         else
-            sent = gda_op_put_value(qp, &flags[i], count, 8, GDA_OP_BARRIER);
+            sent = gda_op_put_value(gda_member_qp(me, rank), &flags[i], count, 8, GDA_OP_BARRIER);
         status = status == GDA_OK ? sent : status;
     }
     GDA_ROLLED
     for (int i = first; i < GDA_BARRIER_RADIX && i * distance < size && status == GDA_OK; i += step)
-        status =
-            gda_op_watch(me->ctx, &flags[i], arrived, false, GDA_OP_BARRIER,
-                         gda_pe_of_rank(me->shape, gda_rank_ahead(me, size - i * distance)), &seen);
+        status = gda_op_watch(me->ctx, &flags[i], arrived, false, GDA_OP_BARRIER,
+                              gda_member_pe(me, gda_rank_ahead(me, size - i * distance)), &seen);
     return status;
 }
 
 /*
- * Orders earlier stores, but completes nothing. One caller of the scope at a time for each team.
  * Flags hold the number of barriers entered, so they are never reset. Two sets take turns, since
  * the next barrier may use another context, whose queue could overtake this one's.
  */
-GDA_COLD gda_status gda_op_team_sync(const gda_ctx *ctx, const uint64_t *team, gda_scope scope)
+GDA_FN gda_status gda_run_barrier(const struct gda_member *me, const uint64_t *team,
+                                  gda_scope scope)
 {
-    struct gda_member me = gda_member_of(ctx, team);
+    uint64_t *counter = team == GDA_TEAM_WORLD ? &me->ctx->view->barrier_count : &me->slot->syncs;
     gda_status status = GDA_OK;
-    uint64_t *counter, count;
     unsigned round = 0;
+    uint64_t count;
 
-    if (!ctx->view)
-        return gda_refuse_pe(NULL, -1, GDA_OP_BARRIER);
-    if (me.rank < 0)
-        return gda_record(ctx->view, gda_fault_of(GDA_ERR_INVALID, GDA_OP_TEAM, -1));
-    counter = team == GDA_TEAM_WORLD ? &ctx->view->barrier_count : &me.slot->syncs;
     gda_sync_scope(scope);
     count = gda_load(counter) + 1;
     gda_sync_scope(scope);
@@ -110,14 +122,36 @@ GDA_COLD gda_status gda_op_team_sync(const gda_ctx *ctx, const uint64_t *team, g
         gda_store(counter, count);
 
     GDA_ROLLED
-    for (int distance = 1; distance < me.shape.size; distance *= GDA_BARRIER_RADIX) {
+    for (int distance = 1; distance < me->shape.size; distance *= GDA_BARRIER_RADIX) {
         if (status == GDA_OK)
-            status =
-                gda_barrier_round(&me, me.slot->flags[count % 2][round], distance, count, scope);
+            status = gda_barrier_round(me, round, distance, count, scope);
         round++;
         gda_sync_scope(scope);
     }
     return status;
+}
+
+/* Orders earlier stores, but completes nothing. One caller of the scope at a time for each team. */
+GDA_COLD gda_status gda_sync_any_team(const gda_ctx *ctx, const uint64_t *team, gda_scope scope)
+{
+    struct gda_member me = gda_member_of(ctx, team);
+
+    if (!ctx->view)
+        return gda_refuse_pe(NULL, -1, GDA_OP_BARRIER);
+    if (me.rank < 0)
+        return gda_record(ctx->view, gda_fault_of(GDA_ERR_INVALID, GDA_OP_TEAM, -1));
+    return gda_run_barrier(&me, team, scope);
+}
+
+/* The same. Only inline code reads the default context from constant memory. */
+GDA_FN gda_status gda_op_team_sync(const gda_ctx *ctx, const uint64_t *team, gda_scope scope)
+{
+    struct gda_member me = gda_member_of(ctx, team);
+
+    if (!me.near)
+        return gda_sync_any_team(ctx, team, scope);
+    me.near = true;
+    return gda_run_barrier(&me, team, scope);
 }
 
 /* Completes what any thread of the scope has posted. */

@@ -3,8 +3,8 @@
 #define GDASHMEM_INTERNAL_COLLECTIVE_IMPL_H
 
 #include <gdashmem/internal/collective_ops.h>
-#include <gdashmem/internal/exchange.h>
 #include <gdashmem/internal/shmem_impl.h>
+#include <gdashmem/internal/tagged.h>
 
 /* Applies the policy at once, since the next step would only wait for its own timeout. */
 GDA_FN void gda_note(const gda_ctx *ctx, gda_status *first, gda_status status)
@@ -98,6 +98,13 @@ struct gda_plan {
     int step;
 };
 
+GDA_FN void gda_set_pattern(struct gda_exchange *x, gda_pattern pattern)
+{
+    x->to_step = pattern == GDA_FCOLLECT || pattern == GDA_ALLTOALL ? x->bytes : 0;
+    x->from_step = pattern == GDA_REDUCE_SCATTER || pattern == GDA_ALLTOALL ? x->bytes : 0;
+    x->combines = pattern >= GDA_REDUCE;
+}
+
 GDA_FN bool gda_next_exchange(struct gda_plan *plan)
 {
     struct gda_exchange *x = &plan->x;
@@ -113,9 +120,7 @@ GDA_FN bool gda_next_exchange(struct gda_plan *plan)
     x->to = step == 0 ? mine : plan->to + (step == 2 ? done : 0);
     x->from = step == 1 ? mine : plan->from + (step == 2 ? done : 0);
     x->bytes = step == 2 ? plan->bytes - done : plan->share;
-    x->to_step = pattern == GDA_FCOLLECT || pattern == GDA_ALLTOALL ? x->bytes : 0;
-    x->from_step = pattern == GDA_REDUCE_SCATTER || pattern == GDA_ALLTOALL ? x->bytes : 0;
-    x->combines = pattern >= GDA_REDUCE;
+    gda_set_pattern(x, pattern);
     x->disjoint = pattern == GDA_BROADCAST || step < 2;
     gda_choose_way(x);
     return true;
@@ -141,10 +146,10 @@ GDA_COLD bool gda_next_round(struct gda_plan *plan)
     return true;
 }
 
-/* One copy serves every type and scope. Threads may differ in status, so none leaves early. */
-GDA_COLD int gda_collective(const gda_ctx *ctx, const uint64_t *team, gda_pattern pattern, char *to,
-                            const char *from, size_t bytes, int root, struct gda_reduction how,
-                            gda_scope scope)
+/* Threads may differ in status, so none leaves early. */
+GDA_COLD int gda_planned_collective(const gda_ctx *ctx, const uint64_t *team, gda_pattern pattern,
+                                    char *to, const char *from, size_t bytes, int root,
+                                    struct gda_reduction how, gda_scope scope)
 {
     bool rooted = pattern == GDA_BROADCAST;
     gda_status status = GDA_OK;
@@ -178,7 +183,7 @@ GDA_COLD int gda_collective(const gda_ctx *ctx, const uint64_t *team, gda_patter
             continue;
         }
         if (x->way != GDA_STAGED)
-            gda_note(ctx, &status, gda_op_team_sync(ctx, x->team, x->scope));
+            gda_note(ctx, &status, gda_sync_any_team(ctx, x->team, x->scope));
         if (x->way == GDA_PULLED)
             gda_pull(x);
         else if (gda_sends(x, x->me.rank))
@@ -188,6 +193,49 @@ GDA_COLD int gda_collective(const gda_ctx *ctx, const uint64_t *team, gda_patter
             gda_note(ctx, &status, gda_empty_inbox(x));
     }
     return status != GDA_OK;
+}
+
+/* One tagged round among near members, which needs no plan. */
+GDA_FN int gda_brief_collective(const gda_ctx *ctx, const uint64_t *team, gda_pattern pattern,
+                                char *to, const char *from, unsigned bytes, int root,
+                                struct gda_reduction how, gda_scope scope)
+{
+    struct gda_exchange x;
+    gda_status status;
+
+    x.me = gda_member_of(ctx, team);
+    x.me.near = true;
+    x.scope = scope;
+    x.how = how;
+    x.root = pattern == GDA_BROADCAST ? root : -1;
+    x.to = to;
+    x.from = from;
+    x.bytes = x.length = bytes;
+    x.offset = 0;
+    gda_set_pattern(&x, pattern);
+
+    gda_sync_scope(scope);
+    x.round = gda_load(&x.me.slot->exchanges);
+    status = gda_exchange_tagged(&x);
+    if (gda_scope_rank(scope) == 0)
+        gda_store(&x.me.slot->exchanges, x.round + 1);
+    gda_shmem_check(ctx, status);
+    gda_sync_scope(scope);
+    return status != GDA_OK;
+}
+
+/* One copy serves every type and scope. */
+GDA_COLD int gda_collective(const gda_ctx *ctx, const uint64_t *team, gda_pattern pattern, char *to,
+                            const char *from, size_t bytes, int root, struct gda_reduction how,
+                            gda_scope scope)
+{
+    struct gda_member me = gda_member_of(ctx, team);
+    bool is_valid = to && from && gda_pe_of_rank(me.shape, root) >= 0;
+
+    if (me.near && gda_uses_tags(&me) && is_valid && bytes - 1 < gda_round_bytes(&me))
+        return gda_brief_collective(ctx, team, pattern, to, from, (unsigned)bytes, root, how,
+                                    scope);
+    return gda_planned_collective(ctx, team, pattern, to, from, bytes, root, how, scope);
 }
 
 GDA_FN int gda_copy_collective(gda_shmem_ctx handle, gda_team team, gda_pattern pattern, void *to,
@@ -252,8 +300,8 @@ GDA_COLD int gda_exchange_ragged(const gda_ctx *ctx, gda_team team, void *to,
     }
     /* With these fences the exchange is also the barrier that frees the destinations. */
     gda_release_system();
-    failed = gda_collective(ctx, team, GDA_ALLTOALL, (char *)places, (char *)places,
-                            2 * sizeof(*places), 0, none, scope);
+    failed = gda_planned_collective(ctx, team, GDA_ALLTOALL, (char *)places, (char *)places,
+                                    2 * sizeof(*places), 0, none, scope);
     gda_acquire_system();
 
     for (size_t i = 0; i < (size_t)me.shape.size; i++)

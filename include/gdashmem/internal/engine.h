@@ -24,10 +24,10 @@ enum {
 };
 
 /* While counting is off this is a test of a word that the caller has loaded anyway. */
-GDA_FN void gda_count(gda_qp *qp, enum gda_count what, uint64_t amount)
+GDA_FN void gda_count(gda_qp *qp, uint32_t caps, enum gda_count what)
 {
-    if (GDA_UNLIKELY(qp->caps & GDA_CAP_COUNTED))
-        gda_fetch_add(&qp->counts[what], amount);
+    if (GDA_UNLIKELY(caps & GDA_CAP_COUNTED))
+        gda_fetch_add(&qp->counts[what], 1);
 }
 
 GDA_FN void gda_count_operation(gda_qp *qp, size_t bytes, gda_scope scope)
@@ -38,15 +38,30 @@ GDA_FN void gda_count_operation(gda_qp *qp, size_t bytes, gda_scope scope)
     }
 }
 
+/*
+ * After each store or fence a compiler loads a queue's fields again, and a GPU waits for each load.
+ * So a post reads those that are fixed at init from `fixed`, there a copy in registers.
+ */
+#if GDA_GPU_PASS
+#define GDA_FIXED_PART(fixed, qp) const gda_qp fixed##_copy = *(qp), *fixed = &fixed##_copy
+#else
+#define GDA_FIXED_PART(fixed, qp) const gda_qp *fixed = (qp)
+#endif
+
+GDA_FN uint64_t *gda_marks_of(const gda_qp *fixed, uint32_t slot)
+{
+    return &fixed->marks[(slot & (fixed->depth - 1)) / 64];
+}
+
 /* Flips a bit for each of `count` slots, from the last word to the first. */
-GDA_FN void gda_mark(gda_qp *qp, uint32_t from, unsigned count, bool in_order)
+GDA_FN void gda_mark(const gda_qp *fixed, uint32_t from, unsigned count, bool in_order)
 {
     for (;;) {
         uint32_t last = from + count - 1;
         unsigned here = last % 64 < count ? last % 64 + 1 : count;
+        uint64_t ones = ~(uint64_t)0 >> (64 - here);
 
-        gda_fetch_xor(&qp->marks[(last & (qp->depth - 1)) / 64],
-                      ~(uint64_t)0 >> (64 - here) << (last + 1 - here) % 64);
+        gda_fetch_xor(gda_marks_of(fixed, last), ones << (last + 1 - here) % 64);
         count -= here;
         if (GDA_LIKELY(!count))
             return;
@@ -56,21 +71,40 @@ GDA_FN void gda_mark(gda_qp *qp, uint32_t from, unsigned count, bool in_order)
     }
 }
 
-/* How many slots from `from` on are marked. A set bit means marked on even laps only. */
-GDA_FN unsigned gda_count_marked(const gda_qp *qp, uint32_t from)
+/* The unmarked slots of a word. A set bit means marked on even laps only. */
+GDA_FN uint64_t gda_load_gaps(const gda_qp *fixed, uint32_t slot)
 {
-    for (uint32_t slot = from;; slot = (slot | 63) + 1) {
-        uint64_t word = gda_load(&qp->marks[(slot & (qp->depth - 1)) / 64]);
-        uint64_t gaps = (slot & qp->depth ? word : ~word) >> slot % 64;
+    uint64_t word = gda_load(gda_marks_of(fixed, slot));
 
+    return slot & fixed->depth ? word : ~word;
+}
+
+enum {
+    GDA_WORDS_IN_FLIGHT = 4,
+};
+
+/*
+ * How many slots from `from` on are marked. Words that are loaded together come in no order, so
+ * those after the first count only if they are full. The word with the gap is always loaded last.
+ */
+GDA_FN unsigned gda_count_marked(const gda_qp *fixed, uint32_t from)
+{
+    for (uint32_t slot = from; slot - from < fixed->depth;) {
+        uint64_t gaps = gda_load_gaps(fixed, slot) >> slot % 64;
+        unsigned unfinished = 1 << GDA_WORDS_IN_FLIGHT;
+
+        GDA_UNROLL
+        for (unsigned k = 1; k < GDA_WORDS_IN_FLIGHT; k++)
+            unfinished |= (unsigned)(gda_load_gaps(fixed, slot + 64 * k) != 0) << k;
         gda_acquire_counters();
         if (gaps)
             return slot - from + gda_lowest_bit(gaps);
+        slot = (slot & ~63u) + 64 * gda_lowest_bit(unfinished);
     }
+    return fixed->depth;
 }
 
-/* Joins `ringers`. GDA_OK, with their state, if the caller is to ring; GDA_AGAIN if another will.
- */
+/* GDA_OK, with the state of `ringers`, if the caller is to ring; GDA_AGAIN if another will. */
 GDA_FN gda_outcome gda_join_ringers(gda_qp *qp, uint64_t *ringers)
 {
     struct gda_patience patience = GDA_ZERO;
@@ -101,15 +135,13 @@ GDA_FN void gda_leave_ringers(gda_qp *qp, uint64_t joined, uint64_t rung, bool b
  * The leader's part of publishing `count` slots, which the team has filled and released. `ringers`
  * is a recent value of that word.
  */
-GDA_FN gda_outcome gda_announce(gda_qp *qp, unsigned provider, uint64_t from, unsigned count,
-                                unsigned holdings, uint64_t ringers)
+GDA_FN gda_outcome gda_announce(gda_qp *qp, const gda_qp *fixed, unsigned provider, uint64_t from,
+                                unsigned count, unsigned holdings, uint64_t ringers)
 {
-    bool owned = qp->owned, backlog = false;
+    bool owned = fixed->owned, backlog = false;
 
-    if (holdings & GDA_HOLDS_FETCH)
-        gda_fetch_max(&qp->last_fetch, from + count);
     if (!owned) {
-        gda_mark(qp, (uint32_t)from, count, holdings & GDA_HOLDS_LONG_WQE);
+        gda_mark(fixed, (uint32_t)from, count, holdings & GDA_HOLDS_LONG_WQE);
 
         /* A lone caller need not scan: all before it is rung, and nothing waits behind it. */
         if (ringers != gda_ringers(from, ringers & GDA_RINGERS_TURN, 0) ||
@@ -124,23 +156,23 @@ GDA_FN gda_outcome gda_announce(gda_qp *qp, unsigned provider, uint64_t from, un
             gda_acquire_counters();
             reserved = (uint32_t)gda_load(&qp->reserved);
             from = gda_ringers_rung(ringers, from);
-            count = gda_count_marked(qp, (uint32_t)from);
+            count = gda_count_marked(fixed, (uint32_t)from);
             backlog = reserved - (uint32_t)from > count;
-            if (count && !(qp->caps & GDA_CAP_DEVICE_MEMORY))
+            if (count && !(fixed->caps & GDA_CAP_DEVICE_MEMORY))
                 gda_release_to_nic(false);
         }
-        if (!(qp->caps & GDA_CAP_BLIND_RINGER))
+        if (!(fixed->caps & GDA_CAP_BLIND_RINGER))
             gda_acquire_device();
     }
     if (count) {
-        gda_count(qp, GDA_COUNT_DOORBELLS, 1);
-        gda_provider_call(provider, ring_sq_db, qp, from, from + count);
+        gda_count(qp, fixed->caps, GDA_COUNT_DOORBELLS);
+        gda_provider_call(provider, ring_sq_db, fixed, from, from + count);
     }
     if (owned)
         return GDA_OK;
     /* The next ringer's doorbell must not overtake this one. */
     if (count)
-        gda_release_to_nic(qp->caps & GDA_CAP_DEVICE_MEMORY);
+        gda_release_to_nic(fixed->caps & GDA_CAP_DEVICE_MEMORY);
     gda_leave_ringers(qp, ringers, from + count, backlog);
     return GDA_OK;
 }
@@ -150,6 +182,7 @@ GDA_FN gda_outcome gda_take_slots(gda_qp *qp, unsigned provider, unsigned slots,
                                   bool *fenced)
 {
     uint64_t completed, fence_until, failure;
+    uint32_t depth = qp->depth;
 
     if (qp->owned) {
         /* What others write here only ever lets the owner go further. */
@@ -165,10 +198,10 @@ GDA_FN gda_outcome gda_take_slots(gda_qp *qp, unsigned provider, unsigned slots,
         failure = gda_load(&qp->failure);
     }
     *fenced = fence_until > completed;
-    if (GDA_LIKELY(failure || *first + slots <= completed + qp->depth))
+    if (GDA_LIKELY(failure || *first + slots <= completed + depth))
         return (gda_outcome)failure;
-    gda_count(qp, GDA_COUNT_WAITS_FOR_ROOM, 1);
-    return gda_await(qp, provider, *first + slots - qp->depth);
+    gda_count(qp, qp->caps, GDA_COUNT_WAITS_FOR_ROOM);
+    return gda_await(qp, provider, *first + slots - depth);
 }
 
 /* The lanes of `team` reserve `total` slots together. The caller's are `count` from `offset`. */
@@ -177,26 +210,27 @@ GDA_FN gda_outcome gda_engine_reserve(gda_qp *qp, unsigned provider, gda_lanes t
                                       struct gda_reservation *reservation)
 {
     gda_outcome outcome = GDA_OK;
-    uint64_t first = 0;
+    uint64_t first = 0, news;
     bool fenced = false;
 
     if (gda_leads(team))
         outcome = gda_take_slots(qp, provider, total, &first, &fenced);
-    /* No provider's code comes with GDA_OK, so that byte is free for the flag. */
-    outcome = gda_from_leader32(team, outcome ? outcome : (gda_outcome)fenced << 8);
+    /* One exchange: no counter grows into the top two bits. */
+    news = gda_from_leader(team, (outcome ? outcome : first) << 2 | (uint64_t)fenced << 1 |
+                                     (outcome != GDA_OK));
 
     reservation->qp = qp;
     reservation->team = team;
-    reservation->first = gda_from_leader(team, first);
+    reservation->first = news >> 2;
     reservation->total = total;
     reservation->next = offset;
     reservation->end = offset + count;
-    reservation->flags = outcome >> 8 ? GDA_WR_FENCE : 0;
-    return outcome & 0xff ? outcome : (gda_outcome)GDA_OK;
+    reservation->flags = news & 2 ? GDA_WR_FENCE : 0;
+    return news & 1 ? (gda_outcome)(news >> 2) : (gda_outcome)GDA_OK;
 }
 
-GDA_FN void gda_engine_fill(struct gda_reservation *reservation, unsigned provider,
-                            struct gda_wqe wqe)
+GDA_FN void gda_engine_fill(struct gda_reservation *reservation, const gda_qp *fixed,
+                            unsigned provider, struct gda_wqe wqe)
 {
     uint64_t slot = reservation->first + reservation->next;
 
@@ -204,7 +238,7 @@ GDA_FN void gda_engine_fill(struct gda_reservation *reservation, unsigned provid
     wqe.flags |= (uint16_t)(reservation->flags & GDA_WR_FENCE);
     if ((unsigned)reservation->next == reservation->total)
         wqe.flags |= GDA_WR_SIGNALED;
-    gda_provider_call(provider, fill_wqe, reservation->qp, slot, &wqe);
+    gda_provider_call(provider, fill_wqe, fixed, slot, &wqe);
 }
 
 GDA_FN unsigned gda_holdings(unsigned provider, const struct gda_wqe *wqe)
@@ -214,24 +248,27 @@ GDA_FN unsigned gda_holdings(unsigned provider, const struct gda_wqe *wqe)
 }
 
 /* `holdings` covers the whole team. */
-GDA_FN gda_outcome gda_engine_publish(const struct gda_reservation *reservation, unsigned provider,
-                                      unsigned holdings)
+GDA_FN gda_outcome gda_engine_publish(const struct gda_reservation *reservation,
+                                      const gda_qp *fixed, unsigned provider, unsigned holdings)
 {
     gda_qp *qp = reservation->qp;
     gda_outcome outcome = GDA_OK;
-    uint64_t ringers = qp->owned ? 0 : gda_load(&qp->ringers); /* the fence hides its latency */
+    uint64_t ringers;
 
-    gda_release_to_nic(qp->caps & GDA_CAP_DEVICE_MEMORY);
+    /* The fence hides the latency of these two. */
+    ringers = fixed->owned ? 0 : gda_load(&qp->ringers);
+    if (holdings & GDA_HOLDS_FETCH && gda_leads(reservation->team))
+        gda_fetch_max(&qp->last_fetch, reservation->first + reservation->total);
+    gda_release_to_nic(fixed->caps & GDA_CAP_DEVICE_MEMORY);
     gda_sync_team(reservation->team);
     if (gda_leads(reservation->team))
-        outcome =
-            gda_announce(qp, provider, reservation->first, reservation->total, holdings, ringers);
+        outcome = gda_announce(qp, fixed, provider, reservation->first, reservation->total,
+                               holdings, ringers);
     gda_sync_team(reservation->team);
     return gda_from_leader32(reservation->team, outcome);
 }
 
-/* The leading lanes of `team` whose requests, of at most 4 slots each, fit in any queue together.
- */
+/* The first lanes of `team` whose requests, of up to 4 slots each, fit in any queue together. */
 GDA_FN gda_lanes gda_lanes_that_fit(gda_lanes team, unsigned slots_each, unsigned depth)
 {
     if (slots_each == 1 || GDA_LIKELY(gda_count_bits(team) * slots_each <= depth))
@@ -250,10 +287,12 @@ GDA_FN gda_outcome gda_post_as_team(gda_qp *qp, unsigned provider, gda_lanes tea
     *index = reservation.first + reservation.end;
     if (GDA_UNLIKELY(outcome != GDA_OK))
         return outcome;
+
+    GDA_FIXED_PART(fixed, qp);
     if (data && data->bytes)
-        gda_engine_fill(&reservation, provider, *data);
-    gda_engine_fill(&reservation, provider, *wqe);
-    return gda_engine_publish(&reservation, provider, holdings);
+        gda_engine_fill(&reservation, fixed, provider, *data);
+    gda_engine_fill(&reservation, fixed, provider, *wqe);
+    return gda_engine_publish(&reservation, fixed, provider, holdings);
 }
 
 /*

@@ -60,7 +60,6 @@ struct gda_exchange {
 };
 
 enum {
-    GDA_TAG_PERIOD = 1024,
     GDA_PULLS_IN_FLIGHT = 4,
 };
 
@@ -88,7 +87,9 @@ GDA_FN char *gda_inbox(const struct gda_member *me, uint64_t which)
 /* Each sender's part of an inbox. */
 GDA_FN unsigned gda_cell_bytes(const struct gda_member *me)
 {
-    return (unsigned)gda_inbox_bytes(me->ctx->n_pes) / (unsigned)me->shape.size / 32 * 32;
+    return ((unsigned)gda_inbox_bytes(me->ctx->n_pes) >>
+            gda_bit_width((unsigned)me->shape.size - 1)) /
+           32 * 32;
 }
 
 GDA_FN unsigned gda_round_bytes(const struct gda_member *me)
@@ -99,95 +100,6 @@ GDA_FN unsigned gda_round_bytes(const struct gda_member *me)
 GDA_FN bool gda_sends(const struct gda_exchange *x, int rank)
 {
     return x->root < 0 || x->root == rank;
-}
-
-/* Each word carries four bytes and the round's tag. A piece's words lie `stride` apart, so that
- * neighbouring lanes touch neighbouring words. */
-GDA_FN void gda_send_piece(uint64_t *words, unsigned stride, struct gda_piece piece, uint64_t tag)
-{
-    GDA_UNROLL
-    for (unsigned k = 0; k < 4; k++)
-        gda_store_system(&words[(size_t)k * stride], 8,
-                         tag << 32 | (uint32_t)((k < 2 ? piece.low : piece.high) >> k % 2 * 32));
-}
-
-GDA_FN gda_status gda_receive_piece(const struct gda_member *me, int sender, const uint64_t *words,
-                                    unsigned stride, uint64_t tag, struct gda_piece *piece)
-{
-    struct gda_patience patience = GDA_ZERO;
-    gda_status status = GDA_OK;
-
-    patience.for_program = true;
-    while (status == GDA_OK) {
-        uint64_t word[4], stale = 0;
-
-        GDA_UNROLL
-        for (unsigned k = 0; k < 4; k++) {
-            word[k] = gda_load_system(&words[(size_t)k * stride], 8);
-            stale |= word[k] >> 32 ^ tag;
-        }
-        piece->low = word[1] << 32 | (uint32_t)word[0];
-        piece->high = word[3] << 32 | (uint32_t)word[2];
-        if (!stale)
-            return GDA_OK;
-        status = gda_keep_waiting(me->ctx->view, &patience);
-    }
-    return gda_record(me->ctx->view,
-                      gda_fault_of(status, GDA_OP_BARRIER, gda_pe_of_rank(me->shape, sender)));
-}
-
-/* A member with nothing to give sends one piece all the same, to show that it has got this far. */
-GDA_COLD gda_status gda_tagged_round(const struct gda_exchange *exchange)
-{
-    const struct gda_exchange copy = *exchange, *x = &copy;
-    const struct gda_member *me = &x->me;
-    gda_scope scope = x->scope;
-    unsigned bytes = (unsigned)x->length;
-    unsigned first = gda_scope_rank(scope), step = gda_scope_size(scope);
-    unsigned members = (unsigned)me->shape.size, cell = gda_cell_bytes(me) / 8;
-    unsigned pieces = (bytes + GDA_PIECE - 1) / GDA_PIECE;
-    unsigned given = gda_sends(x, me->rank) ? pieces : 1, folded = x->combines ? members : 1;
-    uint64_t *inbox = (uint64_t *)gda_inbox(me, x->round % 2), tag = x->round % GDA_TAG_PERIOD + 1;
-    gda_status status = GDA_OK;
-
-    GDA_ROLLED
-    for (unsigned item = first; item < members * given; item += step) {
-        int rank = gda_rank_ahead(me, (int)(item / given) + 1);
-        unsigned index = item % given, at = index * GDA_PIECE;
-        uint64_t *words = (uint64_t *)gda_mapped_copy(gda_member_qp(me, rank), inbox);
-        struct gda_piece piece = {0, 0};
-
-        if (gda_sends(x, me->rank))
-            piece = gda_load_piece(x->from + rank * x->from_step + x->offset + at, bytes - at);
-        gda_send_piece(words + (size_t)me->rank * cell + index, pieces, piece, tag);
-    }
-    gda_sync_scope(scope); /* the destination may be the source */
-
-    GDA_ROLLED
-    for (unsigned item = first; item < (x->combines ? 1 : members) * pieces; item += step) {
-        unsigned sender = item / pieces, index = item % pieces, at = index * GDA_PIECE;
-        struct gda_piece sum = {0, 0}, next;
-
-        if (index && !gda_sends(x, (int)sender))
-            continue;
-        GDA_ROLLED
-        for (unsigned k = sender; k < sender + folded && status == GDA_OK; k++) {
-            status =
-                gda_receive_piece(me, (int)k, inbox + (size_t)k * cell + index, pieces, tag, &next);
-            sum = k == sender ? next : gda_combine(sum, next, &x->how);
-        }
-        if (status == GDA_OK && gda_sends(x, (int)sender))
-            gda_store_piece(x->to + sender * x->to_step + x->offset + at, bytes - at, sum);
-    }
-
-    /* Tags repeat, so each inbox is wiped after its last use in a period. */
-    if (GDA_UNLIKELY(tag + 2 > GDA_TAG_PERIOD)) {
-        gda_sync_scope(scope);
-        for (unsigned i = first; i < members * cell; i += step)
-            gda_store_system(&inbox[i], 8, 0);
-        gda_release_system();
-    }
-    return status;
 }
 
 GDA_FN struct gda_delivery gda_part_for(const struct gda_delivery *what, int rank)
@@ -277,7 +189,7 @@ GDA_FN gda_status gda_await_delivery(const struct gda_member *me, const uint64_t
         gda_status result = GDA_OK;
 
         if (step != flags_follow)
-            result = gda_op_team_sync(me->ctx, team, scope);
+            result = gda_sync_any_team(me->ctx, team, scope);
         else if (!me->shape.mapped)
             result = gda_quiet_scope(me->ctx, scope, false);
         status = status == GDA_OK ? result : status;

@@ -81,7 +81,8 @@ enum {
 };
 
 enum {
-    /* For a GPU the abort word is across the bus. On a busy host each spin gives up a time slice.
+    /*
+     * For a GPU the abort word is across the bus. On a busy host each spin gives up a time slice.
      */
     GDA_SPINS_PER_CHECK = GDA_GPU_PASS ? 1024 : 64,
 };

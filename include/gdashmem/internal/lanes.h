@@ -4,9 +4,10 @@
 
 #include <gdashmem/platform.h>
 
+/* The compiler does not see by itself that the upper half is zero in a narrow wave. */
 GDA_FN gda_lanes gda_my_lane(void)
 {
-    return (gda_lanes)1 << gda_lane_id();
+    return gda_wave_size() == 32 ? 1u << gda_lane_id() : (gda_lanes)1 << gda_lane_id();
 }
 
 /* For a lane that is known to be alone. As a constant it removes the exchanges below. */

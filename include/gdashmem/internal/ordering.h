@@ -11,7 +11,8 @@ GDA_FN gda_status gda_complete_kernel_posts(const gda_ctx *ctx)
     return GDA_OK;
 }
 #else
-/* A kernel's end completes nothing, so the host's quiet does. In a kernel there is nothing to do.
+/*
+ * A kernel's end completes nothing, so the host's quiet does. In a kernel there is nothing to do.
  */
 gda_status gda_complete_kernel_posts(const gda_ctx *ctx);
 #endif

@@ -44,7 +44,8 @@ GDA_SHARED_FN uint64_t gda_seed_marks(uint64_t counter, unsigned depth, unsigned
     return counter & depth ? ~this_lap : this_lap;
 }
 
-/* Starts an idle queue at its `reserved` counter. `marks` is where the caller can write its bitmap.
+/*
+ * Starts an idle queue at its `reserved` counter. `marks` is where the caller can write its bitmap.
  */
 GDA_SHARED_FN void gda_seed_queue(gda_qp *qp, uint64_t *marks)
 {

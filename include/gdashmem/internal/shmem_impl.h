@@ -3,7 +3,9 @@
 #define GDASHMEM_INTERNAL_SHMEM_IMPL_H
 
 #include <gdashmem/internal/barrier.h>
+#include <gdashmem/internal/near.h>
 #include <gdashmem/internal/shmem_ops.h>
+#include <gdashmem/internal/signal.h>
 #include <gdashmem/kernel.h>
 
 #if GDA_GPU_PASS
@@ -92,6 +94,8 @@ GDA_API void *gda_shmem_ptr(gda_shmem_ctx handle, const void *symmetric, int pe)
         pe = gda_pe_of_rank(gda_team_unpack((gda_team)handle.team_opaque), pe);
     if (pe == ctx->my_pe)
         return (void *)symmetric;
+    if (gda_are_near(ctx, pe, symmetric, 1))
+        return gda_near_copy(ctx, pe, symmetric);
     return gda_is_pe(ctx, pe) ? gda_peer_pointer(gda_home_qp(ctx, pe), symmetric) : NULL;
 }
 
@@ -128,13 +132,22 @@ GDA_API void gda_shmem_ctx_destroy(gda_shmem_ctx handle, gda_scope scope)
         gda_shmem_refuse(ctx, GDA_OP_CONTEXT);
 }
 
+GDA_FN gda_manner gda_manner_of(bool blocking)
+{
+    return blocking ? GDA_BLOCKING : GDA_NON_BLOCKING;
+}
+
 GDA_API void gda_shmem_put(gda_shmem_ctx handle, void *to, const void *from, size_t bytes, int pe,
                            gda_scope scope, bool blocking)
 {
     const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_PUT);
 
-    if (gda_shmem_find_pe(handle, ctx, &pe, GDA_OP_PUT))
-        gda_shmem_check(ctx, gda_op_put(gda_home_qp(ctx, pe), to, from, bytes, scope, blocking));
+    if (!gda_shmem_find_pe(handle, ctx, &pe, GDA_OP_PUT) || !bytes)
+        return;
+    gda_shmem_check(ctx, gda_are_near(ctx, pe, to, bytes)
+                             ? gda_near_put(ctx, pe, to, from, bytes, scope)
+                             : gda_op_put(gda_home_qp(ctx, pe), to, from, bytes, scope,
+                                          gda_manner_of(blocking)));
 }
 
 GDA_API void gda_shmem_get(gda_shmem_ctx handle, void *to, const void *from, size_t bytes, int pe,
@@ -142,8 +155,12 @@ GDA_API void gda_shmem_get(gda_shmem_ctx handle, void *to, const void *from, siz
 {
     const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_GET);
 
-    if (gda_shmem_find_pe(handle, ctx, &pe, GDA_OP_GET))
-        gda_shmem_check(ctx, gda_op_get(gda_home_qp(ctx, pe), to, from, bytes, scope, blocking));
+    if (!gda_shmem_find_pe(handle, ctx, &pe, GDA_OP_GET) || !bytes)
+        return;
+    gda_shmem_check(ctx, gda_are_near(ctx, pe, from, bytes)
+                             ? gda_near_get(ctx, pe, to, from, bytes, scope)
+                             : gda_op_get(gda_home_qp(ctx, pe), to, from, bytes, scope,
+                                          gda_manner_of(blocking)));
 }
 
 GDA_API void gda_shmem_put_signal(gda_shmem_ctx handle, void *to, const void *from, size_t bytes,
@@ -159,6 +176,10 @@ GDA_API void gda_shmem_put_signal(gda_shmem_ctx handle, void *to, const void *fr
     qp = gda_home_qp(ctx, pe);
     if (GDA_UNLIKELY((unsigned)op > GDA_SIGNAL_ADD))
         status = gda_refuse(qp, GDA_ERR_INVALID, GDA_OP_SIGNAL, signal, (uint64_t)op);
+    else if (bytes &&
+             gda_both(gda_atomic_is_near(ctx, pe, signal, 8), gda_are_near(ctx, pe, to, bytes)))
+        status = gda_near_put_signal(ctx, pe, to, from, bytes, signal, value, op == GDA_SIGNAL_ADD,
+                                     scope);
     else
         status = gda_op_put_signal(qp, to, from, bytes, signal, value, op == GDA_SIGNAL_ADD, scope,
                                    blocking);
@@ -169,7 +190,11 @@ GDA_API void gda_shmem_p(gda_shmem_ctx handle, void *to, uint64_t bits, unsigned
 {
     const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_PUT);
 
-    if (gda_shmem_find_pe(handle, ctx, &pe, GDA_OP_PUT))
+    if (!gda_shmem_find_pe(handle, ctx, &pe, GDA_OP_PUT))
+        return;
+    if (gda_word_is_near(ctx, pe, to, bytes))
+        gda_shmem_check(ctx, gda_near_put_value(ctx, pe, to, bits, bytes));
+    else
         gda_shmem_check(ctx, gda_op_put_value(gda_home_qp(ctx, pe), to, bits, bytes, GDA_OP_PUT));
 }
 
@@ -178,7 +203,11 @@ GDA_API uint64_t gda_shmem_g(gda_shmem_ctx handle, const void *from, unsigned by
     const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_GET);
     uint64_t bits = 0;
 
-    if (gda_shmem_find_pe(handle, ctx, &pe, GDA_OP_GET))
+    if (!gda_shmem_find_pe(handle, ctx, &pe, GDA_OP_GET))
+        return 0;
+    if (gda_word_is_near(ctx, pe, from, bytes))
+        gda_shmem_check(ctx, gda_near_get_value(ctx, pe, from, bytes, &bits));
+    else
         gda_shmem_check(ctx, gda_op_get_value(gda_home_qp(ctx, pe), from, bytes, &bits));
     return bits;
 }
@@ -190,7 +219,11 @@ GDA_API uint64_t gda_shmem_atomic(gda_shmem_ctx handle, gda_update update, void 
     const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_ATOMIC);
     uint64_t old = 0;
 
-    if (gda_shmem_find_pe(handle, ctx, &pe, GDA_OP_ATOMIC))
+    if (!gda_shmem_find_pe(handle, ctx, &pe, GDA_OP_ATOMIC))
+        return 0;
+    if (gda_atomic_is_near(ctx, pe, word, bytes))
+        gda_shmem_check(ctx, gda_near_atomic(ctx, pe, update, word, bytes, operand, compare, &old));
+    else
         gda_shmem_check(ctx, gda_op_atomic(gda_home_qp(ctx, pe), word,
                                            gda_wqe_for_update(update, bytes, operand, compare),
                                            GDA_OP_ATOMIC, fetch ? &old : NULL));

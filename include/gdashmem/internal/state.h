@@ -98,6 +98,21 @@ struct gda_view {
     uint64_t refusals, failures; /* whoever raises one from zero fills in the mailbox */
 };
 
+enum {
+    GDA_MAX_NEAR = 16,
+};
+
+/*
+ * Mapped peers with consecutive numbers, which a caller reaches without looking at a queue. Every
+ * acquire empties a GPU's first-level cache, but not the constant cache that holds this.
+ */
+struct gda_near_peers {
+    uint64_t heap, heap_bytes;
+    int32_t first;
+    uint32_t count;
+    uint64_t shift[GDA_MAX_NEAR]; /* from an address in this PE's heap to the peer's */
+};
+
 /* Never changes, so it may be copied. */
 struct gda_ctx {
     struct gda_qp *queues; /* [pe][index] */
@@ -109,6 +124,7 @@ struct gda_ctx {
     uint32_t network;      /* whether any queue can hold unfinished work */
     char *team_slots;      /* symmetric; see team_layout.h */
     uint64_t *shared_team; /* the packed form of GDA_TEAM_SHARED */
+    struct gda_near_peers near;
 };
 
 #endif

@@ -3,6 +3,7 @@
 #define GDASHMEM_INTERNAL_VERBS_IMPL_H
 
 #include <gdashmem/internal/barrier.h>
+#include <gdashmem/internal/signal.h>
 #include <gdashmem/internal/work_request.h>
 
 GDA_API int gda_my_pe(const gda_ctx *ctx)
@@ -148,7 +149,7 @@ GDA_FN gda_status gda_scopes_status(gda_scope scope, gda_status status)
 GDA_API gda_status gda_write(gda_qp *qp, void *remote, const void *local, size_t bytes,
                              gda_scope scope)
 {
-    return gda_scopes_status(scope, gda_op_put(qp, remote, local, bytes, scope, false));
+    return gda_scopes_status(scope, gda_op_put(qp, remote, local, bytes, scope, GDA_AS_VERB));
 }
 
 GDA_API gda_status gda_write_signal(gda_qp *qp, void *remote, const void *local, size_t bytes,
@@ -157,14 +158,14 @@ GDA_API gda_status gda_write_signal(gda_qp *qp, void *remote, const void *local,
 {
     if (GDA_UNLIKELY((unsigned)op > GDA_SIGNAL_ADD))
         return gda_refuse(qp, GDA_ERR_INVALID, GDA_OP_SIGNAL, signal, (uint64_t)op);
-    return gda_scopes_status(scope, gda_op_put_signal(qp, remote, local, bytes, signal, value,
-                                                      op == GDA_SIGNAL_ADD, scope, false));
+    return gda_scopes_status(scope, gda_op_write_signal(qp, remote, local, bytes, signal, value,
+                                                        op == GDA_SIGNAL_ADD, scope));
 }
 
 GDA_API gda_status gda_read(gda_qp *qp, void *local, const void *remote, size_t bytes,
                             gda_scope scope)
 {
-    return gda_scopes_status(scope, gda_op_get(qp, local, remote, bytes, scope, false));
+    return gda_scopes_status(scope, gda_op_get(qp, local, remote, bytes, scope, GDA_AS_VERB));
 }
 
 GDA_API gda_status gda_atomic_add(gda_qp *qp, void *remote, unsigned bytes, uint64_t add)

@@ -136,7 +136,7 @@ GDA_API gda_status gda_fill_wqe(struct gda_reservation *reservation, const struc
 
     gda_count_operation(qp, wqe.bytes, GDA_THREAD);
     reservation->flags |= gda_holdings(provider, &wqe);
-    gda_engine_fill(reservation, provider, wqe);
+    gda_engine_fill(reservation, qp, provider, wqe);
     return GDA_OK;
 }
 
@@ -152,14 +152,14 @@ GDA_API gda_status gda_ring_sq_db(struct gda_reservation *reservation, uint64_t 
         return GDA_ERR_INVALID;
     provider = gda_provider_of(qp);
     while (reservation->next < reservation->end)
-        gda_engine_fill(reservation, provider, empty_write);
+        gda_engine_fill(reservation, qp, provider, empty_write);
 
     if (gda_ballot(reservation->team, reservation->flags & GDA_HOLDS_FETCH))
         holdings |= GDA_HOLDS_FETCH;
     if (gda_ballot(reservation->team, reservation->flags & GDA_HOLDS_LONG_WQE))
         holdings |= GDA_HOLDS_LONG_WQE;
     end = reservation->first + reservation->end;
-    status = gda_settle(qp, gda_engine_publish(reservation, provider, holdings), GDA_OP_POST);
+    status = gda_settle(qp, gda_engine_publish(reservation, qp, provider, holdings), GDA_OP_POST);
     reservation->qp = NULL;
     if (index)
         *index = end;

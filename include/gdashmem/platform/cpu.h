@@ -125,6 +125,11 @@ GDA_FN unsigned gda_count_bits(uint64_t bits)
     return (unsigned)__builtin_popcountll(bits);
 }
 
+GDA_FN unsigned gda_bit_width(uint32_t value)
+{
+    return value ? 32 - (unsigned)__builtin_clz(value) : 0;
+}
+
 GDA_FN unsigned gda_lowest_bit(uint64_t bits)
 {
     return (unsigned)__builtin_ctzll(bits);

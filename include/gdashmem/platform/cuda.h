@@ -64,14 +64,25 @@ GDA_FN gda_lanes gda_ballot(gda_lanes lanes, bool vote)
     return __ballot_sync((unsigned)lanes, vote);
 }
 
+GDA_FN bool gda_cuda_several(gda_lanes lanes)
+{
+    return (unsigned)lanes & ((unsigned)lanes - 1);
+}
+
+/* With a mask that is not a constant, the compiler first checks that all lanes agree on it. */
 GDA_FN uint32_t gda_shuffle32(gda_lanes lanes, uint32_t value, unsigned from)
 {
-    return __shfl_sync((unsigned)lanes, value, (int)from);
+    if (GDA_LIKELY((unsigned)lanes == ~0u))
+        return __shfl_sync(~0u, value, (int)from);
+    return gda_cuda_several(lanes) ? __shfl_sync((unsigned)lanes, value, (int)from) : value;
 }
 
 GDA_FN void gda_sync_lanes(gda_lanes lanes)
 {
-    __syncwarp((unsigned)lanes);
+    if (GDA_LIKELY((unsigned)lanes == ~0u))
+        __syncwarp(~0u);
+    else if (gda_cuda_several(lanes))
+        __syncwarp((unsigned)lanes);
 }
 
 GDA_FN void gda_sync_group(void)
@@ -82,6 +93,11 @@ GDA_FN void gda_sync_group(void)
 GDA_FN unsigned gda_count_bits(uint64_t bits)
 {
     return (unsigned)__popcll(bits);
+}
+
+GDA_FN unsigned gda_bit_width(uint32_t value)
+{
+    return 32 - (unsigned)__clz((int)value);
 }
 
 GDA_FN unsigned gda_lowest_bit(uint64_t bits)

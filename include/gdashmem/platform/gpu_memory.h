@@ -85,16 +85,12 @@ GDA_FN void gda_copy_edge(char *to, const char *from, unsigned bytes, unsigned r
     }
 }
 
-/* The share of a copy that falls to thread `rank` of `size`. */
-GDA_FN gda_status gda_data_copy(void *destination, const void *source, size_t bytes, unsigned rank,
-                                unsigned size)
+GDA_FN void gda_copy_share(char *to, const char *from, size_t bytes, unsigned rank, unsigned size,
+                           bool is_group)
 {
-    char *to = (char *)destination;
-    const char *from = (const char *)source;
     size_t head = -(uintptr_t)to % 16 < bytes ? -(uintptr_t)to % 16 : bytes;
     size_t tail = bytes - (bytes - head) % 16;
     struct gda_copy copy = {to + head + 16 * rank, from + head + 16 * rank, to + tail, 16 * size};
-    bool is_group = size > gda_wave_size();
 
     if (head)
         gda_copy_edge(to, from, (unsigned)head, rank, size);
@@ -104,7 +100,7 @@ GDA_FN gda_status gda_data_copy(void *destination, const void *source, size_t by
         if (is_group)
             gda_copy_batches(&copy, GDA_COPY_IN_FLIGHT / 2, false);
         gda_copy_batches(&copy, 1, false);
-        return GDA_OK;
+        return;
     }
     if (is_group)
         gda_copy_batches(&copy, GDA_COPY_IN_FLIGHT, true);
@@ -112,6 +108,40 @@ GDA_FN gda_status gda_data_copy(void *destination, const void *source, size_t by
     if (is_group)
         gda_copy_batches(&copy, 2, true);
     gda_copy_batches(&copy, 1, true);
+}
+
+GDA_COLD void gda_copy_by_wave(char *to, const char *from, size_t bytes, unsigned rank,
+                               unsigned size)
+{
+    gda_copy_share(to, from, bytes, rank, size, false);
+}
+
+GDA_COLD void gda_copy_by_group(char *to, const char *from, size_t bytes, unsigned rank,
+                                unsigned size)
+{
+    gda_copy_share(to, from, bytes, rank, size, true);
+}
+
+/* The share of a copy that falls to thread `rank` of `size`. Up to two vectors take no call. */
+GDA_FN gda_status gda_data_copy(void *to, const void *from, size_t bytes, unsigned rank,
+                                unsigned size)
+{
+    if ((((uintptr_t)to | (uintptr_t)from | bytes) % 16 == 0) & (bytes <= 32 * size)) {
+        unsigned count = (unsigned)bytes / 16, second = rank + size < count ? rank + size : rank;
+
+        if (rank < count) {
+            struct gda_vector a = ((const struct gda_vector *)from)[rank];
+            struct gda_vector b = ((const struct gda_vector *)from)[second];
+
+            ((struct gda_vector *)to)[rank] = a;
+            if (second != rank)
+                ((struct gda_vector *)to)[second] = b;
+        }
+    } else if (size > gda_wave_size()) {
+        gda_copy_by_group((char *)to, (const char *)from, bytes, rank, size);
+    } else {
+        gda_copy_by_wave((char *)to, (const char *)from, bytes, rank, size);
+    }
     return GDA_OK;
 }
 

@@ -88,6 +88,11 @@ GDA_FN unsigned gda_count_bits(uint64_t bits)
     return (unsigned)__builtin_popcountll(bits);
 }
 
+GDA_FN unsigned gda_bit_width(uint32_t value)
+{
+    return value ? 32 - (unsigned)__builtin_clz(value) : 0;
+}
+
 GDA_FN unsigned gda_lowest_bit(uint64_t bits)
 {
     return (unsigned)__builtin_ctzll(bits);
@@ -251,8 +256,20 @@ GDA_FN uint64_t gda_clock_ns(void)
 #endif
 }
 
+/*
+ * Clang 19 lets a called function use accumulation registers, but leaves none for it in a kernel
+ * that names none. The sum can then be too many to launch. Every path into the engine has a wait.
+ */
+GDA_FN void gda_name_accumulators(void)
+{
+#if __clang_major__ == 19 && (defined(__gfx90a__) || defined(__gfx942__) || defined(__gfx950__))
+    __asm__ volatile("" ::: "a0");
+#endif
+}
+
 GDA_FN void gda_relax(unsigned spins)
 {
+    gda_name_accumulators();
     if (spins > 256)
         __builtin_amdgcn_s_sleep(2);
 }
