@@ -12,7 +12,9 @@ source "$root/hwtest/cluster/mpirun.sh"
 # shellcheck source=scripts/mps.sh
 source "$root/scripts/mps.sh"
 
-[[ $device == cpu ]] || cmake --build "$build" --parallel "$(nproc)" --target "examples-$device"
+if [[ $device != cpu && -e $build/CMakeCache.txt ]]; then
+    cmake --build "$build" --parallel "$(nproc)" --target "examples-$device"
+fi
 
 declare -A options=([pingpong]="words=5 rounds=200" [halo]="steps=20" [moe]="rounds=4")
 export ROCSHMEM_HEAP_SIZE=256M ROCSHMEM_TIMEOUT=${ROCSHMEM_TIMEOUT:-30}

@@ -1,48 +1,60 @@
 #!/usr/bin/env bash
-# gpu-test.sh BUILD_DIRECTORY cuda|hip [PATTERN]: runs the hwtest programs on this host's GPUs.
-# PATTERN picks among names such as queues.mlx5-32.8. JOBS runs that many at once.
+# gpu-test.sh BUILD_DIRECTORY cuda|hip [PATTERN]: runs hwtest and the examples on this host's GPUs.
+# PATTERN picks among names such as queues.mlx5-32.8. JOBS runs that many at once, and LIMIT gives
+# each that many seconds.
 set -uo pipefail
 
-build=$1 device=$2 pattern=${3:-.}
-hwtest=$(dirname "$0")/../hwtest
+build=${1:?usage: $0 BUILD_DIRECTORY cuda|hip [PATTERN]} device=${2:?say cuda or hip} pattern=${3:-.}
+root=$(dirname "$0")/..
+hwtest=$root/hwtest
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
+# shellcheck source=scripts/mps.sh
+source "$root/scripts/mps.sh"
 
-# Without MPS, processes that share an NVIDIA GPU take turns on it. This daemon is the script's own.
-if [[ $device == cuda && -z ${CUDA_MPS_PIPE_DIRECTORY:-} ]]; then
-    export CUDA_MPS_PIPE_DIRECTORY=$work/mps CUDA_MPS_LOG_DIRECTORY=$work/mps
-    mkdir "$work/mps"
-    nvidia-cuda-mps-control -d &&
-        trap 'echo quit | timeout 20 nvidia-cuda-mps-control; rm -rf "$work"' EXIT
-fi
+[[ $device != cuda ]] || start_mps "$work"
 
+# run_one NAME COMMAND...
 run_one() {
     local name=$1 start=$SECONDS verdict=ok
     shift
-    timeout --kill-after=5 "${LIMIT:-120}" "$@" >"$work/$name.log" 2>&1 || verdict=FAILED
+    [[ $name =~ $pattern ]] || return 0
+    timeout --kill-after=5 "${LIMIT:-300}" "$@" >"$work/$name.log" 2>&1 </dev/null || verdict=FAILED
     echo "$verdict $name ($((SECONDS - start)) s)" | tee -a "$work/verdicts"
     [[ $verdict == ok ]] || grep -v '^ok' "$work/$name.log" | head -n 12
 }
 
-for source in "$hwtest"/*.c; do
-    program=$(basename "$source" .c)
-    for file in "$hwtest"/configurations/*.sh; do
-        configuration=$(basename "$file" .sh)
+start_one() {
+    while (($(jobs -pr | wc -l) >= ${JOBS:-1})); do wait -n; done
+    run_one "$@" &
+}
+
+for file in "$hwtest"/configurations/*.sh; do
+    configuration=$(basename "$file" .sh)
+    for source in "$hwtest"/*.c; do
+        program=$(basename "$source" .c)
+        # Under MPS a PE's streams share two hardware queues, and one test keeps two waiting. More
+        # for every PE would use up the GPU's.
+        queues=$([[ $program == kernels ]] && echo 8 || echo 2)
         for pes in 1 2 3 8; do
-            [[ $program.$configuration.$pes =~ $pattern ]] || continue
-            while (($(jobs -pr | wc -l) >= ${JOBS:-1})); do wait -n; done
-            run_one "$program.$configuration.$pes" \
-                "$hwtest/run.sh" "$build" "$program-$device" "$configuration" "$pes" &
+            start_one "$program.$configuration.$pes" env "CUDA_DEVICE_MAX_CONNECTIONS=$queues" \
+                "$hwtest/run.sh" "$build" "$program-$device" "$configuration" "$pes"
         done
     done
 done
 wait
 
-# These kill processes while kernels run, which MPS does not survive.
+run_one examples "$root/examples/run.sh" "$build" "$device"
+run_one check "$hwtest/scripts/check.sh" "$build" "$device"
+run_one counters "$hwtest/cluster/counters.sh" "$build" "$device"
+
+# These fill the GPU, or end processes while kernels run. MPS allows neither among its clients.
+alone=(env "CUDA_MPS_PIPE_DIRECTORY=$work/none")
+run_one full-device "${alone[@]}" "$hwtest/run.sh" "$build" "cluster/job-$device" ro-openmpi 2 \
+    one_word many_groups full_device
+run_one programs "${alone[@]}" "$hwtest/programs/run.sh" "$build" "$device"
 for script in "$hwtest"/failures/*.sh; do
-    name=failures.$(basename "$script" .sh)
-    [[ $name =~ $pattern ]] || continue
-    CUDA_MPS_PIPE_DIRECTORY=$work/none run_one "$name" "$script" "$build" "$device"
+    run_one "failures.$(basename "$script" .sh)" "${alone[@]}" "$script" "$build" "$device"
 done
 
 touch "$work/verdicts"

@@ -7,10 +7,10 @@ source "$(dirname "$0")/../lib.sh"
 programs=$build/hwtest/programs
 [[ $device == cuda ]] && heap=host || heap=device
 
-expect 0 env ROCSHMEM_HEAP_MEMORY=$heap ROCSHMEM_STATS=on "$run" -n 3 "$programs/ported-$device"
+expect 0 env ROCSHMEM_HEAP_MEMORY="$heap" ROCSHMEM_STATS=on "$run" -n 3 "$programs/ported-$device"
 said out 'PE 2 of 3 is done'
 said out 'ipc'
-expect 9 env ROCSHMEM_HEAP_MEMORY=$heap LEAVE_EARLY=1 "$run" -n 2 "$programs/ported-$device"
+expect 9 env ROCSHMEM_HEAP_MEMORY="$heap" LEAVE_EARLY=1 "$run" -n 2 "$programs/ported-$device"
 
 for options in "-n 2" "-n 2 --sim mlx5"; do
     # shellcheck disable=SC2086 # several words
