@@ -10,6 +10,8 @@ option(GDASHMEM_HIP "Build for AMD GPUs if hipcc is found" ON)
 set(GDASHMEM_CUDA_ARCHITECTURES 90 CACHE STRING "Compute capabilities to compile kernels for")
 set(GDASHMEM_HIP_ARCHITECTURES "" CACHE STRING
   "AMD targets to compile kernels for; empty for gfx90a, and gfx942 where hipcc knows it")
+set(GDASHMEM_CUDA_FLAGS "" CACHE STRING "A list of further flags for nvcc")
+set(GDASHMEM_HIP_FLAGS "" CACHE STRING "A list of further flags for hipcc")
 set(GDASHMEM_EXTRA_PROVIDERS "" CACHE STRING "Folders of providers that are kept outside this tree")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

@@ -17,7 +17,8 @@ if(GDASHMEM_CUDA AND GDASHMEM_NVCC)
 endif()
 if(GDASHMEM_CUDA AND GDASHMEM_CUDA_INCLUDE AND GDASHMEM_CUDART)
   list(APPEND GDASHMEM_DEVICES cuda)
-  set(GDASHMEM_COMPILE_cuda ${GDASHMEM_NVCC} -x cu ${gpu_flags} -Xcompiler=-fPIC,-Wall,-Wextra)
+  set(GDASHMEM_COMPILE_cuda ${GDASHMEM_NVCC} -x cu ${gpu_flags} -Xcompiler=-fPIC,-Wall,-Wextra
+    ${GDASHMEM_CUDA_FLAGS})
   foreach(architecture IN LISTS GDASHMEM_CUDA_ARCHITECTURES)
     list(APPEND GDASHMEM_COMPILE_cuda
       -gencode=arch=compute_${architecture},code=sm_${architecture}
@@ -49,9 +50,7 @@ if(GDASHMEM_HIP AND GDASHMEM_HIPCC AND GDASHMEM_HIP_INCLUDE AND GDASHMEM_AMDHIP)
   endif()
   list(TRANSFORM hip_targets PREPEND --offload-arch=)
   set(hip_flags -x hip ${gpu_flags} -fPIC ${GDASHMEM_WARNINGS} -Wno-unused-command-line-argument)
-  # Called functions would spill into accumulation registers, which count against the kernel's 128.
-  list(APPEND hip_flags -mllvm -amdgpu-spill-vgpr-to-agpr=0)
-  set(GDASHMEM_COMPILE_hip ${GDASHMEM_HIPCC} ${hip_targets} ${hip_flags})
+  set(GDASHMEM_COMPILE_hip ${GDASHMEM_HIPCC} ${hip_targets} ${hip_flags} ${GDASHMEM_HIP_FLAGS})
   add_library(gdashmem_hip INTERFACE)
   target_include_directories(gdashmem_hip SYSTEM INTERFACE ${GDASHMEM_HIP_INCLUDE})
   target_compile_definitions(gdashmem_hip INTERFACE __HIP_PLATFORM_AMD__)

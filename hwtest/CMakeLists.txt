@@ -10,7 +10,11 @@ foreach(program IN LISTS programs)
     gdashmem_add_program(${program} ${toolchain} ${program}.c)
   endforeach()
   foreach(configuration IN LISTS configurations)
-    foreach(pes 1 2 3 8)
+    set(sizes 1 2 3 8)
+    if(configuration MATCHES "^bnxt-64$|-cpu-rung$|^ro-(mpich|libfabric)$")
+      set(sizes 2 3) # another configuration of the same provider has the rest
+    endif()
+    foreach(pes IN LISTS sizes)
       add_test(NAME ${program}.${configuration}.${pes} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run.sh
         ${PROJECT_BINARY_DIR} ${program}-cpu ${configuration} ${pes})
     endforeach()
@@ -33,7 +37,7 @@ endforeach()
 foreach(toolchain IN LISTS GDASHMEM_TOOLCHAINS)
   if(toolchain MATCHES "^hip")
     add_test(NAME assembly.${toolchain} COMMAND
-      ${CMAKE_CURRENT_SOURCE_DIR}/assembly/doorbell_release.sh ${GDASHMEM_COMPILE_${toolchain}})
+      ${CMAKE_CURRENT_SOURCE_DIR}/assembly/doorbell_release.sh ${GDASHMEM_COMPILE_${toolchain}} -O3)
   endif()
 endforeach()
 
