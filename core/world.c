@@ -143,6 +143,7 @@ static gda_status build(gda_world *world, const struct gda_init_attr *attr, bool
     if (status != GDA_OK)
         return status;
 
+    gda_warn_of_lazy_loading(world);
     status = gda_views_create(world);
     if (status == GDA_OK)
         status = gda_registry_add(world);

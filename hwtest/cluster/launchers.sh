@@ -38,6 +38,14 @@ expect 0 "${openmpi[@]}" -n 2 "$job" many_groups full_device
 expect 0 env ROCSHMEM_HEAP_SIZE=65M "${openmpi[@]}" -n 2 "$build/tools/offload/offload-cpu" 200
 said out '^cpu,ro,'
 
+# The library asks for eager loading if ro is named, and leaves the user's choice alone.
+loading=(LD_PRELOAD="$(find "$build"/lib* -name libgdashmem.so)" printenv CUDA_MODULE_LOADING)
+expect 0 env -u CUDA_MODULE_LOADING ROCSHMEM_PROVIDER=ipc,ro "${loading[@]}"
+said out '^EAGER$'
+expect 0 env CUDA_MODULE_LOADING=LAZY "${loading[@]}"
+said out '^LAZY$'
+expect 1 env -u CUDA_MODULE_LOADING ROCSHMEM_PROVIDER=auto "${loading[@]}"
+
 expect 0 "$run" -n 2 "$job" signals_stay_the_programs
 expect 0 env ROCSHMEM_ON_ERROR=return ROCSHMEM_TIMEOUT=12 "$run" -n 3 "$job" outlive_a_peer
 said out '^PE 0 outlived'

@@ -42,6 +42,11 @@ bool gda_gpu_needs_flush(int index)
     return false;
 }
 
+bool gda_gpu_loads_lazily(void)
+{
+    return false;
+}
+
 /* An AMD GPU's memory takes a NIC as it is. */
 void gda_gpu_prepare_memory(void *base)
 {

@@ -343,6 +343,7 @@ static gda_status set_up(struct gpu *gpu, int index)
                                "HostAlloc");
     if (status != GDA_OK)
         return status;
+    device->loads_lazily = gda_gpu_loads_lazily();
     device->lacks_flush = device->kind == GDA_DEVICE_HIP || properties.major >= 9;
     snprintf(device->description, sizeof(device->description), "%.40s, %zu MiB, at %s",
              properties.name, properties.totalGlobalMem >> 20, device->pci_address);
@@ -356,8 +357,10 @@ static gda_status set_up(struct gpu *gpu, int index)
 
 static gda_status count_gpus(int *count)
 {
-    gda_status status = CALL(GetDeviceCount, count);
+    gda_status status;
 
+    *count = 0;
+    status = CALL(GetDeviceCount, count);
     if (status == GDA_OK && *count)
         return GDA_OK;
     *count = 0;

@@ -7,6 +7,7 @@
 
 enum {
     DMABUF_HANDLE = 1, /* CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD, since CUDA 11.7 */
+    LAZY_LOADING = 2,  /* CU_MODULE_LAZY_LOADING, likewise */
 };
 
 /* The runtime has loaded the driver, and keeps it. */
@@ -28,6 +29,14 @@ bool gda_gpu_needs_flush(int index)
         cudaSuccess)
         (void)cudaGetLastError();
     return ordering < cudaGPUDirectRDMAWritesOrderingOwner;
+}
+
+bool gda_gpu_loads_lazily(void)
+{
+    CUresult (*get_mode)(int *mode) = find("cuModuleGetLoadingMode");
+    int mode;
+
+    return get_mode && get_mode(&mode) == CUDA_SUCCESS && mode == LAZY_LOADING;
 }
 
 /* Otherwise cudaMemcpy may return before its bytes are where a NIC would read them. */

@@ -9,6 +9,7 @@
 #include "runtime.h"
 
 bool gda_gpu_needs_flush(int index);
+bool gda_gpu_loads_lazily(void);
 
 /* For a new allocation that a NIC may touch. */
 void gda_gpu_prepare_memory(void *base);
