@@ -1,6 +1,7 @@
 /*
  * The queue engine's protocol, for spin, under sequential consistency. It follows
- * internal/engine.h step by step: each statement is one access to shared memory.
+ * internal/engine.h step by step: each statement is one access to shared memory. It leaves out the
+ * scan's loads ahead, which only skip words that are full already.
  *
  * No slot is overwritten, none is rung before it is filled, no request is rung in part, doorbells
  * are contiguous and never concurrent, and no doorbell is lost: every wave waits for its last
