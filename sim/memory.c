@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
@@ -36,12 +35,6 @@ static struct {
 } cuda;
 
 static LIST_HEAD(, sim_region) regions;
-
-/* Loading a kernel at its first launch would hold up those copies until running kernels end. */
-__attribute__((constructor)) static void load_kernels_eagerly(void)
-{
-    setenv("CUDA_MODULE_LOADING", "EAGER", 0);
-}
 
 /* Only a program that has loaded the driver can have GPU memory. */
 static bool find_cuda(void)

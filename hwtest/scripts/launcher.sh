@@ -38,6 +38,8 @@ said err 'cannot run ./absent'
 expect 2 "$run" -n 0 true
 expect 2 "$run" -n 2 --sim mlx4 true
 said err 'Choose from:.* mlx5'
+expect 0 env -u CUDA_MODULE_LOADING "$run" -n 1 --sim mlx5 printenv CUDA_MODULE_LOADING
+said out '^EAGER$'
 expect 2 "$run" -n 2 --seed 1 true
 said err 'is for a simulated NIC. Add --sim'
 
