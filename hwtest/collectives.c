@@ -94,6 +94,47 @@ GDA_SHARED_FN int call(rocshmem_ctx_t ctx, rocshmem_team_t team, struct step ste
     return -1;
 }
 
+#define CALL_UNSCOPED_REDUCTION(stem, type, op)                                                    \
+    if (step.routine == REDUCE + (op))                                                             \
+        return step.scope == GDA_GROUP ? rocshmem_ctx_##stem##_reduce_on_stream(WITH(type), NULL)  \
+                                       : rocshmem_ctx_##stem##_reduce(WITH(type));                 \
+    if (step.routine == SCATTER + (op))                                                            \
+        return rocshmem_ctx_##stem##_reduce_scatter(WITH(type));
+
+#define CALL_UNSCOPED_ANY(name, type, kind)                                                        \
+    case TYPE_##name:                                                                              \
+        CALL_UNSCOPED_REDUCTION(name##_sum, type, GDA_REDUCE_SUM)                                  \
+        CALL_UNSCOPED_REDUCTION(name##_max, type, GDA_REDUCE_MAX)                                  \
+        CALL_UNSCOPED_REDUCTION(name##_min, type, GDA_REDUCE_MIN)                                  \
+        CALL_UNSCOPED_REDUCTION(name##_prod, type, GDA_REDUCE_PROD)                                \
+        if (step.routine != BROADCAST)                                                             \
+            break;                                                                                 \
+        rocshmem_ctx_##name##_broadcast(WITH(type), step.root);                                    \
+        return 0;
+
+#define CALL_UNSCOPED_BITWISE(name, type, kind)                                                    \
+    case TYPE_##name:                                                                              \
+        CALL_UNSCOPED_REDUCTION(name##_and, type, GDA_REDUCE_AND)                                  \
+        CALL_UNSCOPED_REDUCTION(name##_or, type, GDA_REDUCE_OR)                                    \
+        CALL_UNSCOPED_REDUCTION(name##_xor, type, GDA_REDUCE_XOR)                                  \
+        break;
+
+/* The host's names that have no scope, where there is one. A group's reduction goes to a stream. */
+static int call_unscoped(rocshmem_ctx_t ctx, rocshmem_team_t team, struct step step)
+{
+    switch (step.type) {
+        GDA_ROC_TYPES(CALL_UNSCOPED_ANY)
+    default:
+        break;
+    }
+    switch (step.type) {
+        GDA_INTEGER_TYPES(CALL_UNSCOPED_BITWISE)
+    default:
+        break;
+    }
+    return call(ctx, team, step);
+}
+
 enum {
     MAX_STEPS = 2 * ROUTINES,
     THREADS = 70, /* a short last wave */
@@ -198,7 +239,7 @@ struct trial {
     size_t skew;     /* of both buffers, in elements */
     unsigned which;  /* a bit for each routine */
     unsigned scopes; /* a bit for each */
-    bool in_place, unregistered, on_host;
+    bool in_place, unregistered, on_host, unscoped;
 };
 
 enum {
@@ -273,8 +314,12 @@ static void try_out(struct trial trial)
     if (!trial.on_host)
         REQUIRE_OK(gda_launch(&follow_plan, gda_grid(1, THREADS), &plan));
     for (const struct step *step = plan.steps; step < plan.steps + plan.count; step++) {
-        if (trial.on_host)
+        if (trial.unscoped) {
+            REQUIRE(call_unscoped(ROCSHMEM_CTX_DEFAULT, trial.team, *step), 0);
+            REQUIRE_OK(gda_device_synchronize());
+        } else if (trial.on_host) {
             REQUIRE(call(ROCSHMEM_CTX_DEFAULT, trial.team, *step), 0);
+        }
         for (size_t i = 0; i < taken(step, members); i++) {
             uint64_t bits = expected_at(step, pes, members, me, i);
 
@@ -300,7 +345,8 @@ static void try_out(struct trial trial)
 
 static struct trial trial_of(int type, int count, unsigned which, unsigned scopes)
 {
-    struct trial trial = {ROCSHMEM_TEAM_WORLD, type, count, 0, which, scopes, false, false, false};
+    struct trial trial = {
+        ROCSHMEM_TEAM_WORLD, type, count, 0, which, scopes, false, false, false, false};
 
     if (!arena) {
         arena = (char *)allocate(ARENA);
@@ -317,6 +363,9 @@ static void every_type(void)
         struct trial trial = trial_of(type, 5 + type, which, WAVE | GROUP);
 
         trial.skew = (size_t)type % 2;
+        try_out(trial);
+        trial.on_host = trial.unscoped = true;
+        trial.which = job.n_pes <= 2 ? which : 1u << (REDUCE + type % 4);
         try_out(trial);
     }
 }

@@ -1,4 +1,7 @@
-/* Each element type through the typed puts, gets and waits. */
+/* Each element type through the typed puts, gets, atomics and waits. */
+#include "one_copy.h"
+
+#include "atomic_checks.h"
 #include "harness.h"
 
 /* The vendors' own headers are left to hwtest/programs: these stand in for them. */
@@ -22,6 +25,7 @@ enum {
 struct cells {
     struct job job;
     uint64_t *words; /* symmetric */
+    int type_index;
 };
 
 /* The bits of -1 and 1. For an unsigned type the first is the greatest. */
@@ -97,7 +101,7 @@ GDA_KERNEL(typed_waits, struct cells, args)
 
 static void waits_of_every_type(void)
 {
-    struct cells args = {job, (uint64_t *)allocate(32)};
+    struct cells args = {job, (uint64_t *)allocate(32), 0};
 
     run(&typed_waits, 1, 1, &args);
     rocshmem_free(args.words);
@@ -133,7 +137,7 @@ GDA_KERNEL(gather_in_kernel, struct cells, args)
 
 static void waits_for_peers(void)
 {
-    struct cells args = {job, (uint64_t *)allocate((size_t)job.n_pes * 8)};
+    struct cells args = {job, (uint64_t *)allocate((size_t)job.n_pes * 8), 0};
 
     REQUIRE(job.n_pes <= 64, true);
     run(&gather_in_kernel, 1, 1, &args);
@@ -168,19 +172,10 @@ enum {
                                              args.words + ROW, 1, ROCSHMEM_SIGNAL_ADD,             \
                                              args.job.right);
 
-static bool is_first_thread(void)
-{
-#if GDA_GPU_COMPILER
-    return true;
-#else
-    return gda_thread_id() == 0;
-#endif
-}
-
 #define DEFINE_TRANSFERS(name, type, kind)                                                         \
-    static void transfer_##name(struct cells args)                                                 \
+    GDA_SHARED_FN void transfer_##name(struct cells args, bool is_first_thread)                    \
     {                                                                                              \
-        if (is_first_thread()) {                                                                   \
+        if (is_first_thread) {                                                                     \
             TRANSFER_IN_SCOPE(name, type, , 2)                                                     \
             rocshmem_##name##_p(AT(type, ROWS - 1), rocshmem_##name##_g(AT(type, 0), args.job.me), \
                                 args.job.right);                                                   \
@@ -191,35 +186,35 @@ static bool is_first_thread(void)
 
 GDA_ROC_TYPES(DEFINE_TRANSFERS)
 
-/* A GPU would inline the engine into each of these calls, so there only the host makes them. */
-#if !GDA_GPU_COMPILER
-struct errand {
-    struct cells cells;
-    void (*transfer)(struct cells args);
-};
+#define TRANSFER_IF_CHOSEN(name, type, kind)                                                       \
+    if (turn++ == args.type_index)                                                                 \
+        transfer_##name(args, is_first_thread);
 
-GDA_KERNEL(run_errand, struct errand, args)
+GDA_SHARED_FN void transfer_chosen_type(struct cells args, bool is_first_thread)
 {
-    args.transfer(args.cells);
-}
-#endif
+    int turn = 0;
 
-static void try_transfers(void (*transfer)(struct cells), size_t size, uint64_t *words,
-                          bool in_kernel)
+    GDA_ROC_TYPES(TRANSFER_IF_CHOSEN)
+}
+
+GDA_KERNEL(typed_transfers, struct cells, args)
+{
+    transfer_chosen_type(args, gda_thread_id() == 0);
+}
+
+static void try_transfers(int type_index, size_t size, uint64_t *words, bool in_kernel)
 {
     uint64_t rows[ROWS][ROW] = {{0}};
-    struct cells args = {job, words};
+    struct cells args = {job, words, type_index};
 
     for (size_t i = 0; i < ROW; i++)
         rows[0][i] = stamp(job.me, i);
     REQUIRE_OK(gda_memcpy(words, rows, sizeof(rows)));
     rocshmem_barrier_all();
-#if !GDA_GPU_COMPILER
     if (in_kernel)
-        run(&run_errand, 1, 8, &(struct errand){args, transfer});
-#endif
-    if (!in_kernel)
-        transfer(args);
+        run(&typed_transfers, 1, 8, &args);
+    else
+        transfer_chosen_type(args, true);
     rocshmem_barrier_all();
     REQUIRE_OK(gda_memcpy(rows, words, sizeof(rows)));
     REQUIRE(rows[1][0], 2 * 3);
@@ -233,23 +228,47 @@ static void try_transfers(void (*transfer)(struct cells), size_t size, uint64_t 
     }
 }
 
-#define TRY_TRANSFERS(name, type, kind)                                                            \
-    try_transfers(transfer_##name, sizeof(type), words, in_kernel);
+#define TRY_TRANSFERS(name, type, kind) try_transfers(turn++, sizeof(type), words, in_kernel);
 
 static void transfers_of_every_type(void)
 {
     uint64_t *words = (uint64_t *)allocate(sizeof(uint64_t) * ROWS * ROW);
 
-    for (int in_kernel = 0; in_kernel <= !GDA_GPU_COMPILER; in_kernel++) {
+    for (int in_kernel = 0; in_kernel < 2; in_kernel++) {
+        int turn = 0;
+
         GDA_ROC_TYPES(TRY_TRANSFERS)
     }
     rocshmem_free(words);
 }
 
+#define CHECK_ARITHMETIC(name, type, kind) ARITHMETIC(name, type, CHECK);
+#define CHECK_BITWISE(name, type, kind) BITWISE(name, type, CHECK);
+
+GDA_KERNEL(typed_atomics, struct cells, args)
+{
+    uint64_t *cell = args.words;
+    int pe = args.job.right;
+
+    GDA_ARITHMETIC_TYPES(CHECK_ARITHMETIC)
+    GDA_BITWISE_TYPES(CHECK_BITWISE)
+    FLOATING(float, CHECK);
+    FLOATING(double, CHECK);
+}
+
+static void atomics_of_every_type(void)
+{
+    struct cells args = {job, (uint64_t *)allocate(4096), 0};
+
+    run(&typed_atomics, 1, 1, &args);
+    rocshmem_free(args.words);
+}
+
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {CASE(waits_of_every_type), CASE(waits_for_peers),
-                                             CASE(transfers_of_every_type)};
+                                             CASE(transfers_of_every_type),
+                                             CASE(atomics_of_every_type)};
 
     return RUN_CASES(cases);
 }
