@@ -254,6 +254,23 @@ TEST(an_owned_queue_touches_no_shared_word)
     assert_int_equal(qp.ringers, 0);
 }
 
+/* Deep queues have more words than the scan loads at once. Slots past the gap are marked too. */
+TEST(the_scan_finds_a_gap_anywhere_in_any_depth)
+{
+    uint64_t words[1024 / 64];
+
+    for (unsigned depth = 64; depth <= 1024; depth *= 4)
+        for (uint32_t from = UINT32_MAX - 3 * depth; from >= 3 * depth; from += 61)
+            for (unsigned gap = 0; gap <= depth; gap++) {
+                gda_qp deep = {.depth = depth, .marks = words, .reserved = from};
+
+                gda_seed_queue(&deep, words);
+                for (unsigned i = 0; i < depth; i++)
+                    words[(from + i) % depth / 64] ^= (uint64_t)(i != gap) << (from + i) % 64;
+                assert_int_equal(gda_count_marked(&deep, from), gap);
+            }
+}
+
 TEST(a_batch_is_split_to_fit)
 {
     assert_int_equal(gda_lanes_that_fit(UINT64_MAX, 1, 64), UINT64_MAX);
@@ -273,6 +290,7 @@ int main(void)
         cmocka_unit_test(an_error_completion_is_recorded_once),
         cmocka_unit_test(the_fence_flag_lasts_while_earlier_fetches_are_out),
         cmocka_unit_test(an_owned_queue_touches_no_shared_word),
+        cmocka_unit_test(the_scan_finds_a_gap_anywhere_in_any_depth),
         cmocka_unit_test(a_batch_is_split_to_fit),
     };
 
