@@ -36,10 +36,9 @@ greets "$inner/bin/gdashmem-run" "$user/build/hello"
 configure+=(-DFETCHCONTENT_FULLY_DISCONNECTED=ON)
 builds "${configure[@]}" -DGDASHMEM_TESTS=ON
 builds cmake --build "$user/build" --target hwtest-tiny
-# Not teams: the cpu device shares a registered buffer only for a LOCAL provider.
-builds ctest --test-dir "$inner" --output-on-failure -R '\.tiny\.2$' -E '^teams'
+builds ctest --test-dir "$inner" --output-on-failure -R '\.tiny\.2$'
 programs=("$root"/hwtest/*.c)
-said err " 0 tests failed out of $((${#programs[@]} - 1))$"
+said err " 0 tests failed out of ${#programs[@]}$"
 expect 0 env ROCSHMEM_PROVIDER=tiny ROCSHMEM_DEBUG_LEVEL=info "$inner/bin/gdashmem-run" -n 2 "$user/build/hello"
 said err 'tiny'
 

@@ -68,7 +68,8 @@ struct gda_queue_set {
 #define GDA_DECLARE_POINTER(result, name, parameters, arguments) result(*name) parameters;
 
 struct gda_provider_ops {
-    unsigned abi; /* GDA_DEVICE_ABI */
+    unsigned abi;    /* GDA_DEVICE_ABI */
+    bool maps_peers; /* it calls gda_device.share. A LOCAL provider need not say so */
 
     /* Says what it would use, or fails with the reason. It keeps nothing. */
     gda_status (*probe)(const struct gda_provider_env *env, char *found, size_t size);
