@@ -8,6 +8,8 @@ source "$(dirname "$0")/lib.sh"
 install_missing git clang-format-19 clang-tidy-19 shellcheck
 files=("$@")
 (($#)) || mapfile -t files < <(git ls-files)
+# Outside a checkout git names nothing, and nothing would be checked.
+((${#files[@]})) || mapfile -t files < <(find . -name 'build*' -prune -o -type f -printf '%P\n')
 matching() { printf '%s\n' "${files[@]}" | { grep -E "$1" || true; }; }
 
 matching '\.(c|h|cpp|hpp)$' | xargs -r clang-format-19 --dry-run -Werror
