@@ -36,6 +36,17 @@ struct step {
     char *to, *from;
 };
 
+#define NUMERIC_REDUCTIONS(X, name, type)                                                          \
+    X(name##_sum, type, GDA_REDUCE_SUM)                                                            \
+    X(name##_max, type, GDA_REDUCE_MAX)                                                            \
+    X(name##_min, type, GDA_REDUCE_MIN)                                                            \
+    X(name##_prod, type, GDA_REDUCE_PROD)
+
+#define BITWISE_REDUCTIONS(X, name, type)                                                          \
+    X(name##_and, type, GDA_REDUCE_AND)                                                            \
+    X(name##_or, type, GDA_REDUCE_OR)                                                              \
+    X(name##_xor, type, GDA_REDUCE_XOR)
+
 #define WITH(type) ctx, team, (type *)step.to, (const type *)step.from, step.count
 
 #define CALL_COPIES(type, broadcast, fcollect, alltoall, wave, wg)                                 \
@@ -63,19 +74,14 @@ struct step {
 
 #define CALL_ANY(name, type, kind)                                                                 \
     case TYPE_##name:                                                                              \
-        CALL_REDUCTION(name##_sum, type, GDA_REDUCE_SUM)                                           \
-        CALL_REDUCTION(name##_max, type, GDA_REDUCE_MAX)                                           \
-        CALL_REDUCTION(name##_min, type, GDA_REDUCE_MIN)                                           \
-        CALL_REDUCTION(name##_prod, type, GDA_REDUCE_PROD)                                         \
+        NUMERIC_REDUCTIONS(CALL_REDUCTION, name, type)                                             \
         if (step.routine >= REDUCE)                                                                \
             break;                                                                                 \
         CALL_COPIES(type, name##_broadcast, name##_fcollect, name##_alltoall, _wave, _wg)
 
 #define CALL_BITWISE(name, type, kind)                                                             \
     case TYPE_##name:                                                                              \
-        CALL_REDUCTION(name##_and, type, GDA_REDUCE_AND)                                           \
-        CALL_REDUCTION(name##_or, type, GDA_REDUCE_OR)                                             \
-        CALL_REDUCTION(name##_xor, type, GDA_REDUCE_XOR)                                           \
+        BITWISE_REDUCTIONS(CALL_REDUCTION, name, type)                                             \
         break;
 
 /* On the host a wave or a work-group is the calling thread. */
@@ -103,10 +109,7 @@ GDA_SHARED_FN int call(rocshmem_ctx_t ctx, rocshmem_team_t team, struct step ste
 
 #define CALL_UNSCOPED_ANY(name, type, kind)                                                        \
     case TYPE_##name:                                                                              \
-        CALL_UNSCOPED_REDUCTION(name##_sum, type, GDA_REDUCE_SUM)                                  \
-        CALL_UNSCOPED_REDUCTION(name##_max, type, GDA_REDUCE_MAX)                                  \
-        CALL_UNSCOPED_REDUCTION(name##_min, type, GDA_REDUCE_MIN)                                  \
-        CALL_UNSCOPED_REDUCTION(name##_prod, type, GDA_REDUCE_PROD)                                \
+        NUMERIC_REDUCTIONS(CALL_UNSCOPED_REDUCTION, name, type)                                    \
         if (step.routine != BROADCAST)                                                             \
             break;                                                                                 \
         rocshmem_ctx_##name##_broadcast(WITH(type), step.root);                                    \
@@ -114,9 +117,7 @@ GDA_SHARED_FN int call(rocshmem_ctx_t ctx, rocshmem_team_t team, struct step ste
 
 #define CALL_UNSCOPED_BITWISE(name, type, kind)                                                    \
     case TYPE_##name:                                                                              \
-        CALL_UNSCOPED_REDUCTION(name##_and, type, GDA_REDUCE_AND)                                  \
-        CALL_UNSCOPED_REDUCTION(name##_or, type, GDA_REDUCE_OR)                                    \
-        CALL_UNSCOPED_REDUCTION(name##_xor, type, GDA_REDUCE_XOR)                                  \
+        BITWISE_REDUCTIONS(CALL_UNSCOPED_REDUCTION, name, type)                                    \
         break;
 
 /* The host's names that have no scope, where there is one. A group's reduction goes to a stream. */
