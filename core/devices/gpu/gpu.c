@@ -357,13 +357,12 @@ static gda_status set_up(struct gpu *gpu, int index)
 
 static gda_status count_gpus(int *count)
 {
-    gda_status status;
+    int listed = 0;
+    gda_status status = CALL(GetDeviceCount, &listed);
 
-    *count = 0;
-    status = CALL(GetDeviceCount, count);
-    if (status == GDA_OK && *count)
+    *count = status == GDA_OK ? listed : 0;
+    if (*count)
         return GDA_OK;
-    *count = 0;
     return gda_fail(GDA_ERR_DEVICE, "no " GPU_NAME " GPU is usable: %s. " GPU_REMEDY,
                     status == GDA_OK ? "the runtime lists none" : gda_last_error());
 }

@@ -150,7 +150,7 @@ GDA_FN gda_status gda_op_team_sync(const gda_ctx *ctx, const uint64_t *team, gda
 
     if (!me.near)
         return gda_sync_any_team(ctx, team, scope);
-    me.near = true;
+    me.near = true; /* as a constant, it removes the way through the queues */
     return gda_run_barrier(&me, team, scope);
 }
 

@@ -204,7 +204,7 @@ GDA_FN int gda_brief_collective(const gda_ctx *ctx, const uint64_t *team, gda_pa
     gda_status status;
 
     x.me = gda_member_of(ctx, team);
-    x.me.near = true;
+    x.me.near = true; /* as a constant, it removes the way through the queues */
     x.scope = scope;
     x.how = how;
     x.root = pattern == GDA_BROADCAST ? root : -1;
