@@ -20,6 +20,7 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/conventions.cmake)
+include(cmake/toolkits.cmake)
 include(cmake/gpu.cmake)
 include(cmake/providers.cmake)
 

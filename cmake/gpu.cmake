@@ -1,5 +1,5 @@
-# Finds the GPU compilers, and compiles C sources as HIP or CUDA with them. CMake's own support for
-# these languages cannot use Debian's HIP, nor two HIP compilers in one build.
+# Compiles C sources as HIP or CUDA. CMake's own support for these languages cannot use Debian's HIP,
+# nor two HIP compilers in one build.
 #
 # Each toolchain T in GDASHMEM_TOOLCHAINS has a command GDASHMEM_COMPILE_T and a target gdashmem_T
 # for its runtime. GDASHMEM_DEVICES holds those that are devices: all but hip-gfx942.
@@ -8,14 +8,7 @@ set(GDASHMEM_DEVICES cpu)
 set(GDASHMEM_TOOLCHAINS cpu)
 set(gpu_flags -std=c++17 -O3 -I${PROJECT_SOURCE_DIR}/include -I${GDASHMEM_GENERATED_DIR})
 
-find_program(GDASHMEM_NVCC nvcc PATHS ENV CUDA_PATH /usr/local/cuda PATH_SUFFIXES bin)
-if(GDASHMEM_CUDA AND GDASHMEM_NVCC)
-  file(REAL_PATH ${GDASHMEM_NVCC} cuda_root)
-  cmake_path(SET cuda_root NORMALIZE ${cuda_root}/../..)
-  find_path(GDASHMEM_CUDA_INCLUDE cuda_runtime_api.h HINTS ${cuda_root}/include)
-  find_library(GDASHMEM_CUDART cudart_static HINTS ${cuda_root}/lib64 ${cuda_root}/lib)
-endif()
-if(GDASHMEM_CUDA AND GDASHMEM_CUDA_INCLUDE AND GDASHMEM_CUDART)
+if(GDASHMEM_CUDA_FOUND)
   list(APPEND GDASHMEM_DEVICES cuda)
   set(GDASHMEM_COMPILE_cuda ${GDASHMEM_NVCC} -x cu ${gpu_flags} -Xcompiler=-fPIC,-Wall,-Wextra
     ${GDASHMEM_CUDA_FLAGS})
@@ -31,14 +24,9 @@ if(GDASHMEM_CUDA AND GDASHMEM_CUDA_INCLUDE AND GDASHMEM_CUDART)
   target_include_directories(gdashmem_cuda SYSTEM INTERFACE ${GDASHMEM_CUDA_INCLUDE})
   target_link_libraries(gdashmem_cuda INTERFACE ${GDASHMEM_CUDART} stdc++ rt Threads::Threads
     ${CMAKE_DL_LIBS})
-else()
-  gdashmem_note_left_out("the cuda device" "it needs nvcc, the CUDA runtime and GDASHMEM_CUDA=ON")
 endif()
 
-find_program(GDASHMEM_HIPCC hipcc PATHS ENV ROCM_PATH /opt/rocm PATH_SUFFIXES bin)
-find_path(GDASHMEM_HIP_INCLUDE hip/hip_version.h PATHS ENV ROCM_PATH /opt/rocm PATH_SUFFIXES include)
-find_library(GDASHMEM_AMDHIP amdhip64 PATHS ENV ROCM_PATH /opt/rocm PATH_SUFFIXES lib)
-if(GDASHMEM_HIP AND GDASHMEM_HIPCC AND GDASHMEM_HIP_INCLUDE AND GDASHMEM_AMDHIP)
+if(GDASHMEM_HIP_FOUND)
   list(APPEND GDASHMEM_DEVICES hip)
   file(STRINGS ${GDASHMEM_HIP_INCLUDE}/hip/hip_version.h hip_major REGEX "HIP_VERSION_MAJOR [0-9]")
   string(REGEX MATCH "[0-9]+" hip_major "${hip_major}")
@@ -66,8 +54,6 @@ if(GDASHMEM_HIP AND GDASHMEM_HIPCC AND GDASHMEM_HIP_INCLUDE AND GDASHMEM_AMDHIP)
   elseif(hip_major LESS 6 AND GDASHMEM_TESTS)
     gdashmem_note_left_out("the tests for gfx942" "they need ROCm 6, or clang-19")
   endif()
-else()
-  gdashmem_note_left_out("the hip device" "it needs hipcc, the HIP runtime and GDASHMEM_HIP=ON")
 endif()
 list(APPEND GDASHMEM_TOOLCHAINS ${GDASHMEM_DEVICES})
 list(REMOVE_DUPLICATES GDASHMEM_TOOLCHAINS)
