@@ -29,7 +29,7 @@ chmod +x "$scratch/shell"
 export OMPI_MCA_oob_tcp_if_include=wire OMPI_MCA_btl=self,tcp OMPI_MCA_btl_tcp_if_include=wire
 unset FI_TCP_IFACE
 mpirun=("${openmpi[@]}" --mca plm_rsh_agent "$scratch/shell" --host '192.0.2.1:2,192.0.2.2:2' -n 4)
-job=("$build/hwtest/cluster/job-cpu" providers all_greet_all one_word)
+job=("$build/hwtest/cluster/job-cpu" providers all_greet_all all_signal_all one_word)
 
 said_mixed() {
     said out "^PE 0 of 4: ipc ipc $1 $1$"

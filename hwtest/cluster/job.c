@@ -8,6 +8,7 @@
 enum {
     TICKETS_EACH = 4 * 64,
     MANY_GROUPS = 65536,
+    LETTER_WORDS = 80,
 };
 
 struct work {
@@ -60,6 +61,42 @@ static void all_greet_all(void)
     run(&greet, 1, 4, &args);
     for (int pe = 0; pe < job.n_pes; pe++)
         REQUIRE(read_word(&args.table[pe]), stamp(pe, (uint64_t)job.me));
+}
+
+/* A PE has a letter from each PE by each API, and after those the source of its own. */
+GDA_FN uint64_t *letter(struct work args, int pe, bool verb)
+{
+    return args.table + (size_t)(2 * pe + verb) * LETTER_WORDS;
+}
+
+GDA_KERNEL(send_letters, struct work, args)
+{
+    uint64_t *source = letter(args, args.job.n_pes, false);
+    gda_qp *qp = NULL;
+
+    source[gda_thread_id()] = stamp(args.job.me, gda_thread_id());
+    for (int pe = 0; pe < args.job.n_pes; pe++) {
+        rocshmem_uint64_put_signal_wg(letter(args, args.job.me, false), source, LETTER_WORDS,
+                                      args.word, 1, ROCSHMEM_SIGNAL_ADD, pe);
+        CHECK_OK(gda_get_qp(args.job.ctx, pe, 0, &qp));
+        CHECK_OK(gda_write_signal(qp, letter(args, args.job.me, true), source,
+                                  sizeof(*source) * LETTER_WORDS, args.word, 1, GDA_SIGNAL_ADD,
+                                  GDA_GROUP));
+    }
+}
+
+/* Among hosts, a neighbour's data is stored directly, but its signal takes the network. */
+static void all_signal_all(void)
+{
+    struct work args = begin((2 * (size_t)job.n_pes + 1) * LETTER_WORDS);
+
+    REQUIRE_OK(gda_launch(&send_letters, gda_grid(1, LETTER_WORDS), &args));
+    await_kernels();
+    rocshmem_uint64_wait_until(args.word, ROCSHMEM_CMP_GE, 2 * (uint64_t)job.n_pes);
+    for (int i = 0; i < 2 * job.n_pes * LETTER_WORDS; i++)
+        REQUIRE(read_word(&args.table[i]), stamp(i / LETTER_WORDS / 2, (uint64_t)i % LETTER_WORDS));
+    rocshmem_barrier_all();
+    REQUIRE(read_word(args.word), 2 * (uint64_t)job.n_pes);
 }
 
 GDA_FN void draw_ticket(struct work args)
@@ -270,7 +307,7 @@ int main(int argc, char **argv)
         CASE(providers),      CASE(all_greet_all), CASE(one_word),
         CASE(many_groups),    CASE(full_device),   CASE(memory),
         CASE(exit_with_0),    CASE(exit_with_7),   CASE(signals_stay_the_programs),
-        CASE(outlive_a_peer), CASE(counters),
+        CASE(outlive_a_peer), CASE(counters),      CASE(all_signal_all),
     };
 
     return RUN_CASES(cases);
