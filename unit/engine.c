@@ -244,18 +244,16 @@ TEST(the_fence_flag_lasts_while_earlier_fetches_are_out)
         assert_int_equal(!!(nic.ring[slot].flags & GDA_WR_FENCE), fenced[slot]);
 }
 
-TEST(a_post_that_waits_for_room_is_fenced_only_if_the_fetch_is_still_out)
+TEST(a_post_that_waits_for_room_is_fenced_while_the_fetch_is_out)
 {
-    for (uint64_t completed = 1; completed <= 2; completed++) {
-        start_at(0);
-        post(GDA_WR_WRITE);
-        post(GDA_WR_READ);
-        publish(reserve_and_fill(DEPTH - 2));
-        gda_fence_qp(&qp);
-        nic.completed = completed;
-        assert_int_equal(post(GDA_WR_WRITE), GDA_OK);
-        assert_int_equal(!!(nic.ring[0].flags & GDA_WR_FENCE), completed < 2);
-    }
+    start_at(0);
+    post(GDA_WR_WRITE);
+    post(GDA_WR_READ);
+    publish(reserve_and_fill(DEPTH - 2));
+    gda_fence_qp(&qp);
+    nic.completed = 1;
+    assert_int_equal(post(GDA_WR_WRITE), GDA_OK);
+    assert_true(nic.ring[0].flags & GDA_WR_FENCE);
 }
 
 TEST(an_owned_queue_touches_no_shared_word)
@@ -303,7 +301,7 @@ int main(void)
         cmocka_unit_test(a_full_queue_waits_and_then_fails_for_good),
         cmocka_unit_test(an_error_completion_is_recorded_once),
         cmocka_unit_test(the_fence_flag_lasts_while_earlier_fetches_are_out),
-        cmocka_unit_test(a_post_that_waits_for_room_is_fenced_only_if_the_fetch_is_still_out),
+        cmocka_unit_test(a_post_that_waits_for_room_is_fenced_while_the_fetch_is_out),
         cmocka_unit_test(an_owned_queue_touches_no_shared_word),
         cmocka_unit_test(the_scan_finds_a_gap_anywhere_in_any_depth),
         cmocka_unit_test(a_batch_is_split_to_fit),

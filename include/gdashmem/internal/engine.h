@@ -183,7 +183,6 @@ GDA_FN gda_outcome gda_take_slots(gda_qp *qp, unsigned provider, unsigned slots,
 {
     uint64_t completed, fence_until, failure;
     uint32_t depth = qp->depth;
-    gda_outcome outcome;
 
     if (qp->owned) {
         /* What others write here only ever lets the owner go further. */
@@ -202,10 +201,7 @@ GDA_FN gda_outcome gda_take_slots(gda_qp *qp, unsigned provider, unsigned slots,
     if (GDA_LIKELY(failure || *first + slots <= completed + depth))
         return (gda_outcome)failure;
     gda_count(qp, qp->caps, GDA_COUNT_WAITS_FOR_ROOM);
-    outcome = gda_await(qp, provider, *first + slots - depth);
-    /* To keep the first answer through the wait would take registers. */
-    *fenced = gda_load(&qp->fence_until) > gda_load(&qp->completed);
-    return outcome;
+    return gda_await(qp, provider, *first + slots - depth);
 }
 
 /* The lanes of `team` reserve `total` slots together. The caller's are `count` from `offset`. */

@@ -143,9 +143,7 @@ GDA_API gda_status gda_ring_cq_db(gda_qp *qp)
 
 GDA_FN gda_status gda_scopes_status(gda_scope scope, gda_status status)
 {
-    if (scope != GDA_WAVE)
-        return status;
-    return (gda_status)gda_shuffle32(gda_wave_lanes(), (uint32_t)status, 0);
+    return scope == GDA_WAVE ? gda_leaders_status(gda_wave_lanes(), status) : status;
 }
 
 GDA_API gda_status gda_write(gda_qp *qp, void *remote, const void *local, size_t bytes,
@@ -160,8 +158,8 @@ GDA_API gda_status gda_write_signal(gda_qp *qp, void *remote, const void *local,
 {
     if (GDA_UNLIKELY((unsigned)op > GDA_SIGNAL_ADD))
         return gda_refuse(qp, GDA_ERR_INVALID, GDA_OP_SIGNAL, signal, (uint64_t)op);
-    return gda_scopes_status(scope, gda_op_put_signal(qp, remote, local, bytes, signal, value,
-                                                      op == GDA_SIGNAL_ADD, scope, GDA_AS_VERB));
+    return gda_scopes_status(scope, gda_op_write_signal(qp, remote, local, bytes, signal, value,
+                                                        op == GDA_SIGNAL_ADD, scope));
 }
 
 GDA_API gda_status gda_read(gda_qp *qp, void *local, const void *remote, size_t bytes,
