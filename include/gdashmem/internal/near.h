@@ -8,30 +8,24 @@
 #include <gdashmem/internal/address.h>
 #include <gdashmem/internal/lanes.h>
 
-GDA_FN gda_status gda_near_put(const gda_ctx *ctx, int pe, void *symmetric, const void *local,
-                               size_t bytes, gda_scope scope)
+GDA_FN gda_status gda_near_transfer(const gda_ctx *ctx, int pe, gda_opcode opcode,
+                                    const void *symmetric, void *local, size_t bytes,
+                                    gda_scope scope)
 {
+    bool reads = opcode == GDA_WR_READ;
     gda_status status;
+    void *remote;
 
     gda_sync_scope(scope);
-    status = gda_data_copy(gda_near_copy(ctx, pe, symmetric), local, bytes, gda_scope_rank(scope),
-                           gda_scope_size(scope));
-    gda_release_system();
+    if (reads)
+        gda_acquire_system();
+    remote = gda_near_copy(ctx, pe, symmetric);
+    status = gda_data_copy(reads ? local : remote, reads ? remote : local, bytes,
+                           gda_scope_rank(scope), gda_scope_size(scope));
+    if (!reads)
+        gda_release_system();
     gda_sync_scope(scope);
-    return gda_checked(gda_home_qp(ctx, pe), status, GDA_OP_PUT);
-}
-
-GDA_FN gda_status gda_near_get(const gda_ctx *ctx, int pe, void *local, const void *symmetric,
-                               size_t bytes, gda_scope scope)
-{
-    gda_status status;
-
-    gda_sync_scope(scope);
-    gda_acquire_system();
-    status = gda_data_copy(local, gda_near_copy(ctx, pe, symmetric), bytes, gda_scope_rank(scope),
-                           gda_scope_size(scope));
-    gda_sync_scope(scope);
-    return gda_checked(gda_home_qp(ctx, pe), status, GDA_OP_GET);
+    return gda_checked(gda_home_qp(ctx, pe), status, reads ? GDA_OP_GET : GDA_OP_PUT);
 }
 
 GDA_FN gda_status gda_near_put_value(const gda_ctx *ctx, int pe, void *word, uint64_t value,

@@ -132,35 +132,30 @@ GDA_API void gda_shmem_ctx_destroy(gda_shmem_ctx handle, gda_scope scope)
         gda_shmem_refuse(ctx, GDA_OP_CONTEXT);
 }
 
-GDA_FN gda_manner gda_manner_of(bool blocking)
+GDA_FN void gda_shmem_transfer(gda_shmem_ctx handle, gda_opcode opcode, const void *symmetric,
+                               void *local, size_t bytes, int pe, gda_scope scope, bool blocking)
 {
-    return blocking ? GDA_BLOCKING : GDA_NON_BLOCKING;
+    const gda_ctx *ctx = gda_shmem_context(handle, gda_operation_of(opcode));
+
+    if (!gda_shmem_find_pe(handle, ctx, &pe, gda_operation_of(opcode)) || !bytes)
+        return;
+    gda_shmem_check(ctx,
+                    gda_are_near(ctx, pe, symmetric, bytes)
+                        ? gda_near_transfer(ctx, pe, opcode, symmetric, local, bytes, scope)
+                        : gda_op_transfer(gda_home_qp(ctx, pe), opcode, symmetric, local, bytes,
+                                          scope, blocking ? GDA_BLOCKING : GDA_NON_BLOCKING));
 }
 
 GDA_API void gda_shmem_put(gda_shmem_ctx handle, void *to, const void *from, size_t bytes, int pe,
                            gda_scope scope, bool blocking)
 {
-    const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_PUT);
-
-    if (!gda_shmem_find_pe(handle, ctx, &pe, GDA_OP_PUT) || !bytes)
-        return;
-    gda_shmem_check(ctx, gda_are_near(ctx, pe, to, bytes)
-                             ? gda_near_put(ctx, pe, to, from, bytes, scope)
-                             : gda_op_put(gda_home_qp(ctx, pe), to, from, bytes, scope,
-                                          gda_manner_of(blocking)));
+    gda_shmem_transfer(handle, GDA_WR_WRITE, to, (void *)from, bytes, pe, scope, blocking);
 }
 
 GDA_API void gda_shmem_get(gda_shmem_ctx handle, void *to, const void *from, size_t bytes, int pe,
                            gda_scope scope, bool blocking)
 {
-    const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_GET);
-
-    if (!gda_shmem_find_pe(handle, ctx, &pe, GDA_OP_GET) || !bytes)
-        return;
-    gda_shmem_check(ctx, gda_are_near(ctx, pe, from, bytes)
-                             ? gda_near_get(ctx, pe, to, from, bytes, scope)
-                             : gda_op_get(gda_home_qp(ctx, pe), to, from, bytes, scope,
-                                          gda_manner_of(blocking)));
+    gda_shmem_transfer(handle, GDA_WR_READ, from, to, bytes, pe, scope, blocking);
 }
 
 GDA_API void gda_shmem_put_signal(gda_shmem_ctx handle, void *to, const void *from, size_t bytes,
