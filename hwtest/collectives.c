@@ -356,17 +356,14 @@ static struct trial trial_of(int type, int count, unsigned which, unsigned scope
     return trial;
 }
 
-/* A large job takes every third routine of each type, starting at another for the next type. */
 static void every_type(void)
 {
     for (int type = 0; type < TYPES; type++) {
-        unsigned which = job.n_pes <= 2 ? (unsigned)EVERY_ROUTINE : 0x49249u << type % 3;
-        struct trial trial = trial_of(type, 5 + type, which, WAVE | GROUP);
+        struct trial trial = trial_of(type, 5 + type, EVERY_ROUTINE, WAVE | GROUP);
 
         trial.skew = (size_t)type % 2;
         try_out(trial);
         trial.on_host = trial.unscoped = true;
-        trial.which = job.n_pes <= 2 ? which : 1u << (REDUCE + type % 4);
         try_out(trial);
     }
 }
@@ -396,7 +393,8 @@ static void sizes(void)
 static void in_place_and_unregistered(void)
 {
     for (int i = 0; i < 8; i++) {
-        struct trial trial = trial_of(TYPE_int, i & 1 ? 20000 / job.n_pes : 9, EACH_PATTERN, GROUP);
+        int count = i & 1 ? 20000 / job.n_pes : 9;
+        struct trial trial = trial_of(TYPE_int, count, EACH_PATTERN, WAVE | GROUP);
 
         trial.in_place = i & 2;
         trial.unregistered = !trial.in_place;
