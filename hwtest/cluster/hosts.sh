@@ -18,6 +18,13 @@ for host in '1' '2 -netns far'; do
 done
 hostname near
 
+# libfabric ignores a link until the kernel marks it as running, about a second later.
+is_running() { [[ $(ip "$@" -brief link) =~ wire[^\ ]*\ +UP ]]; }
+until is_running && is_running -netns far; do
+    ((SECONDS < 30)) || fail "the link between the hosts did not come up"
+    sleep 0.05
+done
+
 # It stands in for ssh.
 cat >"$scratch/shell" <<'END'
 #!/bin/sh
@@ -45,6 +52,9 @@ said_mixed ro
 # PMIx alone, and so libfabric.
 expect 0 "${mpirun[@]}" env -u OMPI_COMM_WORLD_RANK "${job[@]}"
 said_mixed ro
+
+expect 1 "${mpirun[@]}" env -u OMPI_COMM_WORLD_RANK FI_TCP_IFACE=lo "${job[@]}"
+said err 'ro: .*libfabric offers only loopback, but the job spans hosts.*FI_TCP_IFACE'
 
 # gdashmem-run only sets the simulator up.
 for nic in "$(dirname "$0")"/../../sim/*/; do

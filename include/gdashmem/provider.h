@@ -40,8 +40,9 @@ struct gda_provider_env {
     const struct gda_settings *settings;
     const struct gda_device *device;
     struct gda_mpi_group mpi;
-    const struct sockaddr
-        *bootstrap_address; /* at which the other PEs reached this one; null in probe */
+
+    /* Where the other PEs reach this one. Loopback if that will do for all; null in probe. */
+    const struct sockaddr *bootstrap_address;
 };
 
 struct gda_memory {

@@ -61,6 +61,27 @@ static bool is_same_host(const struct sockaddr *a, const struct sockaddr *b)
                               &((const struct sockaddr_in6 *)b)->sin6_addr);
 }
 
+static bool is_loopback(const struct sockaddr *address)
+{
+    if (address->sa_family == AF_INET)
+        return ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr) >> IN_CLASSA_NSHIFT ==
+               IN_LOOPBACKNET;
+    return IN6_IS_ADDR_LOOPBACK(&((const struct sockaddr_in6 *)address)->sin6_addr);
+}
+
+/* libfabric falls back to loopback in silence. Every connection to another host would then fail. */
+static gda_status check_reach(const struct fi_info *info, const struct gda_provider_env *env)
+{
+    bool is_ip = info->addr_format == FI_SOCKADDR_IN || info->addr_format == FI_SOCKADDR_IN6;
+
+    if (!is_ip || !info->src_addr || !is_loopback(info->src_addr) ||
+        is_loopback(env->bootstrap_address))
+        return GDA_OK;
+    return gda_fail(GDA_ERR_UNSUPPORTED,
+                    "libfabric offers only loopback, but the job spans hosts. Unset FI_TCP_IFACE, "
+                    "or name an interface that `ip link` shows in state UP");
+}
+
 /*
  * Higher is better, and libfabric's own order breaks ties. TCP takes the interface on which the
  * PEs have met, which is loopback in a job on one host.
@@ -200,6 +221,8 @@ static gda_status open_fabric(const struct gda_provider_env *env, void *packets,
     carrier->env = env;
     carrier->peers = calloc((size_t)env->n_pes, sizeof(*carrier->peers));
     status = carrier->peers ? find_fabric(env, &carrier->info) : gda_out_of_memory();
+    if (status == GDA_OK)
+        status = check_reach(carrier->info, env);
     if (status == GDA_OK)
         status = open_endpoint(carrier);
     if (status == GDA_OK)
