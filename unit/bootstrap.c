@@ -73,7 +73,7 @@ static int call_with(const union gda_endpoint *listener, const void *data, size_
 {
     int fd;
 
-    assert_true(gda_is_loopback(listener));
+    assert_true(gda_is_loopback(&listener->any));
     fd = gda_connect(listener, gda_deadline_in(PATIENCE_NS));
     assert_true(fd >= 0);
     gda_send_all(fd, data, bytes, gda_deadline_in(PATIENCE_NS));

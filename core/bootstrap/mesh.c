@@ -154,7 +154,7 @@ static gda_status introduce(struct gda_mesh *mesh, const struct gda_job_id *job,
                             struct gda_welcome *welcome)
 {
     gda_status status =
-        gda_is_loopback(&job->rendezvous) ? GDA_OK : visit(mesh, job, false, welcome);
+        gda_is_loopback(&job->rendezvous.any) ? GDA_OK : visit(mesh, job, false, welcome);
 
     if (status == GDA_OK)
         status = visit(mesh, job, true, welcome);

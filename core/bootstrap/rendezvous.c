@@ -50,8 +50,8 @@ static void adjourn(struct gda_rendezvous *rendezvous, gda_status status)
 
     welcome.on_one_host = status == GDA_OK;
     for (int pe = 1; pe < n_pes && welcome.on_one_host; pe++)
-        welcome.on_one_host = gda_same_address(&rendezvous->arrivals[0]->hello.listener,
-                                               &rendezvous->arrivals[pe]->hello.listener);
+        welcome.on_one_host = gda_same_address(&rendezvous->arrivals[0]->hello.listener.any,
+                                               &rendezvous->arrivals[pe]->hello.listener.any);
     for (int pe = 0; pe < n_pes && status == GDA_OK; pe++) {
         for (int round = 0; 1 << round < n_pes; round++)
             welcome.partners[round] =

@@ -28,22 +28,6 @@ union gda_endpoint gda_loopback_endpoint(void)
     return endpoint;
 }
 
-bool gda_is_loopback(const union gda_endpoint *endpoint)
-{
-    if (endpoint->any.sa_family == AF_INET)
-        return ntohl(endpoint->v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
-    return IN6_IS_ADDR_LOOPBACK(&endpoint->v6.sin6_addr);
-}
-
-bool gda_same_address(const union gda_endpoint *a, const union gda_endpoint *b)
-{
-    if (a->any.sa_family != b->any.sa_family)
-        return false;
-    if (a->any.sa_family == AF_INET)
-        return a->v4.sin_addr.s_addr == b->v4.sin_addr.s_addr;
-    return IN6_ARE_ADDR_EQUAL(&a->v6.sin6_addr, &b->v6.sin6_addr);
-}
-
 /* Higher is better, and 0 is unusable. Container bridges exist on many hosts with one address. */
 static int rate_interface(const struct ifaddrs *interface, const struct gda_settings *settings)
 {

@@ -2,6 +2,8 @@
 #ifndef CORE_BOOTSTRAP_SOCKET_H
 #define CORE_BOOTSTRAP_SOCKET_H
 
+#include "address.h"
+
 #include <gdashmem/settings.h>
 #include <netinet/in.h>
 
@@ -16,9 +18,6 @@ enum {
 };
 
 union gda_endpoint gda_loopback_endpoint(void);
-
-bool gda_is_loopback(const union gda_endpoint *endpoint);
-bool gda_same_address(const union gda_endpoint *a, const union gda_endpoint *b); /* ports aside */
 
 /* The address at which other hosts can reach this one, by the BOOTSTRAP_SOCKET settings. */
 gda_status gda_find_own_endpoint(const struct gda_settings *settings, union gda_endpoint *endpoint);

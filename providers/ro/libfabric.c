@@ -1,7 +1,7 @@
 /* The libfabric carrier: tagged messages on one reliable, connectionless endpoint. */
+#include "../../core/bootstrap/address.h"
 #include "carrier.h"
 
-#include <netinet/in.h>
 #include <rdma/fi_cm.h>
 #include <rdma/fi_domain.h>
 #include <rdma/fi_endpoint.h>
@@ -50,32 +50,13 @@ static bool is_named(const struct fi_info *info, const char *provider)
     return strcspn(name, ";") == strlen(provider) && !strncmp(name, provider, strlen(provider));
 }
 
-static bool is_same_host(const struct sockaddr *a, const struct sockaddr *b)
-{
-    if (!a || !b || a->sa_family != b->sa_family)
-        return false;
-    if (a->sa_family == AF_INET)
-        return ((const struct sockaddr_in *)a)->sin_addr.s_addr ==
-               ((const struct sockaddr_in *)b)->sin_addr.s_addr;
-    return IN6_ARE_ADDR_EQUAL(&((const struct sockaddr_in6 *)a)->sin6_addr,
-                              &((const struct sockaddr_in6 *)b)->sin6_addr);
-}
-
-static bool is_loopback(const struct sockaddr *address)
-{
-    if (address->sa_family == AF_INET)
-        return ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr) >> IN_CLASSA_NSHIFT ==
-               IN_LOOPBACKNET;
-    return IN6_IS_ADDR_LOOPBACK(&((const struct sockaddr_in6 *)address)->sin6_addr);
-}
-
 /* libfabric falls back to loopback in silence. Every connection to another host would then fail. */
 static gda_status check_reach(const struct fi_info *info, const struct gda_provider_env *env)
 {
     bool is_ip = info->addr_format == FI_SOCKADDR_IN || info->addr_format == FI_SOCKADDR_IN6;
 
-    if (!is_ip || !info->src_addr || !is_loopback(info->src_addr) ||
-        is_loopback(env->bootstrap_address))
+    if (!is_ip || !info->src_addr || !gda_is_loopback(info->src_addr) ||
+        gda_is_loopback(env->bootstrap_address))
         return GDA_OK;
     return gda_fail(GDA_ERR_UNSUPPORTED,
                     "libfabric offers only loopback, but the job spans hosts. Unset FI_TCP_IFACE, "
@@ -91,7 +72,7 @@ static int rate(const struct fi_info *info, const struct gda_provider_env *env)
     if (info->ep_attr->max_msg_size < 1 << 20)
         return 0;
     if (is_named(info, "tcp") || is_named(info, "net"))
-        return is_same_host(info->src_addr, env->bootstrap_address) ? 3 : 2;
+        return gda_same_address(info->src_addr, env->bootstrap_address) ? 3 : 2;
     return is_named(info, "udp") || is_named(info, "sockets") || is_named(info, "shm") ? 1 : 4;
 }
 
