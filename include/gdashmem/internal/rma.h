@@ -144,18 +144,6 @@ GDA_FN gda_status gda_op_transfer(gda_qp *qp, gda_opcode opcode, const void *sym
     return gda_post_transfer(qp, opcode, remote, local, (uint32_t)bytes, scope, manner);
 }
 
-GDA_FN gda_status gda_op_put(gda_qp *qp, void *symmetric, const void *local, size_t bytes,
-                             gda_scope scope, gda_manner manner)
-{
-    return gda_op_transfer(qp, GDA_WR_WRITE, symmetric, (void *)local, bytes, scope, manner);
-}
-
-GDA_FN gda_status gda_op_get(gda_qp *qp, void *local, const void *symmetric, size_t bytes,
-                             gda_scope scope, gda_manner manner)
-{
-    return gda_op_transfer(qp, GDA_WR_READ, symmetric, local, bytes, scope, manner);
-}
-
 /* One word of 1, 2, 4 or 8 bytes. As a coarse operation it is a bare store, with no fence. */
 GDA_FN gda_status gda_op_put_value(gda_qp *qp, void *symmetric, uint64_t value, unsigned bytes,
                                    gda_operation operation)

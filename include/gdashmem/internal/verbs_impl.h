@@ -149,7 +149,8 @@ GDA_FN gda_status gda_scopes_status(gda_scope scope, gda_status status)
 GDA_API gda_status gda_write(gda_qp *qp, void *remote, const void *local, size_t bytes,
                              gda_scope scope)
 {
-    return gda_scopes_status(scope, gda_op_put(qp, remote, local, bytes, scope, GDA_AS_VERB));
+    return gda_scopes_status(
+        scope, gda_op_transfer(qp, GDA_WR_WRITE, remote, (void *)local, bytes, scope, GDA_AS_VERB));
 }
 
 GDA_API gda_status gda_write_signal(gda_qp *qp, void *remote, const void *local, size_t bytes,
@@ -165,7 +166,8 @@ GDA_API gda_status gda_write_signal(gda_qp *qp, void *remote, const void *local,
 GDA_API gda_status gda_read(gda_qp *qp, void *local, const void *remote, size_t bytes,
                             gda_scope scope)
 {
-    return gda_scopes_status(scope, gda_op_get(qp, local, remote, bytes, scope, GDA_AS_VERB));
+    return gda_scopes_status(
+        scope, gda_op_transfer(qp, GDA_WR_READ, remote, local, bytes, scope, GDA_AS_VERB));
 }
 
 GDA_API gda_status gda_atomic_add(gda_qp *qp, void *remote, unsigned bytes, uint64_t add)
