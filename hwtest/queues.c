@@ -1,87 +1,10 @@
 /* The queue engine, through the verbs. It is meant to run with queues of the least depth too. */
-#include "harness.h"
-
-enum {
-    GROUPS = 4,
-    GROUP_SIZE = 128,
-    THREADS = GROUPS * GROUP_SIZE,
-    ROUNDS = 3,
-    WORDS = THREADS * ROUNDS,
-};
-
-struct traffic {
-    struct job job;
-    uint64_t *from; /* stamp(me, i) */
-    uint64_t *to;   /* zeroed */
-    uint64_t *flags;
-    uint64_t amount;
-};
-
-static struct traffic begin(void)
-{
-    static uint64_t stamps[WORDS];
-    struct traffic args = {job, (uint64_t *)allocate(sizeof(stamps)),
-                           (uint64_t *)allocate(sizeof(stamps)),
-                           (uint64_t *)allocate(8 * (size_t)THREADS), 0};
-
-    for (unsigned i = 0; i < WORDS; i++)
-        stamps[i] = stamp(job.me, i);
-    REQUIRE_OK(gda_memcpy(args.from, stamps, sizeof(stamps)));
-    return args;
-}
-
-/* `sender` gives the PE whose stamp a word must hold, or -1 for a word that stays zero. */
-static void end(struct traffic args, int (*sender)(unsigned word))
-{
-    static uint64_t words[WORDS];
-
-    REQUIRE_OK(gda_memcpy(words, args.to, sizeof(words)));
-    for (unsigned i = 0; i < WORDS; i++)
-        REQUIRE(words[i], sender(i) < 0 ? 0 : stamp(sender(i), i));
-    rocshmem_free(args.flags);
-    rocshmem_free(args.to);
-    rocshmem_free(args.from);
-}
-
-static int left_pe(unsigned word)
-{
-    (void)word;
-    return job.left;
-}
+#include "traffic.h"
 
 static int nobody(unsigned word)
 {
     (void)word;
     return -1;
-}
-
-GDA_FN gda_qp *queue_to(struct traffic args, int pe, unsigned index)
-{
-    gda_qp *qp;
-
-    CHECK_OK(gda_get_qp(args.job.ctx, pe, index % gda_qp_count(args.job.ctx), &qp));
-    return qp;
-}
-
-GDA_FN struct gda_send_wr request(gda_opcode opcode, void *remote, void *local, size_t bytes)
-{
-    struct gda_send_wr wr = GDA_ZERO;
-
-    wr.opcode = opcode;
-    wr.remote = remote;
-    wr.local = local;
-    wr.bytes = bytes;
-    return wr;
-}
-
-/* Sets a zeroed word. On mlx5 this is the WQE that takes several slots. */
-GDA_FN struct gda_send_wr masked_set(uint64_t *remote, uint64_t value)
-{
-    struct gda_send_wr wr = request(GDA_WR_MASKED_COMPARE_SWAP, remote, NULL, 8);
-
-    wr.operand = value;
-    wr.mask = wr.compare_mask = ~(uint64_t)0;
-    return wr;
 }
 
 /* The check goes through another queue, which nothing but the quiet orders after the write. */
@@ -306,45 +229,6 @@ static void order_holds_across_waves(void)
     end(args, left_pe);
 }
 
-/* The queue changes hands at odd positions, on both kinds of lap. */
-GDA_KERNEL(own_and_share, struct traffic, args)
-{
-    gda_qp *qp = queue_to(args, args.job.right, 0);
-    const size_t owned = 45, shared = 83;
-
-    for (size_t first = 0; first < WORDS; first += owned + shared) {
-        size_t word = first + owned + gda_thread_id();
-
-        if (gda_wave_id() == 1) {
-            if (gda_lane_id() == 0)
-                CHECK_OK(gda_own_qp(qp));
-            for (size_t i = 0; i < owned; i += 9) {
-                gda_sync_wave();
-                if (gda_lane_id() == i / 9)
-                    CHECK_OK(
-                        gda_write(qp, &args.to[first + i], &args.from[first + i], 8, GDA_THREAD));
-                gda_sync_wave();
-                CHECK_OK(gda_write(qp, &args.to[first + i + 1], &args.from[first + i + 1], 64,
-                                   GDA_WAVE));
-            }
-            if (gda_lane_id() == 0)
-                CHECK_OK(gda_share_qp(qp));
-        }
-        gda_sync_group();
-        if (gda_thread_id() < shared)
-            CHECK_OK(gda_write(qp, &args.to[word], &args.from[word], 8, GDA_THREAD));
-        gda_sync_group();
-    }
-}
-
-static void owned_queues(void)
-{
-    struct traffic args = begin();
-
-    run(&own_and_share, 1, GROUP_SIZE, &args);
-    end(args, left_pe);
-}
-
 GDA_KERNEL(fetch_by_request, struct traffic, args)
 {
     gda_qp *qp = queue_to(args, args.job.right, 0);
@@ -506,7 +390,6 @@ int main(int argc, char **argv)
         CASE(reserve_fill_and_ring),
         CASE(posts_publish_out_of_order),
         CASE(order_holds_across_waves),
-        CASE(owned_queues),
         CASE(fetched_results),
         CASE(counters_wrap),
         CASE(contexts),

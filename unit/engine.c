@@ -14,6 +14,7 @@ static uint64_t noted_xor(uint64_t *word, uint64_t bits)
 
 #define gda_fetch_xor noted_xor
 #include <gdashmem/internal/ordering.h>
+#include <gdashmem/internal/owner.h>
 #include <pthread.h>
 #include <sched.h>
 
@@ -244,26 +245,75 @@ TEST(the_fence_flag_lasts_while_earlier_fetches_are_out)
         assert_int_equal(!!(nic.ring[slot].flags & GDA_WR_FENCE), fenced[slot]);
 }
 
-TEST(a_post_that_waits_for_room_is_fenced_while_the_fetch_is_out)
+TEST(a_post_that_waits_for_room_is_fenced_only_if_the_fetch_is_still_out)
 {
-    start_at(0);
-    post(GDA_WR_WRITE);
-    post(GDA_WR_READ);
-    publish(reserve_and_fill(DEPTH - 2));
-    gda_fence_qp(&qp);
-    nic.completed = 1;
-    assert_int_equal(post(GDA_WR_WRITE), GDA_OK);
-    assert_true(nic.ring[0].flags & GDA_WR_FENCE);
+    for (uint64_t completed = 1; completed <= 2; completed++) {
+        start_at(0);
+        post(GDA_WR_WRITE);
+        post(GDA_WR_READ);
+        publish(reserve_and_fill(DEPTH - 2));
+        gda_fence_qp(&qp);
+        nic.completed = completed;
+        assert_int_equal(post(GDA_WR_WRITE), GDA_OK);
+        assert_int_equal(!!(nic.ring[0].flags & GDA_WR_FENCE), completed < 2);
+    }
 }
 
-TEST(an_owned_queue_touches_no_shared_word)
+static bool post_as_owner(unsigned slots, unsigned holdings)
+{
+    struct gda_reservation reservation;
+
+    if (!gda_owner_reserve(&qp, &qp, GDA_NO_TEAM, true, 1, 0, slots, slots, &reservation))
+        return false;
+    while (reservation.next < reservation.end)
+        gda_engine_fill(&reservation, &qp, 0, (struct gda_wqe){0});
+    gda_owner_publish(&reservation, &qp, 0, holdings);
+    return true;
+}
+
+TEST(an_owner_leaves_the_queue_as_the_engine_would)
+{
+    for (unsigned slots = 1; slots <= DEPTH; slots++) {
+        start_at(UINT32_MAX - 3 * DEPTH);
+        for (unsigned posts = 0; posts < 3 * DEPTH; posts++) {
+            gda_qp engine = qp;
+            uint64_t engine_marks[DEPTH / 64];
+
+            engine.marks = engine_marks;
+            memcpy(engine_marks, marks, sizeof(marks));
+            gda_mark(&engine, (uint32_t)qp.reserved, slots, false);
+            marked_word_count = 0;
+
+            assert_true(post_as_owner(slots, 0));
+            assert_int_equal(marked_word_count, 0);
+            assert_memory_equal(marks, engine_marks, sizeof(marks));
+            assert_int_equal(qp.reserved, engine.reserved + slots);
+            assert_int_equal(qp.ringers, gda_ringers(qp.reserved, 0, 0));
+            assert_int_equal(nic.rung, qp.reserved);
+            qp.completed = nic.completed = nic.rung;
+        }
+    }
+}
+
+TEST(an_owner_leaves_a_full_or_failed_queue_to_the_engine)
 {
     start_at(0);
-    qp.owned = true;
-    publish(reserve_and_fill(4));
-    assert_int_equal(nic.rung, 4);
-    assert_int_equal(marked_word_count, 0);
-    assert_int_equal(qp.ringers, 0);
+    assert_true(post_as_owner(DEPTH - 1, 0));
+    assert_false(post_as_owner(2, 0));
+    qp.failure = GDA_ERR_TIMEOUT;
+    assert_false(post_as_owner(1, 0));
+    assert_int_equal(qp.reserved, DEPTH - 1);
+}
+
+TEST(an_owner_heeds_a_fence_after_its_fetch)
+{
+    start_at(0);
+    assert_true(post_as_owner(1, GDA_HOLDS_FETCH));
+    assert_true(post_as_owner(1, 0));
+    gda_fence_qp(&qp);
+    assert_true(post_as_owner(1, 0));
+    assert_false(nic.ring[1].flags & GDA_WR_FENCE);
+    assert_true(nic.ring[2].flags & GDA_WR_FENCE);
 }
 
 /* Deep queues have more words than the scan loads at once. Slots past the gap are marked too. */
@@ -301,8 +351,10 @@ int main(void)
         cmocka_unit_test(a_full_queue_waits_and_then_fails_for_good),
         cmocka_unit_test(an_error_completion_is_recorded_once),
         cmocka_unit_test(the_fence_flag_lasts_while_earlier_fetches_are_out),
-        cmocka_unit_test(a_post_that_waits_for_room_is_fenced_while_the_fetch_is_out),
-        cmocka_unit_test(an_owned_queue_touches_no_shared_word),
+        cmocka_unit_test(a_post_that_waits_for_room_is_fenced_only_if_the_fetch_is_still_out),
+        cmocka_unit_test(an_owner_leaves_the_queue_as_the_engine_would),
+        cmocka_unit_test(an_owner_leaves_a_full_or_failed_queue_to_the_engine),
+        cmocka_unit_test(an_owner_heeds_a_fence_after_its_fetch),
         cmocka_unit_test(the_scan_finds_a_gap_anywhere_in_any_depth),
         cmocka_unit_test(a_batch_is_split_to_fit),
     };

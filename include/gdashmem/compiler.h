@@ -52,7 +52,7 @@
  * GDA_EXPORT     a host function of libgdashmem
  * GDA_FN         device code, always inlined
  * GDA_COLD       device code kept out of line, so that its caller stays small. A GPU adds
- *                the registers of nested calls, so one of these calls no other but to fail
+ *                the registers of nested calls, so one of these holds few when it calls another
  * GDA_SHARED_FN  inline code for both the host and kernels
  * GDA_API        a call for both: inline in a GPU pass, otherwise exported by libgdashmem
  * GDA_CONSTANT   a constant that both can read

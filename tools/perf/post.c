@@ -45,7 +45,6 @@ struct run {
     struct rig *rig;
     char *heap, *bnxt_cqs;
     unsigned provider, qps, threads, rounds;
-    bool owned;
     uint64_t wqes; /* that it posts in all */
 };
 
@@ -85,22 +84,40 @@ GDA_FN void play_bnxt(struct run run, unsigned queue)
     }
 }
 
+/* The last work-group plays the NIC, and the others may have spare threads. */
+GDA_FN bool is_poster(struct run run)
+{
+    if (gda_group_id() < gda_group_count() - 1)
+        return gda_thread_id() < run.threads;
+    if (gda_thread_id() < run.qps && run.provider == GDA_PROVIDER_mlx5)
+        play_mlx5(run, gda_thread_id());
+    else if (gda_thread_id() < run.qps)
+        play_bnxt(run, gda_thread_id());
+    return false;
+}
+
+GDA_FN char *message_of(struct run run, gda_scope scope)
+{
+    unsigned message = scope == GDA_THREAD ? gda_thread_id() : gda_thread_id() - gda_lane_id();
+
+    return run.heap + BYTES * (1 + (size_t)gda_group_id() * run.threads + message);
+}
+
+GDA_FN void finish(struct run run, gda_status status)
+{
+    if (status != GDA_OK)
+        gda_fetch_add(&run.rig->failures, 1);
+    gda_fetch_add(&run.rig->finished, 1);
+}
+
 GDA_FN void post(struct run run, gda_scope scope, bool signal)
 {
-    unsigned groups = gda_group_count() - 1;
-    unsigned message = scope == GDA_THREAD ? gda_thread_id() : gda_thread_id() - gda_lane_id();
-    char *at = run.heap + BYTES * (1 + (size_t)gda_group_id() * run.threads + message);
+    char *at = message_of(run, scope);
     unsigned index = gda_group_id() % run.qps;
     gda_status status = GDA_OK;
     gda_qp *qp;
 
-    if (gda_group_id() == groups && gda_thread_id() < run.qps) {
-        if (run.provider == GDA_PROVIDER_mlx5)
-            play_mlx5(run, gda_thread_id());
-        else
-            play_bnxt(run, gda_thread_id());
-    }
-    if (gda_group_id() == groups || gda_thread_id() >= run.threads)
+    if (!is_poster(run))
         return;
     for (unsigned round = 0; round < run.rounds && status == GDA_OK; round++) {
         status = gda_get_qp(&run.rig->ctx, PEER, index, &qp);
@@ -110,9 +127,7 @@ GDA_FN void post(struct run run, gda_scope scope, bool signal)
         else if (status == GDA_OK)
             status = gda_write(qp, at, at, BYTES, scope);
     }
-    if (status != GDA_OK)
-        gda_fetch_add(&run.rig->failures, 1);
-    gda_fetch_add(&run.rig->finished, 1);
+    finish(run, status);
 }
 
 GDA_KERNEL(put_thread, struct run, run)
@@ -128,6 +143,23 @@ GDA_KERNEL(put_wave, struct run, run)
 GDA_KERNEL(put_signal_wave, struct run, run)
 {
     post(run, GDA_WAVE, true);
+}
+
+/* An owner finds its queue once. */
+GDA_KERNEL(put_thread_owned, struct run, run)
+{
+    char *at = message_of(run, GDA_THREAD);
+    gda_qp *qp;
+    gda_status status = gda_get_qp(&run.rig->ctx, PEER, 0, &qp);
+
+    if (status == GDA_OK && gda_global_id() == 0)
+        status = gda_own_qp(qp);
+    gda_sync_group();
+    if (!is_poster(run))
+        return;
+    for (unsigned round = 0; round < run.rounds && status == GDA_OK; round++)
+        status = gda_write(qp, at, at, BYTES, GDA_THREAD);
+    finish(run, status);
 }
 
 GDA_KERNEL(measure_wave, struct run, run)
@@ -175,7 +207,6 @@ static void lay_out_queue(const struct run *run, gda_qp *qp, unsigned i)
     qp->depth = DEPTH;
     qp->max_message = GDA_MAX_MESSAGE;
     qp->marks = run->rig->marks[i].words;
-    qp->owned = run->owned;
     qp->pe = PEER;
     qp->index = i;
     qp->sink = (uintptr_t)run->heap + 128;
@@ -234,7 +265,6 @@ static void check_rung(const void *argument)
 struct shape {
     const struct gda_kernel *kernel;
     unsigned groups, threads, qps, rounds;
-    bool owned;
 };
 
 static void measure(struct run run, struct shape shape, unsigned wave_size)
@@ -248,14 +278,13 @@ static void measure(struct run run, struct shape shape, unsigned wave_size)
 
     run.qps = shape.qps;
     run.threads = shape.threads;
-    run.owned = shape.owned;
     run.rounds = GDA_GPU_COMPILER ? shape.rounds : 1 + shape.rounds / 200; /* fibers are slower */
-    messages =
-        (uint64_t)shape.groups * run.rounds * run.threads / (kernel == &put_thread ? 1 : wave_size);
+    messages = (uint64_t)shape.groups * run.rounds * run.threads /
+               (kernel == &put_wave || kernel == &put_signal_wave ? wave_size : 1);
     run.wqes = messages * (kernel == &put_signal_wave ? 2 : 1);
     timed.launch.cooperative = true;
-    print_row("%s%s%s,%u,%u,%u,%.2f,%d", run.provider == GDA_PROVIDER_bnxt ? "bnxt_" : "",
-              kernel->name, run.owned ? "_owned" : "", shape.groups, run.threads, run.qps,
+    print_row("%s%s,%u,%u,%u,%.2f,%d", run.provider == GDA_PROVIDER_bnxt ? "bnxt_" : "",
+              kernel->name, shape.groups, run.threads, run.qps,
               (double)messages / median_microseconds(timed),
               kernel->registers ? kernel->registers() : 0);
 }
@@ -263,11 +292,11 @@ static void measure(struct run run, struct shape shape, unsigned wave_size)
 void measure_posting(void)
 {
     static const struct shape shapes[] = {
-        {&put_thread, 1, 1, 1, 4000, false},  {&put_thread, 1, 32, 1, 4000, false},
-        {&put_thread, 64, 256, 2, 20, false}, {&put_thread, 64, 256, 64, 200, false},
-        {&put_wave, 64, 256, 2, 50, false},   {&put_wave, 64, 256, 8, 100, false},
-        {&put_wave, 64, 256, 64, 500, false}, {&put_signal_wave, 64, 256, 8, 100, false},
-        {&put_thread, 1, 1, 1, 4000, true},   {&put_thread, 1, 32, 1, 4000, true},
+        {&put_thread, 1, 1, 1, 4000},       {&put_thread, 1, 32, 1, 4000},
+        {&put_thread, 64, 256, 2, 20},      {&put_thread, 64, 256, 64, 200},
+        {&put_wave, 64, 256, 2, 50},        {&put_wave, 64, 256, 8, 100},
+        {&put_wave, 64, 256, 64, 500},      {&put_signal_wave, 64, 256, 8, 100},
+        {&put_thread_owned, 1, 1, 1, 4000}, {&put_thread_owned, 1, 32, 1, 4000},
     };
     bool mlx5 = !chosen.nic || strcasecmp(chosen.nic, "mlx5") == 0;
     bool bnxt = !chosen.nic || strcasecmp(chosen.nic, "bnxt") == 0;

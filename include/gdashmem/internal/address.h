@@ -91,8 +91,12 @@ GDA_FN struct gda_span gda_search_regions(const gda_qp *qp, const void *address,
             break;
         }
         if (region->symmetric) {
-            span = view->windows[(i * GDA_PATHS + qp->path) * view->n_pes + qp->pe];
-            span.address += (uintptr_t)address - region->base;
+            const struct gda_span *window =
+                &view->windows[(i * GDA_PATHS + qp->path) * view->n_pes + qp->pe];
+
+            /* Copied whole, each byte of its padding would take a register. */
+            span.address = window->address + ((uintptr_t)address - region->base);
+            span.key = window->key;
             break;
         }
     }

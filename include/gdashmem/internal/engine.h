@@ -21,6 +21,7 @@
 enum {
     GDA_HOLDS_FETCH = 1 << 2,    /* a read or an atomic */
     GDA_HOLDS_LONG_WQE = 1 << 3, /* a request of several slots */
+    GDA_BY_OWNER = 1 << 4,       /* see owner.h */
 };
 
 /* While counting is off this is a test of a word that the caller has loaded anyway. */
@@ -138,41 +139,36 @@ GDA_FN void gda_leave_ringers(gda_qp *qp, uint64_t joined, uint64_t rung, bool b
 GDA_FN gda_outcome gda_announce(gda_qp *qp, const gda_qp *fixed, unsigned provider, uint64_t from,
                                 unsigned count, unsigned holdings, uint64_t ringers)
 {
-    bool owned = fixed->owned, backlog = false;
+    bool backlog = false;
 
-    if (!owned) {
-        gda_mark(fixed, (uint32_t)from, count, holdings & GDA_HOLDS_LONG_WQE);
+    gda_mark(fixed, (uint32_t)from, count, holdings & GDA_HOLDS_LONG_WQE);
 
-        /* A lone caller need not scan: all before it is rung, and nothing waits behind it. */
-        if (ringers != gda_ringers(from, ringers & GDA_RINGERS_TURN, 0) ||
-            gda_compare_swap(&qp->ringers, ringers, ringers + 1) != ringers) {
-            gda_outcome outcome;
-            uint32_t reserved;
+    /* A lone caller need not scan: all before it is rung, and nothing waits behind it. */
+    if (ringers != gda_ringers(from, ringers & GDA_RINGERS_TURN, 0) ||
+        gda_compare_swap(&qp->ringers, ringers, ringers + 1) != ringers) {
+        gda_outcome outcome;
+        uint32_t reserved;
 
-            gda_release_device();
-            outcome = gda_join_ringers(qp, &ringers);
-            if (outcome != GDA_OK)
-                return outcome == GDA_AGAIN ? (gda_outcome)GDA_OK : outcome;
-            gda_acquire_counters();
-            reserved = (uint32_t)gda_load(&qp->reserved);
-            from = gda_ringers_rung(ringers, from);
-            count = gda_count_marked(fixed, (uint32_t)from);
-            backlog = reserved - (uint32_t)from > count;
-            if (count && !(fixed->caps & GDA_CAP_DEVICE_MEMORY))
-                gda_release_to_nic(false);
-        }
-        if (!(fixed->caps & GDA_CAP_BLIND_RINGER))
-            gda_acquire_device();
+        gda_release_device();
+        outcome = gda_join_ringers(qp, &ringers);
+        if (outcome != GDA_OK)
+            return outcome == GDA_AGAIN ? (gda_outcome)GDA_OK : outcome;
+        gda_acquire_counters();
+        reserved = (uint32_t)gda_load(&qp->reserved);
+        from = gda_ringers_rung(ringers, from);
+        count = gda_count_marked(fixed, (uint32_t)from);
+        backlog = reserved - (uint32_t)from > count;
+        if (count && !(fixed->caps & GDA_CAP_DEVICE_MEMORY))
+            gda_release_to_nic(false);
     }
+    if (!(fixed->caps & GDA_CAP_BLIND_RINGER))
+        gda_acquire_device();
     if (count) {
         gda_count(qp, fixed->caps, GDA_COUNT_DOORBELLS);
         gda_provider_call(provider, ring_sq_db, fixed, from, from + count);
-    }
-    if (owned)
-        return GDA_OK;
-    /* The next ringer's doorbell must not overtake this one. */
-    if (count)
+        /* The next ringer's doorbell must not overtake this one. */
         gda_release_to_nic(fixed->caps & GDA_CAP_DEVICE_MEMORY);
+    }
     gda_leave_ringers(qp, ringers, from + count, backlog);
     return GDA_OK;
 }
@@ -183,25 +179,29 @@ GDA_FN gda_outcome gda_take_slots(gda_qp *qp, unsigned provider, unsigned slots,
 {
     uint64_t completed, fence_until, failure;
     uint32_t depth = qp->depth;
+    gda_outcome outcome;
 
-    if (qp->owned) {
-        /* What others write here only ever lets the owner go further. */
-        completed = gda_load_cached(&qp->completed);
-        fence_until = gda_load_cached(&qp->fence_until);
-        failure = gda_load_cached(&qp->failure);
-        *first = gda_load_cached(&qp->reserved);
-        gda_store_cached(&qp->reserved, *first + slots);
-    } else {
-        *first = gda_fetch_add(&qp->reserved, slots);
-        completed = gda_load(&qp->completed);
-        fence_until = gda_load(&qp->fence_until);
-        failure = gda_load(&qp->failure);
-    }
+    *first = gda_fetch_add(&qp->reserved, slots);
+    completed = gda_load(&qp->completed);
+    fence_until = gda_load(&qp->fence_until);
+    failure = gda_load(&qp->failure);
     *fenced = fence_until > completed;
     if (GDA_LIKELY(failure || *first + slots <= completed + depth))
         return (gda_outcome)failure;
     gda_count(qp, qp->caps, GDA_COUNT_WAITS_FOR_ROOM);
-    return gda_await(qp, provider, *first + slots - depth);
+    outcome = gda_await(qp, provider, *first + slots - depth);
+    /* To keep the first answer through the wait would take registers. */
+    *fenced = gda_load(&qp->fence_until) > gda_load(&qp->completed);
+    return outcome;
+}
+
+GDA_FN struct gda_reservation gda_reservation_of(gda_qp *qp, gda_lanes team, uint64_t first,
+                                                 unsigned offset, unsigned count, unsigned total,
+                                                 unsigned flags)
+{
+    struct gda_reservation reservation = {qp, team, offset, offset + count, first, total, flags};
+
+    return reservation;
 }
 
 /* The lanes of `team` reserve `total` slots together. The caller's are `count` from `offset`. */
@@ -219,13 +219,8 @@ GDA_FN gda_outcome gda_engine_reserve(gda_qp *qp, unsigned provider, gda_lanes t
     news = gda_from_leader(team, (outcome ? outcome : first) << 2 | (uint64_t)fenced << 1 |
                                      (outcome != GDA_OK));
 
-    reservation->qp = qp;
-    reservation->team = team;
-    reservation->first = news >> 2;
-    reservation->total = total;
-    reservation->next = offset;
-    reservation->end = offset + count;
-    reservation->flags = news & 2 ? GDA_WR_FENCE : 0;
+    *reservation =
+        gda_reservation_of(qp, team, news >> 2, offset, count, total, news & 2 ? GDA_WR_FENCE : 0);
     return news & 1 ? (gda_outcome)(news >> 2) : (gda_outcome)GDA_OK;
 }
 
@@ -256,7 +251,7 @@ GDA_FN gda_outcome gda_engine_publish(const struct gda_reservation *reservation,
     uint64_t ringers;
 
     /* The fence hides the latency of these two. */
-    ringers = fixed->owned ? 0 : gda_load(&qp->ringers);
+    ringers = gda_load(&qp->ringers);
     if (holdings & GDA_HOLDS_FETCH && gda_leads(reservation->team))
         gda_fetch_max(&qp->last_fetch, reservation->first + reservation->total);
     gda_release_to_nic(fixed->caps & GDA_CAP_DEVICE_MEMORY);
@@ -266,6 +261,12 @@ GDA_FN gda_outcome gda_engine_publish(const struct gda_reservation *reservation,
                                holdings, ringers);
     gda_sync_team(reservation->team);
     return gda_from_leader32(reservation->team, outcome);
+}
+
+/* Equal for lanes that can share a reservation. A queue's alignment leaves 7 bits free. */
+GDA_FN uint64_t gda_team_key(const gda_qp *qp, unsigned holdings, unsigned slots)
+{
+    return (uintptr_t)qp | holdings << 2 | slots;
 }
 
 /* The first lanes of `team` whose requests, of up to 4 slots each, fit in any queue together. */
@@ -313,9 +314,8 @@ GDA_FN gda_outcome gda_post_wqes(gda_qp *qp, unsigned provider, const struct gda
     if (alone)
         return gda_post_as_team(qp, provider, GDA_NO_TEAM, wqe, data, slots, holdings, index);
 
-    /* A queue is aligned to 128 bytes, which leaves room in the key. */
     *index = 0;
-    for (turns = gda_form_teams((uintptr_t)qp | holdings << 2 | slots); gda_next_turn(&turns);) {
+    for (turns = gda_form_teams(gda_team_key(qp, holdings, slots)); gda_next_turn(&turns);) {
         for (gda_lanes rest = turns.mine ? turns.team : 0; rest;) {
             gda_lanes team = gda_lanes_that_fit(rest, slots, qp->depth);
 
@@ -327,6 +327,12 @@ GDA_FN gda_outcome gda_post_wqes(gda_qp *qp, unsigned provider, const struct gda
         }
     }
     return outcome;
+}
+
+/* Coarse operations bypass the queue, so where they exist nothing may be left behind in it. */
+GDA_FN bool gda_must_wait(unsigned provider)
+{
+    return gda_provider_has(provider, write);
 }
 
 GDA_FN bool gda_needs_flush(const gda_qp *qp)

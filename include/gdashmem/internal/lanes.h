@@ -44,11 +44,6 @@ GDA_FN uint64_t gda_from_leader(gda_lanes team, uint64_t value)
     return team ? gda_shuffle(team, value, gda_lowest_bit(team)) : value;
 }
 
-GDA_FN gda_status gda_leaders_status(gda_lanes lanes, gda_status status)
-{
-    return (gda_status)gda_from_leader32(lanes, (uint32_t)status);
-}
-
 /* The status of the first lane that failed, if any did. */
 GDA_FN gda_status gda_common_status(gda_lanes lanes, gda_status status)
 {

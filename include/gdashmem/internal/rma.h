@@ -3,12 +3,21 @@
 #define GDASHMEM_INTERNAL_RMA_H
 
 #include <gdashmem/internal/atomics.h>
+#include <gdashmem/internal/owner.h>
 #include <gdashmem/internal/staging.h>
 
 /* Whether one request can move these bytes from where they lie. */
 GDA_FN bool gda_is_plain(const gda_qp *qp, const void *local, size_t bytes)
 {
     return gda_both(gda_in_heap(qp, local, bytes), bytes - 1 < qp->max_message);
+}
+
+GDA_FN struct gda_wqe gda_plain_wqe(const gda_qp *qp, gda_opcode opcode, struct gda_span remote,
+                                    const void *local, size_t bytes)
+{
+    struct gda_span span = {(uintptr_t)local, qp->lkey};
+
+    return gda_make_wqe(opcode, remote, span, bytes);
 }
 
 /* The usual transfer, from heap to heap. All its checks together take one branch. */
@@ -45,8 +54,7 @@ GDA_FN gda_outcome gda_post_plain(unsigned provider, gda_qp *qp, gda_opcode opco
                                   struct gda_span remote, const void *local, uint32_t bytes,
                                   bool alone, bool blocking)
 {
-    struct gda_span span = {(uintptr_t)local, qp->lkey};
-    struct gda_wqe wqe = gda_make_wqe(opcode, remote, span, bytes);
+    struct gda_wqe wqe = gda_plain_wqe(qp, opcode, remote, local, bytes);
 
     GDA_ASSUME(!gda_is_coarse(provider, opcode));
     return gda_engine_post(qp, provider, &wqe, NULL, alone, blocking, NULL);
@@ -122,9 +130,17 @@ GDA_FN gda_status gda_op_transfer(gda_qp *qp, gda_opcode opcode, const void *sym
     bool coarse = gda_is_coarse(provider, opcode);
     bool posted = gda_both(!coarse, !gda_wants_inline(opcode, bytes, blocking));
     struct gda_span remote = gda_span_in_heap(qp, symmetric);
+    bool routine = gda_both(posted, gda_is_routine(qp, symmetric, local, bytes));
+    gda_lanes owners = manner == GDA_AS_VERB ? gda_owning_lanes(qp, scope) : 0;
     gda_status status;
 
-    if (GDA_UNLIKELY(!gda_both(posted, gda_is_routine(qp, symmetric, local, bytes)))) {
+    if (owners) {
+        struct gda_wqe wqe = gda_plain_wqe(qp, opcode, remote, local, bytes);
+
+        if (gda_owner_post(qp, owners, scope, routine, &wqe, NULL, NULL))
+            return GDA_OK;
+    }
+    if (GDA_UNLIKELY(!routine)) {
         if (!bytes)
             return GDA_OK;
         status = gda_find_remote(qp, symmetric, bytes, gda_operation_of(opcode), &remote);

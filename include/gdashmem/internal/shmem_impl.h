@@ -177,7 +177,7 @@ GDA_API void gda_shmem_put_signal(gda_shmem_ctx handle, void *to, const void *fr
                                      scope);
     else
         status = gda_op_put_signal(qp, to, from, bytes, signal, value, op == GDA_SIGNAL_ADD, scope,
-                                   blocking);
+                                   blocking ? GDA_BLOCKING : GDA_NON_BLOCKING);
     gda_shmem_check(ctx, status);
 }
 

@@ -23,8 +23,7 @@ GDA_FN gda_outcome gda_post_signalled_to(unsigned provider, gda_qp *qp, struct g
                                          const void *local, uint32_t bytes, struct gda_span signal,
                                          uint64_t value, bool add, bool alone, bool blocking)
 {
-    struct gda_span span = {(uintptr_t)local, qp->lkey};
-    struct gda_wqe data = gda_make_wqe(GDA_WR_WRITE, remote, span, bytes);
+    struct gda_wqe data = gda_plain_wqe(qp, GDA_WR_WRITE, remote, local, bytes);
     struct gda_wqe flag = gda_signal_wqe(qp, signal, value, add);
 
     GDA_ASSUME(!gda_provider_has(provider, write) || !gda_provider_has(provider, atomic));
@@ -51,24 +50,20 @@ GDA_COLD gda_outcome gda_post_signalled(gda_qp *qp, struct gda_span remote, cons
 /* Follows data that was stored, and released by the caller. */
 GDA_FN gda_status gda_raise_signal(gda_qp *qp, struct gda_span signal, uint64_t value, bool add)
 {
-    unsigned provider = gda_provider_of(qp);
     struct gda_wqe wqe = gda_wqe_for_update(add ? GDA_UPDATE_ADD : GDA_UPDATE_SWAP, 8, value, 0);
     uint64_t old;
 
-    if (!gda_provider_has(provider, atomic))
-        return gda_settle(qp,
-                          gda_post_signalled(qp, signal, NULL, 0, signal, value, add, false, false),
-                          GDA_OP_SIGNAL);
     wqe.remote = signal.address;
     wqe.rkey = signal.key;
-    return gda_checked(qp, gda_provider_call(provider, atomic, &wqe, &old), GDA_OP_SIGNAL);
+    return gda_checked(qp, gda_provider_call(gda_provider_of(qp), atomic, &wqe, &old),
+                       GDA_OP_SIGNAL);
 }
 
-GDA_FN gda_status gda_copy_and_signal(gda_qp *qp, struct gda_span remote, const void *local,
-                                      size_t bytes, struct gda_span signal, uint64_t value,
-                                      bool add, gda_scope scope)
+/* Leaves the scope's first thread free to signal through `signal_qp`. */
+GDA_FN gda_status gda_copy_before_signal(gda_qp *qp, const gda_qp *signal_qp,
+                                         struct gda_span remote, const void *local, size_t bytes,
+                                         gda_scope scope)
 {
-    gda_qp *signal_qp = gda_qp_for_atomics(qp);
     gda_status status = GDA_OK;
 
     gda_sync_scope(scope);
@@ -81,68 +76,74 @@ GDA_FN gda_status gda_copy_and_signal(gda_qp *qp, struct gda_span remote, const 
     if (signal_qp != qp)
         gda_release_system();
     gda_sync_scope(scope);
-    if (gda_scope_rank(scope) == 0 && status == GDA_OK) {
+    if (gda_scope_rank(scope) == 0)
         gda_release_system();
-        status = gda_raise_signal(signal_qp, signal, value, add);
-    }
-    gda_sync_scope(scope);
     return status;
 }
 
+GDA_FN bool gda_is_routine_signal(const gda_qp *qp, const uint64_t *word)
+{
+    return gda_both(gda_in_heap(qp, word, 8), (uintptr_t)word % 8 == 0);
+}
+
+/* Data that cannot share the signal's reservation goes ahead of it. */
 GDA_FN gda_status gda_op_put_signal(gda_qp *qp, void *symmetric, const void *local, size_t bytes,
                                     uint64_t *signal_word, uint64_t value, bool add,
-                                    gda_scope scope, bool blocking)
+                                    gda_scope scope, gda_manner manner)
 {
-    struct gda_span remote = {0, 0}, signal;
-    gda_status status =
-        gda_find_remote_word(gda_qp_for_atomics(qp), signal_word, 8, GDA_OP_SIGNAL, &signal);
+    bool coarse = gda_is_coarse(gda_provider_of(qp), GDA_WR_WRITE);
+    bool routine_data = gda_both(!coarse, gda_is_routine(qp, symmetric, local, bytes));
+    bool alone = scope != GDA_THREAD, blocking = manner == GDA_BLOCKING;
+    struct gda_span remote = gda_span_in_heap(qp, symmetric);
+    struct gda_span signal = gda_span_in_heap(qp, signal_word);
+    bool routine = gda_both(routine_data, gda_is_routine_signal(qp, signal_word));
+    gda_lanes owners = manner == GDA_AS_VERB ? gda_owning_lanes(qp, scope) : 0;
+    gda_status status = GDA_OK;
 
-    if (status == GDA_OK && bytes)
-        status = gda_find_remote(qp, symmetric, bytes, GDA_OP_PUT, &remote);
-    if (status != GDA_OK)
-        return status;
-    gda_count_operation(qp, bytes, scope);
-    if (gda_is_coarse(gda_provider_of(qp), GDA_WR_WRITE))
-        return gda_copy_and_signal(qp, remote, local, bytes, signal, value, add, scope);
+    if (owners) {
+        struct gda_wqe data = gda_plain_wqe(qp, GDA_WR_WRITE, remote, local, bytes);
+        struct gda_wqe flag = gda_signal_wqe(qp, signal, value, add);
 
-    gda_sync_scope(scope);
-    if (gda_scope_rank(scope) == 0) {
-        if (bytes && !gda_is_plain(qp, local, bytes)) {
-            status = gda_post_unusual(qp, GDA_WR_WRITE, remote, (void *)local, bytes, blocking);
+        if (gda_owner_post(qp, owners, scope, routine, &flag, &data, NULL))
+            return GDA_OK;
+    }
+    if (GDA_UNLIKELY(!routine)) {
+        gda_qp *signal_qp = gda_qp_for_atomics(qp);
+
+        status = gda_find_remote_word(signal_qp, signal_word, 8, GDA_OP_SIGNAL, &signal);
+        if (status == GDA_OK && bytes)
+            status = gda_find_remote(qp, symmetric, bytes, GDA_OP_PUT, &remote);
+        if (status != GDA_OK)
+            return status;
+        gda_count_operation(qp, bytes, scope);
+        if (coarse) {
+            status = gda_copy_before_signal(qp, signal_qp, remote, local, bytes, scope);
+            qp = signal_qp;
+            bytes = 0;
+            if (gda_provider_has(gda_provider_of(qp), atomic)) {
+                if (gda_scope_rank(scope) == 0 && status == GDA_OK)
+                    status = gda_raise_signal(qp, signal, value, add);
+                gda_sync_scope(scope);
+                return status;
+            }
+        } else if (bytes && !gda_is_plain(qp, local, bytes)) {
+            gda_sync_scope(scope);
+            if (gda_scope_rank(scope) == 0)
+                status = gda_post_unusual(qp, GDA_WR_WRITE, remote, (void *)local, bytes, blocking);
             bytes = 0;
         }
-        if (status == GDA_OK)
-            status =
-                gda_settle(qp,
-                           gda_post_signalled(qp, remote, local, (uint32_t)bytes, signal, value,
-                                              add, scope != GDA_THREAD, blocking && bytes),
-                           GDA_OP_PUT);
     }
     gda_sync_scope(scope);
+    if (gda_scope_rank(scope) == 0 && status == GDA_OK)
+        status = gda_settle(qp,
+                            manner == GDA_AS_VERB
+                                ? gda_post_signalled_in_place(qp, remote, local, (uint32_t)bytes,
+                                                              signal, value, add, alone, false)
+                                : gda_post_signalled(qp, remote, local, (uint32_t)bytes, signal,
+                                                     value, add, alone, blocking && bytes),
+                            coarse ? GDA_OP_SIGNAL : GDA_OP_PUT);
+    gda_sync_scope(scope);
     return status;
-}
-
-/* The same without blocking, and inline for the usual case. */
-GDA_FN gda_status gda_op_write_signal(gda_qp *qp, void *symmetric, const void *local, size_t bytes,
-                                      uint64_t *signal_word, uint64_t value, bool add,
-                                      gda_scope scope)
-{
-    bool posted = !gda_is_coarse(gda_provider_of(qp), GDA_WR_WRITE);
-    bool routine_data = gda_both(posted, gda_is_routine(qp, symmetric, local, bytes));
-    bool routine_signal =
-        gda_both(gda_in_heap(qp, signal_word, 8), (uintptr_t)signal_word % 8 == 0);
-    gda_outcome outcome = GDA_OK;
-
-    if (GDA_UNLIKELY(!gda_both(routine_data, routine_signal)))
-        return gda_op_put_signal(qp, symmetric, local, bytes, signal_word, value, add, scope,
-                                 false);
-    gda_sync_scope(scope);
-    if (gda_scope_rank(scope) == 0)
-        outcome = gda_post_signalled_in_place(qp, gda_span_in_heap(qp, symmetric), local,
-                                              (uint32_t)bytes, gda_span_in_heap(qp, signal_word),
-                                              value, add, scope != GDA_THREAD, false);
-    gda_sync_scope(scope);
-    return gda_settle(qp, outcome, GDA_OP_PUT);
 }
 
 #endif

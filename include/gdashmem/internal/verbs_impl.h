@@ -41,14 +41,15 @@ GDA_API gda_status gda_get_qp(const gda_ctx *handle, int pe, unsigned index, gda
     const gda_ctx *ctx = gda_callers_ctx(handle);
     unsigned queue = ctx->home + index;
 
-    *qp = NULL;
-    if (GDA_UNLIKELY(!gda_is_pe(ctx, pe)))
-        return gda_refuse_pe(ctx->view, pe, GDA_OP_POST);
-    if (GDA_UNLIKELY(index >= ctx->qp_count))
-        return gda_refuse(gda_home_qp(ctx, pe), GDA_ERR_BAD_QUEUE, GDA_OP_POST, NULL, index);
     queue -= queue >= ctx->qp_count ? ctx->qp_count : 0;
     *qp = &ctx->queues[(unsigned)pe * ctx->stride + (queue < ctx->stride ? queue : 0)];
-    return GDA_OK;
+    if (GDA_LIKELY(gda_both(gda_is_pe(ctx, pe), index < ctx->qp_count)))
+        return GDA_OK;
+    *qp = NULL;
+    if (!gda_is_pe(ctx, pe))
+        return gda_record(ctx->view, gda_fault_of(GDA_ERR_BAD_PE, GDA_OP_POST, pe));
+    gda_refuse(gda_home_qp(ctx, pe), GDA_ERR_BAD_QUEUE, GDA_OP_POST, NULL, index);
+    return GDA_ERR_BAD_QUEUE;
 }
 
 GDA_API unsigned gda_qp_depth(const gda_qp *qp)
@@ -94,15 +95,10 @@ GDA_API gda_status gda_own_qp(gda_qp *qp)
 
 GDA_API gda_status gda_share_qp(gda_qp *qp)
 {
-    uint64_t reserved = gda_load(&qp->reserved);
-
     if (gda_needs_flush(qp))
         return GDA_OK;
     if (!qp->owned)
         return gda_refuse(qp, GDA_ERR_INVALID, GDA_OP_OWN, NULL, 0);
-    for (unsigned word = 0; word < qp->depth / 64; word++)
-        gda_store(&qp->marks[word], gda_seed_marks(reserved, qp->depth, word));
-    gda_store(&qp->ringers, gda_ringers(reserved, 0, 0));
     qp->owned = false;
     gda_release_to_nic(qp->caps & GDA_CAP_DEVICE_MEMORY);
     return GDA_OK;
@@ -143,7 +139,9 @@ GDA_API gda_status gda_ring_cq_db(gda_qp *qp)
 
 GDA_FN gda_status gda_scopes_status(gda_scope scope, gda_status status)
 {
-    return scope == GDA_WAVE ? gda_leaders_status(gda_wave_lanes(), status) : status;
+    if (scope != GDA_WAVE)
+        return status;
+    return (gda_status)gda_shuffle32(gda_wave_lanes(), (uint32_t)status, 0);
 }
 
 GDA_API gda_status gda_write(gda_qp *qp, void *remote, const void *local, size_t bytes,
@@ -159,8 +157,8 @@ GDA_API gda_status gda_write_signal(gda_qp *qp, void *remote, const void *local,
 {
     if (GDA_UNLIKELY((unsigned)op > GDA_SIGNAL_ADD))
         return gda_refuse(qp, GDA_ERR_INVALID, GDA_OP_SIGNAL, signal, (uint64_t)op);
-    return gda_scopes_status(scope, gda_op_write_signal(qp, remote, local, bytes, signal, value,
-                                                        op == GDA_SIGNAL_ADD, scope));
+    return gda_scopes_status(scope, gda_op_put_signal(qp, remote, local, bytes, signal, value,
+                                                      op == GDA_SIGNAL_ADD, scope, GDA_AS_VERB));
 }
 
 GDA_API gda_status gda_read(gda_qp *qp, void *local, const void *remote, size_t bytes,

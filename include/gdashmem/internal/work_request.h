@@ -69,12 +69,6 @@ GDA_FN gda_status gda_resolve(gda_qp *qp, const struct gda_send_wr *wr, struct g
     return GDA_OK;
 }
 
-/* Coarse operations bypass the queue, so where they exist nothing may be left behind in it. */
-GDA_FN bool gda_must_wait(unsigned provider)
-{
-    return gda_provider_has(provider, write);
-}
-
 GDA_API unsigned gda_wr_slots(const gda_qp *qp, const struct gda_send_wr *wr)
 {
     struct gda_wqe wqe = gda_unaddressed_wqe(wr);
@@ -106,6 +100,9 @@ GDA_API gda_status gda_reserve(gda_qp *qp, unsigned slots, struct gda_reservatio
         return gda_refuse(qp, total ? GDA_ERR_TOO_LARGE : GDA_ERR_INVALID, GDA_OP_RESERVE, NULL,
                           total);
 
+    if (qp->owned && gda_owner_reserve(qp, qp, team, true, (uintptr_t)qp, (unsigned)offset, slots,
+                                       (unsigned)total, reservation))
+        return GDA_OK;
     status = gda_settle(qp,
                         gda_engine_reserve(qp, gda_provider_of(qp), team, (unsigned)offset, slots,
                                            (unsigned)total, reservation),
@@ -146,7 +143,7 @@ GDA_API gda_status gda_ring_sq_db(struct gda_reservation *reservation, uint64_t 
     gda_qp *qp = reservation->qp;
     unsigned provider, holdings = 0;
     uint64_t end;
-    gda_status status;
+    gda_status status = GDA_OK;
 
     if (GDA_UNLIKELY(!qp))
         return GDA_ERR_INVALID;
@@ -159,7 +156,11 @@ GDA_API gda_status gda_ring_sq_db(struct gda_reservation *reservation, uint64_t 
     if (gda_ballot(reservation->team, reservation->flags & GDA_HOLDS_LONG_WQE))
         holdings |= GDA_HOLDS_LONG_WQE;
     end = reservation->first + reservation->end;
-    status = gda_settle(qp, gda_engine_publish(reservation, qp, provider, holdings), GDA_OP_POST);
+    if (reservation->flags & GDA_BY_OWNER)
+        gda_owner_publish(reservation, qp, provider, holdings);
+    else
+        status =
+            gda_settle(qp, gda_engine_publish(reservation, qp, provider, holdings), GDA_OP_POST);
     reservation->qp = NULL;
     if (index)
         *index = end;
@@ -182,11 +183,15 @@ GDA_FN gda_status gda_post_beside_queue(gda_qp *qp, struct gda_wqe wqe, void *re
 
 GDA_API gda_status gda_post_send(gda_qp *qp, const struct gda_send_wr *wr, uint64_t *index)
 {
+    gda_lanes owners = gda_owning_lanes(qp, GDA_THREAD);
     struct gda_wqe wqe;
     uint64_t end = 0;
     gda_status status = gda_resolve(qp, wr, &wqe);
+    bool queued = GDA_LIKELY(status == GDA_OK) && gda_fits_queue(qp, &wqe);
 
-    if (GDA_LIKELY(status == GDA_OK) && gda_fits_queue(qp, &wqe)) {
+    if (owners && gda_owner_post(qp, owners, GDA_THREAD, queued, &wqe, NULL, index))
+        return GDA_OK;
+    if (queued) {
         gda_count_operation(qp, wqe.bytes, GDA_THREAD);
         status = gda_settle(qp,
                             gda_engine_post(qp, gda_provider_of(qp), &wqe, NULL, false,

@@ -119,8 +119,7 @@ GDA_FN uint32_t gda_funnel_shift(uint32_t low, uint32_t high, unsigned shift)
 /* Lets the compiler use global rather than generic addressing. */
 GDA_FN unsigned long long *gda_cuda_global(const volatile void *address)
 {
-    __builtin_assume(__isGlobal((const void *)address));
-    return (unsigned long long *)address;
+    return (unsigned long long *)__cvta_global_to_generic((size_t)address);
 }
 
 GDA_FN uint64_t gda_load(const uint64_t *counter)
@@ -208,24 +207,34 @@ GDA_FN void gda_store_doorbell(uint64_t *doorbell, uint64_t value)
                  : "memory");
 }
 
+GDA_FN bool gda_cuda_never(void)
+{
+    unsigned depth;
+
+    asm volatile("mov.u32 %0, %%nctaid.z;" : "=r"(depth));
+    return !depth;
+}
+
 /*
  * One-way fences came with PTX 8.6, for Hopper. A release leaves the L1 cache alone, and an
  * acquire does not wait for stores.
  */
 #if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
-#define GDA_CUDA_FENCE(order, scope) asm volatile("fence." order "." scope ";" ::: "memory")
+#define GDA_CUDA_RELEASE "fence.release"
+#define GDA_CUDA_ACQUIRE "fence.acquire"
 #else
-#define GDA_CUDA_FENCE(order, scope) asm volatile("fence.acq_rel." scope ";" ::: "memory")
+#define GDA_CUDA_RELEASE "fence.acq_rel"
+#define GDA_CUDA_ACQUIRE "fence.acq_rel"
 #endif
 
 GDA_FN void gda_release_device(void)
 {
-    GDA_CUDA_FENCE("release", "gpu");
+    asm volatile(GDA_CUDA_RELEASE ".gpu;" ::: "memory");
 }
 
 GDA_FN void gda_acquire_device(void)
 {
-    GDA_CUDA_FENCE("acquire", "gpu");
+    asm volatile(GDA_CUDA_ACQUIRE ".gpu;" ::: "memory");
 }
 
 /* Counters bypass L1, and a warp does not load past a branch, so the cache can stay as it is. */
@@ -239,14 +248,20 @@ GDA_FN void gda_fence_system(void)
     __threadfence_system();
 }
 
+/*
+ * Predicated off, this fence still takes 0.15 us. A loop, which never repeats as no grid is empty,
+ * makes the assembler branch around it.
+ */
 GDA_FN void gda_release_system(void)
 {
-    GDA_CUDA_FENCE("release", "sys");
+    do
+        asm volatile(GDA_CUDA_RELEASE ".sys;" ::: "memory");
+    while (gda_cuda_never());
 }
 
 GDA_FN void gda_acquire_system(void)
 {
-    GDA_CUDA_FENCE("acquire", "sys");
+    asm volatile(GDA_CUDA_ACQUIRE ".sys;" ::: "memory");
 }
 
 /* A NIC reads this GPU's memory through L2, which is as far as a device-scope release goes. */

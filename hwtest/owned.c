@@ -1,0 +1,141 @@
+/* Queues that one wave owns. */
+#include "traffic.h"
+
+/* The queue changes hands at odd positions, on both kinds of lap. */
+GDA_KERNEL(own_and_share, struct traffic, args)
+{
+    gda_qp *qp = queue_to(args, args.job.right, 0);
+    const size_t owned = 45, shared = 83;
+
+    for (size_t first = 0; first < WORDS; first += owned + shared) {
+        size_t word = first + owned + gda_thread_id();
+
+        if (gda_wave_id() == 1) {
+            if (gda_lane_id() == 0)
+                CHECK_OK(gda_own_qp(qp));
+            for (size_t i = 0; i < owned; i += 9) {
+                gda_sync_wave();
+                if (gda_lane_id() == i / 9)
+                    CHECK_OK(
+                        gda_write(qp, &args.to[first + i], &args.from[first + i], 8, GDA_THREAD));
+                gda_sync_wave();
+                CHECK_OK(gda_write(qp, &args.to[first + i + 1], &args.from[first + i + 1], 64,
+                                   GDA_WAVE));
+            }
+            if (gda_lane_id() == 0)
+                CHECK_OK(gda_share_qp(qp));
+        }
+        gda_sync_group();
+        if (gda_thread_id() < shared)
+            CHECK_OK(gda_write(qp, &args.to[word], &args.from[word], 8, GDA_THREAD));
+        gda_sync_group();
+    }
+}
+
+static void queues_change_hands(void)
+{
+    struct traffic args = begin();
+
+    run(&own_and_share, 1, GROUP_SIZE, &args);
+    end(args, left_pe);
+}
+
+/* How the lanes of a wave send three words each. */
+enum way {
+    WRITE,
+    WRITE_OR_STAGE,
+    WRITE_AND_SIGNAL,
+    POST_ALIKE,
+    POST_APART,
+    STEP_BY_STEP,
+    WAYS,
+};
+
+GDA_FN struct gda_send_wr request_for(struct traffic args, size_t word, unsigned kind)
+{
+    if (kind == 0)
+        return masked_set(&args.to[word], args.from[word]);
+    return request(kind == 1 ? GDA_WR_WRITE : GDA_WR_WRITE_INLINE, &args.to[word], &args.from[word],
+                   8);
+}
+
+GDA_FN void post_word(struct traffic args, gda_qp *qp, size_t word, unsigned kind, enum way way)
+{
+    struct gda_send_wr wr = request_for(args, word, kind);
+    struct gda_reservation reservation;
+    uint64_t index;
+
+    if (way != STEP_BY_STEP) {
+        CHECK_OK(gda_post_send(qp, &wr, &index));
+    } else if (CHECK_OK(gda_reserve(qp, 1, &reservation))) {
+        CHECK_OK(gda_fill_wqe(&reservation, &wr));
+        CHECK_OK(gda_ring_sq_db(&reservation, &index));
+    }
+    gda_sync_wave();
+}
+
+GDA_FN void send_three(struct traffic args, gda_qp *qp, size_t word, enum way way)
+{
+    uint64_t unregistered[3] = {args.from[word], args.from[word + 1], args.from[word + 2]};
+    bool staged = way == WRITE_OR_STAGE && gda_lane_id() % 3 == 0;
+
+    if (way == WRITE_AND_SIGNAL) {
+        CHECK_OK(gda_write_signal(qp, &args.to[word], &args.from[word], 16, &args.to[word + 2],
+                                  args.from[word + 2], GDA_SIGNAL_SET, GDA_THREAD));
+    } else if (way < POST_ALIKE) {
+        CHECK_OK(gda_write(qp, &args.to[word], staged ? unregistered : &args.from[word], 24,
+                           GDA_THREAD));
+    } else {
+        GDA_ROLLED
+        for (unsigned i = 0; i < 3; i++)
+            post_word(args, qp, word + i,
+                      way == STEP_BY_STEP ? 1
+                      : way == POST_APART ? (gda_lane_id() + i) % 3
+                                          : i,
+                      way);
+    }
+    gda_sync_wave();
+}
+
+GDA_KERNEL(post_together, struct traffic, args)
+{
+    gda_qp *qp = queue_to(args, args.job.right, 0);
+    unsigned lane = gda_lane_id(), lanes = gda_wave_size();
+
+    if (gda_wave_id() != 0)
+        return;
+    if (lane == 0)
+        CHECK_OK(gda_own_qp(qp));
+    gda_sync_wave();
+    for (size_t round = 0; round < THREADS / lanes; round++) {
+        size_t word = 3 * (round * lanes + lane);
+
+        send_three(args, qp, word, (enum way)(round % WAYS));
+        CHECK_OK(gda_fence(args.job.ctx));
+        gda_sync_wave();
+        CHECK_OK(gda_read(qp, &args.flags[lane], &args.to[word + 2], 8, GDA_THREAD));
+        CHECK_OK(gda_quiet_qp(qp));
+        CHECK(args.flags[lane], args.from[word + 2]);
+        gda_sync_wave();
+    }
+    if (lane == 0)
+        CHECK_OK(gda_share_qp(qp));
+}
+
+static void lanes_post_together_alike_or_not(void)
+{
+    struct traffic args = begin();
+
+    run(&post_together, 1, GROUP_SIZE, &args);
+    end(args, left_pe);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct test_case cases[] = {
+        CASE(queues_change_hands),
+        CASE(lanes_post_together_alike_or_not),
+    };
+
+    return RUN_CASES(cases);
+}

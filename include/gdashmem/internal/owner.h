@@ -1,0 +1,115 @@
+/*
+ * A short cut for the wave that owns a queue. It leaves the queue as the engine would, but with
+ * plain stores. The lanes of a call take it all together or not at all. If they differ, or would
+ * have to wait, they go through the engine, which is safe however they part.
+ */
+#ifndef GDASHMEM_INTERNAL_OWNER_H
+#define GDASHMEM_INTERNAL_OWNER_H
+
+#include <gdashmem/internal/address.h>
+#include <gdashmem/internal/engine.h>
+
+/*
+ * As gda_engine_reserve, if each lane is `ready` and has the same `key`, which is not 0. Otherwise
+ * it changes nothing. The slots are marked at once, since nobody scans until the post has ended.
+ */
+GDA_FN bool gda_owner_reserve(gda_qp *qp, const gda_qp *fixed, gda_lanes team, bool ready,
+                              uint64_t key, unsigned offset, unsigned count, unsigned total,
+                              struct gda_reservation *reservation)
+{
+    /* What others write here only ever lets the owner go further. */
+    uint64_t completed = gda_load_cached(&qp->completed);
+    uint64_t fence_until = gda_load_cached(&qp->fence_until);
+    uint64_t failure = gda_load_cached(&qp->failure);
+    uint64_t first = gda_load_cached(&qp->reserved), end = first + total;
+    uint32_t mine = (uint32_t)first + offset;
+
+    ready = gda_both(gda_both(ready, !(fixed->caps & GDA_CAP_COUNTED)),
+                     gda_both(!failure, end - completed <= fixed->depth));
+    if (team)
+        ready = gda_both(ready, gda_match(team, ready ? key : 0) == team);
+    if (GDA_UNLIKELY(!ready))
+        return false;
+
+    /* Lanes that store to one word store one value. To pick a lane would cost a branch. */
+    gda_store_cached(&qp->reserved, end);
+    gda_store(&qp->ringers, gda_ringers(end, 0, 0));
+    for (unsigned done = 0; done < count; done += 64 - (mine + done) % 64) {
+        unsigned word = ((mine + done) & (fixed->depth - 1)) / 64;
+
+        gda_store(&fixed->marks[word], gda_seed_marks(end, fixed->depth, word));
+    }
+    *reservation = gda_reservation_of(qp, team, first, offset, count, total,
+                                      fence_until > completed ? GDA_WR_FENCE : 0);
+    reservation->flags |= GDA_BY_OWNER;
+    return true;
+}
+
+GDA_FN void gda_owner_publish(const struct gda_reservation *reservation, const gda_qp *fixed,
+                              unsigned provider, unsigned holdings)
+{
+    uint64_t end = reservation->first + reservation->total;
+
+    if (holdings & GDA_HOLDS_FETCH)
+        gda_store(&reservation->qp->last_fetch, end);
+    gda_release_to_nic(fixed->caps & GDA_CAP_DEVICE_MEMORY);
+    gda_sync_team(reservation->team);
+    if (gda_leads(reservation->team))
+        gda_provider_call(provider, ring_sq_db, fixed, reservation->first, end);
+    gda_sync_team(reservation->team);
+}
+
+GDA_FN bool gda_owner_post_to(unsigned provider, gda_qp *qp, gda_lanes team, bool ready,
+                              const struct gda_wqe *wqe, const struct gda_wqe *data,
+                              uint64_t *index)
+{
+    unsigned slots = gda_provider_call(provider, wqe_slots, wqe) +
+                     (data ? gda_provider_call(provider, wqe_slots, data) : 0);
+    unsigned holdings = gda_holdings(provider, wqe);
+    struct gda_reservation reservation;
+    GDA_FIXED_PART(fixed, qp);
+
+    ready = gda_both(ready, !gda_must_wait(provider));
+    if (!gda_owner_reserve(qp, fixed, team, ready, gda_team_key(qp, holdings, slots),
+                           gda_rank_among(team) * slots, slots, gda_team_size(team) * slots,
+                           &reservation))
+        return false;
+    if (index)
+        *index = reservation.first + reservation.end;
+    if (data)
+        gda_engine_fill(&reservation, fixed, provider, *data);
+    gda_engine_fill(&reservation, fixed, provider, *wqe);
+    gda_owner_publish(&reservation, fixed, provider, holdings);
+    return true;
+}
+
+GDA_FN bool gda_owner_post_as(gda_qp *qp, gda_lanes team, bool ready, const struct gda_wqe *wqe,
+                              const struct gda_wqe *data, uint64_t *index)
+{
+    GDA_RETURN_FOR_PROVIDER(gda_owner_post_to, qp, team, ready, wqe, data, index);
+}
+
+/* The callers whose queues are owned, or none. Ask before their arguments can part them. */
+GDA_FN gda_lanes gda_owning_lanes(const gda_qp *qp, gda_scope scope)
+{
+    if (scope == GDA_GROUP || !qp->owned)
+        return 0;
+    return scope == GDA_WAVE ? gda_wave_lanes() : gda_active_lanes();
+}
+
+/* Tries to post as gda_post_wqes does. All `owners` must call, whether they are `ready` or not. */
+GDA_FN bool gda_owner_post(gda_qp *qp, gda_lanes owners, gda_scope scope, bool ready,
+                           const struct gda_wqe *wqe, const struct gda_wqe *data, uint64_t *index)
+{
+    bool posted;
+
+    if (scope == GDA_THREAD)
+        return owners == gda_my_lane() ? gda_owner_post_as(qp, GDA_NO_TEAM, ready, wqe, data, index)
+                                       : gda_owner_post_as(qp, owners, ready, wqe, data, index);
+    gda_sync_lanes(owners);
+    posted = gda_lane_id() == 0 && gda_owner_post_as(qp, GDA_NO_TEAM, ready, wqe, data, index);
+    gda_sync_lanes(owners);
+    return gda_shuffle32(owners, posted, 0);
+}
+
+#endif
