@@ -54,21 +54,26 @@ GDA_FN uint64_t *gda_marks_of(const gda_qp *fixed, uint32_t slot)
     return &fixed->marks[(slot & (fixed->depth - 1)) / 64];
 }
 
-/* Flips a bit for each of `count` slots, from the last word to the first. */
+/* Flips the bits of those of `count` slots that lie in the last word. Gives how many are left. */
+GDA_FN unsigned gda_mark_last_word(const gda_qp *fixed, uint32_t from, unsigned count)
+{
+    uint32_t last = from + count - 1;
+    unsigned here = last % 64 < count ? last % 64 + 1 : count;
+    uint64_t ones = ~(uint64_t)0 >> (64 - here);
+
+    gda_fetch_xor(gda_marks_of(fixed, last), ones << (last + 1 - here) % 64);
+    return count - here;
+}
+
+/* The first step is outside the loop: in any loop a leader may yield, and so lose its wave. */
 GDA_FN void gda_mark(const gda_qp *fixed, uint32_t from, unsigned count, bool in_order)
 {
-    for (;;) {
-        uint32_t last = from + count - 1;
-        unsigned here = last % 64 < count ? last % 64 + 1 : count;
-        uint64_t ones = ~(uint64_t)0 >> (64 - here);
-
-        gda_fetch_xor(gda_marks_of(fixed, last), ones << (last + 1 - here) % 64);
-        count -= here;
-        if (GDA_LIKELY(!count))
-            return;
+    count = gda_mark_last_word(fixed, from, count);
+    while (GDA_UNLIKELY(count)) {
         /* Whoever sees the head of a long WQE must see its tail. */
         if (in_order)
             gda_release_device();
+        count = gda_mark_last_word(fixed, from, count);
     }
 }
 

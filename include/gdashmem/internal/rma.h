@@ -125,13 +125,13 @@ GDA_FN gda_status gda_copy_coarsely(gda_qp *qp, gda_opcode opcode, struct gda_sp
 GDA_FN gda_status gda_op_transfer(gda_qp *qp, gda_opcode opcode, const void *symmetric, void *local,
                                   size_t bytes, gda_scope scope, gda_manner manner)
 {
+    gda_lanes owners = manner == GDA_AS_VERB ? gda_owning_lanes(qp, scope) : 0;
     unsigned provider = gda_provider_of(qp);
     bool blocking = manner == GDA_BLOCKING;
     bool coarse = gda_is_coarse(provider, opcode);
     bool posted = gda_both(!coarse, !gda_wants_inline(opcode, bytes, blocking));
     struct gda_span remote = gda_span_in_heap(qp, symmetric);
     bool routine = gda_both(posted, gda_is_routine(qp, symmetric, local, bytes));
-    gda_lanes owners = manner == GDA_AS_VERB ? gda_owning_lanes(qp, scope) : 0;
     gda_status status;
 
     if (owners) {

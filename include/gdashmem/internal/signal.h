@@ -91,13 +91,13 @@ GDA_FN gda_status gda_op_put_signal(gda_qp *qp, void *symmetric, const void *loc
                                     uint64_t *signal_word, uint64_t value, bool add,
                                     gda_scope scope, gda_manner manner)
 {
+    gda_lanes owners = manner == GDA_AS_VERB ? gda_owning_lanes(qp, scope) : 0;
     bool coarse = gda_is_coarse(gda_provider_of(qp), GDA_WR_WRITE);
     bool routine_data = gda_both(!coarse, gda_is_routine(qp, symmetric, local, bytes));
     bool alone = scope != GDA_THREAD, blocking = manner == GDA_BLOCKING;
     struct gda_span remote = gda_span_in_heap(qp, symmetric);
     struct gda_span signal = gda_span_in_heap(qp, signal_word);
     bool routine = gda_both(routine_data, gda_is_routine_signal(qp, signal_word));
-    gda_lanes owners = manner == GDA_AS_VERB ? gda_owning_lanes(qp, scope) : 0;
     gda_status status = GDA_OK;
 
     if (owners) {

@@ -49,14 +49,22 @@ GDA_FN bool gda_lockstep(void)
     return false;
 }
 
+/* The compiler does not know that these masks hold the caller, and would test for that. */
+GDA_FN gda_lanes gda_cuda_with_caller(unsigned lanes)
+{
+    __builtin_assume(lanes != 0);
+    __builtin_assume(lanes & 1u << gda_lane_id());
+    return lanes;
+}
+
 GDA_FN gda_lanes gda_active_lanes(void)
 {
-    return __activemask();
+    return gda_cuda_with_caller(__activemask());
 }
 
 GDA_FN gda_lanes gda_match(gda_lanes lanes, uint64_t key)
 {
-    return __match_any_sync((unsigned)lanes, (unsigned long long)key);
+    return gda_cuda_with_caller(__match_any_sync((unsigned)lanes, (unsigned long long)key));
 }
 
 GDA_FN gda_lanes gda_ballot(gda_lanes lanes, bool vote)
