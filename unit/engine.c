@@ -6,13 +6,13 @@
 static uint64_t *marked_words[8];
 static unsigned marked_word_count;
 
-static uint64_t noted_xor(uint64_t *word, uint64_t bits)
+static void noted_flip(uint64_t *word, uint64_t bits)
 {
     marked_words[marked_word_count++ % 8] = word;
-    return gda_fetch_xor(word, bits);
+    gda_flip_bits(word, bits);
 }
 
-#define gda_fetch_xor noted_xor
+#define gda_flip_bits noted_flip
 #include <gdashmem/internal/ordering.h>
 #include <gdashmem/internal/owner.h>
 #include <pthread.h>

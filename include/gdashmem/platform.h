@@ -8,8 +8,8 @@
  *              gda_sync_lanes     a barrier that also orders the lanes' memory accesses
  *              gda_lockstep       true if a waiting lane stops the rest of its wave
  * Barrier      gda_sync_group
- * Counters     gda_load, gda_store, gda_fetch_add, gda_fetch_xor, gda_fetch_max, gda_swap,
- *              gda_compare_swap: relaxed, 64 bits, atomic among the threads of this device
+ * Counters     gda_load, gda_store, gda_fetch_add, gda_swap, gda_compare_swap, gda_flip_bits,
+ *              gda_raise_to: relaxed, 64 bits, atomic among the threads of this device
  *              gda_load_cached, gda_store_cached: a load may miss what other waves stored
  * NIC memory   gda_load_system, gda_store_system: relaxed, 1 to 8 bytes
  *              gda_store_16_bytes, gda_store_doorbell
@@ -42,6 +42,10 @@ typedef enum gda_update {
     GDA_UPDATE_SWAP,
     GDA_UPDATE_COMPARE_SWAP,
 } gda_update;
+
+enum {
+    GDA_BUSY_SPINS = 256, /* how many times gda_relax does nothing on a GPU */
+};
 
 #include GDA_PLATFORM_HEADER
 

@@ -112,7 +112,7 @@ GDA_FN void gda_bnxt_fill_wqe(const gda_qp *qp, uint64_t slot, const struct gda_
     gda_bnxt_encode(ring + unit * GDA_BNXT_UNIT_BYTES, wqe);
     *gda_bnxt_packets(qp, (uint32_t)slot) = packets;
     if (packets > 1)
-        gda_fetch_max(&numbering->unsure_until, slot + 1);
+        gda_raise_to(&numbering->unsure_until, slot + 1);
     gda_store_system(gda_bnxt_msn_entry(ring, wqes, (uint32_t)slot), GDA_BNXT_MSN_BYTES,
                      gda_bnxt_msn(unit, psn, packets));
 }
@@ -135,7 +135,7 @@ GDA_FN void gda_bnxt_renumber(const gda_qp *qp, uint64_t from, uint32_t count)
     if (psn - (first + count) != (uint32_t)gda_load(&numbering->skew)) {
         /* Later slots are filled only once `from` has completed, and so see the new skew. */
         gda_store(&numbering->skew, psn - (first + count));
-        gda_fetch_max(&numbering->unsure_until, from + qp->depth);
+        gda_raise_to(&numbering->unsure_until, from + qp->depth);
     }
     gda_release_to_nic(qp->caps & GDA_CAP_DEVICE_MEMORY);
 }

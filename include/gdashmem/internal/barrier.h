@@ -35,9 +35,11 @@ GDA_FN struct gda_member gda_member_of(const gda_ctx *ctx, const uint64_t *team)
     char *slot = ctx->team_slots + shape.slot * gda_team_slot_bytes(ctx->n_pes);
     struct gda_member me = {ctx, (struct gda_team_slot *)slot, shape,
                             gda_rank_of_pe(shape, ctx->my_pe), false};
+    /* Only the host's slots lie outside the heap. */
+    bool in_heap = GDA_GPU_PASS || gda_within(ctx->near.heap, ctx->near.heap_bytes, slot, 1);
 
-    me.near = gda_both(gda_both(shape.mapped, me.rank >= 0),
-                       gda_both(gda_are_near(ctx, shape.start, slot, 1),
+    me.near = gda_both(gda_both(shape.mapped, me.rank >= 0 && in_heap),
+                       gda_both(gda_is_near(ctx, shape.start),
                                 gda_is_near(ctx, gda_member_pe(&me, shape.size - 1))));
     return me;
 }

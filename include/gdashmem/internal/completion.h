@@ -58,7 +58,7 @@ GDA_FN gda_outcome gda_look(gda_qp *qp, unsigned provider, uint64_t target)
     } else {
         gda_provider_call(provider, poll_cq, qp, &progress);
         if (progress.completed > known)
-            gda_fetch_max(&qp->completed, progress.completed);
+            gda_raise_to(&qp->completed, progress.completed);
     }
     if (progress.completed >= target)
         return GDA_OK;

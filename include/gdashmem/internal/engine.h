@@ -61,7 +61,7 @@ GDA_FN unsigned gda_mark_last_word(const gda_qp *fixed, uint32_t from, unsigned 
     unsigned here = last % 64 < count ? last % 64 + 1 : count;
     uint64_t ones = ~(uint64_t)0 >> (64 - here);
 
-    gda_fetch_xor(gda_marks_of(fixed, last), ones << (last + 1 - here) % 64);
+    gda_flip_bits(gda_marks_of(fixed, last), ones << (last + 1 - here) % 64);
     return count - here;
 }
 
@@ -96,16 +96,21 @@ enum {
 GDA_FN unsigned gda_count_marked(const gda_qp *fixed, uint32_t from)
 {
     for (uint32_t slot = from; slot - from < fixed->depth;) {
-        uint64_t gaps = gda_load_gaps(fixed, slot) >> slot % 64;
-        unsigned unfinished = 1 << GDA_WORDS_IN_FLIGHT;
+        uint64_t gaps[GDA_WORDS_IN_FLIGHT], so_far = 0;
+        uint32_t next = (slot & ~63u) + 64;
 
         GDA_UNROLL
-        for (unsigned k = 1; k < GDA_WORDS_IN_FLIGHT; k++)
-            unfinished |= (unsigned)(gda_load_gaps(fixed, slot + 64 * k) != 0) << k;
+        for (unsigned k = GDA_WORDS_IN_FLIGHT; k--;)
+            gaps[k] = gda_load_gaps(fixed, slot + 64 * k);
         gda_acquire_counters();
-        if (gaps)
-            return slot - from + gda_lowest_bit(gaps);
-        slot = (slot & ~63u) + 64 * gda_lowest_bit(unfinished);
+        if (gaps[0] >> slot % 64)
+            return slot - from + gda_lowest_bit(gaps[0] >> slot % 64);
+        GDA_UNROLL
+        for (unsigned k = 1; k < GDA_WORDS_IN_FLIGHT; k++) {
+            so_far |= gaps[k];
+            next += so_far ? 0 : 64;
+        }
+        slot = next;
     }
     return fixed->depth;
 }
@@ -258,7 +263,7 @@ GDA_FN gda_outcome gda_engine_publish(const struct gda_reservation *reservation,
     /* The fence hides the latency of these two. */
     ringers = gda_load(&qp->ringers);
     if (holdings & GDA_HOLDS_FETCH && gda_leads(reservation->team))
-        gda_fetch_max(&qp->last_fetch, reservation->first + reservation->total);
+        gda_raise_to(&qp->last_fetch, reservation->first + reservation->total);
     gda_release_to_nic(fixed->caps & GDA_CAP_DEVICE_MEMORY);
     gda_sync_team(reservation->team);
     if (gda_leads(reservation->team))

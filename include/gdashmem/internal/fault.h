@@ -90,6 +90,11 @@ enum {
 /* Call once for each failed attempt. Anything but GDA_OK means give up. */
 GDA_FN gda_status gda_keep_waiting(const struct gda_view *view, struct gda_patience *patience)
 {
+    /* A short wait takes one branch: more would add to a GPU's latency. */
+    if (GDA_GPU_PASS && GDA_LIKELY(patience->spins < GDA_BUSY_SPINS)) {
+        patience->spins++;
+        return GDA_OK;
+    }
     if (patience->for_program)
         gda_relax(patience->spins);
     else

@@ -25,7 +25,7 @@ GDA_FN gda_status gda_fence_qp(gda_qp *qp)
     if (qp->caps & GDA_CAP_FOREIGN_ATOMICS)
         return gda_engine_drain(qp->atomic_qp, GDA_OP_FENCE);
     if (last_fetch > gda_load(&qp->completed))
-        gda_fetch_max(&qp->fence_until, last_fetch);
+        gda_raise_to(&qp->fence_until, last_fetch);
     return GDA_OK;
 }
 

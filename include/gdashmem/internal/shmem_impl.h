@@ -47,18 +47,23 @@ GDA_COLD int gda_shmem_refuse(const gda_ctx *ctx, gda_operation operation)
     return 1;
 }
 
-/* Turns a PE number of the context's team into the world's. */
-GDA_FN bool gda_shmem_find_pe(gda_shmem_ctx handle, const gda_ctx *ctx, int *pe,
-                              gda_operation operation)
+/* Turns a PE number of the context's team into the world's. -1 if the team has none such. */
+GDA_FN int gda_shmem_world_pe(gda_shmem_ctx handle, int pe)
 {
-    if (handle.team_opaque) {
-        *pe = gda_pe_of_rank(gda_team_unpack((gda_team)handle.team_opaque), *pe);
-        if (GDA_UNLIKELY(*pe < 0))
-            return !gda_shmem_refuse(ctx, GDA_OP_TEAM);
-    }
-    if (GDA_LIKELY(gda_is_pe(ctx, *pe)))
+    return handle.team_opaque ? gda_pe_of_rank(gda_team_unpack((gda_team)handle.team_opaque), pe)
+                              : pe;
+}
+
+/* Refuses a result of the above that is no PE. A near peer is one, so calls test for that first. */
+GDA_FN bool gda_shmem_check_pe(gda_shmem_ctx handle, const gda_ctx *ctx, int pe,
+                               gda_operation operation)
+{
+    if (GDA_LIKELY(gda_is_pe(ctx, pe)))
         return true;
-    gda_shmem_escalate(ctx->view, gda_refuse_pe(ctx->view, *pe, operation));
+    if (handle.team_opaque && pe < 0)
+        gda_shmem_refuse(ctx, GDA_OP_TEAM);
+    else
+        gda_shmem_escalate(ctx->view, gda_refuse_pe(ctx->view, pe, operation));
     return false;
 }
 
@@ -90,8 +95,7 @@ GDA_API void *gda_shmem_ptr(gda_shmem_ctx handle, const void *symmetric, int pe)
 {
     const gda_ctx *ctx = gda_shmem_ready_context(handle);
 
-    if (handle.team_opaque)
-        pe = gda_pe_of_rank(gda_team_unpack((gda_team)handle.team_opaque), pe);
+    pe = gda_shmem_world_pe(handle, pe);
     if (pe == ctx->my_pe)
         return (void *)symmetric;
     if (gda_are_near(ctx, pe, symmetric, 1))
@@ -137,13 +141,12 @@ GDA_FN void gda_shmem_transfer(gda_shmem_ctx handle, gda_opcode opcode, const vo
 {
     const gda_ctx *ctx = gda_shmem_context(handle, gda_operation_of(opcode));
 
-    if (!gda_shmem_find_pe(handle, ctx, &pe, gda_operation_of(opcode)) || !bytes)
-        return;
-    gda_shmem_check(ctx,
-                    gda_are_near(ctx, pe, symmetric, bytes)
-                        ? gda_near_transfer(ctx, pe, opcode, symmetric, local, bytes, scope)
-                        : gda_op_transfer(gda_home_qp(ctx, pe), opcode, symmetric, local, bytes,
-                                          scope, blocking ? GDA_BLOCKING : GDA_NON_BLOCKING));
+    pe = gda_shmem_world_pe(handle, pe);
+    if (gda_both(gda_are_near(ctx, pe, symmetric, bytes), bytes))
+        gda_shmem_check(ctx, gda_near_transfer(ctx, pe, opcode, symmetric, local, bytes, scope));
+    else if (gda_shmem_check_pe(handle, ctx, pe, gda_operation_of(opcode)))
+        gda_shmem_check(ctx, gda_op_transfer(gda_home_qp(ctx, pe), opcode, symmetric, local, bytes,
+                                             scope, blocking ? GDA_BLOCKING : GDA_NON_BLOCKING));
 }
 
 GDA_API void gda_shmem_put(gda_shmem_ctx handle, void *to, const void *from, size_t bytes, int pe,
@@ -163,20 +166,22 @@ GDA_API void gda_shmem_put_signal(gda_shmem_ctx handle, void *to, const void *fr
                                   bool blocking)
 {
     const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_PUT);
+    bool valid = (unsigned)op <= GDA_SIGNAL_ADD;
     gda_status status;
-    gda_qp *qp;
 
-    if (!gda_shmem_find_pe(handle, ctx, &pe, GDA_OP_PUT))
-        return;
-    qp = gda_home_qp(ctx, pe);
-    if (GDA_UNLIKELY((unsigned)op > GDA_SIGNAL_ADD))
-        status = gda_refuse(qp, GDA_ERR_INVALID, GDA_OP_SIGNAL, signal, (uint64_t)op);
-    else if (bytes &&
-             gda_both(gda_atomic_is_near(ctx, pe, signal, 8), gda_are_near(ctx, pe, to, bytes)))
+    pe = gda_shmem_world_pe(handle, pe);
+    if (gda_both(gda_both(valid, bytes), gda_both(gda_atomic_is_near(ctx, pe, signal, 8),
+                                                  gda_are_near(ctx, pe, to, bytes))))
         status = gda_near_put_signal(ctx, pe, to, from, bytes, signal, value, op == GDA_SIGNAL_ADD,
                                      scope);
+    else if (!gda_shmem_check_pe(handle, ctx, pe, GDA_OP_PUT))
+        return;
+    else if (GDA_UNLIKELY(!valid))
+        status =
+            gda_refuse(gda_home_qp(ctx, pe), GDA_ERR_INVALID, GDA_OP_SIGNAL, signal, (uint64_t)op);
     else
-        status = gda_op_put_signal(qp, to, from, bytes, signal, value, op == GDA_SIGNAL_ADD, scope,
+        status = gda_op_put_signal(gda_home_qp(ctx, pe), to, from, bytes, signal, value,
+                                   op == GDA_SIGNAL_ADD, scope,
                                    blocking ? GDA_BLOCKING : GDA_NON_BLOCKING);
     gda_shmem_check(ctx, status);
 }
@@ -185,11 +190,10 @@ GDA_API void gda_shmem_p(gda_shmem_ctx handle, void *to, uint64_t bits, unsigned
 {
     const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_PUT);
 
-    if (!gda_shmem_find_pe(handle, ctx, &pe, GDA_OP_PUT))
-        return;
+    pe = gda_shmem_world_pe(handle, pe);
     if (gda_word_is_near(ctx, pe, to, bytes))
         gda_shmem_check(ctx, gda_near_put_value(ctx, pe, to, bits, bytes));
-    else
+    else if (gda_shmem_check_pe(handle, ctx, pe, GDA_OP_PUT))
         gda_shmem_check(ctx, gda_op_put_value(gda_home_qp(ctx, pe), to, bits, bytes, GDA_OP_PUT));
 }
 
@@ -198,11 +202,10 @@ GDA_API uint64_t gda_shmem_g(gda_shmem_ctx handle, const void *from, unsigned by
     const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_GET);
     uint64_t bits = 0;
 
-    if (!gda_shmem_find_pe(handle, ctx, &pe, GDA_OP_GET))
-        return 0;
+    pe = gda_shmem_world_pe(handle, pe);
     if (gda_word_is_near(ctx, pe, from, bytes))
         gda_shmem_check(ctx, gda_near_get_value(ctx, pe, from, bytes, &bits));
-    else
+    else if (gda_shmem_check_pe(handle, ctx, pe, GDA_OP_GET))
         gda_shmem_check(ctx, gda_op_get_value(gda_home_qp(ctx, pe), from, bytes, &bits));
     return bits;
 }
@@ -214,11 +217,10 @@ GDA_API uint64_t gda_shmem_atomic(gda_shmem_ctx handle, gda_update update, void 
     const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_ATOMIC);
     uint64_t old = 0;
 
-    if (!gda_shmem_find_pe(handle, ctx, &pe, GDA_OP_ATOMIC))
-        return 0;
+    pe = gda_shmem_world_pe(handle, pe);
     if (gda_atomic_is_near(ctx, pe, word, bytes))
         gda_shmem_check(ctx, gda_near_atomic(ctx, pe, update, word, bytes, operand, compare, &old));
-    else
+    else if (gda_shmem_check_pe(handle, ctx, pe, GDA_OP_ATOMIC))
         gda_shmem_check(ctx, gda_op_atomic(gda_home_qp(ctx, pe), word,
                                            gda_wqe_for_update(update, bytes, operand, compare),
                                            GDA_OP_ATOMIC, fetch ? &old : NULL));
@@ -296,7 +298,8 @@ GDA_API void gda_shmem_fence_pe(gda_shmem_ctx handle, int pe)
 {
     const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_FENCE);
 
-    if (gda_shmem_find_pe(handle, ctx, &pe, GDA_OP_FENCE) && ctx->network)
+    pe = gda_shmem_world_pe(handle, pe);
+    if (gda_shmem_check_pe(handle, ctx, pe, GDA_OP_FENCE) && ctx->network)
         gda_shmem_check(ctx, gda_fence_qp(gda_home_qp(ctx, pe)));
     gda_release_system();
 }
@@ -320,9 +323,9 @@ GDA_API void gda_shmem_quiet_pes(gda_shmem_ctx handle, const int *pes, size_t co
     const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_QUIET);
 
     for (size_t i = 0; i < count; i++) {
-        int pe = pes[i];
+        int pe = gda_shmem_world_pe(handle, pes[i]);
 
-        if (gda_shmem_find_pe(handle, ctx, &pe, GDA_OP_QUIET) && ctx->network)
+        if (gda_shmem_check_pe(handle, ctx, pe, GDA_OP_QUIET) && ctx->network)
             gda_shmem_check(ctx, gda_visit_queues(gda_home_qp(ctx, pe), 1, ctx->stride, true));
     }
     if (ctx->network)

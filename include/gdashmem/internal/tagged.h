@@ -50,6 +50,11 @@ GDA_FN void gda_send_tagged(const struct gda_exchange *x, const struct gda_taggi
     }
 }
 
+GDA_COLD gda_status gda_fail_receiving(struct gda_view *view, gda_status status, int sender)
+{
+    return gda_record(view, gda_fault_of(status, GDA_OP_BARRIER, sender));
+}
+
 GDA_FN gda_status gda_receive_piece(const struct gda_member *me, const struct gda_tagging *round,
                                     unsigned sender, unsigned index, struct gda_piece *piece)
 {
@@ -73,8 +78,8 @@ GDA_FN gda_status gda_receive_piece(const struct gda_member *me, const struct gd
             return GDA_OK;
         status = gda_keep_waiting(me->ctx->view, &patience);
     }
-    return gda_record(me->ctx->view,
-                      gda_fault_of(status, GDA_OP_BARRIER, gda_member_pe(me, (int)sender)));
+    gda_fail_receiving(me->ctx->view, status, gda_member_pe(me, (int)sender));
+    return status;
 }
 
 /* A reduction folds in order of rank, so that every member gets the same bits. */

@@ -166,9 +166,9 @@ GDA_FN uint64_t gda_fetch_add(uint64_t *counter, uint64_t value)
     return __atomic_fetch_add(counter, value, __ATOMIC_ACQ_REL);
 }
 
-GDA_FN uint64_t gda_fetch_xor(uint64_t *counter, uint64_t value)
+GDA_FN void gda_flip_bits(uint64_t *counter, uint64_t value)
 {
-    return __atomic_fetch_xor(counter, value, __ATOMIC_ACQ_REL);
+    __atomic_fetch_xor(counter, value, __ATOMIC_ACQ_REL);
 }
 
 GDA_FN uint64_t gda_swap(uint64_t *counter, uint64_t value)
@@ -183,13 +183,12 @@ GDA_FN uint64_t gda_compare_swap(uint64_t *counter, uint64_t expected, uint64_t 
     return expected;
 }
 
-GDA_FN uint64_t gda_fetch_max(uint64_t *counter, uint64_t value)
+GDA_FN void gda_raise_to(uint64_t *counter, uint64_t value)
 {
     uint64_t old = gda_load(counter);
 
     while (old < value && gda_compare_swap(counter, old, value) != old)
         old = gda_load(counter);
-    return old;
 }
 
 GDA_FN void gda_release_device(void)

@@ -161,14 +161,21 @@ GDA_FN uint64_t gda_fetch_add(uint64_t *counter, uint64_t value)
     return atomicAdd(gda_cuda_global(counter), value);
 }
 
-GDA_FN uint64_t gda_fetch_xor(uint64_t *counter, uint64_t value)
+/* After an atomic, even one whose result is dropped, an earlier load may wait for it too. */
+GDA_FN void gda_flip_bits(uint64_t *counter, uint64_t value)
 {
-    return atomicXor(gda_cuda_global(counter), value);
+    asm volatile("red.relaxed.gpu.global.xor.b64 [%0], %1;"
+                 :
+                 : "l"(counter), "l"(value)
+                 : "memory");
 }
 
-GDA_FN uint64_t gda_fetch_max(uint64_t *counter, uint64_t value)
+GDA_FN void gda_raise_to(uint64_t *counter, uint64_t value)
 {
-    return atomicMax(gda_cuda_global(counter), value);
+    asm volatile("red.relaxed.gpu.global.max.u64 [%0], %1;"
+                 :
+                 : "l"(counter), "l"(value)
+                 : "memory");
 }
 
 GDA_FN uint64_t gda_swap(uint64_t *counter, uint64_t value)
@@ -291,7 +298,7 @@ GDA_FN uint64_t gda_clock_ns(void)
 
 GDA_FN void gda_relax(unsigned spins)
 {
-    if (spins > 256)
+    if (spins >= GDA_BUSY_SPINS)
         __nanosleep(100);
 }
 

@@ -168,14 +168,14 @@ GDA_FN uint64_t gda_fetch_add(uint64_t *counter, uint64_t value)
     return __hip_atomic_fetch_add(counter, value, GDA_HIP_AGENT);
 }
 
-GDA_FN uint64_t gda_fetch_xor(uint64_t *counter, uint64_t value)
+GDA_FN void gda_flip_bits(uint64_t *counter, uint64_t value)
 {
-    return __hip_atomic_fetch_xor(counter, value, GDA_HIP_AGENT);
+    __hip_atomic_fetch_xor(counter, value, GDA_HIP_AGENT);
 }
 
-GDA_FN uint64_t gda_fetch_max(uint64_t *counter, uint64_t value)
+GDA_FN void gda_raise_to(uint64_t *counter, uint64_t value)
 {
-    return __hip_atomic_fetch_max(counter, value, GDA_HIP_AGENT);
+    __hip_atomic_fetch_max(counter, value, GDA_HIP_AGENT);
 }
 
 GDA_FN uint64_t gda_swap(uint64_t *counter, uint64_t value)
@@ -270,7 +270,7 @@ GDA_FN void gda_name_accumulators(void)
 GDA_FN void gda_relax(unsigned spins)
 {
     gda_name_accumulators();
-    if (spins > 256)
+    if (spins >= GDA_BUSY_SPINS)
         __builtin_amdgcn_s_sleep(2);
 }
 
