@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # run.sh BUILD_DIRECTORY PROGRAM CONFIGURATION PES [CASE...]: runs a hwtest program, such as
 # queues-cpu, in a configuration: a name from hwtest/configurations/, or the path of such a file.
+# CHECKER is a command that each PE runs under.
 set -euo pipefail
 
 build=$1 program=$2 configuration=$3 pes=$4
@@ -25,4 +26,5 @@ hostile_nic() { export GDASHMEM_SIM_SEED=${SEED:-$pes} GDASHMEM_SIM_MAX_MESSAGE=
 [[ $configuration == */* ]] || configuration=$(dirname "$0")/configurations/$configuration.sh
 # shellcheck source=/dev/null
 source "$configuration"
-exec "${launch[@]}" "$build/hwtest/$program" "$@"
+read -ra checker <<<"${CHECKER:-}"
+exec "${launch[@]}" "${checker[@]}" "$build/hwtest/$program" "$@"

@@ -14,7 +14,7 @@ static void noted_flip(uint64_t *word, uint64_t bits)
 
 #define gda_flip_bits noted_flip
 #include <gdashmem/internal/ordering.h>
-#include <gdashmem/internal/owner.h>
+#include <gdashmem/internal/signal.h>
 #include <pthread.h>
 #include <sched.h>
 
@@ -259,11 +259,39 @@ TEST(a_post_that_waits_for_room_is_fenced_only_if_the_fetch_is_still_out)
     }
 }
 
+static gda_status store_nothing(struct gda_span remote, const void *local, size_t bytes,
+                                unsigned rank, unsigned size)
+{
+    (void)remote, (void)local, (void)bytes, (void)rank, (void)size;
+    return GDA_OK;
+}
+
+TEST(a_signal_that_fails_after_stored_data_is_named_as_the_signal)
+{
+    static const struct gda_provider_ops storer = {.write = store_nothing};
+    uint64_t heap[2] = {0};
+    gda_qp near;
+
+    start_at(0);
+    gda_providers[1] = &storer;
+    qp.heap = qp.remote_heap = (uintptr_t)heap;
+    qp.heap_bytes = sizeof(heap);
+    near = qp;
+    near.provider = 1;
+    near.caps = GDA_CAP_FOREIGN_ATOMICS;
+    near.atomic_qp = &qp;
+    qp.failure = GDA_ERR_TIMEOUT;
+    assert_int_equal(
+        gda_op_put_signal(&near, heap, heap, 8, &heap[1], 1, true, GDA_THREAD, GDA_NON_BLOCKING),
+        GDA_ERR_TIMEOUT);
+    assert_int_equal(mailbox.failure.operation, GDA_OP_SIGNAL);
+}
+
 static bool post_as_owner(unsigned slots, unsigned holdings)
 {
     struct gda_reservation reservation;
 
-    if (!gda_owner_reserve(&qp, &qp, GDA_NO_TEAM, true, 1, 0, slots, slots, &reservation))
+    if (!gda_owner_reserve(&qp, GDA_NO_TEAM, true, 1, 0, slots, slots, &reservation))
         return false;
     while (reservation.next < reservation.end)
         gda_engine_fill(&reservation, &qp, 0, (struct gda_wqe){0});
@@ -352,6 +380,7 @@ int main(void)
         cmocka_unit_test(an_error_completion_is_recorded_once),
         cmocka_unit_test(the_fence_flag_lasts_while_earlier_fetches_are_out),
         cmocka_unit_test(a_post_that_waits_for_room_is_fenced_only_if_the_fetch_is_still_out),
+        cmocka_unit_test(a_signal_that_fails_after_stored_data_is_named_as_the_signal),
         cmocka_unit_test(an_owner_leaves_the_queue_as_the_engine_would),
         cmocka_unit_test(an_owner_leaves_a_full_or_failed_queue_to_the_engine),
         cmocka_unit_test(an_owner_heeds_a_fence_after_its_fetch),

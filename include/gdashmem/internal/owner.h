@@ -13,10 +13,10 @@
  * As gda_engine_reserve, if each lane is `ready` and has the same `key`, which is not 0. Otherwise
  * it changes nothing. The slots are marked at once, since nobody scans until the post has ended.
  */
-GDA_FN bool gda_owner_reserve(gda_qp *qp, const gda_qp *fixed, gda_lanes team, bool ready,
-                              uint64_t key, unsigned offset, unsigned count, unsigned total,
-                              struct gda_reservation *reservation)
+GDA_FN bool gda_owner_reserve(gda_qp *qp, gda_lanes team, bool ready, uint64_t key, unsigned offset,
+                              unsigned count, unsigned total, struct gda_reservation *reservation)
 {
+    GDA_FIXED_PART(fixed, qp);
     /* What others write here only ever lets the owner go further. */
     uint64_t completed = gda_load_cached(&qp->completed);
     uint64_t fence_until = gda_load_cached(&qp->fence_until);
@@ -59,34 +59,36 @@ GDA_FN void gda_owner_publish(const struct gda_reservation *reservation, const g
     gda_sync_team(reservation->team);
 }
 
-GDA_FN bool gda_owner_post_to(unsigned provider, gda_qp *qp, gda_lanes team, bool ready,
-                              const struct gda_wqe *wqe, const struct gda_wqe *data,
-                              uint64_t *index)
+GDA_FN bool gda_owner_send(unsigned provider, const gda_qp *qp, struct gda_reservation *reservation,
+                           const struct gda_wqe *wqe, const struct gda_wqe *data)
 {
-    unsigned slots = gda_provider_call(provider, wqe_slots, wqe) +
-                     (data ? gda_provider_call(provider, wqe_slots, data) : 0);
-    unsigned holdings = gda_holdings(provider, wqe);
-    struct gda_reservation reservation;
     GDA_FIXED_PART(fixed, qp);
 
-    ready = gda_both(ready, !gda_must_wait(provider));
-    if (!gda_owner_reserve(qp, fixed, team, ready, gda_team_key(qp, holdings, slots),
+    GDA_ASSUME(!gda_must_wait(provider));
+    if (data)
+        gda_engine_fill(reservation, fixed, provider, *data);
+    gda_engine_fill(reservation, fixed, provider, *wqe);
+    gda_owner_publish(reservation, fixed, provider, gda_holdings(provider, wqe));
+    return true;
+}
+
+/* Lanes may have different providers, so they compare keys before the code branches on that. */
+GDA_FN bool gda_owner_post_as(gda_qp *qp, gda_lanes team, bool ready, const struct gda_wqe *wqe,
+                              const struct gda_wqe *data, uint64_t *index)
+{
+    unsigned provider = gda_provider_of(qp);
+    unsigned slots = gda_provider_call(provider, wqe_slots, wqe) +
+                     (data ? gda_provider_call(provider, wqe_slots, data) : 0);
+    struct gda_reservation reservation;
+
+    if (!gda_owner_reserve(qp, team, gda_both(ready, !gda_must_wait(provider)),
+                           gda_team_key(qp, gda_holdings(provider, wqe), slots),
                            gda_rank_among(team) * slots, slots, gda_team_size(team) * slots,
                            &reservation))
         return false;
     if (index)
         *index = reservation.first + reservation.end;
-    if (data)
-        gda_engine_fill(&reservation, fixed, provider, *data);
-    gda_engine_fill(&reservation, fixed, provider, *wqe);
-    gda_owner_publish(&reservation, fixed, provider, holdings);
-    return true;
-}
-
-GDA_FN bool gda_owner_post_as(gda_qp *qp, gda_lanes team, bool ready, const struct gda_wqe *wqe,
-                              const struct gda_wqe *data, uint64_t *index)
-{
-    GDA_RETURN_FOR_PROVIDER(gda_owner_post_to, qp, team, ready, wqe, data, index);
+    GDA_RETURN_FOR_PROVIDER(gda_owner_send, qp, &reservation, wqe, data);
 }
 
 /* The callers whose queues are owned, or none. Ask before their arguments can part them. */

@@ -50,9 +50,10 @@ GDA_FN void gda_send_tagged(const struct gda_exchange *x, const struct gda_taggi
     }
 }
 
-GDA_COLD gda_status gda_fail_receiving(struct gda_view *view, gda_status status, int sender)
+/* Out of line, so that the loop below stays short. */
+GDA_COLD void gda_fail_receiving(struct gda_view *view, gda_status status, int sender)
 {
-    return gda_record(view, gda_fault_of(status, GDA_OP_BARRIER, sender));
+    gda_record(view, gda_fault_of(status, GDA_OP_BARRIER, sender));
 }
 
 GDA_FN gda_status gda_receive_piece(const struct gda_member *me, const struct gda_tagging *round,

@@ -39,13 +39,16 @@ GDA_API gda_status gda_ctx_destroy(gda_ctx *handle)
 GDA_API gda_status gda_get_qp(const gda_ctx *handle, int pe, unsigned index, gda_qp **qp)
 {
     const gda_ctx *ctx = gda_callers_ctx(handle);
+    bool valid = gda_both(gda_is_pe(ctx, pe), index < ctx->qp_count);
     unsigned queue = ctx->home + index;
 
     queue -= queue >= ctx->qp_count ? ctx->qp_count : 0;
-    *qp = &ctx->queues[(unsigned)pe * ctx->stride + (queue < ctx->stride ? queue : 0)];
-    if (GDA_LIKELY(gda_both(gda_is_pe(ctx, pe), index < ctx->qp_count)))
+    queue = (unsigned)pe * ctx->stride + (queue < ctx->stride ? queue : 0);
+    *qp = &ctx->queues[valid ? queue : 0];
+    if (GDA_LIKELY(valid))
         return GDA_OK;
     *qp = NULL;
+    /* Not gda_refuse_pe: its trap is an external call, which slows each fence of a CUDA kernel. */
     if (!gda_is_pe(ctx, pe))
         return gda_record(ctx->view, gda_fault_of(GDA_ERR_BAD_PE, GDA_OP_POST, pe));
     gda_refuse(gda_home_qp(ctx, pe), GDA_ERR_BAD_QUEUE, GDA_OP_POST, NULL, index);

@@ -161,7 +161,7 @@ GDA_FN uint64_t gda_fetch_add(uint64_t *counter, uint64_t value)
     return atomicAdd(gda_cuda_global(counter), value);
 }
 
-/* After an atomic, even one whose result is dropped, an earlier load may wait for it too. */
+/* Not atomicXor: even with its result dropped, a wait for an earlier load may include it. */
 GDA_FN void gda_flip_bits(uint64_t *counter, uint64_t value)
 {
     asm volatile("red.relaxed.gpu.global.xor.b64 [%0], %1;"
@@ -222,14 +222,6 @@ GDA_FN void gda_store_doorbell(uint64_t *doorbell, uint64_t value)
                  : "memory");
 }
 
-GDA_FN bool gda_cuda_never(void)
-{
-    unsigned depth;
-
-    asm volatile("mov.u32 %0, %%nctaid.z;" : "=r"(depth));
-    return !depth;
-}
-
 /*
  * One-way fences came with PTX 8.6, for Hopper. A release leaves the L1 cache alone, and an
  * acquire does not wait for stores.
@@ -269,9 +261,11 @@ GDA_FN void gda_fence_system(void)
  */
 GDA_FN void gda_release_system(void)
 {
+    unsigned grid_depth;
+
     do
-        asm volatile(GDA_CUDA_RELEASE ".sys;" ::: "memory");
-    while (gda_cuda_never());
+        asm volatile(GDA_CUDA_RELEASE ".sys; mov.u32 %0, %%nctaid.z;" : "=r"(grid_depth)::"memory");
+    while (!grid_depth);
 }
 
 GDA_FN void gda_acquire_system(void)
