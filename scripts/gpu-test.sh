@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # gpu-test.sh BUILD_DIRECTORY cuda|hip [PATTERN]: runs hwtest and the examples on this host's GPUs.
 # PATTERN picks among names such as queues.mlx5-32.8. JOBS runs that many at once, and LIMIT gives
-# each that many seconds.
+# each that many seconds. CHECKER, such as compute-sanitizer, is passed on to hwtest/run.sh.
 set -uo pipefail
 
 build=${1:?usage: $0 BUILD_DIRECTORY cuda|hip [PATTERN]} device=${2:?say cuda or hip} pattern=${3:-.}

@@ -269,7 +269,7 @@ static gda_status store_nothing(struct gda_span remote, const void *local, size_
 TEST(a_signal_that_fails_after_stored_data_is_named_as_the_signal)
 {
     static const struct gda_provider_ops storer = {.write = store_nothing};
-    uint64_t heap[2] = {0};
+    static uint64_t heap[2];
     gda_qp near;
 
     start_at(0);
