@@ -5,6 +5,7 @@
 #include "../../unit/unit.h"
 
 #include <gdashmem/provider.h>
+#include <gdashmem/verbs.h>
 #include <sched.h>
 #include <sys/mman.h>
 
@@ -306,6 +307,20 @@ TEST(a_failed_copy_is_reported)
     assert_contains(finish(), "copy to or from its GPU failed");
 }
 
+TEST(one_waiter_at_a_time_reads_across_the_bus)
+{
+    assert_int_equal(gda_provider_load(GDA_PROVIDER_ro), GDA_OK);
+    qp->provider = GDA_PROVIDER_ro;
+    fill(request(GDA_WR_WRITE_INLINE, 0, 0, 8));
+    assert_string_equal(finish(), "");
+    qp->polling = 1;
+    assert_int_equal(gda_ring_cq_db(qp), GDA_OK);
+    assert_int_equal(qp->completed, 0);
+    qp->polling = 0;
+    assert_int_equal(gda_ring_cq_db(qp), GDA_OK);
+    assert_int_equal(qp->completed, 1);
+}
+
 TEST(large_jobs_get_shallower_queues)
 {
     static const unsigned depths[][2] = {{1024, 1024}, {8192, 128}};
@@ -333,6 +348,7 @@ int main(void)
         WITH_PROXY(local_memory_is_closed_to_peers),
         WITH_PROXY(a_stale_key_fails_only_its_queue),
         WITH_PROXY(a_failed_copy_is_reported),
+        WITH_PROXY(one_waiter_at_a_time_reads_across_the_bus),
         WITH_PROXY(large_jobs_get_shallower_queues),
     };
 
