@@ -1,4 +1,5 @@
 /* A thread that watches for kernels that cannot go on, and for news of other PEs. */
+#include "bootstrap/launcher.h"
 #include "paths.h"
 #include "thread.h"
 #include "world.h"
@@ -35,6 +36,14 @@ void gda_follow_exit(gda_world *world)
         gda_exit_job(world, status);
 }
 
+void gda_report_for_job(gda_world *world, const char *message)
+{
+    if (!world->errors_are_fatal || !gda_is_under_other_launcher())
+        return;
+    gda_say_last_word(gda_mesh_await_report(world->mesh) ? NULL : message);
+    gda_mesh_spread_report(world->mesh);
+}
+
 void gda_end_job(gda_world *world, const char *message)
 {
     char first[GDA_MESSAGE_BYTES];
@@ -42,6 +51,7 @@ void gda_end_job(gda_world *world, const char *message)
 
     gda_follow_exit(world);
     gda_mesh_spread_failure(world->mesh, message);
+    gda_report_for_job(world, is_following ? first : message);
     if (is_following)
         usleep(FOLLOWER_DELAY_US);
     gda_die(is_following ? first : message);

@@ -163,12 +163,30 @@ void gda_exit(int status)
     _exit(status);
 }
 
+/* With only_one_end held. */
+static void say_last_word(const char *message)
+{
+    static bool is_said;
+
+    if (ftrylockfile(stdout) == 0) {
+        fflush(stdout);
+        funlockfile(stdout);
+    }
+    if (!is_said && message && gda_claim_last_word())
+        dprintf(STDERR_FILENO, "gdashmem: error: %s\n", message);
+    is_said = true;
+}
+
+void gda_say_last_word(const char *message)
+{
+    pthread_mutex_lock(&only_one_end);
+    say_last_word(message);
+    pthread_mutex_unlock(&only_one_end);
+}
+
 void gda_die(const char *message)
 {
     pthread_mutex_lock(&only_one_end);
-    if (ftrylockfile(stdout) == 0)
-        fflush(stdout);
-    if (gda_claim_last_word())
-        dprintf(STDERR_FILENO, "gdashmem: error: %s\n", message);
+    say_last_word(message);
     _exit(EXIT_FAILURE);
 }

@@ -37,6 +37,9 @@ const char *gda_pe_list_text(struct gda_pe_list *list);
 /* True for only one process of a job that gdashmem-run started; in any other job, for each. */
 bool gda_claim_last_word(void);
 
+/* Prints the message, or with null nothing. Later calls and gda_die then print nothing. */
+void gda_say_last_word(const char *message);
+
 /* Flushes all streams and exits. Handlers could wait for a kernel, so they may not run. */
 void gda_exit(int status) __attribute__((noreturn));
 

@@ -192,6 +192,7 @@ gda_status gda_world_open_with(const struct gda_init_attr *attr, bool for_shmem,
         char why[GDA_MESSAGE_BYTES];
 
         snprintf(why, sizeof(why), "%s", gda_last_error());
+        gda_report_for_job(world, why);
         take_down(world, false);
         gda_fail(status, "%s", why);
     }

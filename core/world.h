@@ -160,6 +160,9 @@ void gda_end_job(gda_world *world, const char *message) __attribute__((noreturn)
 void gda_end_job_for(gda_world *world, enum gda_side_id side, gda_status status)
     __attribute__((noreturn));
 
+/* Before gda_die: under mpirun and its like, one PE prints here, and none there. */
+void gda_report_for_job(gda_world *world, const char *message);
+
 /* sentry.c */
 gda_status gda_sentry_start(gda_world *world);
 void gda_sentry_stop(gda_world *world);

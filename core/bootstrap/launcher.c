@@ -150,6 +150,11 @@ static enum launcher launcher_in_environment(void)
     return NO_LAUNCHER;
 }
 
+bool gda_is_under_other_launcher(void)
+{
+    return !getenv(GDA_ENV_JOB_ID) && launcher_in_environment();
+}
+
 static enum launcher find_launcher(void)
 {
     return linked_mpi() ? linked_mpi() : launcher_in_environment();

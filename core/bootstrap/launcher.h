@@ -36,6 +36,9 @@ gda_status gda_attr_from_mpi(const void *communicator, struct gda_init_attr *att
  */
 void gda_launcher_abort(int status);
 
+/* Whether mpirun or a PMIx launcher started this process, and so collects its output. */
+bool gda_is_under_other_launcher(void);
+
 /* Around the life of a world. MPI that init started is finalised only when none is open. */
 void gda_launcher_hold(void);
 void gda_launcher_release(void);

@@ -24,6 +24,7 @@ enum gda_notice_kind {
     GDA_NOTICE_DEATH,
     GDA_NOTICE_LEAVING,
     GDA_NOTICE_PRESENT,
+    GDA_NOTICE_REPORTED, /* it has printed the failure */
     GDA_NOTICE_KINDS,
 };
 
@@ -67,6 +68,7 @@ struct gda_mesh {
     struct gda_notice *notices; /* in the order heard, so a cause travels before its effects */
     size_t notice_count;
     char failure[GDA_MESSAGE_BYTES];
+    bool is_reported;
     int exit_status;
     unsigned deaths;
     uint64_t roll_call;

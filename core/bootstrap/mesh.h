@@ -44,6 +44,13 @@ struct gda_mesh_state gda_mesh_state(struct gda_mesh *mesh);
 void gda_mesh_spread_failure(struct gda_mesh *mesh, const char *message);
 void gda_mesh_spread_exit(struct gda_mesh *mesh, int status);
 
+/*
+ * PEs take turns to print a failure, the lowest living one first. The wait is true if one has, and
+ * false when this PE's turn has come. Either way the caller then spreads the word.
+ */
+bool gda_mesh_await_report(struct gda_mesh *mesh);
+void gda_mesh_spread_report(struct gda_mesh *mesh);
+
 /* A barrier for a broken mesh: it ends when every PE has entered it or is dead. */
 void gda_mesh_await_survivors(struct gda_mesh *mesh);
 

@@ -13,6 +13,10 @@
 enum {
     NOTICE_TIMEOUT_NS = 200 * 1000 * 1000,
     ROLL_CALL_NS = 2000 * 1000 * 1000,
+    /* Word that a PE has reported can arrive after the end of its links. */
+    HEARING_NS = 100 * 1000 * 1000,
+    TURN_NS = 500 * 1000 * 1000,
+    LAST_TURN = 3, /* shared by all the rest */
 };
 
 struct notice_frame {
@@ -56,6 +60,8 @@ static bool apply(struct gda_mesh *mesh, const struct gda_notice *notice, const 
                  "calls",
                  notice->pe);
         return raise_flag(&peer->is_leaving);
+    case GDA_NOTICE_REPORTED:
+        return raise_flag(&mesh->is_reported);
     default:
         if (notice->value <= peer->roll_call)
             return false;
@@ -101,6 +107,11 @@ bool gda_news_receive(struct gda_mesh *mesh, const void *data, size_t bytes)
     return true;
 }
 
+static bool is_cause(uint32_t kind)
+{
+    return kind == GDA_NOTICE_FAILURE || kind == GDA_NOTICE_EXIT;
+}
+
 /* The next notice that a PE has not been sent, and its size. 0 if there is none. */
 static size_t next_for(struct gda_mesh *mesh, int pe, bool only_causes, size_t *cursor,
                        struct notice_frame *frame)
@@ -112,7 +123,7 @@ static size_t next_for(struct gda_mesh *mesh, int pe, bool only_causes, size_t *
         frame->notice = mesh->notices[(*cursor)++];
         snprintf(frame->text, sizeof(frame->text), "%s",
                  frame->notice.kind == GDA_NOTICE_FAILURE ? mesh->failure : "");
-        if (!only_causes || frame->notice.kind <= GDA_NOTICE_EXIT)
+        if (!only_causes || is_cause(frame->notice.kind))
             bytes = sizeof(frame->notice) + strlen(frame->text);
     }
     pthread_mutex_unlock(&mesh->lock);
@@ -234,6 +245,43 @@ void gda_mesh_spread_exit(struct gda_mesh *mesh, int status)
         "");
 }
 
+static bool is_gone(const struct gda_peer *peer)
+{
+    return peer->is_dead || peer->is_leaving || peer->said_goodbye;
+}
+
+static uint64_t time_until_my_turn(const struct gda_mesh *mesh)
+{
+    uint64_t turn = 0;
+
+    for (int pe = 0; pe < mesh->my_pe && turn < LAST_TURN; pe++)
+        turn += !is_gone(&mesh->peers[pe]);
+    return HEARING_NS + turn * TURN_NS;
+}
+
+bool gda_mesh_await_report(struct gda_mesh *mesh)
+{
+    uint64_t deadline = UINT64_MAX;
+    bool in_time = true, is_reported;
+
+    pthread_mutex_lock(&mesh->lock);
+    while (!mesh->is_reported && in_time) {
+        uint64_t my_turn = gda_deadline_in(time_until_my_turn(mesh));
+
+        deadline = my_turn < deadline ? my_turn : deadline;
+        in_time = gda_cond_wait_until(&mesh->news, &mesh->lock, deadline);
+    }
+    is_reported = mesh->is_reported;
+    pthread_mutex_unlock(&mesh->lock);
+    return is_reported;
+}
+
+void gda_mesh_spread_report(struct gda_mesh *mesh)
+{
+    gda_news_note(mesh, GDA_NOTICE_REPORTED, mesh->my_pe);
+    gda_news_pass_on(mesh, true);
+}
+
 struct gda_mesh_state gda_mesh_state(struct gda_mesh *mesh)
 {
     struct gda_mesh_state state;
@@ -284,7 +332,7 @@ void gda_mesh_await_survivors(struct gda_mesh *mesh)
     gda_news_pass_on(mesh, true);
     pthread_mutex_lock(&mesh->lock);
     for (const struct gda_peer *peer = mesh->peers; peer < mesh->peers + mesh->n_pes; peer++)
-        while (!peer->is_dead && !peer->is_leaving && !peer->said_goodbye && in_time)
+        while (!is_gone(peer) && in_time)
             in_time = gda_cond_wait_until(&mesh->news, &mesh->lock, deadline);
     pthread_mutex_unlock(&mesh->lock);
 }

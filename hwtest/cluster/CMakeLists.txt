@@ -9,7 +9,7 @@ foreach(abi openmpi mpich)
   endif()
 endforeach()
 
-foreach(script launchers hosts scale exposure counters)
+foreach(script launchers one_message hosts scale exposure counters)
   gdashmem_add_test(cluster.${script} ${CMAKE_CURRENT_SOURCE_DIR}/${script}.sh ${PROJECT_BINARY_DIR})
 endforeach()
 # Its 64 spinning PEs would starve a test beside it past that test's deadlines.

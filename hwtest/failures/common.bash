@@ -68,15 +68,9 @@ ended() {
         fail "not $1 PEs ended with $2: $(cat "$scratch/out")"
 }
 
-# Under mpirun each PE prints one message, and then every one of them must match.
 said_once() {
     local messages
     messages=$(grep -E '^gdashmem(-run)?: ' "$scratch/err") || fail "no message: $1"
-    if is_under_mpirun; then
-        (($(wc -l <<<"$messages") <= ${pes:?})) || fail "more messages than PEs: $1"
-        if grep -Evq -- "$1" <<<"$messages"; then fail "a message lacks: $1"; fi
-        return
-    fi
     [[ $(wc -l <<<"$messages") == 1 ]] || fail "not one message: $1"
     tr '\n' ' ' <"$scratch/err" | grep -Eq -- "$1" || fail "the message lacks: $1"
 }

@@ -127,6 +127,8 @@ static void misuse_calls(const char *scenario, bool culprit)
         perform(PUT_AND_WAIT, words, 0);
     if (plays(scenario, "bad_pe", culprit))
         perform(PUT, words, rocshmem_n_pes());
+    if (plays(scenario, "bad_pe_everywhere", true))
+        perform(PUT, words, rocshmem_n_pes());
     if (plays(scenario, "negative_pe", culprit))
         perform(ADD, words, -1);
     if (plays(scenario, "bad_address", culprit))
@@ -164,6 +166,10 @@ static void lose_the_culprit(const char *scenario, bool culprit)
     if (plays(scenario, "killed_in_barrier", true))
         perform(rocshmem_my_pe() ? BARRIER : WAIT, words, 0);
     if (plays(scenario, "killed_in_finalize", rocshmem_my_pe() == 0))
+        perform(WAIT, words, 0);
+    if (plays(scenario, "first_pe_killed", rocshmem_my_pe() == 0))
+        die_soon();
+    if (plays(scenario, "first_pe_killed", true))
         perform(WAIT, words, 0);
     if (plays(scenario, "stopped_peer", rocshmem_my_pe() == 0))
         stop_for_a_while();

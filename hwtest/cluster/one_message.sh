@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# A job that fails under mpirun or PMIx says why once, however many PEs know.
+# shellcheck disable=SC2016 # the inner shell expands it
+set -euo pipefail
+# shellcheck source=hwtest/failures/common.bash
+source "$(dirname "$0")/../failures/common.bash"
+mishap=$build/hwtest/failures/mishap-cpu
+victim=$build/hwtest/victim-cpu
+export ROCSHMEM_PROVIDER=ipc
+
+# fails_with PATTERN COMMAND...: mpirun's status depends on which PEs it got to kill.
+fails_with() {
+    expect 0 sh -c '! "$@"' sh "${@:2}"
+    said_once "$1"
+    echo "ok $1"
+}
+
+for abi in openmpi mpich; do
+    declare -n mpirun=$abi
+    fails_with 'PE 1: put on the host: there is no PE 3' "${mpirun[@]}" -n 3 "$mishap" bad_pe host
+    fails_with 'in a kernel: there is no PE 5' "${mpirun[@]}" -n 5 "$mishap" bad_pe_everywhere kernel
+    fails_with 'HEAP_SIZE is 16777216 on PE 0 but 33554432 on PE 2' \
+        "${mpirun[@]}" -n 2 "$victim" : -n 1 env ROCSHMEM_HEAP_SIZE=32M "$victim"
+done
+
+# Without the variable that gives it away, Open MPI's mpirun is a plain PMIx launcher.
+fails_with 'PE 0 allocates 64 bytes .* while PE 1 allocates 128' \
+    "${openmpi[@]}" -n 3 env -u OMPI_COMM_WORLD_RANK "$mishap" other_size host
+
+# The turn passes to the next PE, and the launcher does not cut the others short.
+provider=ipc
+launch_with_mpirun
+expect 0 "${launch[@]}" -n 7 "${unaided[@]}" "$mishap" first_pe_killed host
+ended 6 1
+said_once 'PE 0 ended without calling finalize'
