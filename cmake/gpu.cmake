@@ -10,7 +10,8 @@ set(gpu_flags -std=c++17 -O3 -I${PROJECT_SOURCE_DIR}/include -I${GDASHMEM_GENERA
 
 if(GDASHMEM_CUDA_FOUND)
   list(APPEND GDASHMEM_DEVICES cuda)
-  set(GDASHMEM_COMPILE_cuda ${GDASHMEM_NVCC} -x cu ${gpu_flags} -Xcompiler=-fPIC,-Wall,-Wextra
+  set(GDASHMEM_PLAIN_NVCC ${GDASHMEM_NVCC} -x cu ${gpu_flags})
+  set(GDASHMEM_COMPILE_cuda ${GDASHMEM_PLAIN_NVCC} -Xcompiler=-fPIC,-Wall,-Wextra
     ${GDASHMEM_CUDA_FLAGS})
   foreach(architecture IN LISTS GDASHMEM_CUDA_ARCHITECTURES)
     list(APPEND GDASHMEM_COMPILE_cuda

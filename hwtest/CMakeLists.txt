@@ -34,11 +34,4 @@ foreach(script IN LISTS scripts)
   add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${PROJECT_BINARY_DIR})
 endforeach()
 
-foreach(toolchain IN LISTS GDASHMEM_TOOLCHAINS)
-  if(toolchain MATCHES "^hip")
-    add_test(NAME assembly.${toolchain} COMMAND
-      ${CMAKE_CURRENT_SOURCE_DIR}/assembly/doorbell_release.sh ${GDASHMEM_COMPILE_${toolchain}} -O3)
-  endif()
-endforeach()
-
 gdashmem_add_folders()

@@ -50,7 +50,7 @@
 
 /*
  * GDA_EXPORT     a host function of libgdashmem
- * GDA_FN         device code, always inlined
+ * GDA_FN         device code, inlined except in a GPU compiler's debug build
  * GDA_COLD       device code kept out of line, so that its caller stays small. A GPU adds
  *                the registers of nested calls, so one of these holds few when it calls another
  * GDA_SHARED_FN  inline code for both the host and kernels
@@ -60,9 +60,15 @@
 #define GDA_EXPORT GDA_C_LINKAGE __attribute__((visibility("default")))
 
 #if GDA_GPU_COMPILER
-#define GDA_FN static __device__ __forceinline__ __attribute__((unused))
+/* Unoptimised, each inlined copy keeps all its branches and locals, and outgrows the stack. */
+#if defined(__CUDACC_DEBUG__) || (defined(__HIP__) && !defined(__OPTIMIZE__))
+#define GDA_INLINE inline
+#else
+#define GDA_INLINE __forceinline__
+#endif
+#define GDA_FN static __device__ GDA_INLINE __attribute__((unused))
 #define GDA_COLD static __device__ __attribute__((noinline, unused))
-#define GDA_SHARED_FN static __host__ __device__ __forceinline__ __attribute__((unused))
+#define GDA_SHARED_FN static __host__ __device__ GDA_INLINE __attribute__((unused))
 #define GDA_UNROLL _Pragma("unroll")
 #define GDA_ROLLED _Pragma("unroll 1")
 #else
