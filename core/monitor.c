@@ -48,13 +48,14 @@ void gda_end_job(gda_world *world, const char *message)
 {
     char first[GDA_MESSAGE_BYTES];
     bool is_following = gda_mesh_failure(world->mesh, first, sizeof(first));
+    const char *cause = is_following ? first : message;
 
     gda_follow_exit(world);
     gda_mesh_spread_failure(world->mesh, message);
-    gda_report_for_job(world, is_following ? first : message);
+    gda_report_for_job(world, cause);
     if (is_following)
         usleep(FOLLOWER_DELAY_US);
-    gda_die(is_following ? first : message);
+    gda_die(cause);
 }
 
 void gda_end_job_for(gda_world *world, enum gda_side_id side, gda_status status)

@@ -25,6 +25,11 @@ expect() {
     [[ -z $(ls -A "$TMPDIR") ]] || fail "files were left behind: $*"
 }
 
+# expect_failure COMMAND...: any bad status. mpirun mixes the status of the PE that failed
+# with those of the PEs that it kills.
+# shellcheck disable=SC2016 # the inner shell expands it
+expect_failure() { expect 0 sh -c '! "$@"' sh "$@"; }
+
 # said out|err PATTERN: the last command printed a line that matches.
 said() {
     grep -Eq -- "$2" "$scratch/$1" || fail "no line of std$1 matches: $2"

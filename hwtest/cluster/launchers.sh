@@ -1,6 +1,5 @@
 #!/usr/bin/env bash
 # Start-up under each MPI and under PMIx, and programs that use MPI themselves.
-# shellcheck disable=SC2016 # the inner shell expands it
 set -euo pipefail
 # shellcheck source=hwtest/lib.sh
 source "$(dirname "$0")/../lib.sh"
@@ -10,9 +9,6 @@ source "$(dirname "$0")/mpirun.sh"
 programs=$build/hwtest/cluster
 job=$programs/job-cpu
 export ROCSHMEM_PROVIDER=ro
-
-# mpirun mixes the status of the PE that failed with those of the PEs that it kills.
-expect_failure() { expect 0 sh -c '! "$@"' sh "$@"; }
 
 for abi in openmpi mpich; do
     declare -n mpirun=$abi

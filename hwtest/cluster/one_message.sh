@@ -1,6 +1,5 @@
 #!/usr/bin/env bash
 # A job that fails under mpirun or PMIx says why once, however many PEs know.
-# shellcheck disable=SC2016 # the inner shell expands it
 set -euo pipefail
 # shellcheck source=hwtest/failures/common.bash
 source "$(dirname "$0")/../failures/common.bash"
@@ -8,9 +7,9 @@ mishap=$build/hwtest/failures/mishap-cpu
 victim=$build/hwtest/victim-cpu
 export ROCSHMEM_PROVIDER=ipc
 
-# fails_with PATTERN COMMAND...: mpirun's status depends on which PEs it got to kill.
+# fails_with PATTERN COMMAND...
 fails_with() {
-    expect 0 sh -c '! "$@"' sh "${@:2}"
+    expect_failure "${@:2}"
     said_once "$1"
     echo "ok $1"
 }
