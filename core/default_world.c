@@ -1,5 +1,7 @@
 #include "default_world.h"
 
+#include "bootstrap/launcher.h"
+
 gda_world *gda_default_world, *gda_host_world;
 
 static unsigned providers_in_use(const gda_world *world)
@@ -40,8 +42,15 @@ gda_status gda_default_world_close(void)
 
 void gda_die_without_world(const char *call, const char *init)
 {
-    gda_fail(GDA_ERR_INVALID, "%s before init or after finalize. Call %s first", call, init);
-    gda_die(gda_last_error());
+    char message[GDA_MESSAGE_BYTES] = "";
+    int my_pe, n_pes;
+
+    /* Without a launcher, a process that will init by unique id has no number yet. */
+    if (gda_launcher_rank(&my_pe, &n_pes) == GDA_OK && n_pes > 1)
+        gda_append(message, sizeof(message), "PE %d: ", my_pe);
+    gda_append(message, sizeof(message), "%s before init or after finalize. Call %s first", call,
+               init);
+    gda_die(message);
 }
 
 gda_world *gda_require_default_world(const char *call)

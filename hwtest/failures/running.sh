@@ -104,6 +104,7 @@ without_a_provider() {
     play before_init
     ended "$pes" '[1-9][0-9]*'
     said err 'before init|before its module was set up'
+    if [[ $side == host || $device == cpu ]]; then said_once 'PE [0-2]: put before init'; fi
 }
 
 on_each_side without_a_provider
