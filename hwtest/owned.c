@@ -189,6 +189,60 @@ static void a_thread_owns_a_queue(void)
     end(args, left_pe);
 }
 
+/* Odd lanes of the first wave own a queue each, while there are any. The wave owns queue 0. */
+GDA_KERNEL(post_side_by_side, struct traffic, args)
+{
+    unsigned lane = gda_lane_id(), index = lane % 2 ? lane / 2 + 1 : 0;
+    bool posts = gda_wave_id() == 0, alone = posts && index && index < gda_qp_count(args.job.ctx);
+    gda_qp *qp = queue_to(args, args.job.right, alone ? index : 0);
+
+    if (alone)
+        CHECK_OK(gda_own_qp_for_thread(qp));
+    if (posts)
+        own_as_wave(args, qp);
+    for (size_t round = 0; round < THREADS / gda_wave_size(); round++) {
+        if (posts)
+            send_three(args, qp, 3 * (round * gda_wave_size() + lane),
+                       (enum way)(round % STEP_BY_STEP));
+        gda_sync_group(); /* a wave's barrier would free a team that waits for the wrong lanes */
+    }
+    if (posts)
+        share_as_wave(args, qp);
+    if (alone)
+        CHECK_OK(gda_share_qp(qp));
+}
+
+static void owners_of_both_kinds_make_one_call(void)
+{
+    struct traffic args = begin();
+
+    run(&post_side_by_side, 1, GROUP_SIZE, &args);
+    end(args, left_pe);
+}
+
+GDA_KERNEL(post_as_short_wave, struct traffic, args)
+{
+    gda_qp *qp = queue_to(args, args.job.right, 0);
+
+    own_as_wave(args, qp);
+    for (size_t round = 0; round < THREADS / gda_group_size(); round++) {
+        send_three(args, qp, 3 * (round * gda_group_size() + gda_lane_id()),
+                   (enum way)(round % WAYS));
+        gda_sync_wave();
+    }
+    share_as_wave(args, qp);
+}
+
+static void a_short_wave_owns_a_queue(void)
+{
+    for (unsigned lanes = 1; lanes <= 16; lanes *= 16) {
+        struct traffic args = begin();
+
+        run(&post_as_short_wave, 1, lanes, &args);
+        end(args, left_pe);
+    }
+}
+
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
@@ -196,6 +250,8 @@ int main(int argc, char **argv)
         CASE(lanes_post_together_alike_or_not),
         CASE(a_wave_posts_in_parts),
         CASE(a_thread_owns_a_queue),
+        CASE(owners_of_both_kinds_make_one_call),
+        CASE(a_short_wave_owns_a_queue),
     };
 
     return RUN_CASES(cases);

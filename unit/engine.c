@@ -336,19 +336,20 @@ TEST(an_owner_leaves_a_full_or_failed_queue_to_the_engine)
 TEST(only_a_whole_owner_tries_the_short_cut)
 {
     struct gda_cpu_ids ids = {.lane = 3, .thread = 3, .wave_size = 32, .group_size = 32};
-    bool whole[2][3];
+    gda_lanes one_lane, all_but_one, all, thread;
 
     start_at(0);
+    qp.owner = GDA_OWNER_THREAD;
     gda_cpu_lane = &ids;
-    for (unsigned by_thread = 0; by_thread < 2; by_thread++) {
-        qp.owner = by_thread ? GDA_OWNER_THREAD : GDA_OWNER_WAVE;
-        whole[by_thread][0] = gda_is_whole_owner(&qp, 0x8);
-        whole[by_thread][1] = gda_is_whole_owner(&qp, 0xfffffffe);
-        whole[by_thread][2] = gda_is_whole_owner(&qp, 0xffffffff);
-    }
+    one_lane = gda_if_full_wave(0x8);
+    all_but_one = gda_if_full_wave(0xfffffffe);
+    all = gda_if_full_wave(0xffffffff);
+    thread = gda_owning_lanes(&qp, GDA_THREAD);
     gda_cpu_lane = NULL;
-    assert_true(!whole[0][0] && !whole[0][1] && whole[0][2]);
-    assert_true(whole[1][0] && !whole[1][1]);
+    assert_int_equal(one_lane, 0);
+    assert_int_equal(all_but_one, 0);
+    assert_int_equal(all, 0xffffffff);
+    assert_int_equal(thread, 0x8);
 }
 
 TEST(an_owner_heeds_a_fence_after_its_fetch)

@@ -10,6 +10,11 @@ GDA_FN gda_lanes gda_my_lane(void)
     return gda_wave_size() == 32 ? 1u << gda_lane_id() : (gda_lanes)1 << gda_lane_id();
 }
 
+GDA_FN gda_lanes gda_full_wave(void)
+{
+    return ~(gda_lanes)0 >> (64 - gda_wave_size());
+}
+
 /* For a lane that is known to be alone. As a constant it removes the exchanges below. */
 #define GDA_NO_TEAM ((gda_lanes)0)
 

@@ -10,16 +10,6 @@
 #include <gdashmem/internal/engine.h>
 
 /*
- * Whether no other lane can be posting to this owned queue. On NVIDIA GPUs a wave may come to one
- * call in parts, even straight after a barrier, and the parts then overtake each other.
- */
-GDA_FN bool gda_is_whole_owner(const gda_qp *qp, gda_lanes callers)
-{
-    return callers == gda_wave_lanes() ||
-           (qp->owner == GDA_OWNER_THREAD && callers == gda_my_lane());
-}
-
-/*
  * As gda_engine_reserve, if each lane is `ready` and has the same `key`, which is not 0. Otherwise
  * it changes nothing. The slots are marked at once, since nobody scans until the post has ended.
  */
@@ -103,15 +93,24 @@ GDA_FN bool gda_owner_post_as(gda_qp *qp, gda_lanes team, bool ready, const stru
     GDA_RETURN_FOR_PROVIDER(gda_owner_send, qp, &reservation, wqe, data);
 }
 
+/*
+ * On NVIDIA GPUs a wave may come to one call in parts, even straight after a barrier, and the parts
+ * then overtake each other. A short wave is left out too, so that a team's mask is a constant.
+ */
+GDA_FN gda_lanes gda_if_full_wave(gda_lanes callers)
+{
+    return callers == gda_full_wave() ? gda_full_wave() : 0;
+}
+
 /* The callers, if they may try the short cut. Ask before their arguments can part them. */
 GDA_FN gda_lanes gda_owning_lanes(const gda_qp *qp, gda_scope scope)
 {
-    gda_lanes callers;
-
     if (scope == GDA_GROUP || !qp->owner)
         return 0;
-    callers = scope == GDA_WAVE ? gda_wave_lanes() : gda_active_lanes();
-    return gda_is_whole_owner(qp, callers) ? callers : 0;
+    if (scope == GDA_WAVE)
+        return gda_wave_lanes();
+    /* Lanes with queues of their own do not count as active below, so no team waits for them. */
+    return qp->owner == GDA_OWNER_THREAD ? gda_my_lane() : gda_if_full_wave(gda_active_lanes());
 }
 
 /* Tries to post as gda_post_wqes does. All `owners` must call, whether they are `ready` or not. */
@@ -121,8 +120,9 @@ GDA_FN bool gda_owner_post(gda_qp *qp, gda_lanes owners, gda_scope scope, bool r
     bool posted;
 
     if (scope == GDA_THREAD)
-        return owners == gda_my_lane() ? gda_owner_post_as(qp, GDA_NO_TEAM, ready, wqe, data, index)
-                                       : gda_owner_post_as(qp, owners, ready, wqe, data, index);
+        return owners != gda_full_wave()
+                   ? gda_owner_post_as(qp, GDA_NO_TEAM, ready, wqe, data, index)
+                   : gda_owner_post_as(qp, gda_full_wave(), ready, wqe, data, index);
     gda_sync_lanes(owners);
     posted = gda_lane_id() == 0 && gda_owner_post_as(qp, GDA_NO_TEAM, ready, wqe, data, index);
     gda_sync_lanes(owners);

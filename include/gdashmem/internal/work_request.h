@@ -100,7 +100,7 @@ GDA_API gda_status gda_reserve(gda_qp *qp, unsigned slots, struct gda_reservatio
         return gda_refuse(qp, total ? GDA_ERR_TOO_LARGE : GDA_ERR_INVALID, GDA_OP_RESERVE, NULL,
                           total);
 
-    if (qp->owner && gda_is_whole_owner(qp, team) &&
+    if (gda_owning_lanes(qp, GDA_THREAD) == team &&
         gda_owner_reserve(qp, team, true, (uintptr_t)qp, (unsigned)offset, slots, (unsigned)total,
                           reservation))
         return GDA_OK;
