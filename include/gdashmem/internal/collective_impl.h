@@ -230,7 +230,7 @@ GDA_COLD int gda_collective(const gda_ctx *ctx, const uint64_t *team, gda_patter
                             gda_scope scope)
 {
     struct gda_member me = gda_member_of(ctx, team);
-    bool is_valid = to && from && gda_pe_of_rank(me.shape, root) >= 0;
+    bool is_valid = gda_both(gda_both(to, from), (unsigned)root < (unsigned)me.shape.size);
 
     if (me.near && gda_uses_tags(&me) && is_valid && bytes - 1 < gda_round_bytes(&me))
         return gda_brief_collective(ctx, team, pattern, to, from, (unsigned)bytes, root, how,

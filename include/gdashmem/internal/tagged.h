@@ -50,36 +50,45 @@ GDA_FN void gda_send_tagged(const struct gda_exchange *x, const struct gda_taggi
     }
 }
 
+/* Whether the piece has arrived. */
+GDA_FN bool gda_look_at_piece(const struct gda_tagging *round, unsigned sender, unsigned index,
+                              struct gda_piece *piece)
+{
+    const uint64_t *words = &round->inbox[sender * round->cell + index];
+    uint64_t word[4];
+    uint32_t stale = 0;
+
+    GDA_UNROLL
+    for (unsigned k = 0; k < 4; k++) {
+        word[k] = gda_load_system(&words[(size_t)k * round->pieces], 8);
+        stale |= (uint32_t)(word[k] >> 32) ^ round->tag;
+    }
+    piece->low = word[1] << 32 | (uint32_t)word[0];
+    piece->high = word[3] << 32 | (uint32_t)word[2];
+    return !stale;
+}
+
 /* Out of line, so that the loop below stays short. */
 GDA_COLD void gda_fail_receiving(struct gda_view *view, gda_status status, int sender)
 {
     gda_record(view, gda_fault_of(status, GDA_OP_BARRIER, sender));
 }
 
+/* The first look is outside the loop, so a piece that has come pays nothing for the deadline. */
 GDA_FN gda_status gda_receive_piece(const struct gda_member *me, const struct gda_tagging *round,
                                     unsigned sender, unsigned index, struct gda_piece *piece)
 {
-    const uint64_t *words = &round->inbox[sender * round->cell + index];
     struct gda_patience patience = GDA_ZERO;
-    gda_status status = GDA_OK;
+    gda_status status;
 
+    if (gda_look_at_piece(round, sender, index, piece))
+        return GDA_OK;
     patience.for_program = patience.needs_everyone = true;
-    while (status == GDA_OK) {
-        uint64_t word[4];
-        uint32_t stale = 0;
-
-        GDA_UNROLL
-        for (unsigned k = 0; k < 4; k++) {
-            word[k] = gda_load_system(&words[(size_t)k * round->pieces], 8);
-            stale |= (uint32_t)(word[k] >> 32) ^ round->tag;
-        }
-        piece->low = word[1] << 32 | (uint32_t)word[0];
-        piece->high = word[3] << 32 | (uint32_t)word[2];
-        if (GDA_LIKELY(!stale))
-            return GDA_OK;
+    do
         status = gda_keep_waiting(me->ctx->view, &patience);
-    }
-    gda_fail_receiving(me->ctx->view, status, gda_member_pe(me, (int)sender));
+    while (gda_both(!gda_look_at_piece(round, sender, index, piece), status == GDA_OK));
+    if (GDA_UNLIKELY(status != GDA_OK))
+        gda_fail_receiving(me->ctx->view, status, gda_member_pe(me, (int)sender));
     return status;
 }
 
@@ -88,7 +97,6 @@ GDA_FN gda_status gda_receive_tagged(const struct gda_exchange *x, const struct 
 {
     unsigned members = (unsigned)x->me.shape.size;
     unsigned places = x->combines ? 1 : members, folded = x->combines ? members : 1;
-    gda_status status = GDA_OK;
 
     GDA_ROLLED
     for (unsigned item = gda_scope_rank(x->scope); item >> round->shift < places;
@@ -101,14 +109,17 @@ GDA_FN gda_status gda_receive_tagged(const struct gda_exchange *x, const struct 
         if (index >= (gives ? round->pieces : 1))
             continue;
         GDA_ROLLED
-        for (unsigned k = 0; k < folded && status == GDA_OK; k++) {
-            status = gda_receive_piece(&x->me, round, sender + k, index, &next);
+        for (unsigned k = 0; k < folded; k++) {
+            gda_status status = gda_receive_piece(&x->me, round, sender + k, index, &next);
+
+            if (status != GDA_OK)
+                return status;
             sum = k ? gda_combine(sum, next, &x->how) : next;
         }
-        if (status == GDA_OK && gives)
+        if (gives)
             gda_store_piece(x->to + sender * x->to_step + x->offset + at, round->bytes - at, sum);
     }
-    return status;
+    return GDA_OK;
 }
 
 GDA_FN gda_status gda_exchange_tagged(const struct gda_exchange *x)
