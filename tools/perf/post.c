@@ -283,7 +283,7 @@ static void measure(struct run run, struct shape shape, unsigned wave_size)
                (kernel == &put_wave || kernel == &put_signal_wave ? wave_size : 1);
     run.wqes = messages * (kernel == &put_signal_wave ? 2 : 1);
     timed.launch.cooperative = true;
-    print_row("%s%s,%u,%u,%u,%.2f,%d", run.provider == GDA_PROVIDER_bnxt ? "bnxt_" : "",
+    print_row("%s%s,%u,%u,%u,%.3f,%d", run.provider == GDA_PROVIDER_bnxt ? "bnxt_" : "",
               kernel->name, shape.groups, run.threads, run.qps,
               (double)messages / median_microseconds(timed),
               kernel->registers ? kernel->registers() : 0);
