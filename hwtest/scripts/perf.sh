@@ -16,3 +16,7 @@ expect 0 "$run" -n 2 --sim mlx5 "$perf" latency --csv --max-size 8
 said out '^put_signal_wg,mlx5,2,8,'
 said err 'not network figures'
 expect 2 "$perf" speed
+
+# The patch that measures the cost of checks must follow the headers.
+root=$(realpath "$(dirname "$0")/../..")
+expect 0 patch --dry-run --force -p1 -d "$root" -i tools/checkcost/unchecked.patch
