@@ -22,6 +22,7 @@ enum deed {
     ADD,
     WAIT,
     BARRIER,
+    SUM,
     EXIT,
 };
 
@@ -41,6 +42,9 @@ GDA_SHARED_FN void act_out(struct act act)
         rocshmem_uint64_wait_until(act.word, ROCSHMEM_CMP_GE, 7);
     } else if (act.deed == BARRIER) {
         rocshmem_barrier_all();
+    } else if (act.deed == SUM) {
+        rocshmem_ctx_int_sum_reduce(ROCSHMEM_CTX_DEFAULT, ROCSHMEM_TEAM_WORLD, (int *)act.word,
+                                    (int *)(act.word + 8), 1);
     } else if (act.deed == EXIT) {
         gda_global_exit(act.ctx, act.number);
     } else {
@@ -163,6 +167,8 @@ static void misuse_calls(const char *scenario, bool culprit)
         perform(WAIT, words, 0);
     if (plays(scenario, "skipped_barrier", !culprit))
         perform(BARRIER, words, 0);
+    if (plays(scenario, "skipped_sum", !culprit))
+        perform(SUM, words, 0);
     if (plays(scenario, "skipped_malloc", culprit))
         perform(WAIT, words, 0);
     if (plays(scenario, "skipped_malloc", !culprit))

@@ -82,6 +82,8 @@ with_this_provider() {
     deaths
     ON_PE='0 ROCSHMEM_TIMEOUT=1' ends_with skipped_barrier \
         "PE 0: barrier $where: timed out after 1 s. PE 1 did not come; PE 1 went to .*finalize"
+    ON_PE='0 ROCSHMEM_TIMEOUT=1' ends_with skipped_sum \
+        "PE 0: collective $where: timed out after 1 s. (PE 1 did not come|Nothing came from PE 1)"
     global_exit global_exit 42
     if is_nic "$provider"; then broken_nic; fi
     [[ $provider != ro ]] || ON_PE='1 ROCSHMEM_TIMEOUT=1' ends_with stopped_peer \

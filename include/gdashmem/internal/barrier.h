@@ -75,7 +75,7 @@ GDA_FN char *gda_mapped_slot(const struct gda_member *me, int rank, const void *
  * from those as far behind.
  */
 GDA_FN gda_status gda_barrier_round(const struct gda_member *me, unsigned round, int distance,
-                                    uint64_t count, gda_scope scope)
+                                    uint64_t count, gda_scope scope, gda_operation operation)
 {
     struct gda_condition arrived = {count, GDA_GE, GDA_UNSIGNED, 8};
     int first = 1 + (int)gda_scope_rank(scope), step = (int)gda_scope_size(scope);
@@ -95,12 +95,12 @@ GDA_FN gda_status gda_barrier_round(const struct gda_member *me, unsigned round,
         if (me->near || me->shape.mapped)
             gda_store_system(gda_mapped_slot(me, rank, &flags[i]), 8, count);
         else
-            sent = gda_op_put_value(gda_member_qp(me, rank), &flags[i], count, 8, GDA_OP_BARRIER);
+            sent = gda_op_put_value(gda_member_qp(me, rank), &flags[i], count, 8, operation);
         status = status == GDA_OK ? sent : status;
     }
     GDA_ROLLED
     for (int i = first; i < GDA_BARRIER_RADIX && i * distance < size && status == GDA_OK; i += step)
-        status = gda_op_watch(me->ctx, &flags[i], arrived, false, GDA_OP_BARRIER,
+        status = gda_op_watch(me->ctx, &flags[i], arrived, false, operation,
                               gda_member_pe(me, gda_rank_ahead(me, size - i * distance)), &seen);
     return status;
 }
@@ -110,7 +110,7 @@ GDA_FN gda_status gda_barrier_round(const struct gda_member *me, unsigned round,
  * the next barrier may use another context, whose queue could overtake this one's.
  */
 GDA_FN gda_status gda_run_barrier(const struct gda_member *me, const uint64_t *team,
-                                  gda_scope scope)
+                                  gda_scope scope, gda_operation operation)
 {
     uint64_t *counter = team == GDA_TEAM_WORLD ? &me->ctx->view->barrier_count : &me->slot->syncs;
     gda_status status = GDA_OK;
@@ -126,7 +126,7 @@ GDA_FN gda_status gda_run_barrier(const struct gda_member *me, const uint64_t *t
     GDA_ROLLED
     for (int distance = 1; distance < me->shape.size; distance *= GDA_BARRIER_RADIX) {
         if (status == GDA_OK)
-            status = gda_barrier_round(me, round, distance, count, scope);
+            status = gda_barrier_round(me, round, distance, count, scope, operation);
         round++;
         gda_sync_scope(scope);
     }
@@ -134,15 +134,16 @@ GDA_FN gda_status gda_run_barrier(const struct gda_member *me, const uint64_t *t
 }
 
 /* Orders earlier stores, but completes nothing. One caller of the scope at a time for each team. */
-GDA_COLD gda_status gda_sync_any_team(const gda_ctx *ctx, const uint64_t *team, gda_scope scope)
+GDA_COLD gda_status gda_sync_any_team(const gda_ctx *ctx, const uint64_t *team, gda_scope scope,
+                                      gda_operation operation)
 {
     struct gda_member me = gda_member_of(ctx, team);
 
     if (!ctx->view)
-        return gda_refuse_pe(NULL, -1, GDA_OP_BARRIER);
+        return gda_refuse_pe(NULL, -1, operation);
     if (me.rank < 0)
         return gda_record(ctx->view, gda_fault_of(GDA_ERR_INVALID, GDA_OP_TEAM, -1));
-    return gda_run_barrier(&me, team, scope);
+    return gda_run_barrier(&me, team, scope, operation);
 }
 
 /* The same. Only inline code reads the default context from constant memory. */
@@ -151,9 +152,9 @@ GDA_FN gda_status gda_op_team_sync(const gda_ctx *ctx, const uint64_t *team, gda
     struct gda_member me = gda_member_of(ctx, team);
 
     if (!me.near)
-        return gda_sync_any_team(ctx, team, scope);
+        return gda_sync_any_team(ctx, team, scope, GDA_OP_BARRIER);
     me.near = true; /* as a constant, it removes the way through the queues */
-    return gda_run_barrier(&me, team, scope);
+    return gda_run_barrier(&me, team, scope, GDA_OP_BARRIER);
 }
 
 /* Completes what any thread of the scope has posted. */

@@ -183,7 +183,7 @@ GDA_COLD int gda_planned_collective(const gda_ctx *ctx, const uint64_t *team, gd
             continue;
         }
         if (x->way != GDA_STAGED)
-            gda_note(ctx, &status, gda_sync_any_team(ctx, x->team, x->scope));
+            gda_note(ctx, &status, gda_sync_any_team(ctx, x->team, x->scope, GDA_OP_COLLECTIVE));
         if (x->way == GDA_PULLED)
             gda_pull(x);
         else if (gda_sends(x, x->me.rank))

@@ -189,7 +189,7 @@ GDA_FN gda_status gda_await_delivery(const struct gda_member *me, const uint64_t
         gda_status result = GDA_OK;
 
         if (step != flags_follow)
-            result = gda_sync_any_team(me->ctx, team, scope);
+            result = gda_sync_any_team(me->ctx, team, scope, GDA_OP_COLLECTIVE);
         else if (!me->shape.mapped)
             result = gda_quiet_scope(me->ctx, scope, false);
         status = status == GDA_OK ? result : status;

@@ -71,7 +71,7 @@ GDA_FN bool gda_look_at_piece(const struct gda_tagging *round, unsigned sender, 
 /* Out of line, so that the loop below stays short. */
 GDA_COLD void gda_fail_receiving(struct gda_view *view, gda_status status, int sender)
 {
-    gda_record(view, gda_fault_of(status, GDA_OP_BARRIER, sender));
+    gda_record(view, gda_fault_of(status, GDA_OP_COLLECTIVE, sender));
 }
 
 /* The first look is outside the loop, so a piece that has come pays nothing for the deadline. */
