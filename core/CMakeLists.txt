@@ -3,7 +3,7 @@ target_include_directories(gdashmem_headers INTERFACE
   ${PROJECT_SOURCE_DIR}/include ${GDASHMEM_GENERATED_DIR})
 
 # Static, so that the launcher and the unit tests can link the parts they need.
-file(GLOB sources CONFIGURE_DEPENDS *.c bootstrap/*.c devices/*.c devices/cpu/*.c)
+file(GLOB sources CONFIGURE_DEPENDS */*.c devices/cpu/*.c)
 add_library(gdashmem_objects OBJECT ${sources})
 target_include_directories(gdashmem_objects PUBLIC .)
 target_compile_options(gdashmem_objects PRIVATE -fno-semantic-interposition)
@@ -30,4 +30,6 @@ foreach(device IN LISTS GDASHMEM_DEVICES)
   endif()
 endforeach()
 
-gdashmem_add_folders()
+foreach(folder bootstrap/launchers devices api/openshmem api/streams)
+  add_subdirectory(${folder})
+endforeach()

@@ -7,8 +7,8 @@ build=${1:?usage: $0 BUILD_DIRECTORY [cpu|hip|cuda]} device=${2:-cpu} pes=${PES:
 root=$(dirname "$0")/..
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-# shellcheck source=hwtest/cluster/mpirun.sh
-source "$root/hwtest/cluster/mpirun.sh"
+# shellcheck source=hwtest/launch/mpirun.sh
+source "$root/hwtest/launch/mpirun.sh"
 # shellcheck source=scripts/mps.sh
 source "$root/scripts/mps.sh"
 

@@ -1,13 +1,15 @@
-# Every .c here is a program that each toolchain builds, and that runs on the cpu device in every
-# configuration. scripts/gpu-test.sh runs the same on a GPU.
-file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
+# Tests that start jobs. docs/architecture.md says what each folder covers.
 file(GLOB configurations CONFIGURE_DEPENDS configurations/*.sh)
-list(TRANSFORM programs REPLACE "\\.c$" "")
 list(TRANSFORM configurations REPLACE ".*/(.*)\\.sh$" "\\1")
+
+# Every .c in suite/ is a program that each toolchain builds, and that runs on the cpu device in
+# every configuration. scripts/gpu-test.sh runs the same on a GPU.
+file(GLOB programs CONFIGURE_DEPENDS suite/*.c)
+list(TRANSFORM programs REPLACE ".*/(.*)\\.c$" "\\1")
 
 foreach(program IN LISTS programs)
   foreach(toolchain IN LISTS GDASHMEM_TOOLCHAINS)
-    gdashmem_add_program(${program} ${toolchain} ${program}.c)
+    gdashmem_add_program(${program} ${toolchain} suite/${program}.c)
   endforeach()
   foreach(configuration IN LISTS configurations)
     set(sizes 1 2 3 8)
@@ -21,14 +23,9 @@ foreach(program IN LISTS programs)
   endforeach()
 endforeach()
 
-foreach(device IN LISTS GDASHMEM_DEVICES)
-  gdashmem_add_program(victim ${device} failures/victim.c)
-  gdashmem_add_program(victim-only-mlx5 ${device} failures/victim.c FLAGS -DGDA_ONLY_PROVIDER=mlx5)
-endforeach()
-
-gdashmem_add_program(unique_id cpu scripts/unique_id.c)
-
-file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} failures/*.sh scripts/*.sh)
+# Every script in these folders is a test.
+file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+  faults/*.sh model/*.sh nics/*.sh tools/*.sh)
 foreach(script IN LISTS scripts)
   string(REGEX REPLACE "(.*)/(.*)\\.sh" "\\1.\\2" name ${script})
   add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${PROJECT_BINARY_DIR})

@@ -31,7 +31,7 @@ start_one() {
 
 for file in "$hwtest"/configurations/*.sh; do
     configuration=$(basename "$file" .sh)
-    for source in "$hwtest"/*.c; do
+    for source in "$hwtest"/suite/*.c; do
         program=$(basename "$source" .c)
         # Under MPS a PE's streams share two hardware queues, and one test keeps two waiting. More
         # for every PE would use up the GPU's.
@@ -45,16 +45,16 @@ done
 wait
 
 run_one examples "$root/examples/run.sh" "$build" "$device"
-run_one check "$hwtest/scripts/check.sh" "$build" "$device"
-run_one counters "$hwtest/cluster/counters.sh" "$build" "$device"
+run_one check "$hwtest/tools/check.sh" "$build" "$device"
+run_one counters "$hwtest/launch/counters.sh" "$build" "$device"
 
 # These fill the GPU, or end processes while kernels run. MPS allows neither among its clients.
 alone=(env "CUDA_MPS_PIPE_DIRECTORY=$work/none")
-run_one full-device "${alone[@]}" "$hwtest/run.sh" "$build" "cluster/job-$device" ro-openmpi 2 \
+run_one full-device "${alone[@]}" "$hwtest/run.sh" "$build" "launch/job-$device" ro-openmpi 2 \
     one_word many_groups full_device
 run_one programs "${alone[@]}" "$hwtest/programs/run.sh" "$build" "$device"
-for script in "$hwtest"/failures/*.sh; do
-    run_one "failures.$(basename "$script" .sh)" "${alone[@]}" "$script" "$build" "$device"
+for script in "$hwtest"/faults/*.sh; do
+    run_one "faults.$(basename "$script" .sh)" "${alone[@]}" "$script" "$build" "$device"
 done
 
 touch "$work/verdicts"

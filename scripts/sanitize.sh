@@ -23,5 +23,5 @@ done
 for configuration in hwtest/configurations/*{-32,libfabric}.sh; do
     hwtest/run.sh "$build" random-cpu "$(basename "$configuration" .sh)" 2
 done
-CYCLES=3 hwtest/failures/recovery.sh "$build"
+CYCLES=3 hwtest/faults/recovery.sh "$build"
 echo "sanitizers: clean"

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "allocator.h"
+#include "memory/allocator.h"
 
 static size_t take(struct gda_allocator *allocator, size_t alignment, size_t bytes)
 {

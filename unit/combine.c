@@ -1,7 +1,7 @@
 /* The 16-bit floats of reductions, against the definition of rounding to nearest, ties to even. */
 #include "unit.h"
 
-#include <gdashmem/internal/combine.h>
+#include <gdashmem/internal/coll/combine.h>
 
 TEST(every_half_survives_widening)
 {

@@ -13,8 +13,8 @@ static void noted_flip(uint64_t *word, uint64_t bits)
 }
 
 #define gda_flip_bits noted_flip
-#include <gdashmem/internal/ordering.h>
-#include <gdashmem/internal/signal.h>
+#include <gdashmem/internal/ops/ordering.h>
+#include <gdashmem/internal/ops/signal.h>
 #include <pthread.h>
 #include <sched.h>
 

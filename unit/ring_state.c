@@ -1,7 +1,7 @@
 /* The engine's narrow counter of rung slots, where it wraps. */
 #include "unit.h"
 
-#include <gdashmem/internal/ring_state.h>
+#include <gdashmem/internal/queue/ring_state.h>
 
 TEST(the_rung_counter_widens_from_either_side)
 {

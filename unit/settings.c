@@ -1,8 +1,8 @@
 /* Settings and provider lists, as people type them. */
 #include "unit.h"
 
-#include "providers.h"
-#include "settings.h"
+#include "util/providers.h"
+#include "util/settings.h"
 
 static struct gda_settings settings;
 

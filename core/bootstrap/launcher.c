@@ -1,10 +1,10 @@
 #include "launcher.h"
 
-#include "launchers/launchers.h"
-#include "plugin.h"
+#include "bootstrap/launchers/launchers.h"
 #include "pmi.h"
-#include "report.h"
-#include "settings.h"
+#include "util/log.h"
+#include "util/plugin.h"
+#include "util/settings.h"
 
 #include <dlfcn.h>
 #include <stdatomic.h>

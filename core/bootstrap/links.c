@@ -1,6 +1,6 @@
 #include "links.h"
 
-#include "thread.h"
+#include "util/thread.h"
 
 #include <errno.h>
 #include <stdatomic.h>

@@ -3,7 +3,7 @@
 #define CORE_BOOTSTRAP_LINKS_H
 
 #include "mesh.h"
-#include "report.h"
+#include "util/log.h"
 
 #include <pthread.h>
 

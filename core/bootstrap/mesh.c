@@ -1,6 +1,6 @@
 /* Joining the mesh, and its collectives. In round k each PE sends to the one 2^k before it. */
 #include "links.h"
-#include "thread.h"
+#include "util/thread.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "rendezvous.h"
 
-#include "report.h"
-#include "thread.h"
+#include "util/log.h"
+#include "util/thread.h"
 
 #include <errno.h>
 #include <stdatomic.h>

@@ -5,7 +5,7 @@
 #ifndef CORE_BOOTSTRAP_RENDEZVOUS_H
 #define CORE_BOOTSTRAP_RENDEZVOUS_H
 
-#include "gate.h"
+#include "listener.h"
 
 #include <gdashmem/verbs.h>
 

@@ -1,6 +1,6 @@
 #include "socket.h"
 
-#include "thread.h"
+#include "util/thread.h"
 
 #include <arpa/inet.h>
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* The host calls of <gdashmem/kernel.h>, each passed on to the process's device. */
 #include "devices.h"
-#include "lookout.h"
 #include "modules.h"
+#include "preinit_guard.h"
 
 enum {
     MAX_GROUP_SIZE = 1024,

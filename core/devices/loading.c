@@ -3,9 +3,9 @@
  * up every copy meanwhile, so a kernel that waits for a proxy's copies would never end.
  */
 #include "devices.h"
-#include "providers.h"
-#include "settings.h"
-#include "world.h"
+#include "util/providers.h"
+#include "util/settings.h"
+#include "world/world.h"
 
 #include <stdlib.h>
 

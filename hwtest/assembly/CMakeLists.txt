@@ -1,6 +1,6 @@
 # What the GPU compilers make of the inline code.
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
-set(debug_build ${here}/debug_build.sh ${here}/../failures/victim.c)
+set(debug_build ${here}/debug_build.sh ${here}/../faults/victim.c)
 
 foreach(toolchain IN LISTS GDASHMEM_TOOLCHAINS)
   if(toolchain MATCHES "^hip")

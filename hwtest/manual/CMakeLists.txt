@@ -15,3 +15,5 @@ foreach(language c cpp hip cuda)
       ${PROJECT_BINARY_DIR} ${language} ${compile_${language}})
   endif()
 endforeach()
+
+add_test(NAME manual.docs COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/docs.sh ${PROJECT_BINARY_DIR})

@@ -1,6 +1,6 @@
 /*
  * The queue engine's protocol, for spin, under sequential consistency. It follows
- * internal/engine.h step by step: each statement is one access to shared memory. It leaves out the
+ * internal/queue/engine.h step by step: each statement is one access to shared memory. It leaves out the
  * scan's loads ahead, which only skip words that are full already.
  *
  * No slot is overwritten, none is rung before it is filled, no request is rung in part, doorbells

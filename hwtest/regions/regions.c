@@ -1,5 +1,5 @@
 /* Registering host memory after init: what is kept, what is refused, and that slots come back. */
-#include "../harness.h"
+#include "../suite/harness.h"
 
 #include <sys/mman.h>
 

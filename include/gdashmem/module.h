@@ -8,7 +8,7 @@
 #ifndef GDASHMEM_MODULE_H
 #define GDASHMEM_MODULE_H
 
-#include <gdashmem/internal/state.h>
+#include <gdashmem/internal/base/state.h>
 #include <gdashmem/provider_ids.h>
 
 /* The first two fields keep their place in every version. */

@@ -95,7 +95,7 @@ struct gda_qp {
 
     GDA_ALIGNED(128) uint64_t reserved;
 
-    GDA_ALIGNED(128) uint64_t ringers; /* see internal/ring_state.h */
+    GDA_ALIGNED(128) uint64_t ringers; /* see internal/queue/ring_state.h */
 
     GDA_ALIGNED(128) uint64_t last_fetch; /* the end of the latest read or atomic */
 

@@ -2,8 +2,8 @@
 #ifndef ROCSHMEM_API_H
 #define ROCSHMEM_API_H
 
-#include <gdashmem/internal/collective_ops.h>
-#include <gdashmem/internal/type_lists.h>
+#include <gdashmem/internal/api/collective_ops.h>
+#include <gdashmem/internal/base/type_lists.h>
 #include <gdashmem/kernel.h>
 #include <rocshmem/element_types.h>
 #include <rocshmem/rocshmem_config.h>

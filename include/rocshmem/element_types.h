@@ -5,7 +5,7 @@
 #ifndef ROCSHMEM_ELEMENT_TYPES_H
 #define ROCSHMEM_ELEMENT_TYPES_H
 
-#include <gdashmem/internal/type_lists.h>
+#include <gdashmem/internal/base/type_lists.h>
 
 #ifdef __cplusplus
 typedef struct __half rocshmem_half_t;

@@ -1,6 +1,6 @@
 /* The libfabric carrier: tagged messages on one reliable, connectionless endpoint. */
 #include "../../core/bootstrap/address.h"
-#include "carrier.h"
+#include "netmod.h"
 
 #include <rdma/fi_cm.h>
 #include <rdma/fi_domain.h>

@@ -1,6 +1,6 @@
 /* The MPI carrier. It is part of each MPI plug-in, and works on a communicator of its own. */
-#include "carrier.h"
 #include "mpi_calls.h"
+#include "netmod.h"
 
 #include <dlfcn.h>
 #include <pthread.h>

@@ -2,7 +2,7 @@
 #ifndef PROVIDERS_RO_PROXY_H
 #define PROVIDERS_RO_PROXY_H
 
-#include "carrier.h"
+#include "netmod.h"
 #include "wire.h"
 
 #include <pthread.h>

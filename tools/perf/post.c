@@ -7,7 +7,7 @@
  */
 #include "perf.h"
 
-#include <gdashmem/internal/ring_state.h>
+#include <gdashmem/internal/queue/ring_state.h>
 #include <gdashmem/provider.h>
 #include <gdashmem/providers/bnxt/device.h>
 #include <gdashmem/providers/mlx5/device.h>

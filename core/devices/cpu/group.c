@@ -4,9 +4,9 @@
  */
 #include "group.h"
 
-#include "allocator.h"
 #include "fiber.h"
-#include "report.h"
+#include "memory/allocator.h"
+#include "util/log.h"
 
 #include <sched.h>
 #include <stdlib.h>

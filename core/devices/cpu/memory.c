@@ -4,10 +4,10 @@
  */
 #include "memory.h"
 
-#include "allocator.h"
 #include "devices/devices.h"
-#include "report.h"
+#include "memory/allocator.h"
 #include "streams.h"
+#include "util/log.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 /* Streams are lists of commands. They own no thread: whoever ends a command starts the next. */
 #include "streams.h"
 
-#include "report.h"
-#include "settings.h"
+#include "util/log.h"
+#include "util/settings.h"
 
 #include <pthread.h>
 #include <stdlib.h>

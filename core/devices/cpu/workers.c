@@ -1,6 +1,6 @@
 /* The pool of threads that runs work-groups. A worker takes another only while all its own wait. */
 #include "streams.h"
-#include "thread.h"
+#include "util/thread.h"
 
 #include <gdashmem/device.h>
 #include <limits.h>

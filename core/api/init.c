@@ -1,0 +1,252 @@
+/* Init and finalize: the order in which a world is built and taken down. */
+#include "world/world.h"
+
+#include "bootstrap/launcher.h"
+#include "devices/devices.h"
+#include "devices/modules.h"
+#include "devices/preinit_guard.h"
+#include "util/settings.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* What must be the same on every PE, and where each one is. */
+struct facts {
+    uint64_t host_id;
+    uint64_t abi, heap_size, qps_per_pe, wave_buffers, max_teams;
+    uint32_t device;
+    struct gda_provider_list providers;
+};
+
+static gda_status compare_setting(const char *name, int pe, uint64_t theirs, uint64_t first)
+{
+    if (theirs == first)
+        return GDA_OK;
+    return gda_fail(GDA_ERR_INVALID,
+                    "ROCSHMEM_%s is %" PRIu64 " on PE 0 but %" PRIu64
+                    " on PE %d. Set it to one value for the whole job",
+                    name, first, theirs, pe);
+}
+
+static gda_status compare_facts(const struct facts *first, const struct facts *theirs, int pe)
+{
+    char lists[2][128];
+    gda_status status;
+
+    if (theirs->abi != first->abi)
+        return gda_fail(GDA_ERR_UNSUPPORTED,
+                        "PE 0 and PE %d run different builds of gdashmem. Install one everywhere",
+                        pe);
+    if (theirs->device != first->device)
+        return gda_fail(GDA_ERR_INVALID,
+                        "PE 0 and PE %d use different kinds of device. Set ROCSHMEM_DEVICE to one "
+                        "value for the whole job",
+                        pe);
+    gda_provider_list_format(&first->providers, lists[0], sizeof(lists[0]));
+    gda_provider_list_format(&theirs->providers, lists[1], sizeof(lists[1]));
+    if (strcmp(lists[0], lists[1]) != 0)
+        return gda_fail(GDA_ERR_INVALID,
+                        "the provider list is %s on PE 0 but %s on PE %d. Set ROCSHMEM_PROVIDER to "
+                        "one value for the whole job",
+                        lists[0], lists[1], pe);
+    status = compare_setting("HEAP_SIZE", pe, theirs->heap_size, first->heap_size);
+    if (status == GDA_OK)
+        status = compare_setting("GDA_NUM_QPS_PER_PE", pe, theirs->qps_per_pe, first->qps_per_pe);
+    if (status == GDA_OK)
+        status = compare_setting("MAX_WF_BUFFERS", pe, theirs->wave_buffers, first->wave_buffers);
+    if (status == GDA_OK)
+        status = compare_setting("MAX_NUM_TEAMS", pe, theirs->max_teams, first->max_teams);
+    return status;
+}
+
+static gda_status exchange_facts(gda_world *world)
+{
+    struct gda_provider_env *env = &world->env;
+    struct facts *all = calloc((size_t)env->n_pes, sizeof(*all));
+    gda_status status;
+
+    world->host_ids = calloc((size_t)env->n_pes, sizeof(*world->host_ids));
+    if (!all || !world->host_ids) {
+        free(all);
+        return gda_out_of_memory();
+    }
+    all[env->my_pe].host_id = gda_host_id(&world->settings);
+    all[env->my_pe].abi = GDA_DEVICE_ABI;
+    all[env->my_pe].heap_size = world->settings.heap_size;
+    all[env->my_pe].qps_per_pe = world->settings.qps_per_pe;
+    all[env->my_pe].wave_buffers = world->settings.wave_buffers;
+    all[env->my_pe].max_teams = world->settings.max_teams;
+    all[env->my_pe].device = env->device->kind;
+    all[env->my_pe].providers = world->providers;
+
+    status = gda_mesh_allgather(world->mesh, all, sizeof(*all));
+    for (int pe = 0; pe < env->n_pes && status == GDA_OK; pe++) {
+        bool here = all[pe].host_id == all[env->my_pe].host_id;
+
+        status = compare_facts(&all[0], &all[pe], pe);
+        world->host_ids[pe] = all[pe].host_id;
+        env->local_pes += here;
+        env->local_pe += here && pe < env->my_pe;
+    }
+    free(all);
+    return status;
+}
+
+static gda_status prepare(gda_world *world, gda_adjust_settings *adjust)
+{
+    gda_status status = gda_settings_load(&world->settings);
+
+    if (status == GDA_OK && adjust)
+        status = adjust(&world->settings);
+    else if (status == GDA_OK)
+        status = gda_modules_check();
+    if (status == GDA_OK)
+        status = gda_provider_list_from(&world->settings, &world->providers);
+    if (adjust && world->settings.device == GDA_DEVICE_CPU)
+        world->env.device = &gda_cpu_device; /* whatever the process's kernels run on */
+    else if (status == GDA_OK)
+        status = gda_device_open(&world->settings, &world->env.device);
+    return status;
+}
+
+static gda_status build(gda_world *world, const struct gda_init_attr *attr, bool for_shmem,
+                        gda_adjust_settings *adjust)
+{
+    /* A PE that is not ready still joins, so that the others hear why and do not time out. */
+    gda_status prepared = prepare(world, adjust), status;
+    char why_not[GDA_MESSAGE_BYTES];
+    struct gda_membership member;
+
+    snprintf(why_not, sizeof(why_not), "%s", gda_last_error());
+    status = gda_find_membership(attr, &member);
+    if (status == GDA_OK)
+        status = gda_mesh_join(&member, world->settings.bootstrap_timeout, &world->mesh);
+    if (prepared != GDA_OK)
+        gda_fail(prepared, "%s", why_not);
+    if (status != GDA_OK)
+        return prepared != GDA_OK ? prepared : status;
+
+    if (member.my_pe == 0)
+        gda_settings_warn_of_near_misses();
+    world->env.my_pe = member.my_pe;
+    world->env.n_pes = member.n_pes;
+    world->env.mpi = member.mpi;
+    world->env.settings = &world->settings;
+    world->errors_are_fatal = for_shmem && world->settings.on_error == GDA_ON_ERROR_EXIT;
+
+    status = gda_mesh_agree(world->mesh, prepared);
+    if (status == GDA_OK)
+        status = exchange_facts(world);
+    if (status == GDA_OK)
+        status = gda_mesh_agree(world->mesh, gda_heap_create(world));
+    if (status == GDA_OK)
+        status = gda_paths_open(world);
+    if (status != GDA_OK)
+        return status;
+
+    gda_warn_of_lazy_loading(world);
+    status = gda_views_create(world);
+    if (status == GDA_OK)
+        status = gda_registry_add(world);
+    if (status == GDA_OK)
+        status = gda_monitor_start(world);
+    if (status == GDA_OK)
+        status = gda_sentry_start(world);
+    status = gda_mesh_agree(world->mesh, status);
+    gda_mesh_end_start_up(world->mesh, world->settings.timeout);
+    return status;
+}
+
+/* With `together`, every PE is here too, and each waits until nobody maps its memory. */
+static gda_status take_down(gda_world *world, bool together)
+{
+    gda_status status = GDA_OK;
+
+    gda_sentry_stop(world);
+    gda_monitor_stop(world);
+    gda_registry_remove(world);
+    gda_paths_close(world);
+    if (together)
+        status = gda_mesh_agree(world->mesh, GDA_OK);
+    if (status != GDA_OK && world->errors_are_fatal)
+        gda_end_job(world, gda_last_error());
+    gda_mesh_leave(world->mesh);
+    gda_views_destroy(world);
+    gda_heap_destroy(world);
+    free(world->host_ids);
+    free(world);
+    gda_lookout_allow();
+    gda_launcher_release();
+    return status;
+}
+
+gda_status gda_world_open_with(const struct gda_init_attr *attr, bool for_shmem,
+                               gda_adjust_settings *adjust, gda_world **opened)
+{
+    gda_world *world = calloc(1, sizeof(*world));
+    gda_status status;
+
+    if (world) {
+        gda_launcher_hold();
+        gda_lookout_suspend();
+    }
+    status = world ? build(world, attr, for_shmem, adjust) : gda_out_of_memory();
+    *opened = status == GDA_OK ? world : NULL;
+    if (world && status != GDA_OK) {
+        char why[GDA_MESSAGE_BYTES];
+
+        snprintf(why, sizeof(why), "%s", gda_last_error());
+        gda_report_for_job(world, why);
+        take_down(world, false);
+        gda_fail(status, "%s", why);
+    }
+    return status;
+}
+
+gda_status gda_world_open(const struct gda_init_attr *attr, bool for_shmem, gda_world **world)
+{
+    return gda_world_open_with(attr, for_shmem, NULL, world);
+}
+
+gda_status gda_init(const struct gda_init_attr *attr, gda_world **world)
+{
+    if (!world)
+        return gda_fail(GDA_ERR_INVALID, "gda_init has nowhere to put the world. Pass a pointer");
+    return gda_world_open(attr, false, world);
+}
+
+gda_status gda_finalize(gda_world *world)
+{
+    char why[GDA_MESSAGE_BYTES];
+    gda_status quiet, met;
+
+    if (!world)
+        return gda_refuse_null_world("gda_finalize");
+    quiet = gda_quiet_for_collective(world);
+    met = gda_meet(world, GDA_CALL_FINALIZE, 0, 0);
+    if (met != GDA_OK && world->errors_are_fatal)
+        gda_end_job(world, gda_last_error());
+    if (met == GDA_OK) {
+        met = take_down(world, true);
+        return met == GDA_OK ? quiet : met;
+    }
+    /* The survivors may still be using this PE's memory. After a timeout nobody waits again. */
+    snprintf(why, sizeof(why), "%s", gda_last_error());
+    if (met != GDA_ERR_TIMEOUT)
+        gda_mesh_await_survivors(world->mesh);
+    gda_follow_exit(world);
+    take_down(world, false);
+    return gda_fail(met, "%s", why);
+}
+
+gda_ctx *gda_world_ctx(gda_world *world)
+{
+    return world ? world->sides[GDA_SIDE_KERNELS].contexts : NULL;
+}
+
+const char *gda_provider_name(const gda_world *world, int pe)
+{
+    if (!world || pe < 0 || pe >= world->env.n_pes)
+        return NULL;
+    return gda_provider_names[world->paths[gda_path_to(world, pe)].provider];
+}

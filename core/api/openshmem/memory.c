@@ -1,0 +1,85 @@
+/* The symmetric heap's routines. */
+#include "layer.h"
+#include "memory/heap.h"
+
+/* Every PE gets a full heap or a bad alignment alike, and a null block tells the program. */
+static void *unless_failed(gda_world *world, gda_status status, void *block)
+{
+    if (status != GDA_ERR_NO_MEMORY && status != GDA_ERR_MISALIGNED)
+        gda_shmem_escalate_last_error(world, status);
+    else if (world->env.my_pe == 0)
+        gda_log(GDA_LOG_WARN, "%s", gda_last_error());
+    return status == GDA_OK ? block : NULL;
+}
+
+OSH_DEFINE(void *, shmem_align, size_t alignment, size_t size)
+{
+    gda_world *world = osh_world("an allocation");
+    void *block = NULL;
+    gda_status status = size ? gda_aligned_alloc(world, alignment, size, &block) : GDA_OK;
+
+    return unless_failed(world, status, block);
+}
+
+OSH_DEFINE(void *, shmem_malloc, size_t size)
+{
+    return pshmem_align(GDA_BLOCK_ALIGNMENT, size);
+}
+
+OSH_DEFINE(void *, shmem_malloc_with_hints, size_t size, long hints)
+{
+    (void)hints;
+    return pshmem_malloc(size);
+}
+
+OSH_DEFINE(void *, shmem_calloc, size_t count, size_t size)
+{
+    void *block = pshmem_malloc(osh_bytes(count, size));
+
+    if (block) {
+        memset(block, 0, count * size);
+        pshmem_sync_all();
+    }
+    return block;
+}
+
+OSH_DEFINE(void, shmem_free, void *ptr)
+{
+    if (ptr)
+        gda_shmem_escalate_last_error(gda_host_world, gda_free(osh_world("shmem_free"), ptr));
+}
+
+OSH_DEFINE(void *, shmem_realloc, void *ptr, size_t size)
+{
+    gda_world *world = osh_world("shmem_realloc");
+    gda_status status;
+
+    if (!ptr)
+        return pshmem_malloc(size);
+    if (!size) {
+        pshmem_free(ptr);
+        return NULL;
+    }
+    status = gda_realloc(world, &ptr, size);
+    return unless_failed(world, status, ptr);
+}
+
+OSH_DEFINE(void *, shmalloc, size_t size)
+{
+    return pshmem_malloc(size);
+}
+
+OSH_DEFINE(void *, shmemalign, size_t alignment, size_t size)
+{
+    return pshmem_align(alignment, size);
+}
+
+OSH_DEFINE(void *, shrealloc, void *ptr, size_t size)
+{
+    return pshmem_realloc(ptr, size);
+}
+
+OSH_DEFINE(void, shfree, void *ptr)
+{
+    pshmem_free(ptr);
+}

@@ -1,0 +1,98 @@
+/* A barrier over the bootstrap network that also checks that all PEs made the same call. */
+#include "world/world.h"
+
+#include <inttypes.h>
+
+struct arrival {
+    uint64_t call, first, second;
+    int64_t pe;
+};
+
+/* The least and the greatest arrival differ exactly if any two do. */
+struct extremes {
+    struct arrival least, greatest;
+};
+
+static int compare_calls(const struct arrival *a, const struct arrival *b)
+{
+    return memcmp(a, b, offsetof(struct arrival, pe));
+}
+
+static void widen(void *mine, const void *theirs)
+{
+    struct extremes *a = mine;
+    const struct extremes *b = theirs;
+    int least = compare_calls(&b->least, &a->least);
+    int greatest = compare_calls(&b->greatest, &a->greatest);
+
+    if (least < 0 || (least == 0 && b->least.pe < a->least.pe))
+        a->least = b->least;
+    if (greatest > 0 || (greatest == 0 && b->greatest.pe < a->greatest.pe))
+        a->greatest = b->greatest;
+}
+
+static void describe(const struct arrival *arrival, char *text, size_t size)
+{
+    snprintf(text, size, "PE %" PRId64, arrival->pe);
+    if (arrival->call == GDA_CALL_MALLOC)
+        gda_append(text, size, " allocates %" PRIu64 " bytes aligned to %" PRIu64, arrival->first,
+                   arrival->second);
+    else if (arrival->call == GDA_CALL_FREE)
+        gda_append(text, size, " frees the block at heap offset %#" PRIx64, arrival->first);
+    else if (arrival->call == GDA_CALL_REGISTER)
+        gda_append(text, size, " registers %" PRIu64 " bytes as symmetric memory", arrival->first);
+    else if (arrival->call == GDA_CALL_UNREGISTER)
+        gda_append(text, size, " unregisters symmetric buffer number %" PRIu64, arrival->first);
+    else
+        gda_append(text, size, " finalizes");
+}
+
+static gda_status explain_failure(gda_world *world, const struct arrival *mine, uint64_t number,
+                                  gda_status status)
+{
+    char call[128], absent[GDA_MESSAGE_BYTES] = "";
+
+    describe(mine, call, sizeof(call));
+    gda_fail(status, "while %s: %s", call, gda_last_error());
+    if (status != GDA_ERR_TIMEOUT)
+        return status;
+    if (gda_name_the_absent(world, GDA_MEETINGS, number, absent, sizeof(absent)))
+        gda_fail(status, "while %s: timed out after %g s. %s, or raise ROCSHMEM_TIMEOUT", call,
+                 (double)world->settings.timeout / 1e9, absent);
+    if (!world->errors_are_fatal)
+        gda_mesh_spread_failure(world->mesh, gda_last_error());
+    return status;
+}
+
+gda_status gda_meet(gda_world *world, enum gda_call call, uint64_t first, uint64_t second)
+{
+    struct arrival mine = {call, first, second, world->env.my_pe};
+    struct extremes all = {mine, mine};
+    uint64_t number = ++world->meetings;
+    gda_status status = gda_mesh_combine(world->mesh, &all, sizeof(all), widen);
+    char one[128], other[128];
+
+    if (status != GDA_OK)
+        return explain_failure(world, &mine, number, status);
+    if (compare_calls(&all.least, &all.greatest) == 0)
+        return GDA_OK;
+    describe(&all.least, one, sizeof(one));
+    describe(&all.greatest, other, sizeof(other));
+    return gda_fail(GDA_ERR_INVALID,
+                    "%s while %s. Every PE must make the same collective calls, with the same "
+                    "arguments",
+                    one, other);
+}
+
+gda_status gda_quiet_for_collective(gda_world *world)
+{
+    gda_status status = gda_quiet(gda_world_ctx(world));
+    char message[GDA_MESSAGE_BYTES];
+
+    if (status == GDA_OK)
+        return GDA_OK;
+    gda_world_error(world, message, sizeof(message));
+    if (world->errors_are_fatal)
+        gda_end_job(world, message);
+    return gda_fail(status, "%s", message);
+}

@@ -1,0 +1,44 @@
+/*
+ * First-fit allocation of offsets. The same calls give the same offsets on every PE, and the books
+ * are kept on the host, since the heap itself may be out of the CPU's reach.
+ */
+#ifndef CORE_MEMORY_ALLOCATOR_H
+#define CORE_MEMORY_ALLOCATOR_H
+
+#include <gdashmem/types.h>
+
+enum {
+    GDA_BLOCK_ALIGNMENT = 128,
+};
+
+struct gda_block {
+    size_t offset, bytes;
+};
+
+struct gda_allocator {
+    size_t capacity, used;
+    struct gda_block *blocks; /* those in use, by offset */
+    size_t count, room;
+};
+
+/* `alignment` is a power of two. False if nothing fits. */
+bool gda_allocator_take(struct gda_allocator *allocator, size_t alignment, size_t bytes,
+                        size_t *offset);
+
+/* False if no block starts there. */
+bool gda_allocator_return(struct gda_allocator *allocator, size_t offset);
+
+/* Of the block that starts there; 0 if none does. */
+size_t gda_allocator_size(const struct gda_allocator *allocator, size_t offset);
+
+/* In place if it can; a new place may overlap the old. If nothing fits, nothing changes. */
+bool gda_allocator_resize(struct gda_allocator *allocator, size_t *offset, size_t bytes);
+
+void gda_allocator_destroy(struct gda_allocator *allocator);
+
+static inline size_t gda_round_up(size_t value, size_t multiple)
+{
+    return (value + multiple - 1) / multiple * multiple;
+}
+
+#endif

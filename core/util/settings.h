@@ -1,0 +1,26 @@
+/* Reading the settings of <gdashmem/settings.h> from the environment. */
+#ifndef CORE_UTIL_SETTINGS_H
+#define CORE_UTIL_SETTINGS_H
+
+#include <gdashmem/settings.h>
+#include <stdio.h>
+
+/* Positions in the choices of ROCSHMEM_DEVICE and ROCSHMEM_ON_ERROR. */
+enum {
+    GDA_DEVICE_AUTO = GDA_DEVICE_KINDS,
+    GDA_ON_ERROR_EXIT = 0,
+};
+
+/* After an error, which names the first bad value, that setting holds its default. */
+gda_status gda_settings_load(struct gda_settings *settings);
+
+/* A size as the settings take it, such as "2G" or "1.5 MiB". */
+bool gda_parse_size(const char *text, uint64_t *bytes);
+
+/* The setting that a variable was probably meant to be. Null if it is one, or is like none. */
+const char *gda_setting_like(const char *variable);
+void gda_settings_warn_of_near_misses(void); /* once in a process */
+
+void gda_settings_print(FILE *out);
+
+#endif

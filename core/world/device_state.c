@@ -1,0 +1,237 @@
+/*
+ * Lays out each side's view, contexts and queues in one block, and moves it to the side's device.
+ */
+#include "teams.h"
+
+#include <gdashmem/internal/queue/ring_state.h>
+#include <stdlib.h>
+
+/* A block being built in host memory, for the address at which it will live. */
+struct image {
+    char *staged, *final;
+    size_t view, contexts, queues, marks, windows, buffers_taken, contexts_taken, bytes;
+};
+
+static size_t window_bytes(const gda_world *world)
+{
+    return (size_t)world->env.n_pes * GDA_MAX_REGIONS * GDA_PATHS * sizeof(*world->windows);
+}
+
+/* Rounded to a cache line, so that two queues' marks never share one. */
+static size_t mark_bytes(const gda_world *world)
+{
+    return gda_round_up(world->settings.sq_size / 8, 128);
+}
+
+static size_t place(struct image *image, size_t bytes)
+{
+    size_t offset = image->bytes;
+
+    image->bytes += gda_round_up(bytes, 128);
+    return offset;
+}
+
+static void lay_out(const gda_world *world, const struct gda_side *side, struct image *image)
+{
+    image->view = place(image, sizeof(struct gda_view));
+    image->contexts = place(image, gda_context_count(world) * sizeof(gda_ctx));
+    image->queues = place(image, side->queue_count * sizeof(gda_qp));
+    image->marks = place(image, side->queue_count * mark_bytes(world));
+    image->windows = place(image, window_bytes(world));
+    image->buffers_taken = place(image, side->buffer_count * sizeof(uint64_t));
+    image->contexts_taken = place(image, gda_context_count(world) * sizeof(uint64_t));
+}
+
+static void fill_view(const gda_world *world, enum gda_side_id id, const struct image *image,
+                      struct gda_mailbox *mailbox)
+{
+    const struct gda_side *side = &world->sides[id];
+    struct gda_view *view = (struct gda_view *)(image->staged + image->view);
+    char *control = world->memory[side->region].base;
+    size_t host_contexts = world->settings.max_host_contexts;
+
+    view->mailbox = mailbox;
+    view->timeout_ns = world->settings.timeout;
+    view->n_pes = world->env.n_pes;
+    view->errors_are_fatal = world->errors_are_fatal;
+    memcpy(view->regions, world->regions, sizeof(view->regions));
+    view->windows = (struct gda_span *)(image->final + image->windows);
+    memcpy(image->staged + image->windows, world->windows, window_bytes(world));
+
+    view->buffer_pool.taken = (uint64_t *)(image->final + image->buffers_taken);
+    view->buffer_pool.count = side->buffer_count;
+    view->buffers = control + GDA_PAGE;
+    view->buffer_bytes = side->buffer_bytes;
+
+    /* Handles always point into the kernels' array: the default, the host's, then the kernels'. */
+    view->context_pool.taken = (uint64_t *)(image->final + image->contexts_taken);
+    view->context_pool.count =
+        (uint32_t)(id == GDA_SIDE_HOST ? host_contexts : world->settings.max_contexts);
+    view->contexts =
+        world->sides[GDA_SIDE_KERNELS].contexts + 1 + (id == GDA_SIDE_HOST ? 0 : host_contexts);
+}
+
+static gda_qp *fill_queue(const gda_world *world, const struct gda_side *side,
+                          const struct image *image, size_t position, const gda_qp *staged)
+{
+    const struct gda_region *heap = &world->regions[GDA_REGION_HEAP];
+    const struct gda_region *control = &world->regions[side->region];
+    const struct gda_span *window = gda_window(world, GDA_REGION_HEAP, staged->path, staged->pe);
+    gda_qp *qp = (gda_qp *)(image->staged + image->queues) + position;
+    size_t marks = image->marks + position * mark_bytes(world);
+
+    *qp = *staged;
+    qp->heap = heap->base;
+    qp->heap_bytes = heap->bytes;
+    qp->lkey = heap->lkey[qp->path];
+    qp->remote_heap = window->address;
+    qp->rkey = window->key;
+    qp->sink = control->base + offsetof(struct gda_control, sink);
+    qp->buffer_key = control->lkey[qp->path];
+    if (world->settings.stats)
+        qp->caps |= GDA_CAP_COUNTED;
+    if (world->memory[GDA_REGION_HEAP].device != side->device)
+        qp->caps &= ~(uint32_t)GDA_CAP_DEVICE_MEMORY;
+    qp->view = (struct gda_view *)(image->final + image->view);
+    qp->marks = (uint64_t *)(image->final + marks);
+    gda_seed_queue(qp, (uint64_t *)(image->staged + marks));
+    return qp;
+}
+
+/* Each peer's queues, in order of PE. After them come those that carry only atomics. */
+static void fill_queues(const gda_world *world, enum gda_side_id id, const struct image *image)
+{
+    const struct gda_side *side = &world->sides[id];
+    const gda_qp *local = world->paths[GDA_PATH_LOCAL].staged[id];
+    const gda_qp *network = world->paths[GDA_PATH_NETWORK].staged[id];
+    size_t ordinary = (size_t)world->env.n_pes * side->stride, extra = ordinary;
+
+    for (size_t i = 0; i < ordinary; i++) {
+        bool is_local = gda_path_to(world, (int)(i / side->stride)) == GDA_PATH_LOCAL;
+        gda_qp *qp = fill_queue(world, side, image, i, is_local ? local++ : &network[i]);
+
+        if (is_local && network) {
+            qp->caps |= GDA_CAP_FOREIGN_ATOMICS;
+            qp->atomic_qp = (gda_qp *)(image->final + image->queues) + extra;
+            fill_queue(world, side, image, extra++, &network[i]);
+        }
+    }
+}
+
+/* There are none while operations are counted, since the counters are in the queues. */
+static struct gda_near_peers find_near_peers(const gda_world *world)
+{
+    const struct gda_region *heap = &world->regions[GDA_REGION_HEAP];
+    int me = world->env.my_pe;
+    struct gda_near_peers near = {.heap = heap->base, .heap_bytes = heap->bytes, .first = me};
+
+    if (world->settings.stats)
+        return near;
+    while (near.first % GDA_MAX_NEAR && gda_path_to(world, near.first - 1) == GDA_PATH_LOCAL)
+        near.first--;
+    for (int pe = near.first; pe < world->env.n_pes && near.count < GDA_MAX_NEAR &&
+                              gda_path_to(world, pe) == GDA_PATH_LOCAL;
+         pe++)
+        near.shift[near.count++] =
+            gda_window(world, GDA_REGION_HEAP, GDA_PATH_LOCAL, pe)->address - heap->base;
+    return near;
+}
+
+static void fill_contexts(const gda_world *world, struct gda_side *side, const struct image *image)
+{
+    gda_ctx *contexts = (gda_ctx *)(image->staged + image->contexts);
+
+    side->ctx = (gda_ctx){
+        .queues = (gda_qp *)(image->final + image->queues),
+        .view = (struct gda_view *)(image->final + image->view),
+        .my_pe = world->env.my_pe,
+        .n_pes = world->env.n_pes,
+        .qp_count = (uint32_t)world->settings.qps_per_pe,
+        .stride = side->stride,
+        .network = world->paths[GDA_PATH_NETWORK].ops != NULL,
+        .team_slots = (char *)world->memory[side->region].base + GDA_PAGE +
+                      (size_t)side->buffer_count * side->buffer_bytes,
+        .shared_team = gda_find_shared_team(world),
+        .near = find_near_peers(world),
+    };
+    for (size_t i = 0; i < gda_context_count(world); i++) {
+        contexts[i] = side->ctx;
+        contexts[i].home = (uint32_t)(i % side->stride);
+    }
+}
+
+static gda_status create_mailbox(struct gda_side *side, void **mapped)
+{
+    struct gda_mailbox *mailbox = aligned_alloc(GDA_PAGE, GDA_PAGE);
+    gda_status status;
+
+    if (!mailbox)
+        return gda_out_of_memory();
+    memset(mailbox, 0, GDA_PAGE);
+    status = side->device->map_host(side->device, mailbox, GDA_PAGE, false, mapped);
+    if (status == GDA_OK)
+        side->mailbox = mailbox;
+    else
+        free(mailbox);
+    return status;
+}
+
+static gda_status create_view(gda_world *world, enum gda_side_id id)
+{
+    struct gda_side *side = &world->sides[id];
+    bool mixed = world->paths[GDA_PATH_LOCAL].ops && world->paths[GDA_PATH_NETWORK].ops;
+    struct image image = {0};
+    void *mailbox = NULL;
+    gda_status status;
+
+    side->queue_count =
+        (unsigned)(world->env.n_pes + (mixed ? world->env.local_pes : 0)) * side->stride;
+    lay_out(world, side, &image);
+    status = create_mailbox(side, &mailbox);
+    if (status == GDA_OK)
+        status =
+            side->device->allocate(side->device, image.bytes, GDA_MEMORY_PRIVATE, &side->state);
+    if (status != GDA_OK)
+        return status;
+    image.final = side->state;
+    image.staged = aligned_alloc(128, image.bytes);
+    if (!image.staged)
+        return gda_out_of_memory();
+
+    memset(image.staged, 0, image.bytes);
+    side->contexts = (gda_ctx *)(image.final + image.contexts);
+    fill_view(world, id, &image, mailbox);
+    fill_queues(world, id, &image);
+    fill_contexts(world, side, &image);
+    status = side->device->copy(side->device, image.final, image.staged, image.bytes);
+    free(image.staged);
+    return status;
+}
+
+gda_status gda_views_create(gda_world *world)
+{
+    gda_status status = create_view(world, GDA_SIDE_KERNELS);
+
+    if (status == GDA_OK)
+        status = create_view(world, GDA_SIDE_HOST);
+    if (status == GDA_OK)
+        status = gda_teams_create(world);
+    if (status != GDA_OK)
+        return status;
+    pthread_mutex_init(&world->drain_lock, NULL);
+    world->drained = calloc(world->sides[GDA_SIDE_KERNELS].queue_count, sizeof(*world->drained));
+    return world->drained ? GDA_OK : gda_out_of_memory();
+}
+
+void gda_views_destroy(gda_world *world)
+{
+    for (struct gda_side *side = world->sides; side < world->sides + GDA_SIDES; side++) {
+        if (side->state)
+            side->device->release(side->device, side->state);
+        if (side->mailbox)
+            side->device->unmap_host(side->device, side->mailbox);
+        free(side->mailbox);
+    }
+    gda_teams_destroy(world);
+    free(world->drained);
+}

@@ -1,0 +1,124 @@
+/*
+ * Completes, from the host, what kernels posted. Only the engine may consume completions, so the
+ * host runs the provider's poll_cq on copies of each queue and of its completion memory.
+ */
+#include "drain.h"
+
+#include <gdashmem/internal/ops/ordering.h>
+#include <stdlib.h>
+
+static gda_status poll_a_copy(const struct gda_device *device, gda_qp *copy, void *cq,
+                              struct gda_progress *progress)
+{
+    void *original = copy->cq;
+    gda_status status = device->copy(device, cq, original, copy->cq_bytes);
+
+    *progress = (struct gda_progress){copy->completed, copy->cq_cursor, 0};
+    copy->cq = cq;
+    /* The cursor and the counter belong together only while no kernel moves them. */
+    if (status == GDA_OK && !copy->polling && !copy->failure)
+        gda_provider_call(copy->provider, poll_cq, copy, progress);
+    copy->cq = original;
+    return status;
+}
+
+/*
+ * A copy can pair an entry's old contents with its new phase. An entry that was new in one copy is
+ * whole in the next, so a look counts only if a second copy shows no further entry.
+ */
+gda_status gda_peek_at_queue(const struct gda_device *device, const gda_qp *original, gda_qp *copy,
+                             void *cq, struct gda_progress *progress)
+{
+    gda_status status = device->copy(device, copy, original, sizeof(*copy));
+    struct gda_progress first;
+
+    if (status == GDA_OK)
+        status = poll_a_copy(device, copy, cq, progress);
+    if (status != GDA_OK || (progress->cursor == copy->cq_cursor && !progress->error))
+        return status;
+    first = *progress;
+    status = poll_a_copy(device, copy, cq, progress);
+    if (progress->cursor != first.cursor || !progress->error != !first.error)
+        *progress = (struct gda_progress){copy->completed, copy->cq_cursor, 0};
+    return status;
+}
+
+static gda_status wait_for_queue(gda_world *world, unsigned position, gda_qp *copy)
+{
+    const struct gda_side *kernels = &world->sides[GDA_SIDE_KERNELS];
+    struct gda_view *view = world->sides[GDA_SIDE_HOST].ctx.view;
+    uint64_t target = copy->reserved;
+    struct gda_patience patience = {0};
+    struct gda_progress progress = {0};
+    void *cq = aligned_alloc(64, gda_round_up(copy->cq_bytes, 64));
+    gda_status status = cq ? GDA_OK : GDA_ERR_SYSTEM;
+    struct gda_fault fault;
+
+    while (status == GDA_OK) {
+        status =
+            gda_peek_at_queue(kernels->device, &kernels->ctx.queues[position], copy, cq, &progress);
+        if (status != GDA_OK || progress.completed >= target)
+            break;
+        if (copy->failure)
+            status = (gda_status)copy->failure;
+        else
+            status = progress.error ? GDA_ERR_COMPLETION : gda_keep_waiting(view, &patience);
+    }
+    free(cq);
+    if (status == GDA_OK) {
+        world->drained[position] = target;
+        return GDA_OK;
+    }
+    if (copy->failure)
+        return status; /* a kernel has recorded it */
+    fault = gda_fault_on(copy, status, GDA_OP_QUIET);
+    fault.code = progress.error;
+    fault.seen = progress.completed;
+    fault.wanted = target;
+    return gda_record(view, fault);
+}
+
+static gda_status drain(gda_world *world)
+{
+    const struct gda_side *kernels = &world->sides[GDA_SIDE_KERNELS];
+    const gda_qp *queues = kernels->ctx.queues;
+    size_t bytes = kernels->queue_count * sizeof(*queues);
+    gda_status status = GDA_OK;
+    gda_qp *copies = NULL;
+
+    if (kernels->device->owns(kernels->device, queues)) {
+        queues = copies = aligned_alloc(_Alignof(gda_qp), bytes);
+        if (!copies ||
+            kernels->device->copy(kernels->device, copies, kernels->ctx.queues, bytes) != GDA_OK) {
+            free(copies);
+            return gda_record(world->sides[GDA_SIDE_HOST].ctx.view,
+                              gda_fault_of(GDA_ERR_DEVICE, GDA_OP_QUIET, -1));
+        }
+    }
+    for (unsigned i = 0; i < kernels->queue_count; i++) {
+        uint64_t reserved = gda_load(&queues[i].reserved);
+
+        if (reserved > world->drained[i] && reserved > gda_load(&queues[i].completed)) {
+            gda_qp copy = queues[i];
+            gda_status result = wait_for_queue(world, i, &copy);
+
+            status = status == GDA_OK ? result : status;
+        }
+    }
+    free(copies);
+    return status;
+}
+
+gda_status gda_complete_kernel_posts(const gda_ctx *ctx)
+{
+    gda_world *world;
+    gda_status status;
+
+    if (gda_cpu_lane)
+        return GDA_OK;
+    world = gda_world_of(ctx->view);
+    pthread_mutex_lock(&world->drain_lock);
+    status = drain(world);
+    pthread_mutex_unlock(&world->drain_lock);
+    return status;
+}

@@ -1,0 +1,10 @@
+/* Decides whether kernels flush a NIC's writes before they use them. */
+#ifndef CORE_WORLD_FLUSH_H
+#define CORE_WORLD_FLUSH_H
+
+#include "world.h"
+
+/* Once the paths are up, and before their queues move to the device. */
+void gda_plan_flush(const gda_world *world);
+
+#endif

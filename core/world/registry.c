@@ -1,0 +1,77 @@
+/* The open worlds, so that a handle which points into device memory can be used on the host. */
+#include "world.h"
+
+#include <gdashmem/internal/base/address.h>
+
+enum {
+    MAX_WORLDS = 32,
+};
+
+/* Readers take no lock: they touch a world only through a handle that belongs to it. */
+static struct entry {
+    _Atomic uintptr_t kernel_contexts;
+    _Atomic size_t bytes;
+    const struct gda_view *_Atomic views[GDA_SIDES];
+    const char *host_contexts;
+    gda_world *world;
+} entries[MAX_WORLDS];
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+gda_status gda_registry_add(gda_world *world)
+{
+    struct entry *entry = entries;
+
+    pthread_mutex_lock(&lock);
+    while (entry < entries + MAX_WORLDS && entry->world)
+        entry++;
+    if (entry < entries + MAX_WORLDS) {
+        entry->world = world;
+        entry->host_contexts = (const char *)world->sides[GDA_SIDE_HOST].contexts;
+        for (unsigned side = 0; side < GDA_SIDES; side++)
+            entry->views[side] = world->sides[side].ctx.view;
+        entry->kernel_contexts = (uintptr_t)world->sides[GDA_SIDE_KERNELS].contexts;
+        entry->bytes = gda_context_count(world) * sizeof(gda_ctx);
+    }
+    pthread_mutex_unlock(&lock);
+    if (entry < entries + MAX_WORLDS)
+        return GDA_OK;
+    return gda_fail(GDA_ERR_NO_MEMORY, "%d worlds are open already. Finalize one", MAX_WORLDS);
+}
+
+void gda_registry_remove(const gda_world *world)
+{
+    pthread_mutex_lock(&lock);
+    for (struct entry *entry = entries; entry < entries + MAX_WORLDS; entry++) {
+        if (entry->world != world)
+            continue;
+        entry->bytes = 0;
+        for (unsigned side = 0; side < GDA_SIDES; side++)
+            entry->views[side] = NULL;
+        entry->world = NULL;
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+gda_world *gda_world_of(const struct gda_view *view)
+{
+    for (const struct entry *entry = entries; entry < entries + MAX_WORLDS; entry++)
+        if (entry->views[GDA_SIDE_HOST] == view || entry->views[GDA_SIDE_KERNELS] == view)
+            return entry->world;
+    gda_die("a queue was used after finalize. Let kernels end before finalizing");
+}
+
+const gda_ctx *gda_callers_ctx(const gda_ctx *handle)
+{
+    if (gda_cpu_lane && handle)
+        return handle;
+    for (const struct entry *entry = entries; entry < entries + MAX_WORLDS; entry++) {
+        size_t bytes = entry->bytes;
+        size_t offset = (uintptr_t)handle - entry->kernel_contexts;
+
+        if (offset < bytes)
+            return (const gda_ctx *)(entry->host_contexts + offset);
+    }
+    gda_trap("a context is invalid or belongs to no open world. Check that its creation "
+             "succeeded, and use it only between init and finalize");
+}

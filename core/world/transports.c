@@ -1,0 +1,304 @@
+/*
+ * Chooses providers and brings them up. After each step the PEs agree on how it went, so a provider
+ * is up on all of them or on none.
+ */
+#include "transports.h"
+
+#include "bootstrap/links.h"
+#include "devices/modules.h"
+#include "flush.h"
+
+#include <stdlib.h>
+
+struct bring_up {
+    gda_world *world;
+    unsigned id; /* of the path */
+    struct gda_path *path;
+    struct gda_card *addresses; /* by PE */
+    uint32_t *sent, *received;  /* queue numbers: [pe][side][index] */
+};
+
+static bool reaches(const gda_world *world, unsigned id, int pe)
+{
+    return id == GDA_PATH_NETWORK || gda_is_on_my_host(world, pe);
+}
+
+static unsigned queues_per_peer(const gda_world *world)
+{
+    return world->sides[GDA_SIDE_KERNELS].stride + world->sides[GDA_SIDE_HOST].stride;
+}
+
+static gda_status open_provider(struct bring_up *up)
+{
+    struct gda_path *path = up->path;
+    gda_status status = gda_modules_allow_provider(path->provider);
+
+    if (!up->addresses || !up->sent || !up->received)
+        return gda_out_of_memory();
+    if (status == GDA_OK)
+        status = gda_provider_load(path->provider);
+    if (status == GDA_OK)
+        status = gda_providers[path->provider]->open(&up->world->env, &path->self,
+                                                     &up->addresses[up->world->env.my_pe]);
+    if (status == GDA_OK)
+        path->ops = gda_providers[path->provider];
+    return status;
+}
+
+static gda_status introduce_provider(struct bring_up *up)
+{
+    struct gda_mesh *mesh = up->world->mesh;
+    gda_status status = gda_mesh_allgather(mesh, up->addresses, sizeof(*up->addresses));
+
+    if (status != GDA_OK || !up->path->ops->connect)
+        return status;
+    return gda_mesh_agree(mesh, up->path->ops->connect(up->path->self, up->addresses));
+}
+
+static gda_status register_region(gda_world *world, unsigned id, unsigned region,
+                                  struct gda_card *card)
+{
+    struct gda_path *path = &world->paths[id];
+
+    return path->ops->register_memory(path->self, &world->memory[region],
+                                      &path->registrations[region],
+                                      &world->regions[region].lkey[id], card);
+}
+
+static gda_status attach_region(gda_world *world, unsigned id, unsigned region,
+                                const struct gda_card *cards)
+{
+    struct gda_path *path = &world->paths[id];
+    gda_status status = GDA_OK;
+
+    for (int pe = 0; pe < world->env.n_pes && status == GDA_OK; pe++)
+        if (reaches(world, id, pe))
+            status = path->ops->attach_memory(path->self, path->registrations[region], pe,
+                                              &cards[pe], gda_window(world, region, id, pe));
+    return status;
+}
+
+static gda_status share_region(gda_world *world, unsigned id, unsigned region)
+{
+    struct gda_card *cards = calloc((size_t)world->env.n_pes, sizeof(*cards));
+    gda_status status =
+        cards ? register_region(world, id, region, &cards[world->env.my_pe]) : gda_out_of_memory();
+
+    status = gda_mesh_agree(world->mesh, status);
+    if (status == GDA_OK)
+        status = gda_mesh_allgather(world->mesh, cards, sizeof(*cards));
+    if (status == GDA_OK)
+        status = gda_mesh_agree(world->mesh, attach_region(world, id, region, cards));
+    free(cards);
+    return status;
+}
+
+static void deregister_region(struct gda_path *path, unsigned region)
+{
+    if (path->ops && path->registrations[region])
+        path->ops->deregister_memory(path->self, path->registrations[region]);
+    path->registrations[region] = NULL;
+}
+
+gda_status gda_paths_register(gda_world *world, unsigned region)
+{
+    gda_status status = GDA_OK;
+
+    for (unsigned id = 0; id < GDA_PATHS && status == GDA_OK; id++)
+        if (world->paths[id].ops)
+            status = world->regions[region].symmetric ? share_region(world, id, region)
+                                                      : register_region(world, id, region, NULL);
+    if (status != GDA_OK)
+        gda_paths_deregister(world, region);
+    return status;
+}
+
+void gda_paths_deregister(gda_world *world, unsigned region)
+{
+    for (unsigned id = 0; id < GDA_PATHS; id++)
+        deregister_region(&world->paths[id], region);
+}
+
+static gda_status create_queues(struct bring_up *up, enum gda_side_id side_id)
+{
+    const gda_world *world = up->world;
+    const struct gda_side *side = &world->sides[side_id];
+    int peers = up->id == GDA_PATH_NETWORK ? world->env.n_pes : world->env.local_pes;
+    struct gda_queue_set *set = &up->path->sets[side_id];
+    size_t count = (size_t)peers * side->stride;
+    gda_qp *staged = aligned_alloc(_Alignof(gda_qp), count * sizeof(*staged));
+
+    up->path->staged[side_id] = staged;
+    set->device = side->device;
+    set->queues = calloc(count, sizeof(gda_qp *));
+    set->numbers = calloc(count, sizeof(*set->numbers));
+    if (!staged || !set->queues || !set->numbers)
+        return gda_out_of_memory();
+
+    for (int pe = 0; pe < world->env.n_pes; pe++) {
+        for (unsigned index = 0; index < side->stride && reaches(world, up->id, pe); index++) {
+            staged[set->count] = (gda_qp){
+                .pe = pe,
+                .index = index,
+                .provider = (uint32_t)up->path->provider,
+                .path = up->id,
+                .depth = (uint32_t)world->settings.sq_size,
+                .reserved = world->settings.counter_base & ~(uint64_t)0xffff,
+            };
+            set->queues[set->count] = &staged[set->count];
+            set->count++;
+        }
+    }
+    return up->path->ops->create_queues(up->path->self, set);
+}
+
+static size_t number_position(const gda_world *world, unsigned side, const gda_qp *qp)
+{
+    return (size_t)qp->pe * queues_per_peer(world) +
+           (side == GDA_SIDE_HOST ? world->sides[GDA_SIDE_KERNELS].stride : 0) + qp->index;
+}
+
+static gda_status connect_queues(struct bring_up *up)
+{
+    gda_world *world = up->world;
+    struct gda_path *path = up->path;
+    gda_status status;
+
+    for (unsigned side = 0; side < GDA_SIDES; side++) {
+        const struct gda_queue_set *set = &path->sets[side];
+
+        for (unsigned i = 0; i < set->count; i++)
+            up->sent[number_position(world, side, set->queues[i])] = set->numbers[i];
+    }
+    status = gda_mesh_alltoall(world->mesh, up->sent, up->received,
+                               queues_per_peer(world) * sizeof(*up->sent));
+    if (status != GDA_OK)
+        return status;
+
+    for (unsigned side = 0; side < GDA_SIDES; side++) {
+        struct gda_queue_set *set = &path->sets[side];
+
+        for (unsigned i = 0; i < set->count && status == GDA_OK; i++)
+            status = path->ops->connect_queue(
+                path->self, set, i, &up->addresses[set->queues[i]->pe],
+                up->received[number_position(world, side, set->queues[i])]);
+    }
+    return gda_mesh_agree(world->mesh, status);
+}
+
+static void close_path(struct gda_path *path)
+{
+    for (unsigned side = 0; side < GDA_SIDES; side++) {
+        if (path->sets[side].handle)
+            path->ops->destroy_queues(path->self, &path->sets[side]);
+        free(path->sets[side].queues);
+        free(path->sets[side].numbers);
+        free(path->staged[side]);
+    }
+    for (unsigned region = 0; region < GDA_MAX_REGIONS; region++)
+        deregister_region(path, region);
+    if (path->ops)
+        path->ops->close(path->self);
+    memset(path, 0, sizeof(*path));
+}
+
+static gda_status open_path(gda_world *world, unsigned id, int provider)
+{
+    size_t n_pes = (size_t)world->env.n_pes;
+    struct bring_up up = {
+        .world = world,
+        .id = id,
+        .path = &world->paths[id],
+        .addresses = calloc(n_pes, sizeof(*up.addresses)),
+        .sent = calloc(n_pes * queues_per_peer(world), sizeof(*up.sent)),
+        .received = calloc(n_pes * queues_per_peer(world), sizeof(*up.received)),
+    };
+    gda_status status;
+
+    up.path->provider = provider;
+    status = gda_mesh_agree(world->mesh, open_provider(&up));
+    if (status == GDA_OK)
+        status = introduce_provider(&up);
+    for (unsigned side = 0; side < GDA_SIDES && status == GDA_OK; side++)
+        status = share_region(world, id, world->sides[side].region);
+    for (unsigned side = 0; side < GDA_SIDES && status == GDA_OK; side++)
+        status = gda_mesh_agree(world->mesh, create_queues(&up, side));
+    if (status == GDA_OK && up.path->ops->connect_queue)
+        status = connect_queues(&up);
+    free(up.addresses);
+    free(up.sent);
+    free(up.received);
+    return status;
+}
+
+static bool is_complete(const gda_world *world)
+{
+    return world->paths[GDA_PATH_NETWORK].ops ||
+           (world->paths[GDA_PATH_LOCAL].ops && world->env.local_pes == world->env.n_pes);
+}
+
+static void announce(const gda_world *world, const char *reasons)
+{
+    const struct gda_path *local = &world->paths[GDA_PATH_LOCAL];
+    const struct gda_path *network = &world->paths[GDA_PATH_NETWORK];
+    int last = (network->ops ? network : local)->provider;
+    bool fell_back = gda_provider_kinds[last] == GDA_PROVIDER_IS_FALLBACK || !local->ops;
+
+    if (world->env.my_pe != 0)
+        return;
+    if (*reasons && fell_back && world->providers.automatic)
+        gda_log(GDA_LOG_WARN, "falling back to the %s provider.%s", gda_provider_names[last],
+                reasons);
+    else
+        gda_log(GDA_LOG_INFO, "%d PEs on the %s device; %s within a host, %s between hosts.%s",
+                world->env.n_pes, world->env.device->name,
+                gda_provider_names[local->ops ? local->provider : last],
+                network->ops ? gda_provider_names[last] : "nothing", reasons);
+}
+
+gda_status gda_paths_open(gda_world *world)
+{
+    char reasons[GDA_MESSAGE_BYTES] = "", list[128];
+
+    world->env.bootstrap_address = &world->mesh->hello.listener.any;
+    for (unsigned i = 0; i < world->providers.count && !is_complete(world); i++) {
+        int provider = world->providers.ids[i];
+        unsigned id = gda_provider_kinds[provider] == GDA_PROVIDER_IS_LOCAL ? GDA_PATH_LOCAL
+                                                                            : GDA_PATH_NETWORK;
+        gda_status status = world->paths[id].ops ? GDA_OK : open_path(world, id, provider);
+
+        if (status == GDA_OK)
+            continue;
+        if (gda_mesh_is_broken(world->mesh))
+            return status;
+        gda_append(reasons, sizeof(reasons), "\n  %s: %s", gda_provider_names[provider],
+                   gda_last_error());
+        close_path(&world->paths[id]);
+    }
+    if (is_complete(world)) {
+        gda_plan_flush(world);
+        announce(world, reasons);
+        return GDA_OK;
+    }
+    if (world->paths[GDA_PATH_LOCAL].ops)
+        gda_append(reasons, sizeof(reasons), "\n  %s: it reaches only the PEs on one host",
+                   gda_provider_names[world->paths[GDA_PATH_LOCAL].provider]);
+    gda_provider_list_format(&world->providers, list, sizeof(list));
+    return gda_fail(GDA_ERR_UNSUPPORTED,
+                    "no provider in the list \"%s\" reaches every PE. Mend one below, or set "
+                    "ROCSHMEM_PROVIDER to another%s",
+                    list, reasons);
+}
+
+void gda_paths_lose_peer(gda_world *world, int pe)
+{
+    for (struct gda_path *path = world->paths; path < world->paths + GDA_PATHS; path++)
+        if (path->ops && path->ops->lose_peer)
+            path->ops->lose_peer(path->self, pe);
+}
+
+void gda_paths_close(gda_world *world)
+{
+    for (unsigned id = 0; id < GDA_PATHS; id++)
+        close_path(&world->paths[id]);
+}

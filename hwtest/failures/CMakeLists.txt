@@ -1,7 +1,0 @@
-foreach(program mishap survivors lifecycle)
-  foreach(device IN LISTS GDASHMEM_DEVICES)
-    gdashmem_add_program(${program} ${device} ${program}.c)
-    target_link_libraries(${program}-${device} PRIVATE Threads::Threads)
-  endforeach()
-endforeach()
-gdashmem_add_program(exposure cpu exposure.c)

@@ -1,0 +1,12 @@
+foreach(program fault_injection survivors lifecycle)
+  foreach(device IN LISTS GDASHMEM_DEVICES)
+    gdashmem_add_program(${program} ${device} ${program}.c)
+    target_link_libraries(${program}-${device} PRIVATE Threads::Threads)
+  endforeach()
+endforeach()
+gdashmem_add_program(exposure cpu exposure.c)
+
+foreach(device IN LISTS GDASHMEM_DEVICES)
+  gdashmem_add_program(victim ${device} victim.c)
+  gdashmem_add_program(victim-only-mlx5 ${device} victim.c FLAGS -DGDA_ONLY_PROVIDER=mlx5)
+endforeach()

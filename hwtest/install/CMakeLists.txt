@@ -1,5 +1,0 @@
-# The ways in which a user's build takes gdashmem.
-foreach(script tree deb exports subproject toolkits)
-  gdashmem_add_test(install.${script} ${CMAKE_CURRENT_SOURCE_DIR}/${script}.sh ${PROJECT_BINARY_DIR})
-endforeach()
-set_tests_properties(install.tree install.deb PROPERTIES RESOURCE_LOCK install_manifest)

@@ -1,0 +1,97 @@
+/*
+ * The untyped teams, collectives and waits on many words, under both SHMEM layers. The context
+ * names the world and the queues; its own team plays no part.
+ *
+ * A collective returns 0, or nonzero under ROCSHMEM_ON_ERROR=return. Buffers need not be
+ * symmetric, as long as all members agree in that, and `to` may equal `from`.
+ */
+#ifndef GDASHMEM_INTERNAL_API_COLLECTIVE_OPS_H
+#define GDASHMEM_INTERNAL_API_COLLECTIVE_OPS_H
+
+#include <gdashmem/internal/api/shmem_ops.h>
+
+typedef enum gda_reduce_op {
+    GDA_REDUCE_SUM,
+    GDA_REDUCE_MAX,
+    GDA_REDUCE_MIN,
+    GDA_REDUCE_PROD,
+    GDA_REDUCE_AND,
+    GDA_REDUCE_OR,
+    GDA_REDUCE_XOR,
+} gda_reduce_op;
+
+/* Folds `count` elements of `next` into `sum`. Both are in host memory, aligned to 16. */
+typedef void gda_combiner(void *sum, const void *next, size_t count);
+
+struct gda_reduction {
+    gda_reduce_op op;
+    gda_word_type type;
+    unsigned bytes;         /* of an element: 1, 2, 4 or 8, and with a combiner also 16 or 32 */
+    gda_combiner *combiner; /* null, or on the host a stand-in for `op` and `type` */
+};
+
+typedef enum gda_quorum {
+    GDA_ALL,  /* gives 1 if all words meet their condition, else 0 */
+    GDA_ANY,  /* gives the index of one that does, else SIZE_MAX */
+    GDA_SOME, /* gives how many do, and lists them in `indices` */
+} gda_quorum;
+
+struct gda_word_set {
+    const void *words;
+    size_t count;
+    const int *excluded; /* null, or nonzero for each word to leave out */
+    const void *values;  /* null, or for each word a value that replaces the condition's */
+    size_t *indices;
+};
+
+/* Each gives -1 for GDA_TEAM_INVALID, or if there is no such member. */
+GDA_API int gda_shmem_team_my_pe(gda_shmem_ctx ctx, gda_team team);
+GDA_API int gda_shmem_team_n_pes(gda_shmem_ctx ctx, gda_team team);
+GDA_API int gda_shmem_team_translate(gda_shmem_ctx ctx, gda_team from, int pe, gda_team to);
+
+/* A context whose PE numbers are the team's, and the team of a context. */
+GDA_API int gda_shmem_team_ctx_create(gda_shmem_ctx parent, gda_team team, gda_shmem_ctx *ctx,
+                                      gda_scope scope);
+GDA_API gda_team gda_shmem_ctx_team(gda_shmem_ctx ctx);
+
+/*
+ * For the host, and collective on `parent`. Each PE may name another team, if the teams are
+ * disjoint. Bad arguments or a lack of room give nonzero on all PEs, whatever the policy.
+ */
+GDA_EXPORT int gda_shmem_team_split(gda_shmem_ctx ctx, gda_team parent, int start, int stride,
+                                    int size, gda_team *team);
+GDA_EXPORT int gda_shmem_team_split_2d(gda_shmem_ctx ctx, gda_team parent, int xrange, gda_team *x,
+                                       gda_team *y);
+GDA_EXPORT void gda_shmem_team_destroy(gda_shmem_ctx ctx, gda_team team);
+
+/* These two ignore GDA_TEAM_INVALID. */
+GDA_API int gda_shmem_team_sync(gda_shmem_ctx ctx, gda_team team, gda_scope scope);
+GDA_API int gda_shmem_team_barrier(gda_shmem_ctx ctx, gda_team team, gda_scope scope);
+
+/* `bytes` is what one member gives to one other. */
+GDA_API int gda_shmem_broadcast(gda_shmem_ctx ctx, gda_team team, void *to, const void *from,
+                                size_t bytes, int root, gda_scope scope);
+GDA_API int gda_shmem_fcollect(gda_shmem_ctx ctx, gda_team team, void *to, const void *from,
+                               size_t bytes, gda_scope scope);
+GDA_API int gda_shmem_alltoall(gda_shmem_ctx ctx, gda_team team, void *to, const void *from,
+                               size_t bytes, gda_scope scope);
+
+/* Counts and offsets are by member, in elements of `size` bytes. `to` must be symmetric. */
+GDA_API int gda_shmem_alltoallv(gda_shmem_ctx ctx, gda_team team, void *to, const size_t *to_counts,
+                                const size_t *to_offsets, const void *from,
+                                const size_t *from_counts, const size_t *from_offsets, size_t size,
+                                gda_scope scope);
+
+/* With `scatter`, `from` holds `count` elements for each member. */
+GDA_API int gda_shmem_reduce(gda_shmem_ctx ctx, gda_team team, void *to, const void *from,
+                             size_t count, struct gda_reduction how, bool scatter, gda_scope scope);
+
+/* Waits for the quorum, or with `once` only looks. An empty set returns at once. */
+GDA_API size_t gda_shmem_wait_many(gda_shmem_ctx ctx, struct gda_word_set set,
+                                   struct gda_condition condition, gda_quorum quorum, bool once);
+
+#if GDA_GPU_PASS
+#include <gdashmem/internal/api/collective_impl.h>
+#endif
+
+#endif

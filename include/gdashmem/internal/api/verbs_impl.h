@@ -1,0 +1,262 @@
+/* The calls of <gdashmem/verbs.h> that kernels can make. */
+#ifndef GDASHMEM_INTERNAL_API_VERBS_IMPL_H
+#define GDASHMEM_INTERNAL_API_VERBS_IMPL_H
+
+#include <gdashmem/internal/api/work_request.h>
+#include <gdashmem/internal/coll/barrier.h>
+#include <gdashmem/internal/ops/signal.h>
+
+GDA_API int gda_my_pe(const gda_ctx *ctx)
+{
+    return gda_callers_ctx(ctx)->my_pe;
+}
+
+GDA_API int gda_n_pes(const gda_ctx *ctx)
+{
+    return gda_callers_ctx(ctx)->n_pes;
+}
+
+GDA_API unsigned gda_qp_count(const gda_ctx *ctx)
+{
+    return gda_callers_ctx(ctx)->qp_count;
+}
+
+GDA_API gda_status gda_ctx_create(const gda_ctx *parent, gda_ctx **ctx)
+{
+    return gda_take_context(gda_callers_ctx(parent), ctx);
+}
+
+GDA_API gda_status gda_ctx_destroy(gda_ctx *handle)
+{
+    const gda_ctx *ctx = gda_callers_ctx(handle);
+    gda_status status = gda_op_quiet(ctx, true);
+
+    if (gda_return_context(ctx->view, handle))
+        return status;
+    return gda_record(ctx->view, gda_fault_of(GDA_ERR_INVALID, GDA_OP_CONTEXT, -1));
+}
+
+GDA_API gda_status gda_get_qp(const gda_ctx *handle, int pe, unsigned index, gda_qp **qp)
+{
+    const gda_ctx *ctx = gda_callers_ctx(handle);
+    bool valid = gda_both(gda_is_pe(ctx, pe), index < ctx->qp_count);
+    unsigned queue = ctx->home + index;
+
+    queue -= queue >= ctx->qp_count ? ctx->qp_count : 0;
+    queue = (unsigned)pe * ctx->stride + (queue < ctx->stride ? queue : 0);
+    *qp = &ctx->queues[valid ? queue : 0];
+    if (GDA_LIKELY(valid))
+        return GDA_OK;
+    *qp = NULL;
+    /* Not gda_refuse_pe: its trap is an external call, which slows each fence of a CUDA kernel. */
+    if (!gda_is_pe(ctx, pe))
+        return gda_record(ctx->view, gda_fault_of(GDA_ERR_BAD_PE, GDA_OP_POST, pe));
+    gda_refuse(gda_home_qp(ctx, pe), GDA_ERR_BAD_QUEUE, GDA_OP_POST, NULL, index);
+    return GDA_ERR_BAD_QUEUE;
+}
+
+GDA_API unsigned gda_qp_depth(const gda_qp *qp)
+{
+    return qp->depth;
+}
+
+GDA_API size_t gda_qp_max_message(const gda_qp *qp)
+{
+    return qp->max_message;
+}
+
+GDA_API void *gda_peer_pointer(const gda_qp *qp, const void *symmetric)
+{
+    if (qp->path != GDA_PATH_LOCAL)
+        return NULL;
+    return (void *)(uintptr_t)gda_remote_span(qp, symmetric, 1).address;
+}
+
+GDA_FN gda_status gda_set_owner(gda_qp *qp, unsigned owner)
+{
+    struct gda_patience patience = GDA_ZERO;
+    uint64_t reserved = gda_load(&qp->reserved);
+
+    /* Any wave that waits may post a flush, so such a queue stays shared. */
+    if (gda_needs_flush(qp))
+        return GDA_OK;
+    if (qp->owner)
+        return gda_refuse(qp, GDA_ERR_INVALID, GDA_OP_OWN, NULL, 0);
+    /* The owner rings from its own first slot, so all before it must be rung. */
+    while ((gda_load(&qp->ringers) & ~GDA_RINGERS_TURN) != gda_ringers(reserved, 0, 0)) {
+        gda_status status = (gda_status)gda_load(&qp->failure);
+
+        if (status == GDA_OK)
+            status = gda_keep_waiting(qp->view, &patience);
+        if (status != GDA_OK)
+            return gda_fail_queue(qp, status, GDA_OP_OWN, 0, reserved);
+    }
+    gda_acquire_device();
+    qp->owner = owner;
+    return GDA_OK;
+}
+
+GDA_API gda_status gda_own_qp(gda_qp *qp)
+{
+    return gda_set_owner(qp, GDA_OWNER_WAVE);
+}
+
+GDA_API gda_status gda_own_qp_for_thread(gda_qp *qp)
+{
+    return gda_set_owner(qp, GDA_OWNER_THREAD);
+}
+
+GDA_API gda_status gda_share_qp(gda_qp *qp)
+{
+    if (gda_needs_flush(qp))
+        return GDA_OK;
+    if (!qp->owner)
+        return gda_refuse(qp, GDA_ERR_INVALID, GDA_OP_OWN, NULL, 0);
+    qp->owner = GDA_OWNER_NONE;
+    gda_release_to_nic(qp->caps & GDA_CAP_DEVICE_MEMORY);
+    return GDA_OK;
+}
+
+/* An index that nobody reserved would never complete. */
+GDA_FN gda_status gda_check_target(const gda_qp *qp, uint64_t index)
+{
+    if (GDA_LIKELY(index <= gda_load(&qp->reserved)))
+        return GDA_OK;
+    return gda_refuse(qp, GDA_ERR_INVALID, GDA_OP_POLL, NULL, index);
+}
+
+GDA_API gda_status gda_poll_cq(gda_qp *qp, uint64_t index)
+{
+    gda_status status = gda_check_target(qp, index);
+
+    return status == GDA_OK ? gda_engine_complete(qp, index, GDA_OP_POLL) : status;
+}
+
+GDA_API gda_status gda_test_cq(gda_qp *qp, uint64_t index)
+{
+    gda_status status = gda_check_target(qp, index);
+
+    if (status == GDA_OK)
+        status = gda_engine_test(qp, index, GDA_OP_POLL);
+    if (status == GDA_AGAIN)
+        gda_relax(0); /* the caller is likely to be looping */
+    return status == GDA_OK ? gda_settle(qp, gda_acquire_arrivals(qp), GDA_OP_POLL) : status;
+}
+
+GDA_API gda_status gda_ring_cq_db(gda_qp *qp)
+{
+    gda_status status = gda_engine_test(qp, gda_load(&qp->reserved), GDA_OP_POLL);
+
+    return status == GDA_AGAIN ? GDA_OK : status;
+}
+
+GDA_FN gda_status gda_scopes_status(gda_scope scope, gda_status status)
+{
+    if (scope != GDA_WAVE)
+        return status;
+    return (gda_status)gda_shuffle32(gda_wave_lanes(), (uint32_t)status, 0);
+}
+
+GDA_API gda_status gda_write(gda_qp *qp, void *remote, const void *local, size_t bytes,
+                             gda_scope scope)
+{
+    return gda_scopes_status(
+        scope, gda_op_transfer(qp, GDA_WR_WRITE, remote, (void *)local, bytes, scope, GDA_AS_VERB));
+}
+
+GDA_API gda_status gda_write_signal(gda_qp *qp, void *remote, const void *local, size_t bytes,
+                                    uint64_t *signal, uint64_t value, gda_signal_op op,
+                                    gda_scope scope)
+{
+    if (GDA_UNLIKELY((unsigned)op > GDA_SIGNAL_ADD))
+        return gda_refuse(qp, GDA_ERR_INVALID, GDA_OP_SIGNAL, signal, (uint64_t)op);
+    return gda_scopes_status(scope, gda_op_put_signal(qp, remote, local, bytes, signal, value,
+                                                      op == GDA_SIGNAL_ADD, scope, GDA_AS_VERB));
+}
+
+GDA_API gda_status gda_read(gda_qp *qp, void *local, const void *remote, size_t bytes,
+                            gda_scope scope)
+{
+    return gda_scopes_status(
+        scope, gda_op_transfer(qp, GDA_WR_READ, remote, local, bytes, scope, GDA_AS_VERB));
+}
+
+GDA_API gda_status gda_atomic_add(gda_qp *qp, void *remote, unsigned bytes, uint64_t add)
+{
+    return gda_op_atomic(qp, remote, gda_wqe_for_update(GDA_UPDATE_ADD, bytes, add, 0),
+                         GDA_OP_ATOMIC, NULL);
+}
+
+GDA_API gda_status gda_atomic_fetch_add(gda_qp *qp, void *remote, unsigned bytes, uint64_t add,
+                                        uint64_t *old)
+{
+    return gda_op_atomic(qp, remote, gda_wqe_for_update(GDA_UPDATE_ADD, bytes, add, 0),
+                         GDA_OP_ATOMIC, old);
+}
+
+GDA_API gda_status gda_atomic_compare_swap(gda_qp *qp, void *remote, unsigned bytes,
+                                           uint64_t compare, uint64_t swap, uint64_t *old)
+{
+    return gda_op_atomic(qp, remote,
+                         gda_wqe_for_update(GDA_UPDATE_COMPARE_SWAP, bytes, swap, compare),
+                         GDA_OP_ATOMIC, old);
+}
+
+GDA_API gda_status gda_atomic_masked_fetch_add(gda_qp *qp, void *remote, unsigned bytes,
+                                               uint64_t add, uint64_t boundary, uint64_t *old)
+{
+    struct gda_wqe wqe = gda_wqe_for_update(GDA_UPDATE_ADD, bytes, add, 0);
+
+    wqe.opcode = GDA_WR_MASKED_FETCH_ADD;
+    wqe.mask = boundary;
+    return gda_op_atomic(qp, remote, wqe, GDA_OP_ATOMIC, old);
+}
+
+GDA_API gda_status gda_atomic_masked_compare_swap(gda_qp *qp, void *remote, unsigned bytes,
+                                                  uint64_t compare, uint64_t compare_mask,
+                                                  uint64_t swap, uint64_t swap_mask, uint64_t *old)
+{
+    struct gda_wqe wqe = gda_wqe_for_update(GDA_UPDATE_COMPARE_SWAP, bytes, swap, compare);
+
+    wqe.opcode = GDA_WR_MASKED_COMPARE_SWAP;
+    wqe.mask = swap_mask;
+    wqe.compare_mask = compare_mask;
+    return gda_op_atomic(qp, remote, wqe, GDA_OP_ATOMIC, old);
+}
+
+GDA_API gda_status gda_quiet_qp(gda_qp *qp)
+{
+    gda_status status = gda_drain_qp(qp);
+
+    gda_acquire_system();
+    gda_release_system();
+    return status;
+}
+
+GDA_API gda_status gda_fence(const gda_ctx *ctx)
+{
+    return gda_op_fence(gda_callers_ctx(ctx), true);
+}
+
+GDA_API gda_status gda_quiet(const gda_ctx *ctx)
+{
+    return gda_op_quiet(gda_callers_ctx(ctx), true);
+}
+
+GDA_API gda_status gda_wait_until(const gda_ctx *ctx, const void *word, unsigned bytes,
+                                  gda_compare compare, uint64_t value)
+{
+    struct gda_condition condition = {value, compare, GDA_UNSIGNED, bytes};
+    uint64_t seen;
+
+    return gda_op_watch(gda_callers_ctx(ctx), word, condition, false, GDA_OP_WAIT, -1, &seen);
+}
+
+GDA_API gda_status gda_barrier(const gda_ctx *ctx, gda_scope scope)
+{
+    gda_status status = gda_op_barrier(gda_callers_ctx(ctx), scope, true);
+
+    return scope == GDA_THREAD ? status : gda_common_status(gda_wave_lanes(), status);
+}
+
+#endif

@@ -1,0 +1,221 @@
+/* The verbs that take users' work requests down to the engine, a step at a time or all at once. */
+#ifndef GDASHMEM_INTERNAL_API_WORK_REQUEST_H
+#define GDASHMEM_INTERNAL_API_WORK_REQUEST_H
+
+#include <gdashmem/internal/ops/rma.h>
+
+GDA_FN struct gda_wqe gda_unaddressed_wqe(const struct gda_send_wr *wr)
+{
+    struct gda_span none = {0, 0};
+    struct gda_wqe wqe = gda_make_wqe(wr->opcode, none, none, wr->bytes);
+
+    wqe.flags = (uint16_t)(wr->flags & (GDA_WR_SIGNALED | GDA_WR_FENCE));
+    wqe.operand = wr->operand;
+    wqe.compare = wr->compare;
+    wqe.mask = wr->mask;
+    wqe.compare_mask = wr->compare_mask;
+    return wqe;
+}
+
+/* Whether the queue itself can run the request, or it needs gda_op_atomic. */
+GDA_FN bool gda_fits_queue(const gda_qp *qp, const struct gda_wqe *wqe)
+{
+    return !gda_opcode_is_atomic(wqe->opcode) ||
+           (!(qp->caps & GDA_CAP_FOREIGN_ATOMICS) && gda_is_native(qp, wqe));
+}
+
+GDA_FN gda_status gda_check_size(const gda_qp *qp, const struct gda_send_wr *wr)
+{
+    size_t limit = wr->opcode == GDA_WR_WRITE_INLINE ? (size_t)GDA_MAX_INLINE : qp->max_message;
+
+    if ((unsigned)wr->opcode > GDA_WR_MASKED_COMPARE_SWAP)
+        return GDA_ERR_INVALID;
+    if (!gda_opcode_is_atomic(wr->opcode))
+        return wr->bytes > limit ? GDA_ERR_TOO_LARGE : GDA_OK;
+    if (wr->bytes != 4 && wr->bytes != 8)
+        return GDA_ERR_INVALID;
+    return ((uintptr_t)wr->remote | (uintptr_t)wr->local) & (wr->bytes - 1) ? GDA_ERR_MISALIGNED
+                                                                            : GDA_OK;
+}
+
+/* Checks a request and looks up its keys. An empty one becomes a write that touches nothing. */
+GDA_FN gda_status gda_resolve(gda_qp *qp, const struct gda_send_wr *wr, struct gda_wqe *wqe)
+{
+    gda_status status = gda_check_size(qp, wr);
+    struct gda_span remote, local = {qp->sink, qp->buffer_key};
+
+    *wqe = gda_unaddressed_wqe(wr);
+    if (GDA_UNLIKELY(status != GDA_OK))
+        return gda_refuse(qp, status, GDA_OP_POST, wr->remote, wr->bytes);
+    if (!wr->bytes) {
+        wqe->opcode = GDA_WR_WRITE;
+        return GDA_OK;
+    }
+    status = gda_find_remote(qp, wr->remote, wr->bytes, GDA_OP_POST, &remote);
+    if (GDA_UNLIKELY(status != GDA_OK))
+        return status;
+
+    wqe->remote = remote.address;
+    wqe->rkey = remote.key;
+    if (wr->opcode == GDA_WR_WRITE_INLINE)
+        return gda_checked(qp, gda_data_gather(wr->local, wqe->bytes, &wqe->operand, &wqe->compare),
+                           GDA_OP_POST);
+    if (wr->local || !gda_opcode_is_atomic(wr->opcode))
+        local = gda_local_span(qp, wr->local, wr->bytes);
+    if (GDA_UNLIKELY(!local.address))
+        return gda_refuse(qp, GDA_ERR_BAD_LOCAL_ADDRESS, GDA_OP_POST, wr->local, wr->bytes);
+    wqe->local = local.address;
+    wqe->lkey = local.key;
+    return GDA_OK;
+}
+
+GDA_API unsigned gda_wr_slots(const gda_qp *qp, const struct gda_send_wr *wr)
+{
+    struct gda_wqe wqe = gda_unaddressed_wqe(wr);
+
+    return gda_provider_call(gda_provider_of(qp), wqe_slots, &wqe);
+}
+
+GDA_API gda_status gda_reserve(gda_qp *qp, unsigned slots, struct gda_reservation *reservation)
+{
+    struct gda_reservation none = GDA_ZERO;
+    gda_lanes team = gda_active_lanes();
+    uint64_t offset = 0, total = 0;
+    gda_status status;
+
+    *reservation = none;
+    if (GDA_UNLIKELY(gda_match(team, (uintptr_t)qp) != team))
+        return gda_refuse(qp, GDA_ERR_INVALID, GDA_OP_RESERVE, NULL, slots);
+
+    if (gda_match(team, slots) == team) {
+        offset = (uint64_t)gda_rank_among(team) * slots;
+        total = (uint64_t)gda_count_bits(team) * slots;
+    } else {
+        for (gda_lanes rest = team; rest; rest &= rest - 1) {
+            offset = gda_lowest_bit(rest) == gda_lane_id() ? total : offset;
+            total += gda_shuffle32(team, slots, gda_lowest_bit(rest));
+        }
+    }
+    if (GDA_UNLIKELY(!total || total > qp->depth))
+        return gda_refuse(qp, total ? GDA_ERR_TOO_LARGE : GDA_ERR_INVALID, GDA_OP_RESERVE, NULL,
+                          total);
+
+    if (gda_owning_lanes(qp, GDA_THREAD) == team &&
+        gda_owner_reserve(qp, team, true, (uintptr_t)qp, (unsigned)offset, slots, (unsigned)total,
+                          reservation))
+        return GDA_OK;
+    status = gda_settle(qp,
+                        gda_engine_reserve(qp, gda_provider_of(qp), team, (unsigned)offset, slots,
+                                           (unsigned)total, reservation),
+                        GDA_OP_RESERVE);
+    if (GDA_UNLIKELY(status != GDA_OK))
+        *reservation = none;
+    return status;
+}
+
+GDA_API gda_status gda_fill_wqe(struct gda_reservation *reservation, const struct gda_send_wr *wr)
+{
+    gda_qp *qp = reservation->qp;
+    struct gda_wqe wqe;
+    unsigned provider;
+    gda_status status;
+
+    if (GDA_UNLIKELY(!qp))
+        return GDA_ERR_INVALID;
+    provider = gda_provider_of(qp);
+    status = gda_resolve(qp, wr, &wqe);
+    if (GDA_UNLIKELY(status != GDA_OK))
+        return status;
+    if (GDA_UNLIKELY(!gda_fits_queue(qp, &wqe)))
+        return gda_refuse(qp, GDA_ERR_UNSUPPORTED, GDA_OP_POST, wr->remote, wr->bytes);
+    if (GDA_UNLIKELY(gda_provider_call(provider, wqe_slots, &wqe) >
+                     reservation->end - reservation->next))
+        return gda_refuse(qp, GDA_ERR_TOO_LARGE, GDA_OP_RESERVE, wr->remote, wr->bytes);
+
+    gda_count_operation(qp, wqe.bytes, GDA_THREAD);
+    reservation->flags |= gda_holdings(provider, &wqe);
+    gda_engine_fill(reservation, qp, provider, wqe);
+    return GDA_OK;
+}
+
+GDA_API gda_status gda_ring_sq_db(struct gda_reservation *reservation, uint64_t *index)
+{
+    struct gda_wqe empty_write = GDA_ZERO;
+    gda_qp *qp = reservation->qp;
+    unsigned provider, holdings = 0;
+    uint64_t end;
+    gda_status status = GDA_OK;
+
+    if (GDA_UNLIKELY(!qp))
+        return GDA_ERR_INVALID;
+    provider = gda_provider_of(qp);
+    while (reservation->next < reservation->end)
+        gda_engine_fill(reservation, qp, provider, empty_write);
+
+    if (gda_ballot(reservation->team, reservation->flags & GDA_HOLDS_FETCH))
+        holdings |= GDA_HOLDS_FETCH;
+    if (gda_ballot(reservation->team, reservation->flags & GDA_HOLDS_LONG_WQE))
+        holdings |= GDA_HOLDS_LONG_WQE;
+    end = reservation->first + reservation->end;
+    if (reservation->flags & GDA_BY_OWNER)
+        gda_owner_publish(reservation, qp, provider, holdings);
+    else
+        status =
+            gda_settle(qp, gda_engine_publish(reservation, qp, provider, holdings), GDA_OP_POST);
+    reservation->qp = NULL;
+    if (index)
+        *index = end;
+    return status == GDA_OK && gda_must_wait(provider) ? gda_engine_complete(qp, end, GDA_OP_POST)
+                                                       : status;
+}
+
+/* An atomic that the queue cannot run is done by the time this returns. */
+GDA_FN gda_status gda_post_beside_queue(gda_qp *qp, struct gda_wqe wqe, void *remote, void *local)
+{
+    uint64_t old;
+    gda_status status = gda_op_atomic(qp, remote, wqe, GDA_OP_POST, &old);
+
+    if (status != GDA_OK || !local)
+        return status;
+    /* Stored as the NIC would have, since gda_atomic_result decodes it. */
+    return gda_checked(qp, gda_data_store(local, wqe.bytes, gda_decode_fetched(qp, old, wqe.bytes)),
+                       GDA_OP_POST);
+}
+
+GDA_API gda_status gda_post_send(gda_qp *qp, const struct gda_send_wr *wr, uint64_t *index)
+{
+    gda_lanes owners = gda_owning_lanes(qp, GDA_THREAD);
+    struct gda_wqe wqe;
+    uint64_t end = 0;
+    gda_status status = gda_resolve(qp, wr, &wqe);
+    bool queued = GDA_LIKELY(status == GDA_OK) && gda_fits_queue(qp, &wqe);
+
+    if (owners && gda_owner_post(qp, owners, GDA_THREAD, queued, &wqe, NULL, index))
+        return GDA_OK;
+    if (queued) {
+        gda_count_operation(qp, wqe.bytes, GDA_THREAD);
+        status = gda_settle(qp,
+                            gda_engine_post(qp, gda_provider_of(qp), &wqe, NULL, false,
+                                            gda_must_wait(gda_provider_of(qp)), &end),
+                            GDA_OP_POST);
+    } else if (status == GDA_OK) {
+        status = gda_post_beside_queue(qp, wqe, wr->remote, wr->local);
+    }
+    if (index)
+        *index = end;
+    return status;
+}
+
+GDA_API gda_status gda_atomic_result(gda_qp *qp, const struct gda_send_wr *wr, uint64_t *old)
+{
+    gda_status status;
+
+    *old = 0;
+    if (!wr->local || !gda_opcode_is_atomic(wr->opcode) || gda_check_size(qp, wr) != GDA_OK)
+        return gda_refuse(qp, GDA_ERR_INVALID, GDA_OP_POLL, wr->local, wr->bytes);
+    status = gda_data_load(wr->local, (unsigned)wr->bytes, old);
+    *old = gda_decode_fetched(qp, *old, (unsigned)wr->bytes);
+    return gda_checked(qp, status, GDA_OP_POLL);
+}
+
+#endif

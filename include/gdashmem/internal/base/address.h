@@ -1,0 +1,176 @@
+/* From a caller's PE numbers and pointers to queues, addresses and keys. */
+#ifndef GDASHMEM_INTERNAL_BASE_ADDRESS_H
+#define GDASHMEM_INTERNAL_BASE_ADDRESS_H
+
+#include <gdashmem/internal/base/fault.h>
+#include <gdashmem/internal/base/preinit.h>
+
+#if GDA_GPU_PASS
+GDA_FN const gda_ctx *gda_callers_ctx(const gda_ctx *handle)
+{
+    return handle;
+}
+#else
+/* A handle points at the kernels' context. A caller outside a kernel gets the host's twin. */
+const gda_ctx *gda_callers_ctx(const gda_ctx *handle);
+#endif
+
+GDA_COLD gda_status gda_refuse_pe(struct gda_view *view, int pe, gda_operation operation)
+{
+    if (!view)
+        gda_stop_without_world(operation);
+    return gda_record(view, gda_fault_of(GDA_ERR_BAD_PE, operation, pe));
+}
+
+GDA_FN bool gda_is_pe(const gda_ctx *ctx, int pe)
+{
+    return (unsigned)pe < (unsigned)ctx->n_pes;
+}
+
+GDA_FN gda_qp *gda_home_qp(const gda_ctx *ctx, int pe)
+{
+    return &ctx->queues[(unsigned)pe * ctx->stride + ctx->home];
+}
+
+/* Unlike &&, this takes no branch, so a GPU loads what both sides need at once. */
+GDA_FN bool gda_both(bool first, bool second)
+{
+    return first & second;
+}
+
+GDA_FN bool gda_within(uint64_t base, uint64_t size, const void *address, size_t bytes)
+{
+    uint64_t offset = (uintptr_t)address - base;
+
+    return gda_both(offset < size, bytes <= size - offset);
+}
+
+GDA_FN bool gda_in_heap(const gda_qp *qp, const void *address, size_t bytes)
+{
+    return gda_within(qp->heap, qp->heap_bytes, address, bytes);
+}
+
+GDA_FN bool gda_is_near(const gda_ctx *ctx, int pe)
+{
+    return (unsigned)(pe - ctx->near.first) < ctx->near.count;
+}
+
+/* Whether gda_near_copy can tell where a peer has these bytes. */
+GDA_FN bool gda_are_near(const gda_ctx *ctx, int pe, const void *symmetric, size_t bytes)
+{
+    return gda_both(gda_is_near(ctx, pe),
+                    gda_within(ctx->near.heap, ctx->near.heap_bytes, symmetric, bytes));
+}
+
+GDA_FN bool gda_word_is_near(const gda_ctx *ctx, int pe, const void *word, unsigned bytes)
+{
+    return gda_both(gda_are_near(ctx, pe, word, bytes), !((uintptr_t)word & (bytes - 1)));
+}
+
+GDA_FN char *gda_near_copy(const gda_ctx *ctx, int pe, const void *symmetric)
+{
+    return (char *)((uintptr_t)symmetric + ctx->near.shift[pe - ctx->near.first]);
+}
+
+/* Address 0 if no registered region holds the bytes. */
+GDA_FN struct gda_span gda_search_regions(const gda_qp *qp, const void *address, size_t bytes,
+                                          bool remote)
+{
+    const struct gda_view *view = qp->view;
+    struct gda_span span = {0, 0};
+
+    GDA_ROLLED
+    for (unsigned i = 0; i < GDA_MAX_REGIONS; i++) {
+        const struct gda_region *region = &view->regions[i];
+
+        if (!gda_within(region->base, region->bytes, address, bytes))
+            continue;
+        if (!remote) {
+            span.address = (uintptr_t)address;
+            span.key = region->lkey[qp->path];
+            break;
+        }
+        if (region->symmetric) {
+            const struct gda_span *window =
+                &view->windows[(i * GDA_PATHS + qp->path) * view->n_pes + qp->pe];
+
+            /* Copied whole, each byte of its padding would take a register. */
+            span.address = window->address + ((uintptr_t)address - region->base);
+            span.key = window->key;
+            break;
+        }
+    }
+    return span;
+}
+
+GDA_FN struct gda_span gda_span_in_heap(const gda_qp *qp, const void *symmetric)
+{
+    struct gda_span span = {qp->remote_heap + ((uintptr_t)symmetric - qp->heap), qp->rkey};
+
+    return span;
+}
+
+/* Where the queue's peer has a symmetric object. Address 0 if it is not one. */
+GDA_FN struct gda_span gda_remote_span(const gda_qp *qp, const void *symmetric, size_t bytes)
+{
+    if (GDA_LIKELY(gda_in_heap(qp, symmetric, bytes)))
+        return gda_span_in_heap(qp, symmetric);
+    return gda_search_regions(qp, symmetric, bytes, true);
+}
+
+/* Address 0 if the NIC cannot reach the bytes. */
+GDA_FN struct gda_span gda_local_span(const gda_qp *qp, const void *local, size_t bytes)
+{
+    struct gda_span span = {(uintptr_t)local, qp->lkey};
+
+    if (GDA_LIKELY(gda_in_heap(qp, local, bytes)))
+        return span;
+    return gda_search_regions(qp, local, bytes, false);
+}
+
+GDA_FN gda_status gda_find_remote(const gda_qp *qp, const void *symmetric, size_t bytes,
+                                  gda_operation operation, struct gda_span *remote)
+{
+    *remote = gda_remote_span(qp, symmetric, bytes);
+    if (GDA_LIKELY(remote->address))
+        return GDA_OK;
+    gda_refuse(qp, GDA_ERR_BAD_REMOTE_ADDRESS, operation, symmetric, bytes);
+    return GDA_ERR_BAD_REMOTE_ADDRESS;
+}
+
+/* The same for a word that must be naturally aligned. */
+GDA_FN gda_status gda_find_remote_word(const gda_qp *qp, const void *symmetric, unsigned bytes,
+                                       gda_operation operation, struct gda_span *remote)
+{
+    if (GDA_LIKELY(((uintptr_t)symmetric & (bytes - 1)) == 0))
+        return gda_find_remote(qp, symmetric, bytes, operation, remote);
+    gda_refuse(qp, GDA_ERR_MISALIGNED, operation, symmetric, bytes);
+    return GDA_ERR_MISALIGNED;
+}
+
+GDA_FN struct gda_wqe gda_make_wqe(gda_opcode opcode, struct gda_span remote, struct gda_span local,
+                                   size_t bytes)
+{
+    struct gda_wqe wqe = GDA_ZERO;
+
+    wqe.opcode = (uint16_t)opcode;
+    wqe.bytes = (uint32_t)bytes;
+    wqe.remote = remote.address;
+    wqe.rkey = remote.key;
+    wqe.local = local.address;
+    wqe.lkey = local.key;
+    return wqe;
+}
+
+GDA_FN struct gda_wqe gda_make_inline_wqe(struct gda_span remote, size_t bytes, uint64_t low,
+                                          uint64_t high)
+{
+    struct gda_span none = {0, 0};
+    struct gda_wqe wqe = gda_make_wqe(GDA_WR_WRITE_INLINE, remote, none, bytes);
+
+    wqe.operand = low;
+    wqe.compare = high;
+    return wqe;
+}
+
+#endif

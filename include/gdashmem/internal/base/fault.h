@@ -1,0 +1,115 @@
+/* Recording errors where the host can read them, and waiting with a deadline. */
+#ifndef GDASHMEM_INTERNAL_BASE_FAULT_H
+#define GDASHMEM_INTERNAL_BASE_FAULT_H
+
+#include <gdashmem/internal/base/state.h>
+
+GDA_FN struct gda_fault gda_fault_of(gda_status status, gda_operation operation, int peer)
+{
+    struct gda_fault fault = {(uint32_t)status, (uint32_t)operation, peer, -1, -1, 0, 0, 0, 0};
+
+    return fault;
+}
+
+GDA_FN struct gda_fault gda_fault_on(const gda_qp *qp, gda_status status, gda_operation operation)
+{
+    struct gda_fault fault = gda_fault_of(status, operation, qp->pe);
+
+    fault.provider = (int32_t)qp->provider;
+    fault.queue = (int32_t)qp->index;
+    return fault;
+}
+
+/* Refusals are kept apart, so that one which the caller handled cannot hide a later failure. */
+GDA_FN gda_status gda_record(struct gda_view *view, struct gda_fault fault)
+{
+    gda_status status = (gda_status)fault.status;
+    bool refusal = gda_status_is_refusal(status);
+    struct gda_fault *record = refusal ? &view->mailbox->refusal : &view->mailbox->failure;
+
+    if (gda_fetch_add(refusal ? &view->refusals : &view->failures, 1) == 0) {
+        fault.status = GDA_OK;
+        *record = fault;
+        gda_release_system();
+        gda_store_system(&record->status, sizeof(record->status), status);
+    }
+    return status;
+}
+
+GDA_COLD gda_status gda_refuse(const gda_qp *qp, gda_status status, gda_operation operation,
+                               const void *address, uint64_t bytes)
+{
+    struct gda_fault fault = gda_fault_on(qp, status, operation);
+
+    fault.address = (uintptr_t)address;
+    fault.wanted = bytes;
+    return gda_record(qp->view, fault);
+}
+
+/* Closes the queue for good. */
+GDA_COLD gda_status gda_fail_queue(gda_qp *qp, gda_status status, gda_operation operation,
+                                   uint32_t code, uint64_t wanted)
+{
+    struct gda_fault fault = gda_fault_on(qp, status, operation);
+
+    fault.code = code;
+    fault.seen = gda_load(&qp->completed);
+    fault.wanted = wanted;
+    gda_record(qp->view, fault);
+    gda_compare_swap(&qp->failure, GDA_OK, status);
+    return status;
+}
+
+/* For the status of a coarse operation or of an access to local data. */
+GDA_FN gda_status gda_checked(gda_qp *qp, gda_status status, gda_operation operation)
+{
+    return GDA_LIKELY(status == GDA_OK) ? GDA_OK : gda_fail_queue(qp, status, operation, 0, 0);
+}
+
+/* Starts as GDA_ZERO. */
+struct gda_patience {
+    uint64_t deadline;
+    unsigned spins;
+    bool for_program; /* the wait is the program's own, not the engine's */
+    bool needs_everyone;
+};
+
+/* Bits of gda_mailbox.abort. A wait on a queue watches the queue's own `failure` instead. */
+enum {
+    GDA_ABORT_WAITS = 1,    /* a PE has failed, and the program has not asked which */
+    GDA_ABORT_BARRIERS = 2, /* a PE has failed */
+};
+
+enum {
+    /*
+     * For a GPU the abort word is across the bus. On a busy host each spin gives up a time slice.
+     */
+    GDA_SPINS_PER_CHECK = GDA_GPU_PASS ? 1024 : 64,
+};
+
+/* Call once for each failed attempt. Anything but GDA_OK means give up. */
+GDA_FN gda_status gda_keep_waiting(const struct gda_view *view, struct gda_patience *patience)
+{
+    /* A short wait takes one branch: more would add to a GPU's latency. */
+    if (GDA_GPU_PASS && GDA_LIKELY(patience->spins < GDA_BUSY_SPINS)) {
+        patience->spins++;
+        return GDA_OK;
+    }
+    if (patience->for_program)
+        gda_relax(patience->spins);
+    else
+        gda_stall(patience->spins);
+    if (GDA_LIKELY(++patience->spins % GDA_SPINS_PER_CHECK))
+        return GDA_OK;
+    if (view->timeout_ns && !patience->deadline)
+        patience->deadline = gda_clock_ns() + view->timeout_ns;
+    if (view->timeout_ns && gda_clock_ns() > patience->deadline)
+        return GDA_ERR_TIMEOUT;
+    if (patience->for_program &&
+        gda_load_system(&view->mailbox->abort, sizeof(view->mailbox->abort)) &
+            (patience->needs_everyone ? GDA_ABORT_BARRIERS : GDA_ABORT_WAITS))
+        return GDA_ERR_PEER;
+    return GDA_OK;
+}
+
+#endif

@@ -1,0 +1,124 @@
+/* How the threads of a wave or a work-group share work. */
+#ifndef GDASHMEM_INTERNAL_BASE_LANES_H
+#define GDASHMEM_INTERNAL_BASE_LANES_H
+
+#include <gdashmem/platform.h>
+
+/* The compiler does not see by itself that the upper half is zero in a narrow wave. */
+GDA_FN gda_lanes gda_my_lane(void)
+{
+    return gda_wave_size() == 32 ? 1u << gda_lane_id() : (gda_lanes)1 << gda_lane_id();
+}
+
+GDA_FN gda_lanes gda_full_wave(void)
+{
+    return ~(gda_lanes)0 >> (64 - gda_wave_size());
+}
+
+/* For a lane that is known to be alone. As a constant it removes the exchanges below. */
+#define GDA_NO_TEAM ((gda_lanes)0)
+
+GDA_FN unsigned gda_team_size(gda_lanes team)
+{
+    return team ? gda_count_bits(team) : 1;
+}
+
+GDA_FN unsigned gda_rank_among(gda_lanes team)
+{
+    return gda_count_bits(team & (gda_my_lane() - 1));
+}
+
+GDA_FN bool gda_leads(gda_lanes team)
+{
+    return !(team & (gda_my_lane() - 1));
+}
+
+GDA_FN void gda_sync_team(gda_lanes team)
+{
+    if (team)
+        gda_sync_lanes(team);
+}
+
+GDA_FN uint32_t gda_from_leader32(gda_lanes team, uint32_t value)
+{
+    return team ? gda_shuffle32(team, value, gda_lowest_bit(team)) : value;
+}
+
+GDA_FN uint64_t gda_from_leader(gda_lanes team, uint64_t value)
+{
+    return team ? gda_shuffle(team, value, gda_lowest_bit(team)) : value;
+}
+
+/* The status of the first lane that failed, if any did. */
+GDA_FN gda_status gda_common_status(gda_lanes lanes, gda_status status)
+{
+    gda_lanes failed = gda_ballot(lanes, status != GDA_OK);
+
+    if (!failed)
+        return GDA_OK;
+    return (gda_status)gda_shuffle32(lanes, (uint32_t)status, gda_lowest_bit(failed));
+}
+
+/*
+ * Sorts the active lanes into teams by key:
+ *
+ *     for (turns = gda_form_teams(key); gda_next_turn(&turns);)
+ *         if (turns.mine)
+ *             work(turns.team);
+ *
+ * In lockstep, a team that waits stops the others, with whatever they hold. So there the teams
+ * take turns, and elsewhere they all go at once. Every lane stays in the loop to the end: with an
+ * early exit the compiler may move the work out of it.
+ */
+struct gda_turns {
+    gda_lanes active, waiting, team;
+    bool mine;
+};
+
+GDA_FN struct gda_turns gda_form_teams(uint64_t key)
+{
+    gda_lanes active = gda_active_lanes();
+    struct gda_turns turns = {active, active, gda_match(active, key), false};
+
+    return turns;
+}
+
+GDA_FN bool gda_next_turn(struct gda_turns *turns)
+{
+    gda_lanes next;
+
+    if (!turns->waiting) {
+        if (gda_lockstep())
+            gda_sync_lanes(turns->active);
+        return false;
+    }
+    if (!gda_lockstep()) {
+        turns->mine = true;
+        turns->waiting = 0;
+        return true;
+    }
+    next = gda_shuffle(turns->active, turns->team, gda_lowest_bit(turns->waiting));
+    turns->mine = next == turns->team;
+    turns->waiting &= ~next;
+    return true;
+}
+
+GDA_FN unsigned gda_scope_rank(gda_scope scope)
+{
+    return scope == GDA_GROUP ? gda_thread_id() : scope == GDA_WAVE ? gda_lane_id() : 0;
+}
+
+GDA_FN unsigned gda_scope_size(gda_scope scope)
+{
+    return scope == GDA_GROUP ? gda_group_size() : scope == GDA_WAVE ? gda_wave_lane_count() : 1;
+}
+
+GDA_FN void gda_sync_scope(gda_scope scope)
+{
+    if (scope == GDA_GROUP)
+        gda_sync_group();
+    else if (scope == GDA_WAVE)
+        gda_sync_wave();
+}
+
+#endif

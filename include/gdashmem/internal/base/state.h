@@ -1,0 +1,148 @@
+/*
+ * What a poster knows about its world. The host and kernels each have a view of their own, with
+ * its own contexts, queues and counters, in their own memory.
+ */
+#ifndef GDASHMEM_INTERNAL_BASE_STATE_H
+#define GDASHMEM_INTERNAL_BASE_STATE_H
+
+#include <gdashmem/queue.h>
+
+/* A job uses at most one provider within a host, and one across the network. */
+enum {
+    GDA_PATH_LOCAL,
+    GDA_PATH_NETWORK,
+    GDA_PATHS,
+};
+
+enum {
+    GDA_REGION_HEAP,
+    GDA_REGION_HOST, /* the host's buffers and barrier flags */
+};
+
+enum {
+    GDA_MAX_REGIONS = 16,
+};
+
+/* Registered memory on this PE. */
+struct gda_region {
+    uint64_t base, bytes;
+    uint32_t lkey[GDA_PATHS];
+    uint32_t symmetric;
+};
+
+#define GDA_OPERATIONS(X)                                                                          \
+    X(GDA_OP_PUT, "put")                                                                           \
+    X(GDA_OP_GET, "get")                                                                           \
+    X(GDA_OP_ATOMIC, "atomic")                                                                     \
+    X(GDA_OP_SIGNAL, "signal")                                                                     \
+    X(GDA_OP_POST, "post")                                                                         \
+    X(GDA_OP_RESERVE, "reservation")                                                               \
+    X(GDA_OP_POLL, "poll")                                                                         \
+    X(GDA_OP_OWN, "change of queue owner")                                                         \
+    X(GDA_OP_FENCE, "fence")                                                                       \
+    X(GDA_OP_QUIET, "quiet")                                                                       \
+    X(GDA_OP_WAIT, "wait")                                                                         \
+    X(GDA_OP_BARRIER, "barrier")                                                                   \
+    X(GDA_OP_CONTEXT, "context call")                                                              \
+    X(GDA_OP_COLLECTIVE, "collective")                                                             \
+    X(GDA_OP_TEAM, "team call")
+
+#define GDA_OPERATION_ID(id, name) id,
+#define GDA_OPERATION_CASE(id, name)                                                               \
+    case id:                                                                                       \
+        return name;
+
+typedef enum gda_operation {
+    GDA_OPERATIONS(GDA_OPERATION_ID)
+} gda_operation;
+
+GDA_SHARED_FN const char *gda_operation_name(unsigned operation)
+{
+    switch (operation) {
+        GDA_OPERATIONS(GDA_OPERATION_CASE)
+    default:
+        return "operation";
+    }
+}
+
+struct gda_fault {
+    uint32_t status; /* stored last */
+    uint32_t operation;
+    int32_t peer; /* -1 if there is none */
+    int32_t provider, queue;
+    uint32_t code; /* the provider's */
+    uint64_t address;
+    uint64_t seen, wanted; /* for a refusal, `wanted` is the size asked for */
+};
+
+/* Host memory that the view's posters can reach. */
+struct gda_mailbox {
+    struct gda_fault refusal, failure; /* the first of each */
+    uint32_t fatal;                    /* a status that a SHMEM call could not return */
+    uint32_t abort;                    /* a status from the host, which ends every wait */
+};
+
+/* Items that are taken and returned: one word for each, nonzero while it is out. */
+struct gda_pool {
+    uint64_t *taken;
+    uint32_t count;
+};
+
+enum {
+    GDA_BARRIER_RADIX = 8,
+    GDA_BARRIER_ROUNDS = 7,
+};
+
+struct gda_view {
+    struct gda_mailbox *mailbox;
+    uint64_t timeout_ns; /* 0 for none */
+    int32_t n_pes;
+    uint32_t errors_are_fatal;
+
+    struct gda_region regions[GDA_MAX_REGIONS];
+    struct gda_span *windows; /* [region][path][pe]: where each peer has the region */
+
+    /* Registered buffers for fetched results and for staging. */
+    struct gda_pool buffer_pool;
+    char *buffers;
+    uint32_t buffer_bytes;
+
+    struct gda_pool context_pool;
+    struct gda_ctx *contexts; /* the handles that this pool gives out */
+
+    GDA_ALIGNED(128) uint64_t barrier_count; /* the world barriers that this side has entered */
+    uint64_t contexts_out;
+    uint64_t refusals, failures; /* whoever raises one from zero fills in the mailbox */
+};
+
+enum {
+    GDA_MAX_NEAR = 16,
+};
+
+/*
+ * Mapped peers with consecutive numbers, which a caller reaches without looking at a queue. Every
+ * acquire empties a GPU's first-level cache, but not the constant cache that holds this.
+ */
+struct gda_near_peers {
+    uint64_t heap, heap_bytes;
+    int32_t first;
+    uint32_t count;
+    uint64_t shift[GDA_MAX_NEAR]; /* from an address in this PE's heap to the peer's */
+};
+
+/* Never changes, so it may be copied. */
+struct gda_ctx {
+    struct gda_qp *queues; /* [pe][index] */
+    struct gda_view *view;
+    int32_t my_pe, n_pes;
+    uint32_t qp_count;
+    uint32_t stride;       /* queues for each peer: qp_count for kernels, 1 for the host */
+    uint32_t home;         /* the index of this context's own queues */
+    uint32_t network;      /* whether any queue can hold unfinished work */
+    char *team_slots;      /* symmetric; see team_layout.h */
+    uint64_t *shared_team; /* the packed form of GDA_TEAM_SHARED */
+    struct gda_near_peers near;
+    uint32_t *stray_call; /* without a world only; see no_world.h */
+};
+
+#endif

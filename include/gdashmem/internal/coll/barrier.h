@@ -1,0 +1,183 @@
+/* A team as one member sees it, and its barrier. The host and kernels each have their own. */
+#ifndef GDASHMEM_INTERNAL_COLL_BARRIER_H
+#define GDASHMEM_INTERNAL_COLL_BARRIER_H
+
+#include <gdashmem/internal/base/team_layout.h>
+#include <gdashmem/internal/ops/ordering.h>
+#include <gdashmem/internal/ops/rma.h>
+
+/* The size is 0 for GDA_TEAM_INVALID. */
+GDA_FN struct gda_team_shape gda_shape_of(const gda_ctx *ctx, const uint64_t *team)
+{
+    struct gda_team_shape world = {0, 1, ctx->n_pes, GDA_SLOT_WORLD, !ctx->network};
+
+    if (team == GDA_TEAM_WORLD)
+        return world;
+    return gda_team_unpack(team == GDA_TEAM_SHARED ? ctx->shared_team : team);
+}
+
+struct gda_member {
+    const gda_ctx *ctx;
+    struct gda_team_slot *slot;
+    struct gda_team_shape shape;
+    int rank;  /* -1 if this PE is not in the team */
+    bool near; /* it is, and gda_near_copy finds every member's slot */
+};
+
+GDA_FN int gda_member_pe(const struct gda_member *me, int rank)
+{
+    return me->shape.start + rank * me->shape.stride;
+}
+
+GDA_FN struct gda_member gda_member_of(const gda_ctx *ctx, const uint64_t *team)
+{
+    struct gda_team_shape shape = gda_shape_of(ctx, team);
+    char *slot = ctx->team_slots + shape.slot * gda_team_slot_bytes(ctx->n_pes);
+    struct gda_member me = {ctx, (struct gda_team_slot *)slot, shape,
+                            gda_rank_of_pe(shape, ctx->my_pe), false};
+    /* Only the host's slots lie outside the heap. */
+    bool in_heap = GDA_GPU_PASS || gda_within(ctx->near.heap, ctx->near.heap_bytes, slot, 1);
+
+    me.near = gda_both(gda_both(shape.mapped, me.rank >= 0 && in_heap),
+                       gda_both(gda_is_near(ctx, shape.start),
+                                gda_is_near(ctx, gda_member_pe(&me, shape.size - 1))));
+    return me;
+}
+
+/* The rank `steps` after the caller's, around the team. `steps` is 0 to the team's size. */
+GDA_FN int gda_rank_ahead(const struct gda_member *me, int steps)
+{
+    int rank = me->rank + steps;
+
+    return rank < me->shape.size ? rank : rank - me->shape.size;
+}
+
+GDA_FN gda_qp *gda_member_qp(const struct gda_member *me, int rank)
+{
+    return gda_home_qp(me->ctx, gda_member_pe(me, rank));
+}
+
+/* Where this PE maps a member's copy of an object that is known to be symmetric. */
+GDA_FN char *gda_mapped_copy(const gda_qp *qp, const void *symmetric)
+{
+    return (char *)(uintptr_t)gda_remote_span(qp, symmetric, 1).address;
+}
+
+/* The same for a part of the team's slot. */
+GDA_FN char *gda_mapped_slot(const struct gda_member *me, int rank, const void *part)
+{
+    return me->near ? gda_near_copy(me->ctx, gda_member_pe(me, rank), part)
+                    : gda_mapped_copy(gda_member_qp(me, rank), part);
+}
+
+/*
+ * One round of dissemination: tell the members at 1 to RADIX - 1 times `distance` ahead, and hear
+ * from those as far behind.
+ */
+GDA_FN gda_status gda_barrier_round(const struct gda_member *me, unsigned round, int distance,
+                                    uint64_t count, gda_scope scope, gda_operation operation)
+{
+    struct gda_condition arrived = {count, GDA_GE, GDA_UNSIGNED, 8};
+    int first = 1 + (int)gda_scope_rank(scope), step = (int)gda_scope_size(scope);
+    int size = me->shape.size;
+    gda_status status = GDA_OK;
+    uint64_t *flags, seen;
+
+    if (first >= GDA_BARRIER_RADIX || first * distance >= size)
+        return GDA_OK;
+    gda_release_system(); /* before `count` is used, so that its load costs nothing */
+    flags = me->slot->flags[count % 2][round];
+    GDA_ROLLED
+    for (int i = first; i < GDA_BARRIER_RADIX && i * distance < size; i += step) {
+        int rank = gda_rank_ahead(me, i * distance);
+        gda_status sent = GDA_OK;
+
+        if (me->near || me->shape.mapped)
+            gda_store_system(gda_mapped_slot(me, rank, &flags[i]), 8, count);
+        else
+            sent = gda_op_put_value(gda_member_qp(me, rank), &flags[i], count, 8, operation);
+        status = status == GDA_OK ? sent : status;
+    }
+    GDA_ROLLED
+    for (int i = first; i < GDA_BARRIER_RADIX && i * distance < size && status == GDA_OK; i += step)
+        status = gda_op_watch(me->ctx, &flags[i], arrived, false, operation,
+                              gda_member_pe(me, gda_rank_ahead(me, size - i * distance)), &seen);
+    return status;
+}
+
+/*
+ * Flags hold the number of barriers entered, so they are never reset. Two sets take turns, since
+ * the next barrier may use another context, whose queue could overtake this one's.
+ */
+GDA_FN gda_status gda_run_barrier(const struct gda_member *me, const uint64_t *team,
+                                  gda_scope scope, gda_operation operation)
+{
+    uint64_t *counter = team == GDA_TEAM_WORLD ? &me->ctx->view->barrier_count : &me->slot->syncs;
+    gda_status status = GDA_OK;
+    unsigned round = 0;
+    uint64_t count;
+
+    gda_sync_scope(scope);
+    count = gda_load(counter) + 1;
+    gda_sync_scope(scope);
+    if (gda_scope_rank(scope) + 1 == gda_scope_size(scope))
+        gda_store(counter, count);
+
+    GDA_ROLLED
+    for (int distance = 1; distance < me->shape.size; distance *= GDA_BARRIER_RADIX) {
+        if (status == GDA_OK)
+            status = gda_barrier_round(me, round, distance, count, scope, operation);
+        round++;
+        gda_sync_scope(scope);
+    }
+    return status;
+}
+
+/* Orders earlier stores, but completes nothing. One caller of the scope at a time for each team. */
+GDA_COLD gda_status gda_sync_any_team(const gda_ctx *ctx, const uint64_t *team, gda_scope scope,
+                                      gda_operation operation)
+{
+    struct gda_member me = gda_member_of(ctx, team);
+
+    if (!ctx->view)
+        return gda_refuse_pe(NULL, -1, operation);
+    if (me.rank < 0)
+        return gda_record(ctx->view, gda_fault_of(GDA_ERR_INVALID, GDA_OP_TEAM, -1));
+    return gda_run_barrier(&me, team, scope, operation);
+}
+
+/* The same. Only inline code reads the default context from constant memory. */
+GDA_FN gda_status gda_op_team_sync(const gda_ctx *ctx, const uint64_t *team, gda_scope scope)
+{
+    struct gda_member me = gda_member_of(ctx, team);
+
+    if (!me.near)
+        return gda_sync_any_team(ctx, team, scope, GDA_OP_BARRIER);
+    me.near = true; /* as a constant, it removes the way through the queues */
+    return gda_run_barrier(&me, team, scope, GDA_OP_BARRIER);
+}
+
+/* Completes what any thread of the scope has posted. */
+GDA_FN gda_status gda_quiet_scope(const gda_ctx *ctx, gda_scope scope, bool every_queue)
+{
+    if (!ctx->network)
+        return GDA_OK;
+    gda_sync_scope(scope);
+    return scope != GDA_GROUP || gda_wave_id() == 0 ? gda_op_quiet(ctx, every_queue) : GDA_OK;
+}
+
+GDA_FN gda_status gda_op_team_barrier(const gda_ctx *ctx, const uint64_t *team, gda_scope scope,
+                                      bool every_queue)
+{
+    gda_status quiet = gda_quiet_scope(ctx, scope, every_queue);
+    gda_status sync = gda_op_team_sync(ctx, team, scope);
+
+    return quiet == GDA_OK ? sync : quiet;
+}
+
+GDA_FN gda_status gda_op_barrier(const gda_ctx *ctx, gda_scope scope, bool every_queue)
+{
+    return gda_op_team_barrier(ctx, GDA_TEAM_WORLD, scope, every_queue);
+}
+
+#endif

@@ -1,0 +1,324 @@
+/*
+ * The one pattern behind every data collective: each member gives each member some bytes, which
+ * the receiver places or combines. There are four ways to run it.
+ *
+ *   tagged  small, between kernels that map each other: through the inbox, with no fence
+ *   staged  small, otherwise: put into the inbox, and a barrier
+ *   pushed  large copies: put straight into the destination, between two barriers
+ *   pulled  large reductions, between kernels that map each other: loaded from the sources
+ *
+ * The first two take any size in rounds, and any buffers. Every member hears from every other in
+ * each round, so none gets two rounds ahead, and two inboxes in turn are enough.
+ */
+#ifndef GDASHMEM_INTERNAL_COLL_EXCHANGE_H
+#define GDASHMEM_INTERNAL_COLL_EXCHANGE_H
+
+#include <gdashmem/internal/coll/barrier.h>
+#include <gdashmem/internal/coll/combine.h>
+
+/* What one member puts to each, unless it has tables by member, in elements of `bytes` bytes. */
+struct gda_delivery {
+    char *to;
+    const char *from;
+    size_t bytes, from_step;
+    const size_t *counts, *from_offsets;
+    const uint64_t *to_offsets; /* every second word */
+};
+
+enum gda_way {
+    GDA_TAGGED,
+    GDA_STAGED,
+    GDA_PUSHED,
+    GDA_PULLED,
+};
+
+/*
+ * A GPU adds up the registers of nested calls. So the steps are functions side by side, and their
+ * caller keeps all it knows in here. A step with a hot loop works on a copy, which no store
+ * aliases.
+ */
+struct gda_exchange {
+    struct gda_member me;
+    const uint64_t *team;
+    gda_scope scope;
+    struct gda_reduction how;
+    int root; /* the only sender, or -1 */
+
+    char *to;
+    const char *from;
+    size_t bytes;     /* from one member to one other */
+    size_t to_step;   /* between the places of the senders in `to` */
+    size_t from_step; /* between the shares of the receivers in `from` */
+    bool combines;
+    bool disjoint; /* where `to` and `from` overlap, no other member touches them */
+    enum gda_way way;
+
+    /* The present round. */
+    size_t offset, length;
+    uint64_t round; /* how many rounds have used an inbox before */
+    struct gda_delivery what;
+};
+
+enum {
+    GDA_PULLS_IN_FLIGHT = 4,
+};
+
+GDA_FN size_t gda_least(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+/* A team uses its inboxes in one way only. */
+GDA_FN bool gda_uses_tags(const struct gda_member *me)
+{
+#if GDA_GPU_PASS
+    return me->shape.mapped;
+#else
+    return me->shape.mapped && gda_cpu_lane;
+#endif
+}
+
+/* Inbox 2 is the words that follow the two real ones. */
+GDA_FN char *gda_inbox(const struct gda_member *me, uint64_t which)
+{
+    return (char *)(me->slot + 1) + which * gda_inbox_bytes(me->ctx->n_pes);
+}
+
+/* Each sender's part of an inbox. */
+GDA_FN unsigned gda_cell_bytes(const struct gda_member *me)
+{
+    return ((unsigned)gda_inbox_bytes(me->ctx->n_pes) >>
+            gda_bit_width((unsigned)me->shape.size - 1)) /
+           32 * 32;
+}
+
+GDA_FN unsigned gda_round_bytes(const struct gda_member *me)
+{
+    return gda_uses_tags(me) ? gda_cell_bytes(me) / 2 : gda_cell_bytes(me);
+}
+
+GDA_FN bool gda_sends(const struct gda_exchange *x, int rank)
+{
+    return x->root < 0 || x->root == rank;
+}
+
+GDA_FN struct gda_delivery gda_part_for(const struct gda_delivery *what, int rank)
+{
+    struct gda_delivery part = *what;
+
+    part.from += what->from_step * rank;
+    if (what->counts) {
+        part.to += what->bytes * what->to_offsets[2 * (size_t)rank];
+        part.from += what->bytes * what->from_offsets[rank];
+        part.bytes *= what->counts[rank];
+    }
+    return part;
+}
+
+/* A thread for each member that is not mapped. */
+GDA_COLD gda_status gda_post_to_members(const struct gda_member *me,
+                                        const struct gda_delivery *what, gda_scope scope)
+{
+    gda_status status = GDA_OK;
+
+    GDA_ROLLED
+    for (int i = 1 + (int)gda_scope_rank(scope); i < me->shape.size && status == GDA_OK;
+         i += (int)gda_scope_size(scope)) {
+        struct gda_delivery part = gda_part_for(what, gda_rank_ahead(me, i));
+        gda_qp *qp = gda_member_qp(me, gda_rank_ahead(me, i));
+        struct gda_span remote;
+
+        if (!part.bytes || qp->path == GDA_PATH_LOCAL)
+            continue;
+        status = gda_find_remote(qp, part.to, part.bytes, GDA_OP_PUT, &remote);
+        if (status == GDA_OK)
+            status =
+                gda_post_unusual(qp, GDA_WR_WRITE, remote, (void *)part.from, part.bytes, false);
+    }
+    return status;
+}
+
+/* The whole scope for each mapped member in turn, ending with the caller. */
+GDA_COLD gda_status gda_copy_to_members(const struct gda_member *me,
+                                        const struct gda_delivery *what, gda_scope scope)
+{
+    gda_status status = GDA_OK;
+
+    GDA_ROLLED
+    for (int i = 1; i <= me->shape.size && status == GDA_OK; i++) {
+        struct gda_delivery part = gda_part_for(what, gda_rank_ahead(me, i));
+        gda_qp *qp = gda_member_qp(me, gda_rank_ahead(me, i));
+        bool own = i == me->shape.size;
+        struct gda_span remote;
+
+        if (!part.bytes || (own ? part.to == part.from : qp->path != GDA_PATH_LOCAL))
+            continue;
+        status = gda_find_remote(qp, part.to, part.bytes, GDA_OP_PUT, &remote);
+        if (status == GDA_OK)
+            status = gda_checked(qp,
+                                 gda_data_copy(own ? part.to : (char *)(uintptr_t)remote.address,
+                                               part.from, part.bytes, gda_scope_rank(scope),
+                                               gda_scope_size(scope)),
+                                 GDA_OP_PUT);
+    }
+    return status;
+}
+
+/* Starts the puts, the NIC's first so that it works during the copies. */
+GDA_FN gda_status gda_deliver(const struct gda_member *me, const struct gda_delivery *what,
+                              gda_scope scope)
+{
+    gda_status posted = me->shape.mapped ? GDA_OK : gda_post_to_members(me, what, scope);
+    gda_status copied = gda_copy_to_members(me, what, scope);
+
+    /* A flag through a NIC is outside the GPU's memory model: each lane releases its stores. */
+    if (!me->shape.mapped)
+        gda_release_system();
+    return posted == GDA_OK ? copied : posted;
+}
+
+/* After a delivery: all members' data has arrived, and the source is free. */
+GDA_FN gda_status gda_await_delivery(const struct gda_member *me, const uint64_t *team,
+                                     gda_scope scope)
+{
+    /* In a barrier of one round, each flag follows the data on its queue. */
+    bool flags_follow = me->shape.size <= GDA_BARRIER_RADIX;
+    gda_status status = GDA_OK;
+
+    for (int step = 0; step < 2; step++) {
+        gda_status result = GDA_OK;
+
+        if (step != flags_follow)
+            result = gda_sync_any_team(me->ctx, team, scope, GDA_OP_COLLECTIVE);
+        else if (!me->shape.mapped)
+            result = gda_quiet_scope(me->ctx, scope, false);
+        status = status == GDA_OK ? result : status;
+    }
+    gda_sync_scope(scope);
+    return status;
+}
+
+/* Combines all cells into the first, in order of rank, so that every member gets the same bits. */
+GDA_FN void gda_fold_inbox(const struct gda_member *me, char *inbox, unsigned bytes,
+                           const struct gda_reduction *how, gda_scope scope)
+{
+    size_t cell = gda_cell_bytes(me);
+
+    for (int rank = 1; rank < me->shape.size; rank++) {
+        struct gda_piece *sum = (struct gda_piece *)inbox;
+        const struct gda_piece *next = (const struct gda_piece *)(inbox + rank * cell);
+
+#if !GDA_GPU_PASS
+        if (how->combiner) {
+            how->combiner(sum, next, bytes / how->bytes);
+            continue;
+        }
+#endif
+        for (unsigned i = gda_scope_rank(scope); i * GDA_PIECE < bytes; i += gda_scope_size(scope))
+            sum[i] = gda_combine(sum[i], next[i], how);
+    }
+    gda_sync_scope(scope);
+}
+
+GDA_COLD gda_status gda_empty_inbox(const struct gda_exchange *x)
+{
+    const struct gda_member *me = &x->me;
+    gda_scope scope = x->scope;
+    char *inbox = gda_inbox(me, x->round % 2);
+    unsigned bytes = (unsigned)x->length;
+    gda_status status = GDA_OK;
+
+    if (x->combines)
+        gda_fold_inbox(me, inbox, bytes, &x->how, scope);
+    GDA_ROLLED
+    for (int rank = 0; rank < (x->combines ? 1 : me->shape.size) && status == GDA_OK; rank++)
+        if (gda_sends(x, rank))
+            status = gda_data_copy(x->to + rank * x->to_step + x->offset,
+                                   inbox + (size_t)rank * gda_cell_bytes(me), bytes,
+                                   gda_scope_rank(scope), gda_scope_size(scope));
+    return gda_checked(gda_member_qp(me, me->rank), status, GDA_OP_GET);
+}
+
+/* Combines `lot` pieces, `apart` bytes apart, from every member's source. */
+GDA_FN void gda_pull_pieces(const struct gda_exchange *x, size_t at, size_t apart, unsigned lot)
+{
+    const struct gda_member *me = &x->me;
+    struct gda_piece sum[GDA_PULLS_IN_FLIGHT] = {{0, 0}}, next[GDA_PULLS_IN_FLIGHT];
+
+    GDA_ROLLED
+    for (int rank = 0; rank < me->shape.size; rank++) {
+        const char *from =
+            gda_mapped_copy(gda_member_qp(me, rank), x->from) + me->rank * x->from_step + at;
+
+        GDA_UNROLL
+        for (unsigned k = 0; k < lot; k++)
+            next[k] = lot > 1 ? *(const struct gda_piece *)(from + k * apart)
+                              : gda_load_piece(from, x->bytes - at);
+        GDA_UNROLL
+        for (unsigned k = 0; k < lot; k++)
+            sum[k] = rank ? gda_combine(sum[k], next[k], &x->how) : next[k];
+    }
+    GDA_UNROLL
+    for (unsigned k = 0; k < lot; k++)
+        if (lot > 1)
+            *(struct gda_piece *)(x->to + at + k * apart) = sum[k];
+        else
+            gda_store_piece(x->to + at, x->bytes - at, sum[k]);
+}
+
+GDA_COLD void gda_pull(const struct gda_exchange *exchange)
+{
+    const struct gda_exchange copy = *exchange, *x = &copy;
+    gda_scope scope = x->scope;
+    size_t at = (size_t)gda_scope_rank(scope) * GDA_PIECE;
+    size_t apart = (size_t)gda_scope_size(scope) * GDA_PIECE;
+
+    if (((uintptr_t)x->to | (uintptr_t)x->from | x->from_step) % GDA_PIECE == 0)
+        for (; at + (GDA_PULLS_IN_FLIGHT - 1) * apart + GDA_PIECE <= x->bytes;
+             at += GDA_PULLS_IN_FLIGHT * apart)
+            gda_pull_pieces(x, at, apart, GDA_PULLS_IN_FLIGHT);
+    for (; at < x->bytes; at += apart)
+        gda_pull_pieces(x, at, apart, 1);
+}
+
+/* Whether the exchange can skip the inbox. All members come to the same answer. */
+GDA_FN bool gda_goes_direct(const struct gda_member *me, const struct gda_exchange *x)
+{
+    size_t others = (size_t)me->shape.size - 1;
+    size_t to_bytes = x->bytes + others * x->to_step, from_bytes = x->bytes + others * x->from_step;
+    uintptr_t to = (uintptr_t)x->to, from = (uintptr_t)x->from;
+
+    if (x->bytes <= gda_round_bytes(me) || (x->combines && !gda_uses_tags(me)))
+        return false;
+    if (!x->disjoint && to < from + from_bytes && from < to + to_bytes)
+        return false;
+    return gda_remote_span(gda_member_qp(me, me->rank), x->combines ? x->from : x->to,
+                           x->combines ? from_bytes : to_bytes)
+               .address != 0;
+}
+
+GDA_FN void gda_choose_way(struct gda_exchange *x)
+{
+    if (gda_goes_direct(&x->me, x))
+        x->way = x->combines ? GDA_PULLED : GDA_PUSHED;
+    else
+        x->way = gda_uses_tags(&x->me) ? GDA_TAGGED : GDA_STAGED;
+    x->offset = 0;
+}
+
+GDA_FN void gda_plan_round(struct gda_exchange *x)
+{
+    size_t rank = (size_t)x->me.rank, most = gda_round_bytes(&x->me);
+    struct gda_delivery what = {
+        x->to + rank * x->to_step, x->from + x->offset, 0, x->from_step, NULL, NULL, NULL};
+
+    x->length = x->way >= GDA_PUSHED ? x->bytes : gda_least(x->bytes - x->offset, most);
+    if (x->way == GDA_TAGGED)
+        return;
+    if (x->way == GDA_STAGED)
+        what.to = gda_inbox(&x->me, x->round % 2) + rank * most;
+    what.bytes = x->length;
+    x->what = what;
+}
+
+#endif

@@ -1,0 +1,158 @@
+/*
+ * An exchange without fences. Each word in the inbox carries four bytes and the round's tag, so the
+ * word itself says whether it has arrived.
+ */
+#ifndef GDASHMEM_INTERNAL_COLL_LL_H
+#define GDASHMEM_INTERNAL_COLL_LL_H
+
+#include <gdashmem/internal/coll/exchange.h>
+
+enum {
+    GDA_TAG_PERIOD = 1024,
+};
+
+/* A piece's four words lie `pieces` apart, so that neighbouring lanes touch neighbouring words. */
+struct gda_tagging {
+    uint64_t *inbox;
+    unsigned cell; /* in words */
+    unsigned bytes, pieces;
+    unsigned shift; /* a thread's item is a member's rank above this many bits of a piece's index */
+    uint32_t tag;
+};
+
+/* A member with nothing to give sends one piece all the same, to show that it has got this far. */
+GDA_FN void gda_send_tagged(const struct gda_exchange *x, const struct gda_tagging *round)
+{
+    const struct gda_member *me = &x->me;
+    bool gives = gda_sends(x, me->rank);
+    unsigned shift = gives ? round->shift : 0;
+
+    GDA_ROLLED
+    for (unsigned item = gda_scope_rank(x->scope); item >> shift < (unsigned)me->shape.size;
+         item += gda_scope_size(x->scope)) {
+        int rank = gda_rank_ahead(me, (int)(item >> shift) + 1);
+        unsigned index = item & ((1u << shift) - 1), at = index * GDA_PIECE;
+        struct gda_piece piece = {0, 0};
+        uint64_t *words;
+
+        if (index >= round->pieces)
+            continue;
+        if (gives)
+            piece = gda_load_piece(x->from + (unsigned)rank * x->from_step + x->offset + at,
+                                   round->bytes - at);
+        words = (uint64_t *)gda_mapped_slot(me, rank, round->inbox);
+        GDA_UNROLL
+        for (unsigned k = 0; k < 4; k++)
+            gda_store_system(&words[(unsigned)me->rank * round->cell + k * round->pieces + index],
+                             8,
+                             (uint64_t)round->tag << 32 |
+                                 (uint32_t)((k < 2 ? piece.low : piece.high) >> k % 2 * 32));
+    }
+}
+
+/* Whether the piece has arrived. */
+GDA_FN bool gda_look_at_piece(const struct gda_tagging *round, unsigned sender, unsigned index,
+                              struct gda_piece *piece)
+{
+    const uint64_t *words = &round->inbox[sender * round->cell + index];
+    uint64_t word[4];
+    uint32_t stale = 0;
+
+    GDA_UNROLL
+    for (unsigned k = 0; k < 4; k++) {
+        word[k] = gda_load_system(&words[(size_t)k * round->pieces], 8);
+        stale |= (uint32_t)(word[k] >> 32) ^ round->tag;
+    }
+    piece->low = word[1] << 32 | (uint32_t)word[0];
+    piece->high = word[3] << 32 | (uint32_t)word[2];
+    return !stale;
+}
+
+/* Out of line, so that the loop below stays short. */
+GDA_COLD void gda_fail_receiving(struct gda_view *view, gda_status status, int sender)
+{
+    gda_record(view, gda_fault_of(status, GDA_OP_COLLECTIVE, sender));
+}
+
+/* The first look is outside the loop, so a piece that has come pays nothing for the deadline. */
+GDA_FN gda_status gda_receive_piece(const struct gda_member *me, const struct gda_tagging *round,
+                                    unsigned sender, unsigned index, struct gda_piece *piece)
+{
+    struct gda_patience patience = GDA_ZERO;
+    gda_status status;
+
+    if (gda_look_at_piece(round, sender, index, piece))
+        return GDA_OK;
+    patience.for_program = patience.needs_everyone = true;
+    do
+        status = gda_keep_waiting(me->ctx->view, &patience);
+    while (gda_both(!gda_look_at_piece(round, sender, index, piece), status == GDA_OK));
+    if (GDA_UNLIKELY(status != GDA_OK))
+        gda_fail_receiving(me->ctx->view, status, gda_member_pe(me, (int)sender));
+    return status;
+}
+
+/* A reduction folds in order of rank, so that every member gets the same bits. */
+GDA_FN gda_status gda_receive_tagged(const struct gda_exchange *x, const struct gda_tagging *round)
+{
+    unsigned members = (unsigned)x->me.shape.size;
+    unsigned places = x->combines ? 1 : members, folded = x->combines ? members : 1;
+
+    GDA_ROLLED
+    for (unsigned item = gda_scope_rank(x->scope); item >> round->shift < places;
+         item += gda_scope_size(x->scope)) {
+        unsigned sender = item >> round->shift;
+        unsigned index = item & ((1u << round->shift) - 1), at = index * GDA_PIECE;
+        bool gives = gda_sends(x, (int)sender);
+        struct gda_piece sum = {0, 0}, next;
+
+        if (index >= (gives ? round->pieces : 1))
+            continue;
+        GDA_ROLLED
+        for (unsigned k = 0; k < folded; k++) {
+            gda_status status = gda_receive_piece(&x->me, round, sender + k, index, &next);
+
+            if (status != GDA_OK)
+                return status;
+            sum = k ? gda_combine(sum, next, &x->how) : next;
+        }
+        if (gives)
+            gda_store_piece(x->to + sender * x->to_step + x->offset + at, round->bytes - at, sum);
+    }
+    return GDA_OK;
+}
+
+GDA_FN gda_status gda_exchange_tagged(const struct gda_exchange *x)
+{
+    unsigned bytes = (unsigned)x->length, pieces = (bytes + GDA_PIECE - 1) / GDA_PIECE;
+    struct gda_tagging round = {(uint64_t *)gda_inbox(&x->me, x->round % 2),
+                                gda_cell_bytes(&x->me) / 8,
+                                bytes,
+                                pieces,
+                                gda_bit_width(pieces - 1),
+                                (uint32_t)(x->round % GDA_TAG_PERIOD) + 1};
+    gda_status status;
+
+    gda_send_tagged(x, &round);
+    gda_sync_scope(x->scope); /* the destination may be the source */
+    status = gda_receive_tagged(x, &round);
+
+    /* Tags repeat, so each inbox is wiped after its last use in a period. */
+    if (GDA_UNLIKELY(round.tag + 2 > GDA_TAG_PERIOD)) {
+        gda_sync_scope(x->scope);
+        for (unsigned i = gda_scope_rank(x->scope); i < (unsigned)x->me.shape.size * round.cell;
+             i += gda_scope_size(x->scope))
+            gda_store_system(&round.inbox[i], 8, 0);
+        gda_release_system();
+    }
+    return status;
+}
+
+GDA_COLD gda_status gda_tagged_round(const struct gda_exchange *exchange)
+{
+    const struct gda_exchange copy = *exchange;
+
+    return gda_exchange_tagged(&copy);
+}
+
+#endif

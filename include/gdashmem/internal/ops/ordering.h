@@ -1,0 +1,205 @@
+/* Fence, quiet and waiting on local words. */
+#ifndef GDASHMEM_INTERNAL_OPS_ORDERING_H
+#define GDASHMEM_INTERNAL_OPS_ORDERING_H
+
+#include <gdashmem/internal/ops/atomics.h>
+
+#if GDA_GPU_PASS
+GDA_FN gda_status gda_complete_kernel_posts(const gda_ctx *ctx)
+{
+    (void)ctx;
+    return GDA_OK;
+}
+#else
+/*
+ * A kernel's end completes nothing, so the host's quiet does. In a kernel there is nothing to do.
+ */
+gda_status gda_complete_kernel_posts(const gda_ctx *ctx);
+#endif
+
+/* Writes keep their order on a queue. Only earlier reads and atomics can be overtaken. */
+GDA_FN gda_status gda_fence_qp(gda_qp *qp)
+{
+    uint64_t last_fetch = gda_load(&qp->last_fetch);
+
+    if (qp->caps & GDA_CAP_FOREIGN_ATOMICS)
+        return gda_engine_drain(qp->atomic_qp, GDA_OP_FENCE);
+    if (last_fetch > gda_load(&qp->completed))
+        gda_raise_to(&qp->fence_until, last_fetch);
+    return GDA_OK;
+}
+
+/* Work that bypassed the queue is done already; only its atomics can be in flight. */
+GDA_FN gda_status gda_drain_qp(gda_qp *data_qp)
+{
+    gda_qp *qp = gda_qp_for_atomics(data_qp);
+    gda_status status = gda_engine_drain(qp, GDA_OP_QUIET);
+
+    if (status == GDA_OK && gda_needs_flush(qp) && gda_load(&qp->last_fetch))
+        return gda_settle(qp, gda_flush_arrivals(qp), GDA_OP_QUIET);
+    return status;
+}
+
+/* For a caller that has seen a word which a peer wrote: makes all before it visible. */
+GDA_FN gda_status gda_acquire_from_peers(const gda_ctx *ctx, gda_operation operation)
+{
+    if (GDA_MAY_NEED_FLUSH && ctx->network) {
+        gda_qp *own = gda_qp_for_atomics(gda_home_qp(ctx, ctx->my_pe));
+
+        return gda_settle(own, gda_acquire_arrivals(own), operation);
+    }
+    gda_acquire_system();
+    return GDA_OK;
+}
+
+/*
+ * Fences or drains `count` queues, `stride` apart. Lanes that came for the same ones share them.
+ * A failed queue does not stop the others.
+ */
+GDA_COLD gda_status gda_visit_queues(gda_qp *queues, unsigned count, unsigned stride, bool drain)
+{
+    gda_status status = GDA_OK;
+    struct gda_turns turns;
+
+    for (turns = gda_form_teams((uintptr_t)queues | (stride == 1) << 1 | drain);
+         gda_next_turn(&turns);) {
+        if (turns.mine) {
+            gda_sync_lanes(turns.team);
+            for (unsigned i = gda_rank_among(turns.team); i < count;
+                 i += gda_count_bits(turns.team)) {
+                gda_qp *qp = &queues[(size_t)i * stride];
+                gda_status result = drain ? gda_drain_qp(qp) : gda_fence_qp(qp);
+
+                status = status == GDA_OK ? result : status;
+            }
+            gda_acquire_system();
+            gda_sync_lanes(turns.team);
+            status = gda_common_status(turns.team, status);
+        }
+    }
+    return status;
+}
+
+/* A context's own queue to each peer, or every queue that it can name. */
+GDA_FN gda_status gda_visit_context(const gda_ctx *ctx, bool every_queue, bool drain)
+{
+    unsigned peers = (unsigned)ctx->n_pes;
+
+    if (!ctx->network)
+        return GDA_OK;
+    if (every_queue)
+        return gda_visit_queues(ctx->queues, peers * ctx->stride, 1, drain);
+    return gda_visit_queues(gda_home_qp(ctx, 0), peers, ctx->stride, drain);
+}
+
+GDA_FN gda_status gda_op_fence(const gda_ctx *ctx, bool every_queue)
+{
+    gda_status status = gda_visit_context(ctx, every_queue, false);
+
+    gda_release_system();
+    return status;
+}
+
+GDA_FN gda_status gda_op_quiet(const gda_ctx *ctx, bool every_queue)
+{
+    gda_status own = gda_visit_context(ctx, every_queue, true);
+    gda_status kernels = ctx->network ? gda_complete_kernel_posts(ctx) : GDA_OK;
+
+    gda_release_system();
+    return own == GDA_OK ? kernels : own;
+}
+
+GDA_FN bool gda_is_word_size(unsigned bytes)
+{
+    return bytes == 1 || bytes == 2 || bytes == 4 || bytes == 8;
+}
+
+/* Maps a word's bits to a number that sorts as the word's own type does. */
+GDA_FN uint64_t gda_sort_key(uint64_t bits, struct gda_condition condition)
+{
+    uint64_t sign = (uint64_t)1 << 63;
+    uint64_t key = bits << (64 - 8 * condition.bytes);
+
+    if (condition.type >= GDA_FLOATING)
+        return key & sign ? -key : key | sign; /* both zeros meet at `sign` */
+    return condition.type == GDA_SIGNED ? key ^ sign : key;
+}
+
+GDA_FN bool gda_is_nan(uint64_t bits, struct gda_condition condition)
+{
+    uint64_t magnitude = bits << (65 - 8 * condition.bytes);
+    unsigned exponent_bits = condition.type == GDA_HALF ? 5 : condition.bytes == 8 ? 11 : 8;
+
+    return condition.type >= GDA_FLOATING && magnitude > ~(uint64_t)0 << (64 - exponent_bits);
+}
+
+GDA_FN bool gda_holds(uint64_t bits, struct gda_condition condition)
+{
+    uint64_t seen = gda_sort_key(bits, condition);
+    uint64_t wanted = gda_sort_key(condition.value, condition);
+
+    if (gda_is_nan(bits, condition) || gda_is_nan(condition.value, condition))
+        return condition.compare == GDA_NE;
+    switch (condition.compare) {
+    case GDA_EQ:
+        return seen == wanted;
+    case GDA_NE:
+        return seen != wanted;
+    case GDA_GT:
+        return seen > wanted;
+    case GDA_GE:
+        return seen >= wanted;
+    case GDA_LT:
+        return seen < wanted;
+    default:
+        return seen <= wanted;
+    }
+}
+
+GDA_COLD gda_status gda_fail_wait(struct gda_view *view, gda_status status, gda_operation operation,
+                                  int peer, const void *word, struct gda_condition condition,
+                                  uint64_t seen)
+{
+    struct gda_fault fault = gda_fault_of(status, operation, peer);
+
+    if (!view)
+        return gda_refuse_pe(view, peer, operation);
+    fault.code = (uint32_t)condition.compare;
+    fault.address = (uintptr_t)word;
+    fault.seen = seen;
+    fault.wanted = gda_status_is_refusal(status) ? condition.bytes : condition.value;
+    return gda_record(view, fault);
+}
+
+/*
+ * Looks at a local word until it meets the condition, or just once. `peer` is who should write it,
+ * or -1. What was written before the word is then visible too.
+ */
+GDA_FN gda_status gda_op_watch(const gda_ctx *ctx, const void *word, struct gda_condition condition,
+                               bool once, gda_operation operation, int peer, uint64_t *seen)
+{
+    struct gda_patience patience = GDA_ZERO;
+    gda_status status = GDA_OK;
+
+    patience.for_program = true;
+    patience.needs_everyone = operation == GDA_OP_BARRIER || operation == GDA_OP_COLLECTIVE;
+    *seen = 0;
+    if (GDA_UNLIKELY(!ctx->view || (unsigned)condition.compare > GDA_LE ||
+                     !gda_is_word_size(condition.bytes)))
+        status = GDA_ERR_INVALID;
+    else if (GDA_UNLIKELY((uintptr_t)word & (condition.bytes - 1)))
+        status = GDA_ERR_MISALIGNED;
+
+    while (status == GDA_OK && (status = gda_data_load(word, condition.bytes, seen)) == GDA_OK) {
+        if (gda_holds(*seen, condition))
+            return gda_acquire_from_peers(ctx, operation);
+        if (once) {
+            gda_relax(0); /* the caller is likely to be looping */
+            return GDA_AGAIN;
+        }
+        status = gda_keep_waiting(ctx->view, &patience);
+    }
+    return gda_fail_wait(ctx->view, status, operation, peer, word, condition, *seen);
+}
+
+#endif

@@ -1,0 +1,197 @@
+/* Puts and gets: through a provider's coarse operations where it has them, else the engine. */
+#ifndef GDASHMEM_INTERNAL_OPS_RMA_H
+#define GDASHMEM_INTERNAL_OPS_RMA_H
+
+#include <gdashmem/internal/ops/atomics.h>
+#include <gdashmem/internal/ops/staging.h>
+#include <gdashmem/internal/queue/owner.h>
+
+/* Whether one request can move these bytes from where they lie. */
+GDA_FN bool gda_is_plain(const gda_qp *qp, const void *local, size_t bytes)
+{
+    return gda_both(gda_in_heap(qp, local, bytes), bytes - 1 < qp->max_message);
+}
+
+GDA_FN struct gda_wqe gda_plain_wqe(const gda_qp *qp, gda_opcode opcode, struct gda_span remote,
+                                    const void *local, size_t bytes)
+{
+    struct gda_span span = {(uintptr_t)local, qp->lkey};
+
+    return gda_make_wqe(opcode, remote, span, bytes);
+}
+
+/* The usual transfer, from heap to heap. All its checks together take one branch. */
+GDA_FN bool gda_is_routine(const gda_qp *qp, const void *symmetric, const void *local, size_t bytes)
+{
+    return gda_both(gda_both(gda_in_heap(qp, symmetric, bytes), gda_is_plain(qp, local, bytes)),
+                    !(qp->caps & GDA_CAP_COUNTED));
+}
+
+GDA_FN bool gda_is_coarse(unsigned provider, gda_opcode opcode)
+{
+    if (opcode == GDA_WR_READ)
+        return gda_provider_has(provider, read);
+    return gda_provider_has(provider, write);
+}
+
+/* Inline data saves a blocking put its round trip. */
+GDA_FN bool gda_wants_inline(gda_opcode opcode, size_t bytes, bool blocking)
+{
+    return blocking && opcode == GDA_WR_WRITE && bytes <= GDA_MAX_INLINE;
+}
+
+/*
+ * The SHMEM calls post through a function for each shape of request, so a kernel gets one copy of
+ * the engine and not one for each put. A verb spares the call. `alone` is as for gda_post_wqes.
+ */
+typedef enum gda_manner {
+    GDA_NON_BLOCKING,
+    GDA_BLOCKING,
+    GDA_AS_VERB, /* non-blocking, and inline */
+} gda_manner;
+
+GDA_FN gda_outcome gda_post_plain(unsigned provider, gda_qp *qp, gda_opcode opcode,
+                                  struct gda_span remote, const void *local, uint32_t bytes,
+                                  bool alone, bool blocking)
+{
+    struct gda_wqe wqe = gda_plain_wqe(qp, opcode, remote, local, bytes);
+
+    GDA_ASSUME(!gda_is_coarse(provider, opcode));
+    return gda_engine_post(qp, provider, &wqe, NULL, alone, blocking, NULL);
+}
+
+GDA_FN gda_outcome gda_post_in_place(gda_qp *qp, gda_opcode opcode, struct gda_span remote,
+                                     const void *local, uint32_t bytes, bool alone, bool blocking)
+{
+    GDA_RETURN_FOR_PROVIDER(gda_post_plain, qp, opcode, remote, local, bytes, alone, blocking);
+}
+
+GDA_COLD gda_outcome gda_post_write(gda_qp *qp, struct gda_span remote, const void *local,
+                                    uint32_t bytes, bool alone, bool blocking)
+{
+    return gda_post_in_place(qp, GDA_WR_WRITE, remote, local, bytes, alone, blocking);
+}
+
+GDA_COLD gda_outcome gda_post_read(gda_qp *qp, struct gda_span remote, void *local, uint32_t bytes,
+                                   bool alone, bool blocking)
+{
+    return gda_post_in_place(qp, GDA_WR_READ, remote, local, bytes, alone, blocking);
+}
+
+/*
+ * In the calls below that have a scope, its threads meet before the transfer, since any of them may
+ * have written the source, and after it, since any of them may signal. A refusal reaches all of
+ * them, and a failure at least the first.
+ */
+
+GDA_FN gda_status gda_post_transfer(gda_qp *qp, gda_opcode opcode, struct gda_span remote,
+                                    void *local, uint32_t bytes, gda_scope scope, gda_manner manner)
+{
+    bool alone = scope != GDA_THREAD, blocking = manner == GDA_BLOCKING;
+    gda_outcome outcome = GDA_OK;
+
+    gda_sync_scope(scope);
+    if (gda_scope_rank(scope) == 0) {
+        if (manner == GDA_AS_VERB)
+            outcome = gda_post_in_place(qp, opcode, remote, local, bytes, alone, false);
+        else if (opcode == GDA_WR_READ)
+            outcome = gda_post_read(qp, remote, local, bytes, alone, blocking);
+        else
+            outcome = gda_post_write(qp, remote, local, bytes, alone, blocking);
+    }
+    gda_sync_scope(scope);
+    return gda_settle(qp, outcome, gda_operation_of(opcode));
+}
+
+GDA_FN gda_status gda_copy_coarsely(gda_qp *qp, gda_opcode opcode, struct gda_span remote,
+                                    void *local, size_t bytes, gda_scope scope)
+{
+    unsigned provider = gda_provider_of(qp);
+    unsigned rank = gda_scope_rank(scope), size = gda_scope_size(scope);
+    gda_status status;
+
+    if (opcode == GDA_WR_READ) {
+        /* A cached line from an earlier get would be stale. */
+        gda_acquire_system();
+        status = gda_provider_call(provider, read, remote, local, bytes, rank, size);
+    } else {
+        status = gda_provider_call(provider, write, remote, local, bytes, rank, size);
+        /* As on a NIC's queue, a later write or atomic must not overtake this. */
+        gda_release_system();
+    }
+    return gda_checked(qp, status, gda_operation_of(opcode));
+}
+
+GDA_FN gda_status gda_op_transfer(gda_qp *qp, gda_opcode opcode, const void *symmetric, void *local,
+                                  size_t bytes, gda_scope scope, gda_manner manner)
+{
+    gda_lanes owners = manner == GDA_AS_VERB ? gda_owning_lanes(qp, scope) : 0;
+    unsigned provider = gda_provider_of(qp);
+    bool blocking = manner == GDA_BLOCKING;
+    bool coarse = gda_is_coarse(provider, opcode);
+    bool posted = gda_both(!coarse, !gda_wants_inline(opcode, bytes, blocking));
+    struct gda_span remote = gda_span_in_heap(qp, symmetric);
+    bool routine = gda_both(posted, gda_is_routine(qp, symmetric, local, bytes));
+    gda_status status;
+
+    if (owners) {
+        struct gda_wqe wqe = gda_plain_wqe(qp, opcode, remote, local, bytes);
+
+        if (gda_owner_post(qp, owners, scope, routine, &wqe, NULL, NULL))
+            return GDA_OK;
+    }
+    if (GDA_UNLIKELY(!routine)) {
+        if (!bytes)
+            return GDA_OK;
+        status = gda_find_remote(qp, symmetric, bytes, gda_operation_of(opcode), &remote);
+        if (status != GDA_OK)
+            return status;
+        gda_count_operation(qp, bytes, scope);
+        if (!posted || !gda_is_plain(qp, local, bytes)) {
+            gda_sync_scope(scope);
+            if (coarse)
+                status = gda_copy_coarsely(qp, opcode, remote, local, bytes, scope);
+            else if (gda_scope_rank(scope) == 0)
+                status = gda_post_unusual(qp, opcode, remote, local, bytes, blocking);
+            gda_sync_scope(scope);
+            return status;
+        }
+    }
+    return gda_post_transfer(qp, opcode, remote, local, (uint32_t)bytes, scope, manner);
+}
+
+/* One word of 1, 2, 4 or 8 bytes. As a coarse operation it is a bare store, with no fence. */
+GDA_FN gda_status gda_op_put_value(gda_qp *qp, void *symmetric, uint64_t value, unsigned bytes,
+                                   gda_operation operation)
+{
+    unsigned provider = gda_provider_of(qp);
+    struct gda_span remote;
+    gda_status status = gda_find_remote_word(qp, symmetric, bytes, operation, &remote);
+
+    if (GDA_UNLIKELY(status != GDA_OK))
+        return status;
+    gda_count_operation(qp, bytes, GDA_THREAD);
+    if (gda_provider_has(provider, write_value))
+        return gda_checked(qp, gda_provider_call(provider, write_value, remote, bytes, value),
+                           operation);
+    return gda_settle(qp, gda_post_inline(qp, remote, bytes, value, 0), operation);
+}
+
+GDA_FN gda_status gda_op_get_value(gda_qp *qp, const void *symmetric, unsigned bytes,
+                                   uint64_t *value)
+{
+    unsigned provider = gda_provider_of(qp);
+    struct gda_span remote, unset = {0, 0};
+    gda_status status = gda_find_remote_word(qp, symmetric, bytes, GDA_OP_GET, &remote);
+
+    *value = 0;
+    if (GDA_UNLIKELY(status != GDA_OK))
+        return status;
+    gda_count_operation(qp, bytes, GDA_THREAD);
+    if (gda_provider_has(provider, read_value))
+        return gda_checked(qp, gda_provider_call(provider, read_value, remote, bytes, value),
+                           GDA_OP_GET);
+    return gda_fetch(qp, gda_make_wqe(GDA_WR_READ, remote, unset, bytes), GDA_OP_GET, value);
+}
+
+#endif

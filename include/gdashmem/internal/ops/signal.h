@@ -1,0 +1,149 @@
+/* Puts that a signal follows. Scopes work as in rma.h. */
+#ifndef GDASHMEM_INTERNAL_OPS_SIGNAL_H
+#define GDASHMEM_INTERNAL_OPS_SIGNAL_H
+
+#include <gdashmem/internal/ops/rma.h>
+
+/* Where swap would take a loop of round trips, a write sets the signal. */
+GDA_FN struct gda_wqe gda_signal_wqe(const gda_qp *qp, struct gda_span signal, uint64_t value,
+                                     bool add)
+{
+    struct gda_wqe wqe = gda_wqe_for_update(add ? GDA_UPDATE_ADD : GDA_UPDATE_SWAP, 8, value, 0);
+
+    if (!gda_is_native(qp, &wqe))
+        return gda_make_inline_wqe(signal, 8, value, 0);
+    wqe.remote = signal.address;
+    wqe.rkey = signal.key;
+    gda_discard_result(qp, &wqe);
+    return wqe;
+}
+
+/* Data, if any, and signal take one reservation and one doorbell. The queue keeps them in order. */
+GDA_FN gda_outcome gda_post_signalled_to(unsigned provider, gda_qp *qp, struct gda_span remote,
+                                         const void *local, uint32_t bytes, struct gda_span signal,
+                                         uint64_t value, bool add, bool alone, bool blocking)
+{
+    struct gda_wqe data = gda_plain_wqe(qp, GDA_WR_WRITE, remote, local, bytes);
+    struct gda_wqe flag = gda_signal_wqe(qp, signal, value, add);
+
+    GDA_ASSUME(!gda_provider_has(provider, write) || !gda_provider_has(provider, atomic));
+    return gda_engine_post(qp, provider, &flag, &data, alone, blocking, NULL);
+}
+
+GDA_FN gda_outcome gda_post_signalled_in_place(gda_qp *qp, struct gda_span remote,
+                                               const void *local, uint32_t bytes,
+                                               struct gda_span signal, uint64_t value, bool add,
+                                               bool alone, bool blocking)
+{
+    GDA_RETURN_FOR_PROVIDER(gda_post_signalled_to, qp, remote, local, bytes, signal, value, add,
+                            alone, blocking);
+}
+
+GDA_COLD gda_outcome gda_post_signalled(gda_qp *qp, struct gda_span remote, const void *local,
+                                        uint32_t bytes, struct gda_span signal, uint64_t value,
+                                        bool add, bool alone, bool blocking)
+{
+    return gda_post_signalled_in_place(qp, remote, local, bytes, signal, value, add, alone,
+                                       blocking);
+}
+
+/* Follows data that was stored, and released by the caller. */
+GDA_FN gda_status gda_raise_signal(gda_qp *qp, struct gda_span signal, uint64_t value, bool add)
+{
+    struct gda_wqe wqe = gda_wqe_for_update(add ? GDA_UPDATE_ADD : GDA_UPDATE_SWAP, 8, value, 0);
+    uint64_t old;
+
+    wqe.remote = signal.address;
+    wqe.rkey = signal.key;
+    return gda_checked(qp, gda_provider_call(gda_provider_of(qp), atomic, &wqe, &old),
+                       GDA_OP_SIGNAL);
+}
+
+/* Leaves the scope's first thread free to signal through `signal_qp`. */
+GDA_FN gda_status gda_copy_before_signal(gda_qp *qp, const gda_qp *signal_qp,
+                                         struct gda_span remote, const void *local, size_t bytes,
+                                         gda_scope scope)
+{
+    gda_status status = GDA_OK;
+
+    gda_sync_scope(scope);
+    if (bytes)
+        status = gda_checked(qp,
+                             gda_provider_call(gda_provider_of(qp), write, remote, local, bytes,
+                                               gda_scope_rank(scope), gda_scope_size(scope)),
+                             GDA_OP_PUT);
+    /* A signal through a NIC is outside the GPU's memory model: each lane releases its stores. */
+    if (signal_qp != qp)
+        gda_release_system();
+    gda_sync_scope(scope);
+    if (gda_scope_rank(scope) == 0)
+        gda_release_system();
+    return status;
+}
+
+GDA_FN bool gda_is_routine_signal(const gda_qp *qp, const uint64_t *word)
+{
+    return gda_both(gda_in_heap(qp, word, 8), (uintptr_t)word % 8 == 0);
+}
+
+/* Data that cannot share the signal's reservation goes ahead of it. */
+GDA_FN gda_status gda_op_put_signal(gda_qp *qp, void *symmetric, const void *local, size_t bytes,
+                                    uint64_t *signal_word, uint64_t value, bool add,
+                                    gda_scope scope, gda_manner manner)
+{
+    gda_lanes owners = manner == GDA_AS_VERB ? gda_owning_lanes(qp, scope) : 0;
+    bool coarse = gda_is_coarse(gda_provider_of(qp), GDA_WR_WRITE);
+    bool routine_data = gda_both(!coarse, gda_is_routine(qp, symmetric, local, bytes));
+    bool alone = scope != GDA_THREAD, blocking = manner == GDA_BLOCKING;
+    struct gda_span remote = gda_span_in_heap(qp, symmetric);
+    struct gda_span signal = gda_span_in_heap(qp, signal_word);
+    bool routine = gda_both(routine_data, gda_is_routine_signal(qp, signal_word));
+    gda_status status = GDA_OK;
+
+    if (owners) {
+        struct gda_wqe data = gda_plain_wqe(qp, GDA_WR_WRITE, remote, local, bytes);
+        struct gda_wqe flag = gda_signal_wqe(qp, signal, value, add);
+
+        if (gda_owner_post(qp, owners, scope, routine, &flag, &data, NULL))
+            return GDA_OK;
+    }
+    if (GDA_UNLIKELY(!routine)) {
+        gda_qp *signal_qp = gda_qp_for_atomics(qp);
+
+        status = gda_find_remote_word(signal_qp, signal_word, 8, GDA_OP_SIGNAL, &signal);
+        if (status == GDA_OK && bytes)
+            status = gda_find_remote(qp, symmetric, bytes, GDA_OP_PUT, &remote);
+        if (status != GDA_OK)
+            return status;
+        gda_count_operation(qp, bytes, scope);
+        if (coarse) {
+            status = gda_copy_before_signal(qp, signal_qp, remote, local, bytes, scope);
+            qp = signal_qp;
+            bytes = 0;
+            if (gda_provider_has(gda_provider_of(qp), atomic)) {
+                if (gda_scope_rank(scope) == 0 && status == GDA_OK)
+                    status = gda_raise_signal(qp, signal, value, add);
+                gda_sync_scope(scope);
+                return status;
+            }
+        } else if (bytes && !gda_is_plain(qp, local, bytes)) {
+            gda_sync_scope(scope);
+            if (gda_scope_rank(scope) == 0)
+                status = gda_post_unusual(qp, GDA_WR_WRITE, remote, (void *)local, bytes, blocking);
+            bytes = 0;
+        }
+    }
+    gda_sync_scope(scope);
+    if (gda_scope_rank(scope) == 0 && status == GDA_OK)
+        status = gda_settle(qp,
+                            manner == GDA_AS_VERB
+                                ? gda_post_signalled_in_place(qp, remote, local, (uint32_t)bytes,
+                                                              signal, value, add, alone, false)
+                                : gda_post_signalled(qp, remote, local, (uint32_t)bytes, signal,
+                                                     value, add, alone, blocking && bytes),
+                            coarse ? GDA_OP_SIGNAL : GDA_OP_PUT);
+    gda_sync_scope(scope);
+    return status;
+}
+
+#endif

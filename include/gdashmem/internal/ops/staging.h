@@ -1,0 +1,143 @@
+/* Transfers that one plain request cannot carry: tiny, huge, or from unregistered memory. */
+#ifndef GDASHMEM_INTERNAL_OPS_STAGING_H
+#define GDASHMEM_INTERNAL_OPS_STAGING_H
+
+#include <gdashmem/internal/base/pools.h>
+#include <gdashmem/internal/queue/engine.h>
+
+GDA_FN gda_operation gda_operation_of(gda_opcode opcode)
+{
+    return opcode == GDA_WR_READ ? GDA_OP_GET : GDA_OP_PUT;
+}
+
+/* The rest of a transfer that goes a piece at a time, from where it lies or through `buffer`. */
+struct gda_pieces {
+    struct gda_span remote;
+    char *local, *buffer;
+    size_t bytes;
+    uint32_t lkey;
+    uint32_t next; /* the size of the next piece */
+};
+
+GDA_FN struct gda_wqe gda_next_piece(const struct gda_pieces *left, bool reads)
+{
+    struct gda_span span = {(uintptr_t)(left->buffer ? left->buffer : left->local), left->lkey};
+
+    return gda_make_wqe(reads ? GDA_WR_READ : GDA_WR_WRITE, left->remote, span, left->next);
+}
+
+/* Each piece is a reservation of its own, so a message may be longer than the whole queue. */
+GDA_FN gda_outcome gda_post_piece(unsigned provider, gda_qp *qp, const struct gda_pieces *left,
+                                  bool reads, uint64_t *index)
+{
+    struct gda_wqe wqe = gda_next_piece(left, reads);
+    unsigned slots = gda_provider_call(provider, wqe_slots, &wqe);
+    struct gda_reservation reservation;
+    gda_outcome outcome =
+        gda_engine_reserve(qp, provider, GDA_NO_TEAM, 0, slots, slots, &reservation);
+
+    *index = reservation.first + slots;
+    if (outcome != GDA_OK)
+        return outcome;
+    /* Read again, so that the request is not in registers during a wait for room. */
+    gda_engine_fill(&reservation, qp, provider, gda_next_piece(left, reads));
+    return gda_engine_publish(&reservation, qp, provider, gda_holdings(provider, &wqe));
+}
+
+GDA_FN gda_outcome gda_post_pieces(unsigned provider, gda_qp *qp, struct gda_pieces *left,
+                                   bool reads, bool blocking)
+{
+    gda_outcome outcome = GDA_OK;
+
+    while (left->bytes && outcome == GDA_OK) {
+        uint32_t limit = left->buffer && qp->view->buffer_bytes < qp->max_message
+                             ? qp->view->buffer_bytes
+                             : qp->max_message;
+        uint64_t index;
+
+        left->next = left->bytes < limit ? (uint32_t)left->bytes : limit;
+        left->bytes -= left->next;
+        if (left->buffer && !reads)
+            outcome = gda_data_copy_alone(left->buffer, left->local, left->next);
+        if (outcome == GDA_OK)
+            outcome = gda_post_piece(provider, qp, left, reads, &index);
+        if (outcome == GDA_OK && (left->buffer || (blocking && !left->bytes)))
+            outcome = gda_await_arrivals(qp, provider, index);
+        if (outcome == GDA_OK && left->buffer && reads)
+            outcome = gda_data_copy_alone(left->local, left->buffer, left->next);
+        left->remote.address += left->next;
+        left->local += left->next;
+    }
+    return outcome;
+}
+
+/* Each lane may need a buffer of its own, so each is a team. */
+GDA_FN gda_outcome gda_post_or_stage(unsigned provider, gda_qp *qp, struct gda_pieces *left,
+                                     bool reads, bool blocking)
+{
+    gda_outcome outcome = (gda_outcome)gda_load(&qp->failure);
+    struct gda_turns turns;
+
+    GDA_ASSUME(!gda_provider_has(provider, write) || !gda_provider_has(provider, read));
+    for (turns = gda_form_teams(gda_lane_id()); gda_next_turn(&turns);) {
+        if (turns.mine && outcome == GDA_OK) {
+            struct gda_span registered = gda_local_span(qp, left->local, left->bytes);
+
+            if (!registered.address)
+                outcome = gda_take_buffer(qp->view, &left->buffer);
+            left->lkey = left->buffer ? qp->buffer_key : registered.key;
+            if (outcome == GDA_OK)
+                outcome = gda_post_pieces(provider, qp, left, reads, blocking);
+            if (left->buffer)
+                gda_return_buffer(qp->view, left->buffer);
+        }
+    }
+    return outcome;
+}
+
+GDA_COLD gda_outcome gda_post_from_stack(gda_qp *qp, struct gda_pieces *left, bool reads,
+                                         bool blocking)
+{
+    GDA_RETURN_FOR_PROVIDER(gda_post_or_stage, qp, left, reads, blocking);
+}
+
+/*
+ * Any put may come here, so every kernel pays for this path's registers. The second call keeps the
+ * transfer's state on the stack, in one frame for all of a kernel's puts.
+ */
+GDA_COLD gda_outcome gda_post_awkward(gda_qp *qp, gda_opcode opcode, struct gda_span remote,
+                                      void *local, size_t bytes, bool blocking)
+{
+    struct gda_pieces left = {{remote.address, remote.key}, (char *)local, NULL, bytes, 0, 0};
+
+    return gda_post_from_stack(qp, &left, opcode == GDA_WR_READ, blocking);
+}
+
+GDA_FN gda_outcome gda_post_inline_to(unsigned provider, gda_qp *qp, struct gda_wqe wqe)
+{
+    uint64_t index;
+
+    GDA_ASSUME(!gda_provider_has(provider, write) || !gda_provider_has(provider, write_value));
+    return gda_post_wqes(qp, provider, &wqe, NULL, false, &index);
+}
+
+GDA_COLD gda_outcome gda_post_inline(gda_qp *qp, struct gda_span remote, unsigned bytes,
+                                     uint64_t low, uint64_t high)
+{
+    GDA_RETURN_FOR_PROVIDER(gda_post_inline_to, qp, gda_make_inline_wqe(remote, bytes, low, high));
+}
+
+GDA_FN gda_status gda_post_unusual(gda_qp *qp, gda_opcode opcode, struct gda_span remote,
+                                   void *local, size_t bytes, bool blocking)
+{
+    gda_outcome outcome;
+    uint64_t low, high;
+
+    if (opcode != GDA_WR_WRITE || bytes > GDA_MAX_INLINE)
+        outcome = gda_post_awkward(qp, opcode, remote, local, bytes, blocking);
+    else if ((outcome = gda_data_gather(local, (unsigned)bytes, &low, &high)) == GDA_OK)
+        outcome = gda_post_inline(qp, remote, (unsigned)bytes, low, high);
+    return gda_settle(qp, outcome, gda_operation_of(opcode));
+}
+
+#endif

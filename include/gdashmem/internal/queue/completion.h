@@ -1,0 +1,105 @@
+/* The queue engine, completion side: the only code that consumes completions. */
+#ifndef GDASHMEM_INTERNAL_QUEUE_COMPLETION_H
+#define GDASHMEM_INTERNAL_QUEUE_COMPLETION_H
+
+#include <gdashmem/internal/base/fault.h>
+#include <gdashmem/internal/queue/dispatch.h>
+
+/*
+ * A completion ring has one reader at a time, since its doorbells must not go backwards. Entries
+ * are returned before their slots are, so that the ring cannot overflow. A poller that finds the
+ * lock taken does not wait for it: the holder is making the same progress.
+ */
+GDA_FN void gda_consume_ring(gda_qp *qp, unsigned provider, struct gda_progress *progress)
+{
+    uint64_t cursor;
+
+    if (gda_load(&qp->polling) || gda_swap(&qp->polling, 1))
+        return;
+    gda_acquire_device();
+    progress->completed = gda_load(&qp->completed);
+    progress->cursor = cursor = gda_load(&qp->cq_cursor);
+    gda_provider_call(provider, poll_cq, qp, progress);
+    if (progress->cursor != cursor) {
+        gda_provider_call(provider, ring_cq_db, qp, progress->cursor);
+        gda_store(&qp->cq_cursor, progress->cursor);
+        gda_release_to_nic(qp->caps & GDA_CAP_DEVICE_MEMORY);
+        gda_store(&qp->completed, progress->completed);
+        gda_release_device();
+    }
+    gda_store(&qp->polling, 0);
+}
+
+/*
+ * A gda_status, with the provider's code above its low byte. The engine passes one up to a single
+ * place that records it: on a GPU each call in a loop would cost registers.
+ */
+typedef uint32_t gda_outcome;
+
+GDA_FN gda_status gda_settle(gda_qp *qp, gda_outcome outcome, gda_operation operation)
+{
+    if (GDA_LIKELY(outcome <= GDA_AGAIN))
+        return (gda_status)outcome;
+    gda_fail_queue(qp, (gda_status)(outcome & 0xff), operation, outcome >> 8,
+                   gda_load(&qp->reserved));
+    return (gda_status)(outcome & 0xff);
+}
+
+/* Looks once. GDA_AGAIN if a slot below `target` is still in flight. */
+GDA_FN gda_outcome gda_look(gda_qp *qp, unsigned provider, uint64_t target)
+{
+    uint64_t known = gda_load(&qp->completed);
+    gda_outcome failure = (gda_outcome)gda_load(&qp->failure);
+    struct gda_progress progress = {known, 0, 0};
+
+    if (gda_provider_has(provider, ring_cq_db)) {
+        if (known < target)
+            gda_consume_ring(qp, provider, &progress);
+    } else {
+        gda_provider_call(provider, poll_cq, qp, &progress);
+        if (progress.completed > known)
+            gda_raise_to(&qp->completed, progress.completed);
+    }
+    if (progress.completed >= target)
+        return GDA_OK;
+    if (GDA_UNLIKELY(failure))
+        return failure;
+    return GDA_UNLIKELY(progress.error) ? progress.error << 8 | GDA_ERR_COMPLETION
+                                        : (gda_outcome)GDA_AGAIN;
+}
+
+GDA_FN gda_outcome gda_await(gda_qp *qp, unsigned provider, uint64_t target)
+{
+    struct gda_patience patience = GDA_ZERO;
+    gda_outcome outcome;
+
+    do
+        outcome = gda_look(qp, provider, target);
+    while (outcome == GDA_AGAIN && (outcome = gda_keep_waiting(qp->view, &patience)) == GDA_OK);
+    return outcome;
+}
+
+GDA_FN gda_status gda_engine_test(gda_qp *qp, uint64_t target, gda_operation operation)
+{
+    return gda_settle(qp, gda_look(qp, gda_provider_of(qp), target), operation);
+}
+
+GDA_FN gda_status gda_engine_wait(gda_qp *qp, uint64_t target, gda_operation operation)
+{
+    return gda_settle(qp, gda_await(qp, gda_provider_of(qp), target), operation);
+}
+
+/*
+ * Completes everything reserved so far. A post that has returned may not be rung yet, so no later
+ * counter would do, and there is no "used" mark that another wave could clear.
+ */
+GDA_FN gda_status gda_engine_drain(gda_qp *qp, gda_operation operation)
+{
+    uint64_t reserved = gda_load(&qp->reserved);
+
+    if (gda_load(&qp->completed) >= reserved)
+        return GDA_OK;
+    return gda_engine_wait(qp, reserved, operation);
+}
+
+#endif

@@ -1,0 +1,409 @@
+/*
+ * The queue engine, posting side: reserve, fill, publish, ring.
+ *
+ * Waves publish in any order. Each flips its slots' bits in `marks`, and then joins `ringers`:
+ *
+ *   - whoever finds nobody there rings, for every slot up to the first gap;
+ *   - whoever finds one waits, and rings next;
+ *   - everybody else leaves, because that waiter's scan comes after their marks.
+ *
+ * Between reserving and publishing a wave must not reserve, poll or wait: others may need its
+ * slots rung before they can go on.
+ */
+#ifndef GDASHMEM_INTERNAL_QUEUE_ENGINE_H
+#define GDASHMEM_INTERNAL_QUEUE_ENGINE_H
+
+#include <gdashmem/internal/base/lanes.h>
+#include <gdashmem/internal/queue/completion.h>
+#include <gdashmem/internal/queue/ring_state.h>
+
+/* Bits of gda_reservation.flags, beside GDA_WR_FENCE. */
+enum {
+    GDA_HOLDS_FETCH = 1 << 2,    /* a read or an atomic */
+    GDA_HOLDS_LONG_WQE = 1 << 3, /* a request of several slots */
+    GDA_BY_OWNER = 1 << 4,       /* see owner.h */
+};
+
+/* While counting is off this is a test of a word that the caller has loaded anyway. */
+GDA_FN void gda_count(gda_qp *qp, uint32_t caps, enum gda_count what)
+{
+    if (GDA_UNLIKELY(caps & GDA_CAP_COUNTED))
+        gda_fetch_add(&qp->counts[what], 1);
+}
+
+GDA_FN void gda_count_operation(gda_qp *qp, size_t bytes, gda_scope scope)
+{
+    if (GDA_UNLIKELY(qp->caps & GDA_CAP_COUNTED) && gda_scope_rank(scope) == 0) {
+        gda_fetch_add(&qp->counts[GDA_COUNT_OPERATIONS], 1);
+        gda_fetch_add(&qp->counts[GDA_COUNT_BYTES], bytes);
+    }
+}
+
+/*
+ * After each store or fence a compiler loads a queue's fields again, and a GPU waits for each load.
+ * So a post reads those that are fixed at init from `fixed`, there a copy in registers.
+ */
+#if GDA_GPU_PASS
+#define GDA_FIXED_PART(fixed, qp) const gda_qp fixed##_copy = *(qp), *fixed = &fixed##_copy
+#else
+#define GDA_FIXED_PART(fixed, qp) const gda_qp *fixed = (qp)
+#endif
+
+GDA_FN uint64_t *gda_marks_of(const gda_qp *fixed, uint32_t slot)
+{
+    return &fixed->marks[(slot & (fixed->depth - 1)) / 64];
+}
+
+/* Flips the bits of those of `count` slots that lie in the last word. Gives how many are left. */
+GDA_FN unsigned gda_mark_last_word(const gda_qp *fixed, uint32_t from, unsigned count)
+{
+    uint32_t last = from + count - 1;
+    unsigned here = last % 64 < count ? last % 64 + 1 : count;
+    uint64_t ones = ~(uint64_t)0 >> (64 - here);
+
+    gda_flip_bits(gda_marks_of(fixed, last), ones << (last + 1 - here) % 64);
+    return count - here;
+}
+
+/* The first step is outside the loop: in any loop a leader may yield, and so lose its wave. */
+GDA_FN void gda_mark(const gda_qp *fixed, uint32_t from, unsigned count, bool in_order)
+{
+    count = gda_mark_last_word(fixed, from, count);
+    while (GDA_UNLIKELY(count)) {
+        /* Whoever sees the head of a long WQE must see its tail. */
+        if (in_order)
+            gda_release_device();
+        count = gda_mark_last_word(fixed, from, count);
+    }
+}
+
+/* The unmarked slots of a word. A set bit means marked on even laps only. */
+GDA_FN uint64_t gda_load_gaps(const gda_qp *fixed, uint32_t slot)
+{
+    uint64_t word = gda_load(gda_marks_of(fixed, slot));
+
+    return slot & fixed->depth ? word : ~word;
+}
+
+enum {
+    GDA_WORDS_IN_FLIGHT = 4,
+};
+
+/*
+ * How many slots from `from` on are marked. Words that are loaded together come in no order, so
+ * those after the first count only if they are full. The word with the gap is always loaded last.
+ */
+GDA_FN unsigned gda_count_marked(const gda_qp *fixed, uint32_t from)
+{
+    for (uint32_t slot = from; slot - from < fixed->depth;) {
+        uint64_t gaps[GDA_WORDS_IN_FLIGHT], so_far = 0;
+        uint32_t next = (slot & ~63u) + 64;
+
+        GDA_UNROLL
+        for (unsigned k = GDA_WORDS_IN_FLIGHT; k--;)
+            gaps[k] = gda_load_gaps(fixed, slot + 64 * k);
+        gda_acquire_counters();
+        if (gaps[0] >> slot % 64)
+            return slot - from + gda_lowest_bit(gaps[0] >> slot % 64);
+        GDA_UNROLL
+        for (unsigned k = 1; k < GDA_WORDS_IN_FLIGHT; k++) {
+            so_far |= gaps[k];
+            next += so_far ? 0 : 64;
+        }
+        slot = next;
+    }
+    return fixed->depth;
+}
+
+/* GDA_OK, with the state of `ringers`, if the caller is to ring; GDA_AGAIN if another will. */
+GDA_FN gda_outcome gda_join_ringers(gda_qp *qp, uint64_t *ringers)
+{
+    struct gda_patience patience = GDA_ZERO;
+    gda_outcome outcome = GDA_OK;
+    uint64_t turn;
+
+    *ringers = gda_fetch_add(&qp->ringers, 1);
+    turn = *ringers & GDA_RINGERS_TURN;
+    if (gda_ringers_count(*ringers) != 1)
+        return gda_ringers_count(*ringers) ? GDA_AGAIN : GDA_OK;
+    while (((*ringers = gda_load(&qp->ringers)) & GDA_RINGERS_TURN) == turn && outcome == GDA_OK)
+        outcome = gda_keep_waiting(qp->view, &patience);
+    return outcome;
+}
+
+/* Leaves `ringers`, which held `joined` when the caller took its turn, or hands the turn over. */
+GDA_FN void gda_leave_ringers(gda_qp *qp, uint64_t joined, uint64_t rung, bool backlog)
+{
+    uint64_t alone = joined - gda_ringers_count(joined) + 1;
+    uint64_t flags = (joined & GDA_RINGERS_TURN) | (backlog ? GDA_RINGERS_BACKLOG : 0);
+
+    if (gda_ringers_count(joined) > 1 ||
+        gda_compare_swap(&qp->ringers, alone, gda_ringers(rung, flags, 0)) != alone)
+        gda_swap(&qp->ringers, gda_ringers(rung, flags ^ GDA_RINGERS_TURN, 1));
+}
+
+/*
+ * The leader's part of publishing `count` slots, which the team has filled and released. `ringers`
+ * is a recent value of that word.
+ */
+GDA_FN gda_outcome gda_announce(gda_qp *qp, const gda_qp *fixed, unsigned provider, uint64_t from,
+                                unsigned count, unsigned holdings, uint64_t ringers)
+{
+    bool backlog = false;
+
+    gda_mark(fixed, (uint32_t)from, count, holdings & GDA_HOLDS_LONG_WQE);
+
+    /* A lone caller need not scan: all before it is rung, and nothing waits behind it. */
+    if (ringers != gda_ringers(from, ringers & GDA_RINGERS_TURN, 0) ||
+        gda_compare_swap(&qp->ringers, ringers, ringers + 1) != ringers) {
+        gda_outcome outcome;
+        uint32_t reserved;
+
+        gda_release_device();
+        outcome = gda_join_ringers(qp, &ringers);
+        if (outcome != GDA_OK)
+            return outcome == GDA_AGAIN ? (gda_outcome)GDA_OK : outcome;
+        gda_acquire_counters();
+        reserved = (uint32_t)gda_load(&qp->reserved);
+        from = gda_ringers_rung(ringers, from);
+        count = gda_count_marked(fixed, (uint32_t)from);
+        backlog = reserved - (uint32_t)from > count;
+        if (count && !(fixed->caps & GDA_CAP_DEVICE_MEMORY))
+            gda_release_to_nic(false);
+    }
+    if (!(fixed->caps & GDA_CAP_BLIND_RINGER))
+        gda_acquire_device();
+    if (count) {
+        gda_count(qp, fixed->caps, GDA_COUNT_DOORBELLS);
+        gda_provider_call(provider, ring_sq_db, fixed, from, from + count);
+        /* The next ringer's doorbell must not overtake this one. */
+        gda_release_to_nic(fixed->caps & GDA_CAP_DEVICE_MEMORY);
+    }
+    gda_leave_ringers(qp, ringers, from + count, backlog);
+    return GDA_OK;
+}
+
+/* The leader's part of reserving: takes the slots, and waits until the NIC is done with them. */
+GDA_FN gda_outcome gda_take_slots(gda_qp *qp, unsigned provider, unsigned slots, uint64_t *first,
+                                  bool *fenced)
+{
+    uint64_t completed, fence_until, failure;
+    uint32_t depth = qp->depth;
+    gda_outcome outcome;
+
+    *first = gda_fetch_add(&qp->reserved, slots);
+    completed = gda_load(&qp->completed);
+    fence_until = gda_load(&qp->fence_until);
+    failure = gda_load(&qp->failure);
+    *fenced = fence_until > completed;
+    if (GDA_LIKELY(failure || *first + slots <= completed + depth))
+        return (gda_outcome)failure;
+    gda_count(qp, qp->caps, GDA_COUNT_WAITS_FOR_ROOM);
+    outcome = gda_await(qp, provider, *first + slots - depth);
+    /* To keep the first answer through the wait would take registers. */
+    *fenced = gda_load(&qp->fence_until) > gda_load(&qp->completed);
+    return outcome;
+}
+
+GDA_FN struct gda_reservation gda_reservation_of(gda_qp *qp, gda_lanes team, uint64_t first,
+                                                 unsigned offset, unsigned count, unsigned total,
+                                                 unsigned flags)
+{
+    struct gda_reservation reservation = {qp, team, offset, offset + count, first, total, flags};
+
+    return reservation;
+}
+
+/* The lanes of `team` reserve `total` slots together. The caller's are `count` from `offset`. */
+GDA_FN gda_outcome gda_engine_reserve(gda_qp *qp, unsigned provider, gda_lanes team,
+                                      unsigned offset, unsigned count, unsigned total,
+                                      struct gda_reservation *reservation)
+{
+    gda_outcome outcome = GDA_OK;
+    uint64_t first = 0, news;
+    bool fenced = false;
+
+    if (gda_leads(team))
+        outcome = gda_take_slots(qp, provider, total, &first, &fenced);
+    /* One exchange: no counter grows into the top two bits. */
+    news = gda_from_leader(team, (outcome ? outcome : first) << 2 | (uint64_t)fenced << 1 |
+                                     (outcome != GDA_OK));
+
+    *reservation =
+        gda_reservation_of(qp, team, news >> 2, offset, count, total, news & 2 ? GDA_WR_FENCE : 0);
+    return news & 1 ? (gda_outcome)(news >> 2) : (gda_outcome)GDA_OK;
+}
+
+GDA_FN void gda_engine_fill(struct gda_reservation *reservation, const gda_qp *fixed,
+                            unsigned provider, struct gda_wqe wqe)
+{
+    uint64_t slot = reservation->first + reservation->next;
+
+    reservation->next += gda_provider_call(provider, wqe_slots, &wqe);
+    wqe.flags |= (uint16_t)(reservation->flags & GDA_WR_FENCE);
+    if ((unsigned)reservation->next == reservation->total)
+        wqe.flags |= GDA_WR_SIGNALED;
+    gda_provider_call(provider, fill_wqe, fixed, slot, &wqe);
+}
+
+GDA_FN unsigned gda_holdings(unsigned provider, const struct gda_wqe *wqe)
+{
+    return (gda_opcode_fetches(wqe->opcode) ? GDA_HOLDS_FETCH : 0) |
+           (gda_provider_call(provider, wqe_slots, wqe) > 1 ? GDA_HOLDS_LONG_WQE : 0);
+}
+
+/* `holdings` covers the whole team. */
+GDA_FN gda_outcome gda_engine_publish(const struct gda_reservation *reservation,
+                                      const gda_qp *fixed, unsigned provider, unsigned holdings)
+{
+    gda_qp *qp = reservation->qp;
+    gda_outcome outcome = GDA_OK;
+    uint64_t ringers;
+
+    /* The fence hides the latency of these two. */
+    ringers = gda_load(&qp->ringers);
+    if (holdings & GDA_HOLDS_FETCH && gda_leads(reservation->team))
+        gda_raise_to(&qp->last_fetch, reservation->first + reservation->total);
+    gda_release_to_nic(fixed->caps & GDA_CAP_DEVICE_MEMORY);
+    gda_sync_team(reservation->team);
+    if (gda_leads(reservation->team))
+        outcome = gda_announce(qp, fixed, provider, reservation->first, reservation->total,
+                               holdings, ringers);
+    gda_sync_team(reservation->team);
+    return gda_from_leader32(reservation->team, outcome);
+}
+
+/* Equal for lanes that can share a reservation. A queue's alignment leaves 7 bits free. */
+GDA_FN uint64_t gda_team_key(const gda_qp *qp, unsigned holdings, unsigned slots)
+{
+    return (uintptr_t)qp | holdings << 2 | slots;
+}
+
+/* The first lanes of `team` whose requests, of up to 4 slots each, fit in any queue together. */
+GDA_FN gda_lanes gda_lanes_that_fit(gda_lanes team, unsigned slots_each, unsigned depth)
+{
+    if (slots_each == 1 || GDA_LIKELY(gda_count_bits(team) * slots_each <= depth))
+        return team;
+    return team & (gda_lanes)0xffff << gda_lowest_bit(team);
+}
+
+GDA_FN gda_outcome gda_post_as_team(gda_qp *qp, unsigned provider, gda_lanes team,
+                                    const struct gda_wqe *wqe, const struct gda_wqe *data,
+                                    unsigned slots, unsigned holdings, uint64_t *index)
+{
+    struct gda_reservation reservation;
+    gda_outcome outcome = gda_engine_reserve(qp, provider, team, gda_rank_among(team) * slots,
+                                             slots, gda_team_size(team) * slots, &reservation);
+
+    *index = reservation.first + reservation.end;
+    if (GDA_UNLIKELY(outcome != GDA_OK))
+        return outcome;
+
+    GDA_FIXED_PART(fixed, qp);
+    if (data && data->bytes)
+        gda_engine_fill(&reservation, fixed, provider, *data);
+    gda_engine_fill(&reservation, fixed, provider, *wqe);
+    return gda_engine_publish(&reservation, fixed, provider, holdings);
+}
+
+/*
+ * Posts a request, after a write of `data` if there is any, in adjacent slots. Unless it is
+ * `alone` in its wave, the caller joins the lanes that do the like on this queue. Sets `index` to
+ * what must complete for the requests to be done.
+ */
+GDA_FN gda_outcome gda_post_wqes(gda_qp *qp, unsigned provider, const struct gda_wqe *wqe,
+                                 const struct gda_wqe *data, bool alone, uint64_t *index)
+{
+    unsigned slots = gda_provider_call(provider, wqe_slots, wqe);
+    unsigned holdings = gda_holdings(provider, wqe);
+    gda_outcome outcome = GDA_OK;
+    struct gda_turns turns;
+
+    if (data && data->bytes)
+        slots += gda_provider_call(provider, wqe_slots, data);
+    if (alone)
+        return gda_post_as_team(qp, provider, GDA_NO_TEAM, wqe, data, slots, holdings, index);
+
+    *index = 0;
+    for (turns = gda_form_teams(gda_team_key(qp, holdings, slots)); gda_next_turn(&turns);) {
+        for (gda_lanes rest = turns.mine ? turns.team : 0; rest;) {
+            gda_lanes team = gda_lanes_that_fit(rest, slots, qp->depth);
+
+            if (team & gda_my_lane())
+                outcome = gda_post_as_team(qp, provider, team, wqe, data, slots, holdings, index);
+            rest &= ~team;
+            if (rest)
+                gda_sync_lanes(turns.team);
+        }
+    }
+    return outcome;
+}
+
+/* Coarse operations bypass the queue, so where they exist nothing may be left behind in it. */
+GDA_FN bool gda_must_wait(unsigned provider)
+{
+    return gda_provider_has(provider, write);
+}
+
+GDA_FN bool gda_needs_flush(const gda_qp *qp)
+{
+    return GDA_MAY_NEED_FLUSH && GDA_UNLIKELY(qp->caps & GDA_CAP_NEEDS_FLUSH);
+}
+
+/* A NIC's read of GPU memory returns only after its earlier writes there. A write makes it read. */
+GDA_COLD gda_outcome gda_flush_arrivals(gda_qp *qp)
+{
+    unsigned provider = gda_provider_of(qp);
+    struct gda_wqe wqe = GDA_ZERO;
+    gda_outcome outcome;
+    uint64_t index;
+
+    GDA_ASSUME(!gda_provider_has(provider, write));
+    wqe.opcode = GDA_WR_WRITE;
+    wqe.bytes = 8;
+    wqe.local = qp->sink;
+    wqe.lkey = qp->buffer_key;
+    wqe.remote = qp->remote_heap + (qp->sink - qp->heap);
+    wqe.rkey = qp->rkey;
+    outcome = gda_post_wqes(qp, provider, &wqe, NULL, false, &index);
+    return outcome == GDA_OK ? gda_await(qp, provider, index) : outcome;
+}
+
+/* Makes what the queue's NIC has written visible to the caller. */
+GDA_FN gda_outcome gda_acquire_arrivals(gda_qp *qp)
+{
+    gda_outcome outcome = gda_needs_flush(qp) ? gda_flush_arrivals(qp) : (gda_outcome)GDA_OK;
+
+    gda_acquire_system();
+    return outcome;
+}
+
+GDA_FN gda_outcome gda_await_arrivals(gda_qp *qp, unsigned provider, uint64_t target)
+{
+    gda_outcome outcome = gda_await(qp, provider, target);
+
+    return outcome == GDA_OK ? gda_acquire_arrivals(qp) : outcome;
+}
+
+GDA_FN gda_status gda_engine_complete(gda_qp *qp, uint64_t target, gda_operation operation)
+{
+    return gda_settle(qp, gda_await_arrivals(qp, gda_provider_of(qp), target), operation);
+}
+
+/* Posts, and if `blocking` waits until what the NIC wrote is visible to the caller. */
+GDA_FN gda_outcome gda_engine_post(gda_qp *qp, unsigned provider, const struct gda_wqe *wqe,
+                                   const struct gda_wqe *data, bool alone, bool blocking,
+                                   uint64_t *index)
+{
+    uint64_t end;
+    gda_outcome outcome = gda_post_wqes(qp, provider, wqe, data, alone, &end);
+
+    if (index)
+        *index = end;
+    if (!blocking || outcome != GDA_OK)
+        return outcome;
+    return gda_opcode_fetches(wqe->opcode) && !data ? gda_await_arrivals(qp, provider, end)
+                                                    : gda_await(qp, provider, end);
+}
+
+#endif

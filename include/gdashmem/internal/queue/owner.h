@@ -1,0 +1,132 @@
+/*
+ * A short cut for the wave or thread that owns a queue. It leaves the queue as the engine would,
+ * but with plain stores. A wave takes it all together or not at all. If its lanes come apart,
+ * differ, or would have to wait, they go through the engine, which is safe however they part.
+ */
+#ifndef GDASHMEM_INTERNAL_QUEUE_OWNER_H
+#define GDASHMEM_INTERNAL_QUEUE_OWNER_H
+
+#include <gdashmem/internal/base/address.h>
+#include <gdashmem/internal/queue/engine.h>
+
+/*
+ * As gda_engine_reserve, if each lane is `ready` and has the same `key`, which is not 0. Otherwise
+ * it changes nothing. The slots are marked at once, since nobody scans until the post has ended.
+ */
+GDA_FN bool gda_owner_reserve(gda_qp *qp, gda_lanes team, bool ready, uint64_t key, unsigned offset,
+                              unsigned count, unsigned total, struct gda_reservation *reservation)
+{
+    gda_sync_team(team); /* any of these lanes may have made the last post */
+
+    GDA_FIXED_PART(fixed, qp);
+    /* What others write here only ever lets the owner go further. */
+    uint64_t completed = gda_load_cached(&qp->completed);
+    uint64_t fence_until = gda_load_cached(&qp->fence_until);
+    uint64_t failure = gda_load_cached(&qp->failure);
+    uint64_t first = gda_load_cached(&qp->reserved), end = first + total;
+    uint32_t mine = (uint32_t)first + offset;
+
+    ready = gda_both(gda_both(ready, !(fixed->caps & GDA_CAP_COUNTED)),
+                     gda_both(!failure, end - completed <= fixed->depth));
+    if (team)
+        ready = gda_both(ready, gda_match(team, ready ? key : 0) == team);
+    if (GDA_UNLIKELY(!ready))
+        return false;
+
+    /* Lanes that store to one word store one value. To pick a lane would cost a branch. */
+    gda_store_cached(&qp->reserved, end);
+    gda_store(&qp->ringers, gda_ringers(end, 0, 0));
+    for (unsigned done = 0; done < count; done += 64 - (mine + done) % 64) {
+        unsigned word = ((mine + done) & (fixed->depth - 1)) / 64;
+
+        gda_store(&fixed->marks[word], gda_seed_marks(end, fixed->depth, word));
+    }
+    *reservation = gda_reservation_of(qp, team, first, offset, count, total,
+                                      fence_until > completed ? GDA_WR_FENCE : 0);
+    reservation->flags |= GDA_BY_OWNER;
+    return true;
+}
+
+GDA_FN void gda_owner_publish(const struct gda_reservation *reservation, const gda_qp *fixed,
+                              unsigned provider, unsigned holdings)
+{
+    uint64_t end = reservation->first + reservation->total;
+
+    if (holdings & GDA_HOLDS_FETCH)
+        gda_store(&reservation->qp->last_fetch, end);
+    gda_release_to_nic(fixed->caps & GDA_CAP_DEVICE_MEMORY);
+    gda_sync_team(reservation->team);
+    if (gda_leads(reservation->team))
+        gda_provider_call(provider, ring_sq_db, fixed, reservation->first, end);
+    gda_sync_team(reservation->team);
+}
+
+GDA_FN bool gda_owner_send(unsigned provider, const gda_qp *qp, struct gda_reservation *reservation,
+                           const struct gda_wqe *wqe, const struct gda_wqe *data)
+{
+    GDA_FIXED_PART(fixed, qp);
+
+    GDA_ASSUME(!gda_must_wait(provider));
+    if (data)
+        gda_engine_fill(reservation, fixed, provider, *data);
+    gda_engine_fill(reservation, fixed, provider, *wqe);
+    gda_owner_publish(reservation, fixed, provider, gda_holdings(provider, wqe));
+    return true;
+}
+
+/* Lanes may have different providers, so they compare keys before the code branches on that. */
+GDA_FN bool gda_owner_post_as(gda_qp *qp, gda_lanes team, bool ready, const struct gda_wqe *wqe,
+                              const struct gda_wqe *data, uint64_t *index)
+{
+    unsigned provider = gda_provider_of(qp);
+    unsigned slots = gda_provider_call(provider, wqe_slots, wqe) +
+                     (data ? gda_provider_call(provider, wqe_slots, data) : 0);
+    struct gda_reservation reservation;
+
+    if (!gda_owner_reserve(qp, team, gda_both(ready, !gda_must_wait(provider)),
+                           gda_team_key(qp, gda_holdings(provider, wqe), slots),
+                           gda_rank_among(team) * slots, slots, gda_team_size(team) * slots,
+                           &reservation))
+        return false;
+    if (index)
+        *index = reservation.first + reservation.end;
+    GDA_RETURN_FOR_PROVIDER(gda_owner_send, qp, &reservation, wqe, data);
+}
+
+/*
+ * On NVIDIA GPUs a wave may come to one call in parts, even straight after a barrier, and the parts
+ * then overtake each other. A short wave is left out too, so that a team's mask is a constant.
+ */
+GDA_FN gda_lanes gda_if_full_wave(gda_lanes callers)
+{
+    return callers == gda_full_wave() ? gda_full_wave() : 0;
+}
+
+/* The callers, if they may try the short cut. Ask before their arguments can part them. */
+GDA_FN gda_lanes gda_owning_lanes(const gda_qp *qp, gda_scope scope)
+{
+    if (scope == GDA_GROUP || !qp->owner)
+        return 0;
+    if (scope == GDA_WAVE)
+        return gda_wave_lanes();
+    /* Lanes with queues of their own do not count as active below, so no team waits for them. */
+    return qp->owner == GDA_OWNER_THREAD ? gda_my_lane() : gda_if_full_wave(gda_active_lanes());
+}
+
+/* Tries to post as gda_post_wqes does. All `owners` must call, whether they are `ready` or not. */
+GDA_FN bool gda_owner_post(gda_qp *qp, gda_lanes owners, gda_scope scope, bool ready,
+                           const struct gda_wqe *wqe, const struct gda_wqe *data, uint64_t *index)
+{
+    bool posted;
+
+    if (scope == GDA_THREAD)
+        return owners != gda_full_wave()
+                   ? gda_owner_post_as(qp, GDA_NO_TEAM, ready, wqe, data, index)
+                   : gda_owner_post_as(qp, gda_full_wave(), ready, wqe, data, index);
+    gda_sync_lanes(owners);
+    posted = gda_lane_id() == 0 && gda_owner_post_as(qp, GDA_NO_TEAM, ready, wqe, data, index);
+    gda_sync_lanes(owners);
+    return gda_shuffle32(owners, posted, 0);
+}
+
+#endif

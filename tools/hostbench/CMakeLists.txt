@@ -1,5 +1,0 @@
-# compare.sh builds its own. This one keeps the source under the warnings and the linter.
-if(GDASHMEM_TESTS)
-  add_executable(hostbench hostbench.c)
-  target_link_libraries(hostbench PRIVATE gdashmem)
-endif()

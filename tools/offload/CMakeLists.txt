@@ -1,5 +1,0 @@
-if(GDASHMEM_TESTS)
-  foreach(device IN LISTS GDASHMEM_DEVICES)
-    gdashmem_add_program(offload ${device} offload.c)
-  endforeach()
-endif()
