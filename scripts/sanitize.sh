@@ -11,7 +11,7 @@ units=(settings allocator bootstrap proxy_parser)
 cmake -B "$build" -G Ninja -DCMAKE_BUILD_TYPE=None -DGDASHMEM_CUDA=OFF -DGDASHMEM_HIP=OFF \
     "-DCMAKE_C_FLAGS=-g1 -Dalways_inline=unused $flags" >/dev/null
 mapfile -t plugins < <(ninja -C "$build" -t targets all |
-    sed -n 's/^\(\(provider\|carrier\)-[a-z0-9]*\): phony/\1/p')
+    sed -n 's/^\(\(provider\|netmod\)-[a-z0-9]*\): phony/\1/p')
 ninja -C "$build" gdashmem-run sim "${plugins[@]}" "${units[@]/#/unit-}" \
     {random,survivors,lifecycle}-cpu
 

@@ -134,7 +134,7 @@ static void send_home(const int *loiterers)
         close(loiterers[i]);
 }
 
-TEST(strangers_neither_join_nor_stall)
+TEST(clients_without_the_secret_neither_join_nor_stall)
 {
     struct gda_job_id job = open_rendezvous(NULL);
     int loiterers[LOITERERS];
@@ -166,7 +166,7 @@ TEST(the_rendezvous_survives_damaged_hellos)
         bool admitted =
             bytes == sizeof(hello) && memcmp(hello.secret, job.secret, sizeof(job.secret)) == 0;
 
-        assert_int_equal(answer, admitted ? sizeof(struct gda_welcome) : 0);
+        assert_int_equal(answer, admitted ? sizeof(struct gda_rendezvous_reply) : 0);
         answered += admitted;
     }
     assert_true(answered > rounds / 4);
@@ -222,7 +222,7 @@ TEST(links_survive_damaged_frames)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(strangers_neither_join_nor_stall),
+        cmocka_unit_test(clients_without_the_secret_neither_join_nor_stall),
         cmocka_unit_test(the_rendezvous_survives_damaged_hellos),
         cmocka_unit_test(links_survive_damaged_frames),
     };

@@ -25,7 +25,7 @@ enum {
 static gda_qp qp;
 static uint64_t marks[DEPTH / 64];
 static struct gda_mailbox mailbox;
-static struct gda_view view;
+static struct gda_device_state device_state;
 
 static struct {
     struct gda_wqe ring[DEPTH];
@@ -77,8 +77,8 @@ static void start_at(uint64_t counter)
     memset(&nic, 0, sizeof(nic));
     nic.rung = nic.completed = counter;
     mailbox = (struct gda_mailbox){0};
-    view = (struct gda_view){.mailbox = &mailbox, .timeout_ns = 5000000000};
-    qp = (gda_qp){.depth = DEPTH, .marks = marks, .view = &view, .reserved = counter};
+    device_state = (struct gda_device_state){.mailbox = &mailbox, .timeout_ns = 5000000000};
+    qp = (gda_qp){.depth = DEPTH, .marks = marks, .state = &device_state, .reserved = counter};
     gda_seed_queue(&qp, marks);
     marked_word_count = 0;
 }
@@ -102,7 +102,8 @@ static gda_status post(gda_opcode opcode)
 {
     struct gda_wqe wqe = {.opcode = opcode};
 
-    return gda_settle(&qp, gda_engine_post(&qp, 0, &wqe, NULL, false, false, NULL), GDA_OP_POST);
+    return gda_record_outcome(&qp, gda_engine_post(&qp, 0, &wqe, NULL, false, false, NULL),
+                              GDA_OP_POST);
 }
 
 TEST(a_doorbell_stops_at_the_first_gap)
@@ -194,7 +195,7 @@ TEST(the_bitmap_is_seeded_for_any_counter)
 TEST(quiet_waits_for_slots_that_are_only_reserved)
 {
     start_at(0);
-    view.timeout_ns = 1000000;
+    device_state.timeout_ns = 1000000;
     reserve_and_fill(1);
     assert_int_equal(gda_engine_drain(&qp, GDA_OP_QUIET), GDA_ERR_TIMEOUT);
     assert_int_equal(mailbox.failure.operation, GDA_OP_QUIET);
@@ -204,7 +205,7 @@ TEST(quiet_waits_for_slots_that_are_only_reserved)
 TEST(a_full_queue_waits_and_then_fails_for_good)
 {
     start_at(0);
-    view.timeout_ns = 1000000;
+    device_state.timeout_ns = 1000000;
     publish(reserve_and_fill(DEPTH));
     nic.completed = 1;
     assert_int_equal(post(GDA_WR_WRITE), GDA_OK);
@@ -259,7 +260,7 @@ TEST(a_post_that_waits_for_room_is_fenced_only_if_the_fetch_is_still_out)
     }
 }
 
-static gda_status store_nothing(struct gda_span remote, const void *local, size_t bytes,
+static gda_status store_nothing(struct gda_addr_key remote, const void *local, size_t bytes,
                                 unsigned rank, unsigned size)
 {
     (void)remote, (void)local, (void)bytes, (void)rank, (void)size;
@@ -270,32 +271,32 @@ TEST(a_signal_that_fails_after_stored_data_is_named_as_the_signal)
 {
     static const struct gda_provider_ops storer = {.write = store_nothing};
     static uint64_t heap[2];
-    gda_qp near;
+    gda_qp p2p;
 
     start_at(0);
     gda_providers[1] = &storer;
     qp.heap = qp.remote_heap = (uintptr_t)heap;
     qp.heap_bytes = sizeof(heap);
-    near = qp;
-    near.provider = 1;
-    near.caps = GDA_CAP_FOREIGN_ATOMICS;
-    near.atomic_qp = &qp;
+    p2p = qp;
+    p2p.provider = 1;
+    p2p.caps = GDA_CAP_FOREIGN_ATOMICS;
+    p2p.atomic_qp = &qp;
     qp.failure = GDA_ERR_TIMEOUT;
-    assert_int_equal(
-        gda_op_put_signal(&near, heap, heap, 8, &heap[1], 1, true, GDA_THREAD, GDA_NON_BLOCKING),
-        GDA_ERR_TIMEOUT);
+    assert_int_equal(gda_op_put_signal(&p2p, heap, heap, 8, &heap[1], 1, true, GDA_THREAD,
+                                       GDA_POST_NON_BLOCKING),
+                     GDA_ERR_TIMEOUT);
     assert_int_equal(mailbox.failure.operation, GDA_OP_SIGNAL);
 }
 
-static bool post_as_owner(unsigned slots, unsigned holdings)
+static bool post_as_owner(unsigned slots, unsigned traits)
 {
     struct gda_reservation reservation;
 
-    if (!gda_owner_reserve(&qp, GDA_NO_TEAM, true, 1, 0, slots, slots, &reservation))
+    if (!gda_owner_reserve(&qp, GDA_SINGLE_LANE, true, 1, 0, slots, slots, &reservation))
         return false;
     while (reservation.next < reservation.end)
         gda_engine_fill(&reservation, &qp, 0, (struct gda_wqe){0});
-    gda_owner_publish(&reservation, &qp, 0, holdings);
+    gda_owner_publish(&reservation, &qp, 0, traits);
     return true;
 }
 
@@ -355,7 +356,7 @@ TEST(only_a_whole_owner_tries_the_short_cut)
 TEST(an_owner_heeds_a_fence_after_its_fetch)
 {
     start_at(0);
-    assert_true(post_as_owner(1, GDA_HOLDS_FETCH));
+    assert_true(post_as_owner(1, GDA_WQE_FETCHES));
     assert_true(post_as_owner(1, 0));
     gda_fence_qp(&qp);
     assert_true(post_as_owner(1, 0));

@@ -32,7 +32,7 @@ TEST(a_stray_call_ends_the_process_with_its_name)
     assert_int_equal(pipe(output), 0);
     if (fork() == 0) {
         dup2(output[1], STDERR_FILENO);
-        if (gda_lookout_start(&gpu) == GDA_OK && module_copy.stray_call)
+        if (gda_preinit_guard_start(&gpu) == GDA_OK && module_copy.stray_call)
             __atomic_store_n(module_copy.stray_call, 1 + GDA_OP_GET, __ATOMIC_RELAXED);
         sleep(10);
         _exit(EXIT_SUCCESS);
@@ -47,19 +47,19 @@ TEST(a_stray_call_ends_the_process_with_its_name)
 
 TEST(a_launch_leaves_the_context_of_an_open_world_alone)
 {
-    assert_int_equal(gda_lookout_start(&gpu), GDA_OK);
+    assert_int_equal(gda_preinit_guard_start(&gpu), GDA_OK);
     assert_ptr_equal(module_copy.stray_call, &stray_call);
-    gda_lookout_suspend();
+    gda_preinit_guard_suspend();
     assert_null(module_copy.stray_call);
 
     module_copy.n_pes = 2;
-    assert_int_equal(gda_lookout_start(&gpu), GDA_OK);
+    assert_int_equal(gda_preinit_guard_start(&gpu), GDA_OK);
     assert_int_equal(module_copy.n_pes, 2);
 
-    gda_lookout_allow();
-    assert_int_equal(gda_lookout_start(&gpu), GDA_OK);
+    gda_preinit_guard_allow();
+    assert_int_equal(gda_preinit_guard_start(&gpu), GDA_OK);
     assert_ptr_equal(module_copy.stray_call, &stray_call);
-    gda_lookout_suspend();
+    gda_preinit_guard_suspend();
 }
 
 int main(void)

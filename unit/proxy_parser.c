@@ -1,4 +1,4 @@
-/* Damaged packets, fed to ro's proxy through a carrier that exists only here. */
+/* Damaged packets, fed to ro's proxy through a netmod that exists only here. */
 #include "fuzz.h"
 
 // NOLINTBEGIN(bugprone-suspicious-include): the provider is a plug-in, and exports none of this
@@ -81,11 +81,11 @@ static void assert_untouched(const uint8_t *bytes)
 
 static void feed_one_packet(char *pages, enum ro_lane lane)
 {
-    static const struct gda_carrier_ops carrier = {
+    static const struct gda_netmod_ops netmod = {
         .send = finish, .receive = finish, .poll = list_finished};
     static const struct gda_provider_env env = {.n_pes = 2};
     struct ro_peer peers[2] = {{.token = TOKEN}, {.token = 1}};
-    struct ro_proxy proxy = {.env = &env, .carrier = &carrier, .peers = peers, .pages = pages};
+    struct ro_proxy proxy = {.env = &env, .netmod = &netmod, .peers = peers, .pages = pages};
     struct ro_packet *packet = &proxy.packets[RO_FIRST_INCOMING + lane];
     unsigned replies_before = replies;
     bool is_owed_a_reply;
@@ -104,7 +104,7 @@ static void feed_one_packet(char *pages, enum ro_lane lane)
                       packet->header->bytes <= RO_PACKET_BYTES;
     finished_transfers[finished_count++] = packet->message;
     for (int pass = 0; finished_count && pass < RO_PACKET_BYTES; pass++) {
-        ro_poll_carrier(&proxy);
+        ro_poll_netmod(&proxy);
         ro_serve_packets(&proxy);
         ro_move_packets(&proxy);
     }

@@ -8,8 +8,9 @@ static unsigned providers_in_use(const gda_world *world)
 {
     unsigned providers = 0;
 
-    for (const struct gda_path *path = world->paths; path < world->paths + GDA_PATHS; path++)
-        providers |= path->ops ? 1u << path->provider : 0;
+    for (const struct gda_transport *transport = world->transports;
+         transport < world->transports + GDA_TRANSPORTS; transport++)
+        providers |= transport->ops ? 1u << transport->provider : 0;
     return providers;
 }
 
@@ -62,10 +63,10 @@ gda_world *gda_require_default_world(const char *call)
     return gda_default_world;
 }
 
-void gda_shmem_escalate(const struct gda_view *view, gda_status status)
+void gda_shmem_escalate(const struct gda_device_state *state, gda_status status)
 {
-    if (view->errors_are_fatal)
-        gda_end_job_for(gda_world_of(view), gda_cpu_lane ? GDA_SIDE_KERNELS : GDA_SIDE_HOST,
+    if (state->errors_are_fatal)
+        gda_end_job_for(gda_world_of(state), gda_cpu_lane ? GDA_SIDE_KERNELS : GDA_SIDE_HOST,
                         status);
 }
 

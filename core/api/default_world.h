@@ -23,7 +23,7 @@ void gda_die_without_world(const char *call, const char *init) __attribute__((no
 gda_world *gda_require_default_world(const char *call);
 
 /* Applies ROCSHMEM_ON_ERROR to a status of the engine, or to one of a host call. */
-void gda_shmem_escalate(const struct gda_view *view, gda_status status);
+void gda_shmem_escalate(const struct gda_device_state *state, gda_status status);
 void gda_shmem_escalate_last_error(gda_world *world, gda_status status);
 
 static inline const gda_ctx *gda_shmem_context(gda_shmem_ctx ctx, gda_operation operation)

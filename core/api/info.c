@@ -14,9 +14,9 @@ gda_status gda_job_rank(int *my_pe, int *n_pes)
     return gda_launcher_rank(my_pe, n_pes);
 }
 
-static void print_first_line(FILE *out, const char *label, const char *path)
+static void print_first_line(FILE *out, const char *label, const char *transport)
 {
-    FILE *file = fopen(path, "re");
+    FILE *file = fopen(transport, "re");
     char line[256];
 
     if (file && fgets(line, sizeof(line), file))
@@ -40,10 +40,10 @@ static void print_host(FILE *out)
                 locked.rlim_cur == RLIM_INFINITY ? "unlimited"
                                                  : gda_format_size((char[24]){0}, locked.rlim_cur));
     for (size_t i = 0; i < sizeof(modules) / sizeof(*modules); i++) {
-        char path[64];
+        char transport[64];
 
-        snprintf(path, sizeof(path), "/sys/module/%s/version", modules[i]);
-        print_first_line(out, modules[i], path);
+        snprintf(transport, sizeof(transport), "/sys/module/%s/version", modules[i]);
+        print_first_line(out, modules[i], transport);
     }
 }
 

@@ -140,18 +140,18 @@ static gda_status build(gda_world *world, const struct gda_init_attr *attr, bool
     if (status == GDA_OK)
         status = gda_mesh_agree(world->mesh, gda_heap_create(world));
     if (status == GDA_OK)
-        status = gda_paths_open(world);
+        status = gda_transports_open(world);
     if (status != GDA_OK)
         return status;
 
     gda_warn_of_lazy_loading(world);
-    status = gda_views_create(world);
+    status = gda_device_state_create(world);
     if (status == GDA_OK)
         status = gda_registry_add(world);
     if (status == GDA_OK)
         status = gda_monitor_start(world);
     if (status == GDA_OK)
-        status = gda_sentry_start(world);
+        status = gda_cq_watchdog_start(world);
     status = gda_mesh_agree(world->mesh, status);
     gda_mesh_end_start_up(world->mesh, world->settings.timeout);
     return status;
@@ -162,20 +162,20 @@ static gda_status take_down(gda_world *world, bool together)
 {
     gda_status status = GDA_OK;
 
-    gda_sentry_stop(world);
+    gda_cq_watchdog_stop(world);
     gda_monitor_stop(world);
     gda_registry_remove(world);
-    gda_paths_close(world);
+    gda_transports_close(world);
     if (together)
         status = gda_mesh_agree(world->mesh, GDA_OK);
     if (status != GDA_OK && world->errors_are_fatal)
         gda_end_job(world, gda_last_error());
     gda_mesh_leave(world->mesh);
-    gda_views_destroy(world);
+    gda_device_state_destroy(world);
     gda_heap_destroy(world);
     free(world->host_ids);
     free(world);
-    gda_lookout_allow();
+    gda_preinit_guard_allow();
     gda_launcher_release();
     return status;
 }
@@ -188,7 +188,7 @@ gda_status gda_world_open_with(const struct gda_init_attr *attr, bool for_shmem,
 
     if (world) {
         gda_launcher_hold();
-        gda_lookout_suspend();
+        gda_preinit_guard_suspend();
     }
     status = world ? build(world, attr, for_shmem, adjust) : gda_out_of_memory();
     *opened = status == GDA_OK ? world : NULL;
@@ -223,7 +223,7 @@ gda_status gda_finalize(gda_world *world)
     if (!world)
         return gda_refuse_null_world("gda_finalize");
     quiet = gda_quiet_for_collective(world);
-    met = gda_meet(world, GDA_CALL_FINALIZE, 0, 0);
+    met = gda_checked_barrier(world, GDA_CALL_FINALIZE, 0, 0);
     if (met != GDA_OK && world->errors_are_fatal)
         gda_end_job(world, gda_last_error());
     if (met == GDA_OK) {
@@ -248,5 +248,5 @@ const char *gda_provider_name(const gda_world *world, int pe)
 {
     if (!world || pe < 0 || pe >= world->env.n_pes)
         return NULL;
-    return gda_provider_names[world->paths[gda_path_to(world, pe)].provider];
+    return gda_provider_names[world->transports[gda_transport_to(world, pe)].provider];
 }

@@ -51,11 +51,12 @@ gda_status gda_stats_dump(gda_world *world, FILE *out)
         fprintf(out, "PE %d: nothing was counted. Set ROCSHMEM_STATS=on\n", world->env.my_pe);
         return GDA_OK;
     }
-    for (unsigned path = 0; path < GDA_PATHS && status == GDA_OK; path++) {
-        const char *name = gda_provider_names[world->paths[path].provider];
+    for (unsigned transport = 0; transport < GDA_TRANSPORTS && status == GDA_OK; transport++) {
+        const char *name = gda_provider_names[world->transports[transport].provider];
         struct gda_stats stats = {0};
 
-        if (world->paths[path].ops && (status = gda_stats_read(world, name, &stats)) == GDA_OK)
+        if (world->transports[transport].ops &&
+            (status = gda_stats_read(world, name, &stats)) == GDA_OK)
             fprintf(out,
                     "PE %d over %s: %" PRIu64 " operations, %" PRIu64 " bytes, %" PRIu64
                     " doorbells, %" PRIu64 " waits for room\n",

@@ -82,8 +82,9 @@ static size_t share_of(size_t bytes, int pe)
     const gda_world *world = gda_require_default_world("a stream call");
     size_t share = gda_round_up(bytes / MAX_GROUPS + 1, MIN_SHARE);
 
-    return pe >= 0 && pe < world->env.n_pes && gda_path_to(world, pe) == GDA_PATH_LOCAL ? share
-                                                                                        : bytes;
+    return pe >= 0 && pe < world->env.n_pes && gda_transport_to(world, pe) == GDA_TRANSPORT_LOCAL
+               ? share
+               : bytes;
 }
 
 static void transfer(enum gda_stream_verb verb, void *to, const void *from, size_t bytes, int pe,

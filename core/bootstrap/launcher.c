@@ -221,7 +221,7 @@ static gda_status attr_from(enum launcher id, const void *communicator, struct g
         gda_unique_id id;
         gda_status status;
         char message[GDA_MESSAGE_BYTES];
-    } news = {0};
+    } root = {0};
     const struct gda_launcher_ops *ops;
     struct gda_ranks ranks = {0};
     gda_status status = load(id, &ops);
@@ -236,15 +236,15 @@ static gda_status attr_from(enum launcher id, const void *communicator, struct g
         status = ops->is_on_one_host(&ranks, hash_place("/proc/self/ns/net"), &one_host);
     if (status != GDA_OK)
         return status;
-    if (ranks.rank == 0 && (news.status = make_id(one_host, &news.id)) != GDA_OK)
-        snprintf(news.message, sizeof(news.message), "%s", gda_last_error());
-    status = ops->broadcast(&ranks, &news, sizeof(news));
+    if (ranks.rank == 0 && (root.status = make_id(one_host, &root.id)) != GDA_OK)
+        snprintf(root.message, sizeof(root.message), "%s", gda_last_error());
+    status = ops->broadcast(&ranks, &root, sizeof(root));
     if (status != GDA_OK)
         return status;
-    if (news.status != GDA_OK)
-        return gda_fail(news.status, "on PE 0, %s", news.message);
+    if (root.status != GDA_OK)
+        return gda_fail(root.status, "on PE 0, %s", root.message);
 
-    memcpy(&full, &news.id, sizeof(full));
+    memcpy(&full, &root.id, sizeof(full));
     full.launcher = id;
     full.communicator = ranks.communicator;
     *attr = (struct gda_init_attr){.my_pe = ranks.rank, .n_pes = ranks.size};

@@ -10,7 +10,7 @@
 
 enum {
     MAX_FRAME_BYTES = 1 << 28,
-    NEWS_PERIOD_NS = 20 * 1000 * 1000,
+    NOTICE_PERIOD_NS = 20 * 1000 * 1000,
     PARTING_NS = 200 * 1000 * 1000,
 };
 
@@ -30,7 +30,8 @@ struct partial {
 /* Takes the message. False if it is damaged. */
 static bool deliver(struct gda_mesh *mesh, int pe, uint32_t type, struct gda_message *message)
 {
-    bool sound = type != GDA_FRAME_NOTICE || gda_news_receive(mesh, message->data, message->bytes);
+    bool sound =
+        type != GDA_FRAME_NOTICE || gda_notice_receive(mesh, message->data, message->bytes);
 
     pthread_mutex_lock(&mesh->lock);
     mesh->peers[pe].said_goodbye |= type == GDA_FRAME_GOODBYE;
@@ -38,17 +39,19 @@ static bool deliver(struct gda_mesh *mesh, int pe, uint32_t type, struct gda_mes
         STAILQ_INSERT_TAIL(&mesh->peers[pe].inbox, message, link);
     else
         free(message);
-    pthread_cond_broadcast(&mesh->news);
+    pthread_cond_broadcast(&mesh->changed);
     pthread_mutex_unlock(&mesh->lock);
     return sound;
 }
 
 /* Reads at most one frame. False if the link has ended or is damaged. */
-static bool read_frame(struct gda_mesh *mesh, const struct gda_guest *guest, struct partial *frame)
+static bool read_frame(struct gda_mesh *mesh, const struct gda_connection *connection,
+                       struct partial *frame)
 {
     bool sound = true;
 
-    if (!gda_receive_some(guest->fd, &frame->header, sizeof(frame->header), &frame->header_bytes))
+    if (!gda_receive_some(connection->fd, &frame->header, sizeof(frame->header),
+                          &frame->header_bytes))
         return false;
     if (frame->header_bytes < sizeof(frame->header))
         return true;
@@ -56,55 +59,56 @@ static bool read_frame(struct gda_mesh *mesh, const struct gda_guest *guest, str
         return false;
     if (!frame->message)
         frame->message = malloc(sizeof(*frame->message) + frame->header.bytes);
-    if (!frame->message ||
-        !gda_receive_some(guest->fd, frame->message->data, frame->header.bytes, &frame->data_bytes))
+    if (!frame->message || !gda_receive_some(connection->fd, frame->message->data,
+                                             frame->header.bytes, &frame->data_bytes))
         return false;
     if (frame->data_bytes == frame->header.bytes) {
         frame->message->bytes = frame->data_bytes;
-        sound = deliver(mesh, guest->hello.pe, frame->header.type, frame->message);
+        sound = deliver(mesh, connection->hello.pe, frame->header.type, frame->message);
         *frame = (struct partial){0};
     }
     return sound;
 }
 
-static void forget(struct gda_guest *guest)
+static void forget(struct gda_connection *connection)
 {
-    struct partial *frame = guest->data;
+    struct partial *frame = connection->data;
 
     if (frame)
         free(frame->message);
     free(frame);
 }
 
-static void serve(struct gda_mesh *mesh, struct gda_guest *guest)
+static void serve(struct gda_mesh *mesh, struct gda_connection *connection)
 {
-    int pe = guest->hello.pe;
+    int pe = connection->hello.pe;
     bool is_member = pe >= 0 && pe < mesh->n_pes && pe != mesh->my_pe;
 
-    if (is_member && !guest->data)
-        guest->data = calloc(1, sizeof(struct partial));
-    if (guest->data && read_frame(mesh, guest, guest->data))
+    if (is_member && !connection->data)
+        connection->data = calloc(1, sizeof(struct partial));
+    if (connection->data && read_frame(mesh, connection, connection->data))
         return;
     if (is_member && !mesh->peers[pe].said_goodbye)
-        gda_news_note(mesh, GDA_NOTICE_DEATH, pe);
-    forget(guest);
-    gda_gate_dismiss(&mesh->gate, guest);
+        gda_notice_add(mesh, GDA_NOTICE_DEATH, pe);
+    forget(connection);
+    gda_listener_drop(&mesh->listener, connection);
 }
 
 static void *read_links(void *argument)
 {
     struct gda_mesh *mesh = argument;
-    struct gda_guest *guest;
+    struct gda_connection *connection;
 
     while (mesh->reading) {
-        bool soon = gda_news_pass_on(mesh, false);
+        bool soon = gda_notices_forward(mesh, false);
 
-        guest = gda_gate_wait(&mesh->gate, gda_deadline_in(soon ? NEWS_PERIOD_NS : 0));
-        if (guest)
-            serve(mesh, guest);
+        connection =
+            gda_listener_wait(&mesh->listener, gda_deadline_in(soon ? NOTICE_PERIOD_NS : 0));
+        if (connection)
+            serve(mesh, connection);
     }
-    TAILQ_FOREACH (guest, &mesh->gate.guests, link)
-        forget(guest);
+    TAILQ_FOREACH (connection, &mesh->listener.connections, link)
+        forget(connection);
     return NULL;
 }
 
@@ -138,12 +142,12 @@ void gda_links_stop(struct gda_mesh *mesh)
     uint64_t deadline;
 
     if (atomic_exchange(&mesh->reading, false)) {
-        gda_gate_wake(&mesh->gate);
+        gda_listener_wake(&mesh->listener);
         pthread_join(mesh->reader, NULL);
     }
     if (gda_mesh_is_broken(mesh))
-        gda_news_note(mesh, GDA_NOTICE_LEAVING, mesh->my_pe);
-    gda_news_pass_on(mesh, true);
+        gda_notice_add(mesh, GDA_NOTICE_LEAVING, mesh->my_pe);
+    gda_notices_forward(mesh, true);
     deadline = gda_deadline_in(PARTING_NS);
     for (int pe = 0; pe < mesh->n_pes; pe++)
         if (mesh->peers[pe].out >= 0)
@@ -182,7 +186,7 @@ static void await_explanation(struct gda_mesh *mesh)
     uint64_t deadline = gda_deadline_in(PARTING_NS);
 
     pthread_mutex_lock(&mesh->lock);
-    while (!*mesh->failure && gda_cond_wait_until(&mesh->news, &mesh->lock, deadline))
+    while (!*mesh->failure && gda_cond_wait_until(&mesh->changed, &mesh->lock, deadline))
         ;
     pthread_mutex_unlock(&mesh->lock);
 }
@@ -224,7 +228,7 @@ gda_status gda_link_receive(struct gda_mesh *mesh, int pe, void *data, size_t by
 
     pthread_mutex_lock(&mesh->lock);
     while (STAILQ_EMPTY(&peer->inbox) && !*mesh->failure && !peer->said_goodbye && in_time)
-        in_time = gda_cond_wait_until(&mesh->news, &mesh->lock, deadline);
+        in_time = gda_cond_wait_until(&mesh->changed, &mesh->lock, deadline);
     message = STAILQ_FIRST(&peer->inbox);
     if (message)
         STAILQ_REMOVE_HEAD(&peer->inbox, link);

@@ -23,7 +23,7 @@ enum gda_notice_kind {
     GDA_NOTICE_EXIT,
     GDA_NOTICE_DEATH,
     GDA_NOTICE_LEAVING,
-    GDA_NOTICE_PRESENT,
+    GDA_NOTICE_POSITION,
     GDA_NOTICE_REPORTED, /* it has printed the failure */
     GDA_NOTICE_KINDS,
 };
@@ -45,7 +45,7 @@ struct gda_peer {
 
     STAILQ_HEAD(, gda_message) inbox;
     bool said_goodbye, is_dead, is_leaving;
-    uint64_t roll_call; /* the last that it answered */
+    uint64_t query; /* the last that it answered */
     struct gda_position position;
 };
 
@@ -58,20 +58,20 @@ struct gda_mesh {
     pthread_mutex_t send_lock; /* each peer's `out` and `told`; taken before `lock` */
 
     /* A thread reads all the time, so that no send can wait for another. */
-    struct gda_gate gate;
+    struct gda_listener listener;
     pthread_t reader;
-    bool has_gate;
+    bool is_listening;
     _Atomic bool reading, out_of_step;
 
     pthread_mutex_t lock; /* the rest of each peer, and all below */
-    pthread_cond_t news;
+    pthread_cond_t changed;
     struct gda_notice *notices; /* in the order heard, so a cause travels before its effects */
     size_t notice_count;
     char failure[GDA_MESSAGE_BYTES];
     bool is_reported;
     int exit_status;
     unsigned deaths;
-    uint64_t roll_call;
+    uint64_t query;
 };
 
 /* links.c */
@@ -85,10 +85,10 @@ bool gda_link_send_frame(struct gda_mesh *mesh, int pe, enum gda_frame_type type
                          size_t bytes, uint64_t deadline);
 
 /* news.c. Receiving gives false for a damaged notice. */
-bool gda_news_receive(struct gda_mesh *mesh, const void *frame, size_t bytes);
-void gda_news_note(struct gda_mesh *mesh, enum gda_notice_kind kind, int pe);
+bool gda_notice_receive(struct gda_mesh *mesh, const void *frame, size_t bytes);
+void gda_notice_add(struct gda_mesh *mesh, enum gda_notice_kind kind, int pe);
 
 /* Waits for a busy sender only if `patient`. True if it should be called again soon. */
-bool gda_news_pass_on(struct gda_mesh *mesh, bool patient);
+bool gda_notices_forward(struct gda_mesh *mesh, bool patient);
 
 #endif

@@ -10,143 +10,149 @@
 #include <unistd.h>
 
 enum {
-    MAX_STRANGERS = 256, /* beyond this, the one that has been silent longest is dropped */
+    MAX_PENDING = 256, /* beyond this, the one that has been silent longest is dropped */
 };
 
-static bool watch(const struct gda_gate *gate, int fd, void *what)
+static bool watch(const struct gda_listener *listener, int fd, void *what)
 {
     struct epoll_event event = {.events = EPOLLIN, .data.ptr = what};
 
-    return epoll_ctl(gate->epoll, EPOLL_CTL_ADD, fd, &event) == 0;
+    return epoll_ctl(listener->epoll, EPOLL_CTL_ADD, fd, &event) == 0;
 }
 
-gda_status gda_gate_open(struct gda_gate *gate, union gda_endpoint *endpoint, const uint8_t *secret)
+gda_status gda_listener_open(struct gda_listener *listener, union gda_endpoint *endpoint,
+                             const uint8_t *secret)
 {
     gda_status status;
 
-    TAILQ_INIT(&gate->strangers);
-    TAILQ_INIT(&gate->guests);
-    gate->stranger_count = 0;
-    memcpy(gate->secret, secret, sizeof(gate->secret));
-    gate->epoll = epoll_create1(EPOLL_CLOEXEC);
-    gate->wakeup = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    status = gda_listen(endpoint, &gate->listener);
-    if (status == GDA_OK && (!watch(gate, gate->listener, &gate->listener) ||
-                             !watch(gate, gate->wakeup, &gate->wakeup)))
+    TAILQ_INIT(&listener->pending);
+    TAILQ_INIT(&listener->connections);
+    listener->pending_count = 0;
+    memcpy(listener->secret, secret, sizeof(listener->secret));
+    listener->epoll = epoll_create1(EPOLL_CLOEXEC);
+    listener->wakeup = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    status = gda_listen(endpoint, &listener->fd);
+    if (status == GDA_OK && (!watch(listener, listener->fd, &listener->fd) ||
+                             !watch(listener, listener->wakeup, &listener->wakeup)))
         status = gda_fail(GDA_ERR_SYSTEM, "cannot watch a socket: %s. Raise `ulimit -n`",
                           strerror(errno));
     if (status != GDA_OK)
-        gda_gate_close(gate);
+        gda_listener_close(listener);
     return status;
 }
 
-static void drop(const struct gda_gate *gate, struct gda_guests *list, struct gda_guest *guest)
+static void drop(const struct gda_listener *listener, struct gda_connections *list,
+                 struct gda_connection *connection)
 {
-    TAILQ_REMOVE(list, guest, link);
-    epoll_ctl(gate->epoll, EPOLL_CTL_DEL, guest->fd, NULL); /* a forked child may hold a copy */
-    close(guest->fd);
-    free(guest);
+    TAILQ_REMOVE(list, connection, link);
+    epoll_ctl(listener->epoll, EPOLL_CTL_DEL, connection->fd,
+              NULL); /* a forked child may hold a copy */
+    close(connection->fd);
+    free(connection);
 }
 
-void gda_gate_dismiss(struct gda_gate *gate, struct gda_guest *guest)
+void gda_listener_drop(struct gda_listener *listener, struct gda_connection *connection)
 {
-    drop(gate, &gate->guests, guest);
+    drop(listener, &listener->connections, connection);
 }
 
-static void drop_stranger(struct gda_gate *gate, struct gda_guest *stranger)
+static void drop_pending(struct gda_listener *listener, struct gda_connection *connection)
 {
-    gate->stranger_count--;
-    drop(gate, &gate->strangers, stranger);
+    listener->pending_count--;
+    drop(listener, &listener->pending, connection);
 }
 
-static void drop_all(const struct gda_gate *gate, struct gda_guests *list)
+static void drop_all(const struct gda_listener *listener, struct gda_connections *list)
 {
-    for (struct gda_guest *guest = TAILQ_FIRST(list), *next; guest; guest = next) {
-        next = TAILQ_NEXT(guest, link);
-        drop(gate, list, guest);
+    for (struct gda_connection *connection = TAILQ_FIRST(list), *next; connection;
+         connection = next) {
+        next = TAILQ_NEXT(connection, link);
+        drop(listener, list, connection);
     }
 }
 
-void gda_gate_close(struct gda_gate *gate)
+void gda_listener_close(struct gda_listener *listener)
 {
-    int fds[] = {gate->listener, gate->epoll, gate->wakeup};
+    int fds[] = {listener->fd, listener->epoll, listener->wakeup};
 
-    drop_all(gate, &gate->strangers);
-    drop_all(gate, &gate->guests);
+    drop_all(listener, &listener->pending);
+    drop_all(listener, &listener->connections);
     for (size_t i = 0; i < sizeof(fds) / sizeof(*fds); i++)
         if (fds[i] >= 0)
             close(fds[i]);
 }
 
 /* In constant time. */
-static bool knows_secret(const struct gda_gate *gate, const struct gda_hello *hello)
+static bool knows_secret(const struct gda_listener *listener, const struct gda_hello *hello)
 {
     unsigned difference = 0;
 
-    for (size_t i = 0; i < sizeof(gate->secret); i++)
-        difference |= gate->secret[i] ^ hello->secret[i];
+    for (size_t i = 0; i < sizeof(listener->secret); i++)
+        difference |= listener->secret[i] ^ hello->secret[i];
     return !difference;
 }
 
-static struct gda_guest *question(struct gda_gate *gate, struct gda_guest *stranger)
+static struct gda_connection *read_hello(struct gda_listener *listener,
+                                         struct gda_connection *connection)
 {
-    bool open = gda_receive_some(stranger->fd, &stranger->hello, sizeof(stranger->hello),
-                                 &stranger->hello_bytes);
-    bool whole = stranger->hello_bytes == sizeof(stranger->hello);
+    bool open = gda_receive_some(connection->fd, &connection->hello, sizeof(connection->hello),
+                                 &connection->hello_bytes);
+    bool whole = connection->hello_bytes == sizeof(connection->hello);
 
-    if (!open || (whole && !knows_secret(gate, &stranger->hello))) {
-        drop_stranger(gate, stranger);
+    if (!open || (whole && !knows_secret(listener, &connection->hello))) {
+        drop_pending(listener, connection);
         return NULL;
     }
     if (!whole)
         return NULL;
-    gate->stranger_count--;
-    TAILQ_REMOVE(&gate->strangers, stranger, link);
-    TAILQ_INSERT_TAIL(&gate->guests, stranger, link);
-    return stranger;
+    listener->pending_count--;
+    TAILQ_REMOVE(&listener->pending, connection, link);
+    TAILQ_INSERT_TAIL(&listener->connections, connection, link);
+    return connection;
 }
 
-static struct gda_guest *accept_stranger(struct gda_gate *gate)
+static struct gda_connection *accept_connection(struct gda_listener *listener)
 {
-    int fd = accept4(gate->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    int fd = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     bool out_of_descriptors = fd < 0 && (errno == EMFILE || errno == ENFILE);
-    struct gda_guest *stranger;
+    struct gda_connection *connection;
 
-    if (gate->stranger_count >= (out_of_descriptors ? 1 : MAX_STRANGERS))
-        drop_stranger(gate, TAILQ_FIRST(&gate->strangers));
+    if (listener->pending_count >= (out_of_descriptors ? 1 : MAX_PENDING))
+        drop_pending(listener, TAILQ_FIRST(&listener->pending));
     if (fd < 0)
         return NULL;
-    stranger = calloc(1, sizeof(*stranger));
-    if (!stranger || !watch(gate, fd, stranger)) {
-        free(stranger);
+    connection = calloc(1, sizeof(*connection));
+    if (!connection || !watch(listener, fd, connection)) {
+        free(connection);
         close(fd);
         return NULL;
     }
-    stranger->fd = fd;
-    gate->stranger_count++;
-    TAILQ_INSERT_TAIL(&gate->strangers, stranger, link);
-    return question(gate, stranger);
+    connection->fd = fd;
+    listener->pending_count++;
+    TAILQ_INSERT_TAIL(&listener->pending, connection, link);
+    return read_hello(listener, connection);
 }
 
-struct gda_guest *gda_gate_wait(struct gda_gate *gate, uint64_t deadline)
+struct gda_connection *gda_listener_wait(struct gda_listener *listener, uint64_t deadline)
 {
     struct epoll_event event;
-    struct gda_guest *guest;
+    struct gda_connection *connection;
     eventfd_t wakeups;
 
-    if (epoll_wait(gate->epoll, &event, 1, gda_milliseconds_until(deadline)) != 1)
+    if (epoll_wait(listener->epoll, &event, 1, gda_milliseconds_until(deadline)) != 1)
         return NULL;
-    if (event.data.ptr == &gate->listener)
-        return accept_stranger(gate);
-    if (event.data.ptr == &gate->wakeup) {
-        eventfd_read(gate->wakeup, &wakeups);
+    if (event.data.ptr == &listener->fd)
+        return accept_connection(listener);
+    if (event.data.ptr == &listener->wakeup) {
+        eventfd_read(listener->wakeup, &wakeups);
         return NULL;
     }
-    guest = event.data.ptr;
-    return guest->hello_bytes == sizeof(guest->hello) ? guest : question(gate, guest);
+    connection = event.data.ptr;
+    return connection->hello_bytes == sizeof(connection->hello) ? connection
+                                                                : read_hello(listener, connection);
 }
 
-void gda_gate_wake(struct gda_gate *gate)
+void gda_listener_wake(struct gda_listener *listener)
 {
-    eventfd_write(gate->wakeup, 1);
+    eventfd_write(listener->wakeup, 1);
 }

@@ -21,32 +21,32 @@ struct gda_hello {
     union gda_endpoint listener;
 };
 
-struct gda_guest {
+struct gda_connection {
     int fd;
     struct gda_hello hello;
     size_t hello_bytes;
     void *data; /* the owner's */
-    TAILQ_ENTRY(gda_guest) link;
+    TAILQ_ENTRY(gda_connection) link;
 };
 
-struct gda_gate {
-    int listener, epoll, wakeup;
+struct gda_listener {
+    int fd, epoll, wakeup;
     uint8_t secret[GDA_SECRET_BYTES];
-    TAILQ_HEAD(gda_guests, gda_guest) strangers, guests;
-    unsigned stranger_count;
+    TAILQ_HEAD(gda_connections, gda_connection) pending, connections;
+    unsigned pending_count;
 };
 
 /* Fills in the endpoint's port. */
-gda_status gda_gate_open(struct gda_gate *gate, union gda_endpoint *endpoint,
-                         const uint8_t *secret);
-void gda_gate_close(struct gda_gate *gate);
+gda_status gda_listener_open(struct gda_listener *listener, union gda_endpoint *endpoint,
+                             const uint8_t *secret);
+void gda_listener_close(struct gda_listener *listener);
 
 /*
  * A guest that was just admitted, or that has sent something, or left. Null at the deadline, after
- * gda_gate_wake, or for no reason.
+ * gda_listener_wake, or for no reason.
  */
-struct gda_guest *gda_gate_wait(struct gda_gate *gate, uint64_t deadline);
-void gda_gate_wake(struct gda_gate *gate); /* from any thread */
-void gda_gate_dismiss(struct gda_gate *gate, struct gda_guest *guest);
+struct gda_connection *gda_listener_wait(struct gda_listener *listener, uint64_t deadline);
+void gda_listener_wake(struct gda_listener *listener); /* from any thread */
+void gda_listener_drop(struct gda_listener *listener, struct gda_connection *connection);
 
 #endif

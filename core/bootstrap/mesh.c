@@ -113,11 +113,11 @@ gda_status gda_mesh_agree(struct gda_mesh *mesh, gda_status status)
 }
 
 /*
- * One visit to the rendezvous. With `listening` it opens the gate first: on loopback if `welcome`
+ * One visit to the rendezvous. With `listening` it opens the gate first: on loopback if `reply`
  * says that this will do, or else on the address that leads to the rendezvous.
  */
 static gda_status visit(struct gda_mesh *mesh, const struct gda_job_id *job, bool listening,
-                        struct gda_welcome *welcome)
+                        struct gda_rendezvous_reply *reply)
 {
     uint64_t deadline =
         gda_deadline_in(mesh->timeout_ns ? mesh->timeout_ns + RENDEZVOUS_GRACE_NS : 0);
@@ -129,14 +129,14 @@ static gda_status visit(struct gda_mesh *mesh, const struct gda_job_id *job, boo
 
     mesh->hello.listener.v4.sin_port = 0;
     if (reached && listening) {
-        if (welcome->on_one_host)
+        if (reply->on_one_host)
             mesh->hello.listener = gda_loopback_endpoint();
-        status = gda_gate_open(&mesh->gate, &mesh->hello.listener, job->secret);
-        mesh->has_gate = status == GDA_OK;
+        status = gda_listener_open(&mesh->listener, &mesh->hello.listener, job->secret);
+        mesh->is_listening = status == GDA_OK;
     }
     if (status == GDA_OK &&
         (!reached || !gda_send_all(fd, &mesh->hello, sizeof(mesh->hello), deadline) ||
-         !gda_receive_all(fd, welcome, sizeof(*welcome), deadline)))
+         !gda_receive_all(fd, reply, sizeof(*reply), deadline)))
         status =
             gda_fail(GDA_ERR_PEER,
                      "PE %d cannot meet the others at %s: %s. The process that made the "
@@ -144,22 +144,22 @@ static gda_status visit(struct gda_mesh *mesh, const struct gda_job_id *job, boo
                      mesh->my_pe, gda_format_endpoint(&job->rendezvous, address), strerror(errno));
     if (fd >= 0)
         close(fd);
-    if (status == GDA_OK && welcome->status != GDA_OK)
-        status = gda_fail(welcome->status, "%.*s", (int)sizeof(welcome->message), welcome->message);
+    if (status == GDA_OK && reply->status != GDA_OK)
+        status = gda_fail(reply->status, "%.*s", (int)sizeof(reply->message), reply->message);
     return status;
 }
 
 /* Nobody listens on an outside address before it is known that the job spans hosts. */
 static gda_status introduce(struct gda_mesh *mesh, const struct gda_job_id *job,
-                            struct gda_welcome *welcome)
+                            struct gda_rendezvous_reply *reply)
 {
     gda_status status =
-        gda_is_loopback(&job->rendezvous.any) ? GDA_OK : visit(mesh, job, false, welcome);
+        gda_is_loopback(&job->rendezvous.any) ? GDA_OK : visit(mesh, job, false, reply);
 
     if (status == GDA_OK)
-        status = visit(mesh, job, true, welcome);
+        status = visit(mesh, job, true, reply);
     for (int round = 0; 1 << round < mesh->n_pes && status == GDA_OK; round++)
-        mesh->peers[before(mesh, 1 << round)].listener = welcome->partners[round];
+        mesh->peers[before(mesh, 1 << round)].listener = reply->partners[round];
     return status;
 }
 
@@ -185,7 +185,7 @@ gda_status gda_mesh_join(const struct gda_membership *member, uint64_t timeout_n
 {
     struct gda_mesh *mesh = calloc(1, sizeof(*mesh));
     struct gda_peer *peers = calloc((size_t)member->n_pes, sizeof(*peers));
-    struct gda_welcome welcome = {0};
+    struct gda_rendezvous_reply reply = {0};
     gda_status status = GDA_OK;
 
     if (!mesh || !peers) {
@@ -199,7 +199,7 @@ gda_status gda_mesh_join(const struct gda_membership *member, uint64_t timeout_n
     memcpy(mesh->hello.secret, member->job.secret, sizeof(mesh->hello.secret));
     pthread_mutex_init(&mesh->send_lock, NULL);
     pthread_mutex_init(&mesh->lock, NULL);
-    pthread_cond_init(&mesh->news, NULL);
+    pthread_cond_init(&mesh->changed, NULL);
     mesh->exit_status = -1;
     mesh->peers = peers;
     for (int pe = 0; pe < mesh->n_pes; pe++) {
@@ -208,7 +208,7 @@ gda_status gda_mesh_join(const struct gda_membership *member, uint64_t timeout_n
     }
 
     if (member->job.magic == GDA_ID_MAGIC) {
-        status = introduce(mesh, &member->job, &welcome);
+        status = introduce(mesh, &member->job, &reply);
         if (status == GDA_OK)
             status = gda_links_start(mesh);
         if (status == GDA_OK)
@@ -232,8 +232,8 @@ void gda_mesh_leave(struct gda_mesh *mesh)
     if (!mesh)
         return;
     gda_links_stop(mesh);
-    if (mesh->has_gate)
-        gda_gate_close(&mesh->gate);
+    if (mesh->is_listening)
+        gda_listener_close(&mesh->listener);
     free(mesh->peers);
     free(mesh);
 }

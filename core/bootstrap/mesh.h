@@ -60,8 +60,8 @@ struct gda_position {
 };
 
 /* Asks all PEs where they are, and waits briefly. Each answers when its state says so. */
-void gda_mesh_call_roll(struct gda_mesh *mesh, struct gda_position mine, struct gda_position *all,
-                        bool *answered);
-void gda_mesh_answer_roll(struct gda_mesh *mesh, struct gda_position position);
+void gda_mesh_query_positions(struct gda_mesh *mesh, struct gda_position mine,
+                              struct gda_position *all, bool *answered);
+void gda_mesh_answer_query(struct gda_mesh *mesh, struct gda_position position);
 
 #endif

@@ -12,7 +12,7 @@
 
 enum {
     NOTICE_TIMEOUT_NS = 200 * 1000 * 1000,
-    ROLL_CALL_NS = 2000 * 1000 * 1000,
+    QUERY_NS = 2000 * 1000 * 1000,
     /* Word that a PE has reported can arrive after the end of its links. */
     HEARING_NS = 100 * 1000 * 1000,
     TURN_NS = 500 * 1000 * 1000,
@@ -63,11 +63,11 @@ static bool apply(struct gda_mesh *mesh, const struct gda_notice *notice, const 
     case GDA_NOTICE_REPORTED:
         return raise_flag(&mesh->is_reported);
     default:
-        if (notice->value <= peer->roll_call)
+        if (notice->value <= peer->query)
             return false;
-        peer->roll_call = notice->value;
+        peer->query = notice->value;
         peer->position = notice->position;
-        mesh->roll_call = notice->value > mesh->roll_call ? notice->value : mesh->roll_call;
+        mesh->query = notice->value > mesh->query ? notice->value : mesh->query;
         return true;
     }
 }
@@ -83,17 +83,17 @@ static void learn(struct gda_mesh *mesh, struct gda_notice notice, const char *t
             mesh->notices = notices;
             notices[mesh->notice_count++] = notice;
         }
-        pthread_cond_broadcast(&mesh->news);
+        pthread_cond_broadcast(&mesh->changed);
     }
     pthread_mutex_unlock(&mesh->lock);
 }
 
-void gda_news_note(struct gda_mesh *mesh, enum gda_notice_kind kind, int pe)
+void gda_notice_add(struct gda_mesh *mesh, enum gda_notice_kind kind, int pe)
 {
     learn(mesh, (struct gda_notice){.kind = kind, .pe = pe}, "");
 }
 
-bool gda_news_receive(struct gda_mesh *mesh, const void *data, size_t bytes)
+bool gda_notice_receive(struct gda_mesh *mesh, const void *data, size_t bytes)
 {
     struct notice_frame frame = {0};
 
@@ -166,7 +166,7 @@ static bool keep_informed(struct gda_mesh *mesh, int pe)
     if (!is_dead && !refused && !has_ended(peer->out))
         return true;
     if (!was_expected)
-        gda_news_note(mesh, GDA_NOTICE_DEATH, pe);
+        gda_notice_add(mesh, GDA_NOTICE_DEATH, pe);
     return false;
 }
 
@@ -203,12 +203,12 @@ static void tell_neighbours(struct gda_mesh *mesh)
                 break;
 }
 
-bool gda_news_pass_on(struct gda_mesh *mesh, bool patient)
+bool gda_notices_forward(struct gda_mesh *mesh, bool patient)
 {
     if (!count_notices(mesh))
         return false;
     if (patient && mesh->reading)
-        gda_gate_wake(&mesh->gate); /* the reader goes on where this call leaves off */
+        gda_listener_wake(&mesh->listener); /* the reader goes on where this call leaves off */
     if (!lock_senders(mesh, patient))
         return true;
     for (size_t passed = 0; passed != count_notices(mesh);) {
@@ -223,7 +223,7 @@ bool gda_news_pass_on(struct gda_mesh *mesh, bool patient)
 static void announce(struct gda_mesh *mesh, struct gda_notice notice, const char *text)
 {
     learn(mesh, notice, text);
-    gda_news_pass_on(mesh, true);
+    gda_notices_forward(mesh, true);
     if (!lock_senders(mesh, true))
         return;
     for (int pe = 0; pe < mesh->n_pes; pe++)
@@ -269,7 +269,7 @@ bool gda_mesh_await_report(struct gda_mesh *mesh)
         uint64_t my_turn = gda_deadline_in(time_until_my_turn(mesh));
 
         deadline = my_turn < deadline ? my_turn : deadline;
-        in_time = gda_cond_wait_until(&mesh->news, &mesh->lock, deadline);
+        in_time = gda_cond_wait_until(&mesh->changed, &mesh->lock, deadline);
     }
     is_reported = mesh->is_reported;
     pthread_mutex_unlock(&mesh->lock);
@@ -278,8 +278,8 @@ bool gda_mesh_await_report(struct gda_mesh *mesh)
 
 void gda_mesh_spread_report(struct gda_mesh *mesh)
 {
-    gda_news_note(mesh, GDA_NOTICE_REPORTED, mesh->my_pe);
-    gda_news_pass_on(mesh, true);
+    gda_notice_add(mesh, GDA_NOTICE_REPORTED, mesh->my_pe);
+    gda_notices_forward(mesh, true);
 }
 
 struct gda_mesh_state gda_mesh_state(struct gda_mesh *mesh)
@@ -290,7 +290,7 @@ struct gda_mesh_state gda_mesh_state(struct gda_mesh *mesh)
     state = (struct gda_mesh_state){
         .exit_status = mesh->exit_status,
         .failures = mesh->deaths + (*mesh->failure != '\0'),
-        .answer_is_due = mesh->roll_call > mesh->peers[mesh->my_pe].roll_call,
+        .answer_is_due = mesh->query > mesh->peers[mesh->my_pe].query,
     };
     pthread_mutex_unlock(&mesh->lock);
     return state;
@@ -328,45 +328,45 @@ void gda_mesh_await_survivors(struct gda_mesh *mesh)
     uint64_t deadline = gda_deadline_in(mesh->timeout_ns);
     bool in_time = true;
 
-    gda_news_note(mesh, GDA_NOTICE_LEAVING, mesh->my_pe);
-    gda_news_pass_on(mesh, true);
+    gda_notice_add(mesh, GDA_NOTICE_LEAVING, mesh->my_pe);
+    gda_notices_forward(mesh, true);
     pthread_mutex_lock(&mesh->lock);
     for (const struct gda_peer *peer = mesh->peers; peer < mesh->peers + mesh->n_pes; peer++)
         while (!is_gone(peer) && in_time)
-            in_time = gda_cond_wait_until(&mesh->news, &mesh->lock, deadline);
+            in_time = gda_cond_wait_until(&mesh->changed, &mesh->lock, deadline);
     pthread_mutex_unlock(&mesh->lock);
 }
 
 static uint64_t answer(struct gda_mesh *mesh, struct gda_position position, bool calling)
 {
-    struct gda_notice notice = {GDA_NOTICE_PRESENT, mesh->my_pe, 0, position};
+    struct gda_notice notice = {GDA_NOTICE_POSITION, mesh->my_pe, 0, position};
 
     pthread_mutex_lock(&mesh->lock);
-    notice.value = mesh->roll_call + calling;
+    notice.value = mesh->query + calling;
     pthread_mutex_unlock(&mesh->lock);
     learn(mesh, notice, "");
-    gda_news_pass_on(mesh, true);
+    gda_notices_forward(mesh, true);
     return notice.value;
 }
 
-void gda_mesh_answer_roll(struct gda_mesh *mesh, struct gda_position position)
+void gda_mesh_answer_query(struct gda_mesh *mesh, struct gda_position position)
 {
     answer(mesh, position, false);
 }
 
-void gda_mesh_call_roll(struct gda_mesh *mesh, struct gda_position mine, struct gda_position *all,
-                        bool *answered)
+void gda_mesh_query_positions(struct gda_mesh *mesh, struct gda_position mine,
+                              struct gda_position *all, bool *answered)
 {
-    uint64_t roll_call = answer(mesh, mine, true), deadline = gda_deadline_in(ROLL_CALL_NS);
+    uint64_t query = answer(mesh, mine, true), deadline = gda_deadline_in(QUERY_NS);
     bool in_time = true;
 
     for (int pe = 0; pe < mesh->n_pes; pe++) {
         const struct gda_peer *peer = &mesh->peers[pe];
 
         pthread_mutex_lock(&mesh->lock);
-        while (peer->roll_call < roll_call && !peer->is_dead && in_time)
-            in_time = gda_cond_wait_until(&mesh->news, &mesh->lock, deadline);
-        answered[pe] = peer->roll_call >= roll_call;
+        while (peer->query < query && !peer->is_dead && in_time)
+            in_time = gda_cond_wait_until(&mesh->changed, &mesh->lock, deadline);
+        answered[pe] = peer->query >= query;
         all[pe] = peer->position;
         pthread_mutex_unlock(&mesh->lock);
     }

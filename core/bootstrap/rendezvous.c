@@ -15,55 +15,55 @@ enum {
 
 /* No PE can begin its next init before all have finished this one, so one meeting is enough. */
 struct gda_rendezvous {
-    struct gda_gate gate;
+    struct gda_listener listener;
     bool persistent, finished;
     _Atomic int exited_pe;
 
-    struct gda_guest **arrivals; /* by PE; null between meetings */
+    struct gda_connection **arrivals; /* by PE; null between meetings */
     int n_pes, arrived;
     uint64_t timeout_ns, deadline;
 };
 
-static void answer(struct gda_rendezvous *rendezvous, struct gda_guest *guest,
-                   const struct gda_welcome *welcome)
+static void answer(struct gda_rendezvous *rendezvous, struct gda_connection *connection,
+                   const struct gda_rendezvous_reply *reply)
 {
-    gda_send_all(guest->fd, welcome, sizeof(*welcome), gda_deadline_in(REPLY_TIMEOUT_NS));
-    gda_gate_dismiss(&rendezvous->gate, guest);
+    gda_send_all(connection->fd, reply, sizeof(*reply), gda_deadline_in(REPLY_TIMEOUT_NS));
+    gda_listener_drop(&rendezvous->listener, connection);
 }
 
-static struct gda_welcome welcome_with(gda_status status)
+static struct gda_rendezvous_reply reply_with(gda_status status)
 {
-    struct gda_welcome welcome;
+    struct gda_rendezvous_reply reply;
 
-    memset(&welcome, 0, sizeof(welcome));
-    welcome.status = status;
+    memset(&reply, 0, sizeof(reply));
+    reply.status = status;
     if (status != GDA_OK)
-        gda_append(welcome.message, sizeof(welcome.message), "%s", gda_last_error());
-    return welcome;
+        gda_append(reply.message, sizeof(reply.message), "%s", gda_last_error());
+    return reply;
 }
 
-static void adjourn(struct gda_rendezvous *rendezvous, gda_status status)
+static void finish_round(struct gda_rendezvous *rendezvous, gda_status status)
 {
-    struct gda_welcome welcome = welcome_with(status);
+    struct gda_rendezvous_reply reply = reply_with(status);
     int n_pes = rendezvous->n_pes;
     bool will_return = status == GDA_OK && !rendezvous->arrivals[0]->hello.listener.v4.sin_port;
 
-    welcome.on_one_host = status == GDA_OK;
-    for (int pe = 1; pe < n_pes && welcome.on_one_host; pe++)
-        welcome.on_one_host = gda_same_address(&rendezvous->arrivals[0]->hello.listener.any,
-                                               &rendezvous->arrivals[pe]->hello.listener.any);
+    reply.on_one_host = status == GDA_OK;
+    for (int pe = 1; pe < n_pes && reply.on_one_host; pe++)
+        reply.on_one_host = gda_same_address(&rendezvous->arrivals[0]->hello.listener.any,
+                                             &rendezvous->arrivals[pe]->hello.listener.any);
     for (int pe = 0; pe < n_pes && status == GDA_OK; pe++) {
         for (int round = 0; 1 << round < n_pes; round++)
-            welcome.partners[round] =
+            reply.partners[round] =
                 rendezvous->arrivals[(pe + n_pes - (1 << round)) % n_pes]->hello.listener;
-        gda_send_all(rendezvous->arrivals[pe]->fd, &welcome, sizeof(welcome),
+        gda_send_all(rendezvous->arrivals[pe]->fd, &reply, sizeof(reply),
                      gda_deadline_in(REPLY_TIMEOUT_NS));
     }
     for (int pe = 0; pe < n_pes; pe++) {
         if (rendezvous->arrivals[pe] && status == GDA_OK)
-            gda_gate_dismiss(&rendezvous->gate, rendezvous->arrivals[pe]);
+            gda_listener_drop(&rendezvous->listener, rendezvous->arrivals[pe]);
         else if (rendezvous->arrivals[pe])
-            answer(rendezvous, rendezvous->arrivals[pe], &welcome);
+            answer(rendezvous, rendezvous->arrivals[pe], &reply);
     }
     free(rendezvous->arrivals);
     rendezvous->arrivals = NULL;
@@ -71,9 +71,9 @@ static void adjourn(struct gda_rendezvous *rendezvous, gda_status status)
     rendezvous->finished = !rendezvous->persistent && !will_return;
 }
 
-static gda_status seat(struct gda_rendezvous *rendezvous, struct gda_guest *guest)
+static gda_status add_arrival(struct gda_rendezvous *rendezvous, struct gda_connection *connection)
 {
-    const struct gda_hello *hello = &guest->hello;
+    const struct gda_hello *hello = &connection->hello;
 
     if (hello->n_pes < 1 || hello->n_pes > GDA_MAX_PES || hello->pe < 0 ||
         hello->pe >= hello->n_pes)
@@ -81,7 +81,7 @@ static gda_status seat(struct gda_rendezvous *rendezvous, struct gda_guest *gues
                         hello->pe, hello->n_pes);
     if (!rendezvous->arrivals) {
         gda_make_room_for_sockets((size_t)hello->n_pes);
-        rendezvous->arrivals = calloc((size_t)hello->n_pes, sizeof(struct gda_guest *));
+        rendezvous->arrivals = calloc((size_t)hello->n_pes, sizeof(struct gda_connection *));
         if (!rendezvous->arrivals)
             return gda_out_of_memory();
         rendezvous->n_pes = hello->n_pes;
@@ -96,31 +96,32 @@ static gda_status seat(struct gda_rendezvous *rendezvous, struct gda_guest *gues
     if (rendezvous->arrivals[hello->pe])
         return gda_fail(GDA_ERR_INVALID, "two processes claim to be PE %d. Give each its own rank",
                         hello->pe);
-    rendezvous->arrivals[hello->pe] = guest;
+    rendezvous->arrivals[hello->pe] = connection;
     rendezvous->arrived++;
-    guest->data = rendezvous;
+    connection->data = rendezvous;
     return GDA_OK;
 }
 
-static void serve_guest(struct gda_rendezvous *rendezvous, struct gda_guest *guest)
+static void serve_connection(struct gda_rendezvous *rendezvous, struct gda_connection *connection)
 {
     gda_status status;
 
     /* A seated guest has nothing more to say, so this is the end of its stream. */
-    if (guest->data) {
-        adjourn(rendezvous,
-                gda_fail(GDA_ERR_PEER, "PE %d ended during start-up. See its output for the reason",
-                         guest->hello.pe));
+    if (connection->data) {
+        finish_round(rendezvous,
+                     gda_fail(GDA_ERR_PEER,
+                              "PE %d ended during start-up. See its output for the reason",
+                              connection->hello.pe));
         return;
     }
-    status = seat(rendezvous, guest);
+    status = add_arrival(rendezvous, connection);
     if (status != GDA_OK) {
-        struct gda_welcome welcome = welcome_with(status);
+        struct gda_rendezvous_reply reply = reply_with(status);
 
-        answer(rendezvous, guest, &welcome);
+        answer(rendezvous, connection, &reply);
     }
     if (rendezvous->arrivals && (status != GDA_OK || rendezvous->arrived == rendezvous->n_pes))
-        adjourn(rendezvous, status);
+        finish_round(rendezvous, status);
 }
 
 static gda_status name_the_missing(const struct gda_rendezvous *rendezvous)
@@ -137,17 +138,17 @@ static gda_status name_the_missing(const struct gda_rendezvous *rendezvous)
                     (double)rendezvous->timeout_ns / 1e9);
 }
 
-static void check_hope(struct gda_rendezvous *rendezvous)
+static void check_deadline(struct gda_rendezvous *rendezvous)
 {
     int exited = rendezvous->exited_pe;
 
     if (exited >= 0)
-        adjourn(rendezvous, gda_fail(GDA_ERR_PEER,
-                                     "PE %d of %d exited without reaching init. Every PE must "
-                                     "call init, and equally often",
-                                     exited, rendezvous->n_pes));
+        finish_round(rendezvous, gda_fail(GDA_ERR_PEER,
+                                          "PE %d of %d exited without reaching init. Every PE must "
+                                          "call init, and equally often",
+                                          exited, rendezvous->n_pes));
     else if (gda_milliseconds_until(rendezvous->deadline) == 0)
-        adjourn(rendezvous, name_the_missing(rendezvous));
+        finish_round(rendezvous, name_the_missing(rendezvous));
 }
 
 static void *serve(void *argument)
@@ -155,14 +156,15 @@ static void *serve(void *argument)
     struct gda_rendezvous *rendezvous = argument;
 
     while (!rendezvous->finished) {
-        struct gda_guest *guest = gda_gate_wait(&rendezvous->gate, rendezvous->deadline);
+        struct gda_connection *connection =
+            gda_listener_wait(&rendezvous->listener, rendezvous->deadline);
 
-        if (guest)
-            serve_guest(rendezvous, guest);
+        if (connection)
+            serve_connection(rendezvous, connection);
         if (rendezvous->arrivals)
-            check_hope(rendezvous);
+            check_deadline(rendezvous);
     }
-    gda_gate_close(&rendezvous->gate);
+    gda_listener_close(&rendezvous->listener);
     free(rendezvous);
     return NULL;
 }
@@ -183,11 +185,11 @@ gda_status gda_rendezvous_start(union gda_endpoint endpoint, gda_unique_id *id,
     rendezvous->persistent = handle != NULL;
     rendezvous->exited_pe = -1;
 
-    status = gda_gate_open(&rendezvous->gate, &job.rendezvous, job.secret);
+    status = gda_listener_open(&rendezvous->listener, &job.rendezvous, job.secret);
     if (status == GDA_OK) {
         status = gda_thread_start(&thread, "gda-rendezvous", serve, rendezvous);
         if (status != GDA_OK)
-            gda_gate_close(&rendezvous->gate);
+            gda_listener_close(&rendezvous->listener);
     }
     if (status != GDA_OK) {
         free(rendezvous);
@@ -206,5 +208,5 @@ void gda_rendezvous_report_exit(struct gda_rendezvous *rendezvous, int pe)
     int nobody = -1;
 
     atomic_compare_exchange_strong(&rendezvous->exited_pe, &nobody, pe);
-    gda_gate_wake(&rendezvous->gate);
+    gda_listener_wake(&rendezvous->listener);
 }

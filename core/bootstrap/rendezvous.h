@@ -25,7 +25,7 @@ struct gda_job_id {
 GDA_STATIC_ASSERT(sizeof(struct gda_job_id) <= sizeof(gda_unique_id), "the id is too large");
 
 /* The answer to a hello. PEs that gave no port only ask about the hosts, and come again. */
-struct gda_welcome {
+struct gda_rendezvous_reply {
     uint32_t status;
     uint32_t on_one_host; /* all PEs came from one address */
     char message[400];

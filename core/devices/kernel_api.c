@@ -85,7 +85,7 @@ gda_status gda_launch(const struct gda_kernel *kernel, struct gda_launch launch,
     gda_status status = gda_device_current(&device);
 
     if (status == GDA_OK)
-        status = gda_lookout_start(device);
+        status = gda_preinit_guard_start(device);
     if (status == GDA_OK && gda_modules_are_stale)
         status = gda_sync_modules();
     if (status != GDA_OK)

@@ -30,12 +30,12 @@ __attribute__((constructor)) static void load_eagerly_for_a_proxy(void)
 
 void gda_warn_of_lazy_loading(const gda_world *world)
 {
-    const struct gda_path *path = &world->paths[GDA_PATH_NETWORK];
+    const struct gda_transport *transport = &world->transports[GDA_TRANSPORT_NETWORK];
 
-    if (world->env.my_pe == 0 && path->ops && is_proxy(path->provider) &&
+    if (world->env.my_pe == 0 && transport->ops && is_proxy(transport->provider) &&
         world->memory[GDA_REGION_HEAP].device->loads_lazily)
         gda_log(GDA_LOG_WARN,
                 "the first launch of a kernel stops the copies of %s, and hangs if it is behind a "
                 "kernel that waits for a peer. Set CUDA_MODULE_LOADING=EAGER",
-                gda_provider_names[path->provider]);
+                gda_provider_names[transport->provider]);
 }

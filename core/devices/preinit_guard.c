@@ -34,14 +34,14 @@ static gda_status start(const struct gda_device *device)
     gda_status status;
 
     watched = device;
-    status = gda_thread_start(&thread, "gda-lookout", watch, device->stray_call);
+    status = gda_thread_start(&thread, "gda-preinit", watch, device->stray_call);
     if (status == GDA_OK)
         return gda_modules_publish(device, &(gda_ctx){.stray_call = device->stray_call}, 0);
     watched = NULL;
     return status;
 }
 
-gda_status gda_lookout_start(const struct gda_device *device)
+gda_status gda_preinit_guard_start(const struct gda_device *device)
 {
     gda_status status = GDA_OK;
 
@@ -54,7 +54,7 @@ gda_status gda_lookout_start(const struct gda_device *device)
     return status;
 }
 
-void gda_lookout_suspend(void)
+void gda_preinit_guard_suspend(void)
 {
     const struct gda_device *device;
 
@@ -69,7 +69,7 @@ void gda_lookout_suspend(void)
     pthread_mutex_unlock(&lock);
 }
 
-void gda_lookout_allow(void)
+void gda_preinit_guard_allow(void)
 {
     worlds--;
 }

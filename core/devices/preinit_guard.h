@@ -5,10 +5,10 @@
 #include <gdashmem/device.h>
 
 /* Before a launch. It does nothing on the cpu device, while a world is open, or a second time. */
-gda_status gda_lookout_start(const struct gda_device *device);
+gda_status gda_preinit_guard_start(const struct gda_device *device);
 
 /* Around the life of a world. */
-void gda_lookout_suspend(void);
-void gda_lookout_allow(void);
+void gda_preinit_guard_suspend(void);
+void gda_preinit_guard_allow(void);
 
 #endif

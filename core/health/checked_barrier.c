@@ -56,7 +56,7 @@ static gda_status explain_failure(gda_world *world, const struct arrival *mine, 
     gda_fail(status, "while %s: %s", call, gda_last_error());
     if (status != GDA_ERR_TIMEOUT)
         return status;
-    if (gda_name_the_absent(world, GDA_MEETINGS, number, absent, sizeof(absent)))
+    if (gda_name_stragglers(world, GDA_CHECKED_BARRIERS, number, absent, sizeof(absent)))
         gda_fail(status, "while %s: timed out after %g s. %s, or raise ROCSHMEM_TIMEOUT", call,
                  (double)world->settings.timeout / 1e9, absent);
     if (!world->errors_are_fatal)
@@ -64,11 +64,12 @@ static gda_status explain_failure(gda_world *world, const struct arrival *mine, 
     return status;
 }
 
-gda_status gda_meet(gda_world *world, enum gda_call call, uint64_t first, uint64_t second)
+gda_status gda_checked_barrier(gda_world *world, enum gda_call call, uint64_t first,
+                               uint64_t second)
 {
     struct arrival mine = {call, first, second, world->env.my_pe};
     struct extremes all = {mine, mine};
-    uint64_t number = ++world->meetings;
+    uint64_t number = ++world->checked_barriers;
     gda_status status = gda_mesh_combine(world->mesh, &all, sizeof(all), widen);
     char one[128], other[128];
 

@@ -93,7 +93,7 @@ static void explain_barrier(gda_world *world, unsigned side, const struct gda_fa
                             char *text, size_t size)
 {
     if (!is_barrier_of_all(world, side, fault) ||
-        !gda_name_the_absent(world, side, fault->wanted, text, size))
+        !gda_name_stragglers(world, side, fault->wanted, text, size))
         gda_append(text, size, "Nothing came from PE %d. Check that every member makes this call",
                    fault->peer);
 }

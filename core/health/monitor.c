@@ -25,7 +25,7 @@ void gda_exit_job(gda_world *world, int status)
 
 void gda_global_exit(const gda_ctx *ctx, int status)
 {
-    gda_exit_job(gda_world_of(gda_callers_ctx(ctx)->view), status);
+    gda_exit_job(gda_world_of(gda_callers_ctx(ctx)->state), status);
 }
 
 void gda_follow_exit(gda_world *world)
@@ -40,7 +40,7 @@ void gda_report_for_job(gda_world *world, const char *message)
 {
     if (!world->errors_are_fatal || !gda_is_under_other_launcher())
         return;
-    gda_say_last_word(gda_mesh_await_report(world->mesh) ? NULL : message);
+    gda_report_error_once(gda_mesh_await_report(world->mesh) ? NULL : message);
     gda_mesh_spread_report(world->mesh);
 }
 
@@ -92,7 +92,7 @@ static void close_queues_to_the_dead(gda_world *world)
         if (world->monitor.closed[pe] || !gda_mesh_is_dead(world->mesh, pe))
             continue;
         world->monitor.closed[pe] = true;
-        gda_paths_lose_peer(world, pe);
+        gda_transports_lose_peer(world, pe);
         for (const struct gda_side *side = world->sides; side < world->sides + GDA_SIDES; side++)
             for (unsigned i = 0; i < side->stride; i++)
                 close_queue(side, &side->ctx.queues[(size_t)pe * side->stride + i]);
@@ -124,7 +124,7 @@ static void check(gda_world *world)
     if (fatal != GDA_OK)
         gda_end_job_for(world, GDA_SIDE_KERNELS, (gda_status)fatal);
     if (state.answer_is_due)
-        gda_mesh_answer_roll(world->mesh, gda_my_position(world));
+        gda_mesh_answer_query(world->mesh, gda_my_position(world));
     if (state.failures == world->monitor.failures_seen)
         return;
     if (world->errors_are_fatal)

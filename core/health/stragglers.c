@@ -3,23 +3,23 @@
 
 #include <stdlib.h>
 
-GDA_STATIC_ASSERT(sizeof(struct gda_position) == (GDA_MEETINGS + 1) * sizeof(uint64_t),
+GDA_STATIC_ASSERT(sizeof(struct gda_position) == (GDA_CHECKED_BARRIERS + 1) * sizeof(uint64_t),
                   "a position has a count for each side's barrier, and one for meetings");
 
 static const char *const places[] = {
     [GDA_SIDE_KERNELS] = "a barrier in a kernel",
     [GDA_SIDE_HOST] = "a barrier on the host",
-    [GDA_MEETINGS] = "an allocation, a free or finalize",
+    [GDA_CHECKED_BARRIERS] = "an allocation, a free or finalize",
 };
 
 struct gda_position gda_my_position(gda_world *world)
 {
-    struct gda_position position = {.entered[GDA_MEETINGS] = world->meetings};
+    struct gda_position position = {.entered[GDA_CHECKED_BARRIERS] = world->checked_barriers};
 
     for (unsigned id = 0; id < GDA_SIDES; id++) {
         const struct gda_side *side = &world->sides[id];
 
-        side->device->copy(side->device, &position.entered[id], &side->ctx.view->barrier_count,
+        side->device->copy(side->device, &position.entered[id], &side->ctx.state->barrier_count,
                            sizeof(uint64_t));
     }
     return position;
@@ -38,7 +38,7 @@ static void describe_absence(const gda_world *world, const struct gda_position *
             gda_pe_list_add(&silent, pe);
         } else if (all[pe].entered[kind] < number) {
             gda_pe_list_add(&absent, pe);
-            for (unsigned other = 0; other <= GDA_MEETINGS && absent.count == 1; other++)
+            for (unsigned other = 0; other <= GDA_CHECKED_BARRIERS && absent.count == 1; other++)
                 elsewhere =
                     all[pe].entered[other] > mine->entered[other] ? places[other] : elsewhere;
         }
@@ -57,14 +57,14 @@ static void describe_absence(const gda_world *world, const struct gda_position *
                    "Every PE has come, but late or over a dead link. Check the network");
 }
 
-bool gda_name_the_absent(gda_world *world, unsigned kind, uint64_t number, char *text, size_t size)
+bool gda_name_stragglers(gda_world *world, unsigned kind, uint64_t number, char *text, size_t size)
 {
     struct gda_position *all = calloc((size_t)world->env.n_pes, sizeof(*all));
     bool *answered = calloc((size_t)world->env.n_pes, sizeof(*answered));
     bool possible = all && answered;
 
     if (possible) {
-        gda_mesh_call_roll(world->mesh, gda_my_position(world), all, answered);
+        gda_mesh_query_positions(world->mesh, gda_my_position(world), all, answered);
         describe_absence(world, all, answered, kind, number, text, size);
     }
     free(all);

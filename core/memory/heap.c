@@ -64,8 +64,8 @@ gda_status gda_heap_create(gda_world *world)
                               .buffer_count = HOST_BUFFERS,
                               .buffer_bytes = HOST_BUFFER_BYTES,
                               .stride = 1};
-    world->windows =
-        calloc((size_t)world->env.n_pes * GDA_MAX_REGIONS * GDA_PATHS, sizeof(*world->windows));
+    world->windows = calloc((size_t)world->env.n_pes * GDA_MAX_REGIONS * GDA_TRANSPORTS,
+                            sizeof(*world->windows));
     if (!world->windows || gda_regions_create(world) != GDA_OK)
         return gda_out_of_memory();
 
@@ -119,7 +119,7 @@ gda_status gda_aligned_alloc(gda_world *world, size_t alignment, size_t bytes, v
         return gda_refuse_null_world("an allocation");
     status = gda_quiet_for_collective(world);
     if (status == GDA_OK)
-        status = gda_meet(world, GDA_CALL_MALLOC, bytes, alignment);
+        status = gda_checked_barrier(world, GDA_CALL_MALLOC, bytes, alignment);
     if (status != GDA_OK || !bytes)
         return status;
     if (!alignment || alignment & (alignment - 1) || alignment > MAX_ALIGNMENT)
@@ -138,14 +138,14 @@ gda_status gda_malloc(gda_world *world, size_t bytes, void **block)
 }
 
 /* The first step in giving a block up. */
-static gda_status meet_at_block(gda_world *world, const void *block, size_t *offset)
+static gda_status barrier_before_free(gda_world *world, const void *block, size_t *offset)
 {
     gda_status status = gda_quiet_for_collective(world);
 
     *offset = (uintptr_t)block - (uintptr_t)world->heap;
     *offset = *offset < world->allocator.capacity ? *offset : SIZE_MAX;
     if (status == GDA_OK)
-        status = gda_meet(world, GDA_CALL_FREE, *offset, 0);
+        status = gda_checked_barrier(world, GDA_CALL_FREE, *offset, 0);
     if (status == GDA_OK && !gda_allocator_size(&world->allocator, *offset))
         return gda_fail(GDA_ERR_INVALID,
                         "%p is not an allocated block of the symmetric heap. Free each block once, "
@@ -163,7 +163,7 @@ gda_status gda_free(gda_world *world, void *block)
         return gda_refuse_null_world("gda_free");
     if (!block)
         return GDA_OK;
-    status = meet_at_block(world, block, &offset);
+    status = barrier_before_free(world, block, &offset);
     if (status == GDA_OK)
         gda_allocator_return(&world->allocator, offset);
     return status;
@@ -173,10 +173,10 @@ gda_status gda_realloc(gda_world *world, void **block, size_t bytes)
 {
     const struct gda_device *device = world->memory[GDA_REGION_HEAP].device;
     size_t offset, old_bytes;
-    gda_status status = meet_at_block(world, *block, &offset);
+    gda_status status = barrier_before_free(world, *block, &offset);
 
     if (status == GDA_OK)
-        status = gda_meet(world, GDA_CALL_MALLOC, bytes, GDA_BLOCK_ALIGNMENT);
+        status = gda_checked_barrier(world, GDA_CALL_MALLOC, bytes, GDA_BLOCK_ALIGNMENT);
     if (status != GDA_OK)
         return status;
     old_bytes = gda_allocator_size(&world->allocator, offset);

@@ -21,46 +21,46 @@ struct gda_regions {
 
 gda_status gda_regions_create(gda_world *world)
 {
-    struct gda_regions *state = calloc(1, sizeof(*state));
+    struct gda_regions *table = calloc(1, sizeof(*table));
 
-    if (!state)
+    if (!table)
         return gda_out_of_memory();
-    state->pinned_device = gda_pinned_device_for(world->env.device);
-    world->regions_state = state;
+    table->pinned_device = gda_pinned_device_for(world->env.device);
+    world->regions_state = table;
     return GDA_OK;
 }
 
 const struct gda_device *gda_host_memory_device(const gda_world *world)
 {
-    const struct gda_regions *state = world->regions_state;
+    const struct gda_regions *table = world->regions_state;
 
     return world->env.device->kind == GDA_DEVICE_CPU ? &gda_cpu_device
-                                                     : &state->pinned_device.device;
+                                                     : &table->pinned_device.device;
 }
 
 /* Kernels may be running. They pass over a region of no bytes, so its length is written last. */
 static gda_status publish(gda_world *world, unsigned id)
 {
-    const struct gda_span *windows = gda_window(world, id, 0, 0);
-    size_t window_bytes = (size_t)world->env.n_pes * GDA_PATHS * sizeof(*windows);
+    const struct gda_addr_key *windows = gda_window(world, id, 0, 0);
+    size_t window_bytes = (size_t)world->env.n_pes * GDA_TRANSPORTS * sizeof(*windows);
     struct gda_region empty = world->regions[id];
     gda_status status = GDA_OK;
 
     empty.bytes = 0;
     for (unsigned side = 0; side < GDA_SIDES && status == GDA_OK; side++) {
         const struct gda_device *device = world->sides[side].device;
-        struct gda_view *view = world->sides[side].ctx.view;
-        struct gda_span *theirs;
+        struct gda_device_state *state = world->sides[side].ctx.state;
+        struct gda_addr_key *theirs;
 
-        status = device->copy(device, &theirs, &view->windows, sizeof(void *));
+        status = device->copy(device, &theirs, &state->windows, sizeof(void *));
         if (status == GDA_OK)
             status =
                 device->copy(device, theirs + (windows - world->windows), windows, window_bytes);
         if (status == GDA_OK)
-            status = device->copy(device, &view->regions[id], &empty, sizeof(empty));
+            status = device->copy(device, &state->regions[id], &empty, sizeof(empty));
         gda_release_system();
         if (status == GDA_OK)
-            status = device->copy(device, &view->regions[id].bytes, &world->regions[id].bytes,
+            status = device->copy(device, &state->regions[id].bytes, &world->regions[id].bytes,
                                   sizeof(empty.bytes));
     }
     return status;
@@ -68,14 +68,14 @@ static gda_status publish(gda_world *world, unsigned id)
 
 static void forget(gda_world *world, unsigned id)
 {
-    struct gda_regions *state = world->regions_state;
+    struct gda_regions *table = world->regions_state;
 
-    gda_paths_deregister(world, id);
-    if (state->extras[id].pinned)
+    gda_transports_deregister(world, id);
+    if (table->extras[id].pinned)
         world->env.device->unmap_host(world->env.device, world->memory[id].base);
-    if (state->extras[id].adopted)
+    if (table->extras[id].adopted)
         gda_cpu_disown(world->memory[id].base);
-    memset(&state->extras[id], 0, sizeof(state->extras[id]));
+    memset(&table->extras[id], 0, sizeof(table->extras[id]));
     world->memory[id] = (struct gda_memory){0};
     world->regions[id] = (struct gda_region){0};
 }
@@ -141,7 +141,7 @@ gda_status gda_register_local(gda_world *world, void *base, size_t bytes)
     gda_status status = claim(world, base, bytes, &id);
 
     if (status == GDA_OK)
-        status = gda_paths_register(world, id);
+        status = gda_transports_register(world, id);
     if (status == GDA_OK)
         status = publish(world, id);
     if (status != GDA_OK && id)
@@ -172,26 +172,26 @@ gda_status gda_unregister_all_local(gda_world *world)
 /* Peers on this host map the memory, and kernels load and store it. */
 static gda_status expose_host_memory(gda_world *world, unsigned id)
 {
-    struct gda_regions *state = world->regions_state;
+    struct gda_regions *table = world->regions_state;
     struct gda_memory *memory = &world->memory[id];
     gda_status status = GDA_OK;
 
     if (gda_peers_map_memory(world) && !gda_cpu_is_shareable(memory->base, memory->bytes)) {
         status = gda_cpu_adopt(memory->base, memory->bytes);
-        state->extras[id].adopted = status == GDA_OK;
+        table->extras[id].adopted = status == GDA_OK;
     }
     memory->device = gda_host_memory_device(world);
     if (status == GDA_OK && memory->device != &gda_cpu_device) {
         status = gda_pin(world->env.device, memory->base, memory->bytes);
-        state->extras[id].pinned = status == GDA_OK;
+        table->extras[id].pinned = status == GDA_OK;
     }
     return status;
 }
 
 gda_status gda_register_symmetric(gda_world *world, void *base, size_t bytes)
 {
-    struct gda_regions *state = world->regions_state;
-    gda_status status = gda_meet(world, GDA_CALL_REGISTER, bytes, 0);
+    struct gda_regions *table = world->regions_state;
+    gda_status status = gda_checked_barrier(world, GDA_CALL_REGISTER, bytes, 0);
     unsigned id;
 
     if (status != GDA_OK)
@@ -202,10 +202,10 @@ gda_status gda_register_symmetric(gda_world *world, void *base, size_t bytes)
     status = gda_mesh_agree(world->mesh, status);
     if (status == GDA_OK) {
         world->regions[id].symmetric = true;
-        status = gda_paths_register(world, id);
+        status = gda_transports_register(world, id);
     }
     if (status == GDA_OK) {
-        state->extras[id].number = ++state->symmetric_count;
+        table->extras[id].number = ++table->symmetric_count;
         status = gda_mesh_agree(world->mesh, publish(world, id));
     }
     if (status != GDA_OK && id)
@@ -215,14 +215,14 @@ gda_status gda_register_symmetric(gda_world *world, void *base, size_t bytes)
 
 gda_status gda_unregister_symmetric(gda_world *world, const void *base)
 {
-    const struct gda_regions *state = world->regions_state;
+    const struct gda_regions *table = world->regions_state;
     gda_status status = gda_quiet_for_collective(world), met;
     unsigned id;
 
     if (status != GDA_OK)
         return status;
     status = find(world, base, true, &id);
-    met = gda_meet(world, GDA_CALL_UNREGISTER, state->extras[id].number, 0);
+    met = gda_checked_barrier(world, GDA_CALL_UNREGISTER, table->extras[id].number, 0);
     if (met != GDA_OK)
         return met;
     /* The caller may free the memory only when no peer maps it. */

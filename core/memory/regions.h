@@ -21,10 +21,10 @@ const struct gda_device *gda_host_memory_device(const gda_world *world);
 
 static inline bool gda_peers_map_memory(const gda_world *world)
 {
-    const struct gda_provider_ops *network = world->paths[GDA_PATH_NETWORK].ops;
+    const struct gda_provider_ops *network = world->transports[GDA_TRANSPORT_NETWORK].ops;
 
     return world->env.local_pes > 1 &&
-           (world->paths[GDA_PATH_LOCAL].ops || (network && network->maps_peers));
+           (world->transports[GDA_TRANSPORT_LOCAL].ops || (network && network->maps_peers));
 }
 
 /* With the heap. */

@@ -122,7 +122,7 @@ const char *gda_pe_list_text(struct gda_pe_list *list)
     return list->text;
 }
 
-bool gda_claim_last_word(void)
+bool gda_claim_error_report(void)
 {
     const char *directory = getenv(GDA_ENV_JOB_DIRECTORY);
     char path[PATH_MAX];
@@ -153,7 +153,7 @@ void gda_exit(int status)
     pthread_t watchdog;
 
     pthread_mutex_lock(&only_one_end);
-    gda_claim_last_word(); /* the launcher has nothing to explain */
+    gda_claim_error_report(); /* the launcher has nothing to explain */
     gda_launcher_abort(status);
     /* mpirun takes status 0 for a failure unless a handler has finalized MPI. */
     if (status == EXIT_SUCCESS && !getenv(GDA_ENV_JOB_DIRECTORY) &&
@@ -164,7 +164,7 @@ void gda_exit(int status)
 }
 
 /* With only_one_end held. */
-static void say_last_word(const char *message, bool in_turn)
+static void report_error_once(const char *message, bool in_turn)
 {
     static bool is_said;
 
@@ -174,22 +174,22 @@ static void say_last_word(const char *message, bool in_turn)
     }
     if (!is_said && !in_turn)
         gda_launcher_await_turn();
-    if (!is_said && message && gda_claim_last_word())
+    if (!is_said && message && gda_claim_error_report())
         dprintf(STDERR_FILENO, "gdashmem: error: %s\n", message);
     is_said = true;
 }
 
-void gda_say_last_word(const char *message)
+void gda_report_error_once(const char *message)
 {
     pthread_mutex_lock(&only_one_end);
-    say_last_word(message, true);
+    report_error_once(message, true);
     pthread_mutex_unlock(&only_one_end);
 }
 
 void gda_die(const char *message)
 {
     pthread_mutex_lock(&only_one_end);
-    say_last_word(message, false);
+    report_error_once(message, false);
     gda_launcher_give_up();
     _exit(EXIT_FAILURE);
 }

@@ -35,10 +35,10 @@ void gda_pe_list_add(struct gda_pe_list *list, int pe);
 const char *gda_pe_list_text(struct gda_pe_list *list);
 
 /* True for only one process of a job that gdashmem-run started; in any other job, for each. */
-bool gda_claim_last_word(void);
+bool gda_claim_error_report(void);
 
 /* Prints the message, or with null nothing. Later calls and gda_die then print nothing. */
-void gda_say_last_word(const char *message);
+void gda_report_error_once(const char *message);
 
 /* Flushes all streams and exits. Handlers could wait for a kernel, so they may not run. */
 void gda_exit(int status) __attribute__((noreturn));

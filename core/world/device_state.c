@@ -9,12 +9,12 @@
 /* A block being built in host memory, for the address at which it will live. */
 struct image {
     char *staged, *final;
-    size_t view, contexts, queues, marks, windows, buffers_taken, contexts_taken, bytes;
+    size_t state, contexts, queues, marks, windows, buffers_taken, contexts_taken, bytes;
 };
 
 static size_t window_bytes(const gda_world *world)
 {
-    return (size_t)world->env.n_pes * GDA_MAX_REGIONS * GDA_PATHS * sizeof(*world->windows);
+    return (size_t)world->env.n_pes * GDA_MAX_REGIONS * GDA_TRANSPORTS * sizeof(*world->windows);
 }
 
 /* Rounded to a cache line, so that two queues' marks never share one. */
@@ -33,7 +33,7 @@ static size_t place(struct image *image, size_t bytes)
 
 static void lay_out(const gda_world *world, const struct gda_side *side, struct image *image)
 {
-    image->view = place(image, sizeof(struct gda_view));
+    image->state = place(image, sizeof(struct gda_device_state));
     image->contexts = place(image, gda_context_count(world) * sizeof(gda_ctx));
     image->queues = place(image, side->queue_count * sizeof(gda_qp));
     image->marks = place(image, side->queue_count * mark_bytes(world));
@@ -42,32 +42,32 @@ static void lay_out(const gda_world *world, const struct gda_side *side, struct 
     image->contexts_taken = place(image, gda_context_count(world) * sizeof(uint64_t));
 }
 
-static void fill_view(const gda_world *world, enum gda_side_id id, const struct image *image,
-                      struct gda_mailbox *mailbox)
+static void fill_state(const gda_world *world, enum gda_side_id id, const struct image *image,
+                       struct gda_mailbox *mailbox)
 {
     const struct gda_side *side = &world->sides[id];
-    struct gda_view *view = (struct gda_view *)(image->staged + image->view);
+    struct gda_device_state *state = (struct gda_device_state *)(image->staged + image->state);
     char *control = world->memory[side->region].base;
     size_t host_contexts = world->settings.max_host_contexts;
 
-    view->mailbox = mailbox;
-    view->timeout_ns = world->settings.timeout;
-    view->n_pes = world->env.n_pes;
-    view->errors_are_fatal = world->errors_are_fatal;
-    memcpy(view->regions, world->regions, sizeof(view->regions));
-    view->windows = (struct gda_span *)(image->final + image->windows);
+    state->mailbox = mailbox;
+    state->timeout_ns = world->settings.timeout;
+    state->n_pes = world->env.n_pes;
+    state->errors_are_fatal = world->errors_are_fatal;
+    memcpy(state->regions, world->regions, sizeof(state->regions));
+    state->windows = (struct gda_addr_key *)(image->final + image->windows);
     memcpy(image->staged + image->windows, world->windows, window_bytes(world));
 
-    view->buffer_pool.taken = (uint64_t *)(image->final + image->buffers_taken);
-    view->buffer_pool.count = side->buffer_count;
-    view->buffers = control + GDA_PAGE;
-    view->buffer_bytes = side->buffer_bytes;
+    state->buffer_pool.taken = (uint64_t *)(image->final + image->buffers_taken);
+    state->buffer_pool.count = side->buffer_count;
+    state->buffers = control + GDA_PAGE;
+    state->buffer_bytes = side->buffer_bytes;
 
     /* Handles always point into the kernels' array: the default, the host's, then the kernels'. */
-    view->context_pool.taken = (uint64_t *)(image->final + image->contexts_taken);
-    view->context_pool.count =
+    state->context_pool.taken = (uint64_t *)(image->final + image->contexts_taken);
+    state->context_pool.count =
         (uint32_t)(id == GDA_SIDE_HOST ? host_contexts : world->settings.max_contexts);
-    view->contexts =
+    state->contexts =
         world->sides[GDA_SIDE_KERNELS].contexts + 1 + (id == GDA_SIDE_HOST ? 0 : host_contexts);
 }
 
@@ -76,23 +76,24 @@ static gda_qp *fill_queue(const gda_world *world, const struct gda_side *side,
 {
     const struct gda_region *heap = &world->regions[GDA_REGION_HEAP];
     const struct gda_region *control = &world->regions[side->region];
-    const struct gda_span *window = gda_window(world, GDA_REGION_HEAP, staged->path, staged->pe);
+    const struct gda_addr_key *window =
+        gda_window(world, GDA_REGION_HEAP, staged->transport, staged->pe);
     gda_qp *qp = (gda_qp *)(image->staged + image->queues) + position;
     size_t marks = image->marks + position * mark_bytes(world);
 
     *qp = *staged;
     qp->heap = heap->base;
     qp->heap_bytes = heap->bytes;
-    qp->lkey = heap->lkey[qp->path];
+    qp->lkey = heap->lkey[qp->transport];
     qp->remote_heap = window->address;
     qp->rkey = window->key;
     qp->sink = control->base + offsetof(struct gda_control, sink);
-    qp->buffer_key = control->lkey[qp->path];
+    qp->buffer_key = control->lkey[qp->transport];
     if (world->settings.stats)
         qp->caps |= GDA_CAP_COUNTED;
     if (world->memory[GDA_REGION_HEAP].device != side->device)
         qp->caps &= ~(uint32_t)GDA_CAP_DEVICE_MEMORY;
-    qp->view = (struct gda_view *)(image->final + image->view);
+    qp->state = (struct gda_device_state *)(image->final + image->state);
     qp->marks = (uint64_t *)(image->final + marks);
     gda_seed_queue(qp, (uint64_t *)(image->staged + marks));
     return qp;
@@ -102,12 +103,12 @@ static gda_qp *fill_queue(const gda_world *world, const struct gda_side *side,
 static void fill_queues(const gda_world *world, enum gda_side_id id, const struct image *image)
 {
     const struct gda_side *side = &world->sides[id];
-    const gda_qp *local = world->paths[GDA_PATH_LOCAL].staged[id];
-    const gda_qp *network = world->paths[GDA_PATH_NETWORK].staged[id];
+    const gda_qp *local = world->transports[GDA_TRANSPORT_LOCAL].staged[id];
+    const gda_qp *network = world->transports[GDA_TRANSPORT_NETWORK].staged[id];
     size_t ordinary = (size_t)world->env.n_pes * side->stride, extra = ordinary;
 
     for (size_t i = 0; i < ordinary; i++) {
-        bool is_local = gda_path_to(world, (int)(i / side->stride)) == GDA_PATH_LOCAL;
+        bool is_local = gda_transport_to(world, (int)(i / side->stride)) == GDA_TRANSPORT_LOCAL;
         gda_qp *qp = fill_queue(world, side, image, i, is_local ? local++ : &network[i]);
 
         if (is_local && network) {
@@ -119,22 +120,22 @@ static void fill_queues(const gda_world *world, enum gda_side_id id, const struc
 }
 
 /* There are none while operations are counted, since the counters are in the queues. */
-static struct gda_near_peers find_near_peers(const gda_world *world)
+static struct gda_p2p_peers find_p2p_peers(const gda_world *world)
 {
     const struct gda_region *heap = &world->regions[GDA_REGION_HEAP];
     int me = world->env.my_pe;
-    struct gda_near_peers near = {.heap = heap->base, .heap_bytes = heap->bytes, .first = me};
+    struct gda_p2p_peers p2p = {.heap = heap->base, .heap_bytes = heap->bytes, .first = me};
 
     if (world->settings.stats)
-        return near;
-    while (near.first % GDA_MAX_NEAR && gda_path_to(world, near.first - 1) == GDA_PATH_LOCAL)
-        near.first--;
-    for (int pe = near.first; pe < world->env.n_pes && near.count < GDA_MAX_NEAR &&
-                              gda_path_to(world, pe) == GDA_PATH_LOCAL;
+        return p2p;
+    while (p2p.first % GDA_MAX_P2P && gda_transport_to(world, p2p.first - 1) == GDA_TRANSPORT_LOCAL)
+        p2p.first--;
+    for (int pe = p2p.first; pe < world->env.n_pes && p2p.count < GDA_MAX_P2P &&
+                             gda_transport_to(world, pe) == GDA_TRANSPORT_LOCAL;
          pe++)
-        near.shift[near.count++] =
-            gda_window(world, GDA_REGION_HEAP, GDA_PATH_LOCAL, pe)->address - heap->base;
-    return near;
+        p2p.shift[p2p.count++] =
+            gda_window(world, GDA_REGION_HEAP, GDA_TRANSPORT_LOCAL, pe)->address - heap->base;
+    return p2p;
 }
 
 static void fill_contexts(const gda_world *world, struct gda_side *side, const struct image *image)
@@ -143,16 +144,16 @@ static void fill_contexts(const gda_world *world, struct gda_side *side, const s
 
     side->ctx = (gda_ctx){
         .queues = (gda_qp *)(image->final + image->queues),
-        .view = (struct gda_view *)(image->final + image->view),
+        .state = (struct gda_device_state *)(image->final + image->state),
         .my_pe = world->env.my_pe,
         .n_pes = world->env.n_pes,
         .qp_count = (uint32_t)world->settings.qps_per_pe,
         .stride = side->stride,
-        .network = world->paths[GDA_PATH_NETWORK].ops != NULL,
+        .network = world->transports[GDA_TRANSPORT_NETWORK].ops != NULL,
         .team_slots = (char *)world->memory[side->region].base + GDA_PAGE +
                       (size_t)side->buffer_count * side->buffer_bytes,
         .shared_team = gda_find_shared_team(world),
-        .near = find_near_peers(world),
+        .p2p = find_p2p_peers(world),
     };
     for (size_t i = 0; i < gda_context_count(world); i++) {
         contexts[i] = side->ctx;
@@ -176,10 +177,11 @@ static gda_status create_mailbox(struct gda_side *side, void **mapped)
     return status;
 }
 
-static gda_status create_view(gda_world *world, enum gda_side_id id)
+static gda_status create_state(gda_world *world, enum gda_side_id id)
 {
     struct gda_side *side = &world->sides[id];
-    bool mixed = world->paths[GDA_PATH_LOCAL].ops && world->paths[GDA_PATH_NETWORK].ops;
+    bool mixed =
+        world->transports[GDA_TRANSPORT_LOCAL].ops && world->transports[GDA_TRANSPORT_NETWORK].ops;
     struct image image = {0};
     void *mailbox = NULL;
     gda_status status;
@@ -190,17 +192,17 @@ static gda_status create_view(gda_world *world, enum gda_side_id id)
     status = create_mailbox(side, &mailbox);
     if (status == GDA_OK)
         status =
-            side->device->allocate(side->device, image.bytes, GDA_MEMORY_PRIVATE, &side->state);
+            side->device->allocate(side->device, image.bytes, GDA_MEMORY_PRIVATE, &side->block);
     if (status != GDA_OK)
         return status;
-    image.final = side->state;
+    image.final = side->block;
     image.staged = aligned_alloc(128, image.bytes);
     if (!image.staged)
         return gda_out_of_memory();
 
     memset(image.staged, 0, image.bytes);
     side->contexts = (gda_ctx *)(image.final + image.contexts);
-    fill_view(world, id, &image, mailbox);
+    fill_state(world, id, &image, mailbox);
     fill_queues(world, id, &image);
     fill_contexts(world, side, &image);
     status = side->device->copy(side->device, image.final, image.staged, image.bytes);
@@ -208,12 +210,12 @@ static gda_status create_view(gda_world *world, enum gda_side_id id)
     return status;
 }
 
-gda_status gda_views_create(gda_world *world)
+gda_status gda_device_state_create(gda_world *world)
 {
-    gda_status status = create_view(world, GDA_SIDE_KERNELS);
+    gda_status status = create_state(world, GDA_SIDE_KERNELS);
 
     if (status == GDA_OK)
-        status = create_view(world, GDA_SIDE_HOST);
+        status = create_state(world, GDA_SIDE_HOST);
     if (status == GDA_OK)
         status = gda_teams_create(world);
     if (status != GDA_OK)
@@ -223,11 +225,11 @@ gda_status gda_views_create(gda_world *world)
     return world->drained ? GDA_OK : gda_out_of_memory();
 }
 
-void gda_views_destroy(gda_world *world)
+void gda_device_state_destroy(gda_world *world)
 {
     for (struct gda_side *side = world->sides; side < world->sides + GDA_SIDES; side++) {
-        if (side->state)
-            side->device->release(side->device, side->state);
+        if (side->block)
+            side->device->release(side->device, side->block);
         if (side->mailbox)
             side->device->unmap_host(side->device, side->mailbox);
         free(side->mailbox);

@@ -46,9 +46,9 @@ gda_status gda_peek_at_queue(const struct gda_device *device, const gda_qp *orig
 static gda_status wait_for_queue(gda_world *world, unsigned position, gda_qp *copy)
 {
     const struct gda_side *kernels = &world->sides[GDA_SIDE_KERNELS];
-    struct gda_view *view = world->sides[GDA_SIDE_HOST].ctx.view;
+    struct gda_device_state *state = world->sides[GDA_SIDE_HOST].ctx.state;
     uint64_t target = copy->reserved;
-    struct gda_patience patience = {0};
+    struct gda_backoff backoff = {0};
     struct gda_progress progress = {0};
     void *cq = aligned_alloc(64, gda_round_up(copy->cq_bytes, 64));
     gda_status status = cq ? GDA_OK : GDA_ERR_SYSTEM;
@@ -62,7 +62,7 @@ static gda_status wait_for_queue(gda_world *world, unsigned position, gda_qp *co
         if (copy->failure)
             status = (gda_status)copy->failure;
         else
-            status = progress.error ? GDA_ERR_COMPLETION : gda_keep_waiting(view, &patience);
+            status = progress.error ? GDA_ERR_COMPLETION : gda_keep_waiting(state, &backoff);
     }
     free(cq);
     if (status == GDA_OK) {
@@ -75,7 +75,7 @@ static gda_status wait_for_queue(gda_world *world, unsigned position, gda_qp *co
     fault.code = progress.error;
     fault.seen = progress.completed;
     fault.wanted = target;
-    return gda_record(view, fault);
+    return gda_record(state, fault);
 }
 
 static gda_status drain(gda_world *world)
@@ -91,7 +91,7 @@ static gda_status drain(gda_world *world)
         if (!copies ||
             kernels->device->copy(kernels->device, copies, kernels->ctx.queues, bytes) != GDA_OK) {
             free(copies);
-            return gda_record(world->sides[GDA_SIDE_HOST].ctx.view,
+            return gda_record(world->sides[GDA_SIDE_HOST].ctx.state,
                               gda_fault_of(GDA_ERR_DEVICE, GDA_OP_QUIET, -1));
         }
     }
@@ -116,7 +116,7 @@ gda_status gda_complete_kernel_posts(const gda_ctx *ctx)
 
     if (gda_cpu_lane)
         return GDA_OK;
-    world = gda_world_of(ctx->view);
+    world = gda_world_of(ctx->state);
     pthread_mutex_lock(&world->drain_lock);
     status = drain(world);
     pthread_mutex_unlock(&world->drain_lock);

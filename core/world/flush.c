@@ -8,13 +8,14 @@ enum {
 
 void gda_plan_flush(const gda_world *world)
 {
-    const struct gda_path *path = &world->paths[GDA_PATH_NETWORK];
-    const struct gda_queue_set *set = &path->sets[GDA_SIDE_KERNELS];
+    const struct gda_transport *transport = &world->transports[GDA_TRANSPORT_NETWORK];
+    const struct gda_queue_set *set = &transport->sets[GDA_SIDE_KERNELS];
     const struct gda_device *device = world->env.device;
     bool wanted = world->settings.flush == FLUSH_ON ||
                   (world->settings.flush == FLUSH_AUTO && device->needs_flush);
 
-    if (!wanted || !path->ops || gda_provider_kinds[path->provider] != GDA_PROVIDER_IS_NIC)
+    if (!wanted || !transport->ops ||
+        gda_provider_kinds[transport->provider] != GDA_PROVIDER_IS_NIC)
         return;
     if (device->lacks_flush)
         gda_log(

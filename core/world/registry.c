@@ -11,7 +11,7 @@ enum {
 static struct entry {
     _Atomic uintptr_t kernel_contexts;
     _Atomic size_t bytes;
-    const struct gda_view *_Atomic views[GDA_SIDES];
+    const struct gda_device_state *_Atomic states[GDA_SIDES];
     const char *host_contexts;
     gda_world *world;
 } entries[MAX_WORLDS];
@@ -29,7 +29,7 @@ gda_status gda_registry_add(gda_world *world)
         entry->world = world;
         entry->host_contexts = (const char *)world->sides[GDA_SIDE_HOST].contexts;
         for (unsigned side = 0; side < GDA_SIDES; side++)
-            entry->views[side] = world->sides[side].ctx.view;
+            entry->states[side] = world->sides[side].ctx.state;
         entry->kernel_contexts = (uintptr_t)world->sides[GDA_SIDE_KERNELS].contexts;
         entry->bytes = gda_context_count(world) * sizeof(gda_ctx);
     }
@@ -47,16 +47,16 @@ void gda_registry_remove(const gda_world *world)
             continue;
         entry->bytes = 0;
         for (unsigned side = 0; side < GDA_SIDES; side++)
-            entry->views[side] = NULL;
+            entry->states[side] = NULL;
         entry->world = NULL;
     }
     pthread_mutex_unlock(&lock);
 }
 
-gda_world *gda_world_of(const struct gda_view *view)
+gda_world *gda_world_of(const struct gda_device_state *state)
 {
     for (const struct entry *entry = entries; entry < entries + MAX_WORLDS; entry++)
-        if (entry->views[GDA_SIDE_HOST] == view || entry->views[GDA_SIDE_KERNELS] == view)
+        if (entry->states[GDA_SIDE_HOST] == state || entry->states[GDA_SIDE_KERNELS] == state)
             return entry->world;
     gda_die("a queue was used after finalize. Let kernels end before finalizing");
 }

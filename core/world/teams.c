@@ -29,7 +29,7 @@ static const struct gda_reduction all_agree = {GDA_REDUCE_AND, GDA_UNSIGNED, 1, 
 gda_team gda_find_shared_team(const gda_world *world)
 {
     struct gda_team_shape shape = {0, 1, 0, GDA_SLOT_SHARED, true};
-    bool even = world->paths[GDA_PATH_LOCAL].ops != NULL;
+    bool even = world->transports[GDA_TRANSPORT_LOCAL].ops != NULL;
 
     if (world->env.n_pes > GDA_MAX_TEAM_PES)
         return GDA_TEAM_INVALID;
@@ -91,7 +91,8 @@ static bool carve(const gda_world *world, struct gda_team_shape parent, int star
     *shape = (struct gda_team_shape){gda_pe_of_rank(parent, start),
                                      size > 1 ? stride * parent.stride : 1, size, 0, true};
     for (int rank = 0; rank < size; rank++)
-        shape->mapped &= gda_path_to(world, gda_pe_of_rank(*shape, rank)) == GDA_PATH_LOCAL;
+        shape->mapped &=
+            gda_transport_to(world, gda_pe_of_rank(*shape, rank)) == GDA_TRANSPORT_LOCAL;
     return true;
 }
 
@@ -173,7 +174,7 @@ int gda_shmem_team_split(gda_shmem_ctx handle, gda_team parent, int start, int s
                          gda_team *team)
 {
     const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_TEAM);
-    gda_world *world = gda_world_of(ctx->view);
+    gda_world *world = gda_world_of(ctx->state);
     struct gda_team_shape shape = {0};
     bool valid;
 
@@ -218,7 +219,7 @@ int gda_shmem_team_split_2d(gda_shmem_ctx handle, gda_team parent, int xrange, g
 void gda_shmem_team_destroy(gda_shmem_ctx handle, gda_team team)
 {
     const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_TEAM);
-    gda_world *world = gda_world_of(ctx->view);
+    gda_world *world = gda_world_of(ctx->state);
     gda_status status = GDA_OK;
 
     if (!team || team == GDA_TEAM_WORLD || team == GDA_TEAM_SHARED)

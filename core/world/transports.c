@@ -13,14 +13,14 @@
 struct bring_up {
     gda_world *world;
     unsigned id; /* of the path */
-    struct gda_path *path;
-    struct gda_card *addresses; /* by PE */
-    uint32_t *sent, *received;  /* queue numbers: [pe][side][index] */
+    struct gda_transport *transport;
+    struct gda_exchange_blob *addresses; /* by PE */
+    uint32_t *sent, *received;           /* queue numbers: [pe][side][index] */
 };
 
 static bool reaches(const gda_world *world, unsigned id, int pe)
 {
-    return id == GDA_PATH_NETWORK || gda_is_on_my_host(world, pe);
+    return id == GDA_TRANSPORT_NETWORK || gda_is_on_my_host(world, pe);
 }
 
 static unsigned queues_per_peer(const gda_world *world)
@@ -30,18 +30,18 @@ static unsigned queues_per_peer(const gda_world *world)
 
 static gda_status open_provider(struct bring_up *up)
 {
-    struct gda_path *path = up->path;
-    gda_status status = gda_modules_allow_provider(path->provider);
+    struct gda_transport *transport = up->transport;
+    gda_status status = gda_modules_allow_provider(transport->provider);
 
     if (!up->addresses || !up->sent || !up->received)
         return gda_out_of_memory();
     if (status == GDA_OK)
-        status = gda_provider_load(path->provider);
+        status = gda_provider_load(transport->provider);
     if (status == GDA_OK)
-        status = gda_providers[path->provider]->open(&up->world->env, &path->self,
-                                                     &up->addresses[up->world->env.my_pe]);
+        status = gda_providers[transport->provider]->open(&up->world->env, &transport->self,
+                                                          &up->addresses[up->world->env.my_pe]);
     if (status == GDA_OK)
-        path->ops = gda_providers[path->provider];
+        transport->ops = gda_providers[transport->provider];
     return status;
 }
 
@@ -50,85 +50,86 @@ static gda_status introduce_provider(struct bring_up *up)
     struct gda_mesh *mesh = up->world->mesh;
     gda_status status = gda_mesh_allgather(mesh, up->addresses, sizeof(*up->addresses));
 
-    if (status != GDA_OK || !up->path->ops->connect)
+    if (status != GDA_OK || !up->transport->ops->connect)
         return status;
-    return gda_mesh_agree(mesh, up->path->ops->connect(up->path->self, up->addresses));
+    return gda_mesh_agree(mesh, up->transport->ops->connect(up->transport->self, up->addresses));
 }
 
 static gda_status register_region(gda_world *world, unsigned id, unsigned region,
-                                  struct gda_card *card)
+                                  struct gda_exchange_blob *blob)
 {
-    struct gda_path *path = &world->paths[id];
+    struct gda_transport *transport = &world->transports[id];
 
-    return path->ops->register_memory(path->self, &world->memory[region],
-                                      &path->registrations[region],
-                                      &world->regions[region].lkey[id], card);
+    return transport->ops->register_memory(transport->self, &world->memory[region],
+                                           &transport->registrations[region],
+                                           &world->regions[region].lkey[id], blob);
 }
 
 static gda_status attach_region(gda_world *world, unsigned id, unsigned region,
-                                const struct gda_card *cards)
+                                const struct gda_exchange_blob *blobs)
 {
-    struct gda_path *path = &world->paths[id];
+    struct gda_transport *transport = &world->transports[id];
     gda_status status = GDA_OK;
 
     for (int pe = 0; pe < world->env.n_pes && status == GDA_OK; pe++)
         if (reaches(world, id, pe))
-            status = path->ops->attach_memory(path->self, path->registrations[region], pe,
-                                              &cards[pe], gda_window(world, region, id, pe));
+            status =
+                transport->ops->attach_memory(transport->self, transport->registrations[region], pe,
+                                              &blobs[pe], gda_window(world, region, id, pe));
     return status;
 }
 
 static gda_status share_region(gda_world *world, unsigned id, unsigned region)
 {
-    struct gda_card *cards = calloc((size_t)world->env.n_pes, sizeof(*cards));
+    struct gda_exchange_blob *blobs = calloc((size_t)world->env.n_pes, sizeof(*blobs));
     gda_status status =
-        cards ? register_region(world, id, region, &cards[world->env.my_pe]) : gda_out_of_memory();
+        blobs ? register_region(world, id, region, &blobs[world->env.my_pe]) : gda_out_of_memory();
 
     status = gda_mesh_agree(world->mesh, status);
     if (status == GDA_OK)
-        status = gda_mesh_allgather(world->mesh, cards, sizeof(*cards));
+        status = gda_mesh_allgather(world->mesh, blobs, sizeof(*blobs));
     if (status == GDA_OK)
-        status = gda_mesh_agree(world->mesh, attach_region(world, id, region, cards));
-    free(cards);
+        status = gda_mesh_agree(world->mesh, attach_region(world, id, region, blobs));
+    free(blobs);
     return status;
 }
 
-static void deregister_region(struct gda_path *path, unsigned region)
+static void deregister_region(struct gda_transport *transport, unsigned region)
 {
-    if (path->ops && path->registrations[region])
-        path->ops->deregister_memory(path->self, path->registrations[region]);
-    path->registrations[region] = NULL;
+    if (transport->ops && transport->registrations[region])
+        transport->ops->deregister_memory(transport->self, transport->registrations[region]);
+    transport->registrations[region] = NULL;
 }
 
-gda_status gda_paths_register(gda_world *world, unsigned region)
+gda_status gda_transports_register(gda_world *world, unsigned region)
 {
     gda_status status = GDA_OK;
 
-    for (unsigned id = 0; id < GDA_PATHS && status == GDA_OK; id++)
-        if (world->paths[id].ops)
+    for (unsigned id = 0; id < GDA_TRANSPORTS && status == GDA_OK; id++)
+        if (world->transports[id].ops)
             status = world->regions[region].symmetric ? share_region(world, id, region)
                                                       : register_region(world, id, region, NULL);
     if (status != GDA_OK)
-        gda_paths_deregister(world, region);
+        gda_transports_deregister(world, region);
     return status;
 }
 
-void gda_paths_deregister(gda_world *world, unsigned region)
+void gda_transports_deregister(gda_world *world, unsigned region)
 {
-    for (unsigned id = 0; id < GDA_PATHS; id++)
-        deregister_region(&world->paths[id], region);
+    for (unsigned id = 0; id < GDA_TRANSPORTS; id++)
+        deregister_region(&world->transports[id], region);
 }
 
 static gda_status create_queues(struct bring_up *up, enum gda_side_id side_id)
 {
     const gda_world *world = up->world;
     const struct gda_side *side = &world->sides[side_id];
-    int peers = up->id == GDA_PATH_NETWORK ? world->env.n_pes : world->env.local_pes;
-    struct gda_queue_set *set = &up->path->sets[side_id];
+    int peers = up->id == GDA_TRANSPORT_NETWORK ? world->env.n_pes : world->env.local_pes;
+    struct gda_queue_set *set = &up->transport->sets[side_id];
     size_t count = (size_t)peers * side->stride;
     gda_qp *staged = aligned_alloc(_Alignof(gda_qp), count * sizeof(*staged));
 
-    up->path->staged[side_id] = staged;
+    up->transport->staged[side_id] = staged;
     set->device = side->device;
     set->queues = calloc(count, sizeof(gda_qp *));
     set->numbers = calloc(count, sizeof(*set->numbers));
@@ -140,8 +141,8 @@ static gda_status create_queues(struct bring_up *up, enum gda_side_id side_id)
             staged[set->count] = (gda_qp){
                 .pe = pe,
                 .index = index,
-                .provider = (uint32_t)up->path->provider,
-                .path = up->id,
+                .provider = (uint32_t)up->transport->provider,
+                .transport = up->id,
                 .depth = (uint32_t)world->settings.sq_size,
                 .reserved = world->settings.counter_base & ~(uint64_t)0xffff,
             };
@@ -149,7 +150,7 @@ static gda_status create_queues(struct bring_up *up, enum gda_side_id side_id)
             set->count++;
         }
     }
-    return up->path->ops->create_queues(up->path->self, set);
+    return up->transport->ops->create_queues(up->transport->self, set);
 }
 
 static size_t number_position(const gda_world *world, unsigned side, const gda_qp *qp)
@@ -161,11 +162,11 @@ static size_t number_position(const gda_world *world, unsigned side, const gda_q
 static gda_status connect_queues(struct bring_up *up)
 {
     gda_world *world = up->world;
-    struct gda_path *path = up->path;
+    struct gda_transport *transport = up->transport;
     gda_status status;
 
     for (unsigned side = 0; side < GDA_SIDES; side++) {
-        const struct gda_queue_set *set = &path->sets[side];
+        const struct gda_queue_set *set = &transport->sets[side];
 
         for (unsigned i = 0; i < set->count; i++)
             up->sent[number_position(world, side, set->queues[i])] = set->numbers[i];
@@ -176,46 +177,46 @@ static gda_status connect_queues(struct bring_up *up)
         return status;
 
     for (unsigned side = 0; side < GDA_SIDES; side++) {
-        struct gda_queue_set *set = &path->sets[side];
+        struct gda_queue_set *set = &transport->sets[side];
 
         for (unsigned i = 0; i < set->count && status == GDA_OK; i++)
-            status = path->ops->connect_queue(
-                path->self, set, i, &up->addresses[set->queues[i]->pe],
+            status = transport->ops->connect_queue(
+                transport->self, set, i, &up->addresses[set->queues[i]->pe],
                 up->received[number_position(world, side, set->queues[i])]);
     }
     return gda_mesh_agree(world->mesh, status);
 }
 
-static void close_path(struct gda_path *path)
+static void close_transport(struct gda_transport *transport)
 {
     for (unsigned side = 0; side < GDA_SIDES; side++) {
-        if (path->sets[side].handle)
-            path->ops->destroy_queues(path->self, &path->sets[side]);
-        free(path->sets[side].queues);
-        free(path->sets[side].numbers);
-        free(path->staged[side]);
+        if (transport->sets[side].handle)
+            transport->ops->destroy_queues(transport->self, &transport->sets[side]);
+        free(transport->sets[side].queues);
+        free(transport->sets[side].numbers);
+        free(transport->staged[side]);
     }
     for (unsigned region = 0; region < GDA_MAX_REGIONS; region++)
-        deregister_region(path, region);
-    if (path->ops)
-        path->ops->close(path->self);
-    memset(path, 0, sizeof(*path));
+        deregister_region(transport, region);
+    if (transport->ops)
+        transport->ops->close(transport->self);
+    memset(transport, 0, sizeof(*transport));
 }
 
-static gda_status open_path(gda_world *world, unsigned id, int provider)
+static gda_status open_transport(gda_world *world, unsigned id, int provider)
 {
     size_t n_pes = (size_t)world->env.n_pes;
     struct bring_up up = {
         .world = world,
         .id = id,
-        .path = &world->paths[id],
+        .transport = &world->transports[id],
         .addresses = calloc(n_pes, sizeof(*up.addresses)),
         .sent = calloc(n_pes * queues_per_peer(world), sizeof(*up.sent)),
         .received = calloc(n_pes * queues_per_peer(world), sizeof(*up.received)),
     };
     gda_status status;
 
-    up.path->provider = provider;
+    up.transport->provider = provider;
     status = gda_mesh_agree(world->mesh, open_provider(&up));
     if (status == GDA_OK)
         status = introduce_provider(&up);
@@ -223,7 +224,7 @@ static gda_status open_path(gda_world *world, unsigned id, int provider)
         status = share_region(world, id, world->sides[side].region);
     for (unsigned side = 0; side < GDA_SIDES && status == GDA_OK; side++)
         status = gda_mesh_agree(world->mesh, create_queues(&up, side));
-    if (status == GDA_OK && up.path->ops->connect_queue)
+    if (status == GDA_OK && up.transport->ops->connect_queue)
         status = connect_queues(&up);
     free(up.addresses);
     free(up.sent);
@@ -233,14 +234,14 @@ static gda_status open_path(gda_world *world, unsigned id, int provider)
 
 static bool is_complete(const gda_world *world)
 {
-    return world->paths[GDA_PATH_NETWORK].ops ||
-           (world->paths[GDA_PATH_LOCAL].ops && world->env.local_pes == world->env.n_pes);
+    return world->transports[GDA_TRANSPORT_NETWORK].ops ||
+           (world->transports[GDA_TRANSPORT_LOCAL].ops && world->env.local_pes == world->env.n_pes);
 }
 
 static void announce(const gda_world *world, const char *reasons)
 {
-    const struct gda_path *local = &world->paths[GDA_PATH_LOCAL];
-    const struct gda_path *network = &world->paths[GDA_PATH_NETWORK];
+    const struct gda_transport *local = &world->transports[GDA_TRANSPORT_LOCAL];
+    const struct gda_transport *network = &world->transports[GDA_TRANSPORT_NETWORK];
     int last = (network->ops ? network : local)->provider;
     bool fell_back = gda_provider_kinds[last] == GDA_PROVIDER_IS_FALLBACK || !local->ops;
 
@@ -256,16 +257,17 @@ static void announce(const gda_world *world, const char *reasons)
                 network->ops ? gda_provider_names[last] : "nothing", reasons);
 }
 
-gda_status gda_paths_open(gda_world *world)
+gda_status gda_transports_open(gda_world *world)
 {
     char reasons[GDA_MESSAGE_BYTES] = "", list[128];
 
     world->env.bootstrap_address = &world->mesh->hello.listener.any;
     for (unsigned i = 0; i < world->providers.count && !is_complete(world); i++) {
         int provider = world->providers.ids[i];
-        unsigned id = gda_provider_kinds[provider] == GDA_PROVIDER_IS_LOCAL ? GDA_PATH_LOCAL
-                                                                            : GDA_PATH_NETWORK;
-        gda_status status = world->paths[id].ops ? GDA_OK : open_path(world, id, provider);
+        unsigned id = gda_provider_kinds[provider] == GDA_PROVIDER_IS_LOCAL ? GDA_TRANSPORT_LOCAL
+                                                                            : GDA_TRANSPORT_NETWORK;
+        gda_status status =
+            world->transports[id].ops ? GDA_OK : open_transport(world, id, provider);
 
         if (status == GDA_OK)
             continue;
@@ -273,16 +275,16 @@ gda_status gda_paths_open(gda_world *world)
             return status;
         gda_append(reasons, sizeof(reasons), "\n  %s: %s", gda_provider_names[provider],
                    gda_last_error());
-        close_path(&world->paths[id]);
+        close_transport(&world->transports[id]);
     }
     if (is_complete(world)) {
         gda_plan_flush(world);
         announce(world, reasons);
         return GDA_OK;
     }
-    if (world->paths[GDA_PATH_LOCAL].ops)
+    if (world->transports[GDA_TRANSPORT_LOCAL].ops)
         gda_append(reasons, sizeof(reasons), "\n  %s: it reaches only the PEs on one host",
-                   gda_provider_names[world->paths[GDA_PATH_LOCAL].provider]);
+                   gda_provider_names[world->transports[GDA_TRANSPORT_LOCAL].provider]);
     gda_provider_list_format(&world->providers, list, sizeof(list));
     return gda_fail(GDA_ERR_UNSUPPORTED,
                     "no provider in the list \"%s\" reaches every PE. Mend one below, or set "
@@ -290,15 +292,16 @@ gda_status gda_paths_open(gda_world *world)
                     list, reasons);
 }
 
-void gda_paths_lose_peer(gda_world *world, int pe)
+void gda_transports_lose_peer(gda_world *world, int pe)
 {
-    for (struct gda_path *path = world->paths; path < world->paths + GDA_PATHS; path++)
-        if (path->ops && path->ops->lose_peer)
-            path->ops->lose_peer(path->self, pe);
+    for (struct gda_transport *transport = world->transports;
+         transport < world->transports + GDA_TRANSPORTS; transport++)
+        if (transport->ops && transport->ops->lose_peer)
+            transport->ops->lose_peer(transport->self, pe);
 }
 
-void gda_paths_close(gda_world *world)
+void gda_transports_close(gda_world *world)
 {
-    for (unsigned id = 0; id < GDA_PATHS; id++)
-        close_path(&world->paths[id]);
+    for (unsigned id = 0; id < GDA_TRANSPORTS; id++)
+        close_transport(&world->transports[id]);
 }

@@ -9,12 +9,12 @@
  * `symmetric`, the call is collective and fills in the region's windows too. The views are the
  * caller's to update. After a failure nothing is registered.
  */
-gda_status gda_paths_register(gda_world *world, unsigned region);
+gda_status gda_transports_register(gda_world *world, unsigned region);
 
 /* Not collective: the caller sees to it that no PE still uses the region. */
-void gda_paths_deregister(gda_world *world, unsigned region);
+void gda_transports_deregister(gda_world *world, unsigned region);
 
 /* Tells the providers that a PE has died, so that they hold nothing for it. */
-void gda_paths_lose_peer(gda_world *world, int pe);
+void gda_transports_lose_peer(gda_world *world, int pe);
 
 #endif

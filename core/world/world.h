@@ -33,7 +33,7 @@ struct gda_side {
     unsigned stride;      /* queues for each peer */
     unsigned queue_count; /* in all, those for foreign atomics included */
 
-    void *state; /* one allocation on `device`, holding what the next two lead to */
+    void *block; /* one allocation on `device`, holding what the next two lead to */
     gda_ctx *contexts;
     gda_ctx ctx; /* a host copy of the first */
 
@@ -41,7 +41,7 @@ struct gda_side {
 };
 
 /* A provider that is up. */
-struct gda_path {
+struct gda_transport {
     const struct gda_provider_ops *ops; /* null if the job has no such path */
     int provider;
     void *self;
@@ -70,16 +70,16 @@ struct gda_world {
 
     struct gda_memory memory[GDA_MAX_REGIONS];
     struct gda_region regions[GDA_MAX_REGIONS];
-    struct gda_span *windows; /* as in struct gda_view */
-    char *heap;               /* the part that users allocate */
+    struct gda_addr_key *windows; /* as in struct gda_device_state */
+    char *heap;                   /* the part that users allocate */
     struct gda_allocator allocator;
 
-    struct gda_path paths[GDA_PATHS];
+    struct gda_transport transports[GDA_TRANSPORTS];
     struct gda_side sides[GDA_SIDES];
     struct gda_monitor monitor;
-    _Atomic uint64_t meetings; /* entered so far */
-    struct gda_sentry *sentry; /* null unless errors are fatal and there is a network */
-    void *teams;               /* private to teams.c */
+    _Atomic uint64_t checked_barriers; /* entered so far */
+    struct gda_cq_watchdog *watchdog;  /* null unless errors are fatal and there is a network */
+    void *teams;                       /* private to teams.c */
     struct gda_regions *regions_state;
 
     pthread_mutex_t drain_lock;
@@ -92,10 +92,11 @@ static inline bool gda_is_on_my_host(const gda_world *world, int pe)
 }
 
 /* The path that carries data to a PE. */
-static inline unsigned gda_path_to(const gda_world *world, int pe)
+static inline unsigned gda_transport_to(const gda_world *world, int pe)
 {
-    return world->paths[GDA_PATH_LOCAL].ops && gda_is_on_my_host(world, pe) ? GDA_PATH_LOCAL
-                                                                            : GDA_PATH_NETWORK;
+    return world->transports[GDA_TRANSPORT_LOCAL].ops && gda_is_on_my_host(world, pe)
+               ? GDA_TRANSPORT_LOCAL
+               : GDA_TRANSPORT_NETWORK;
 }
 
 static inline size_t gda_context_count(const gda_world *world)
@@ -103,10 +104,12 @@ static inline size_t gda_context_count(const gda_world *world)
     return 1 + world->settings.max_host_contexts + world->settings.max_contexts;
 }
 
-static inline struct gda_span *gda_window(const gda_world *world, unsigned region, unsigned path,
-                                          int pe)
+static inline struct gda_addr_key *gda_window(const gda_world *world, unsigned region,
+                                              unsigned transport, int pe)
 {
-    return &world->windows[(size_t)(region * GDA_PATHS + path) * (size_t)world->env.n_pes + pe];
+    return &world
+                ->windows[(size_t)(region * GDA_TRANSPORTS + transport) * (size_t)world->env.n_pes +
+                          pe];
 }
 
 /* Changes the settings that the environment gave, for a world that serves no kernels. */
@@ -132,24 +135,25 @@ enum gda_call {
 };
 
 gda_status gda_quiet_for_collective(gda_world *world);
-gda_status gda_meet(gda_world *world, enum gda_call call, uint64_t first, uint64_t second);
+gda_status gda_checked_barrier(gda_world *world, enum gda_call call, uint64_t first,
+                               uint64_t second);
 
 /* heap.c */
 gda_status gda_heap_create(gda_world *world);
 void gda_heap_destroy(gda_world *world);
 
 /* paths.c. Opening is collective. */
-gda_status gda_paths_open(gda_world *world);
-void gda_paths_close(gda_world *world);
+gda_status gda_transports_open(gda_world *world);
+void gda_transports_close(gda_world *world);
 
 /* views.c */
-gda_status gda_views_create(gda_world *world);
-void gda_views_destroy(gda_world *world);
+gda_status gda_device_state_create(gda_world *world);
+void gda_device_state_destroy(gda_world *world);
 
 /* registry.c */
 gda_status gda_registry_add(gda_world *world);
 void gda_registry_remove(const gda_world *world);
-gda_world *gda_world_of(const struct gda_view *view);
+gda_world *gda_world_of(const struct gda_device_state *state);
 
 /* monitor.c */
 gda_status gda_monitor_start(gda_world *world);
@@ -164,18 +168,18 @@ void gda_end_job_for(gda_world *world, enum gda_side_id side, gda_status status)
 void gda_report_for_job(gda_world *world, const char *message);
 
 /* sentry.c */
-gda_status gda_sentry_start(gda_world *world);
-void gda_sentry_stop(gda_world *world);
+gda_status gda_cq_watchdog_start(gda_world *world);
+void gda_cq_watchdog_stop(gda_world *world);
 
-/* roll_call.c. `kind` is a side, for its barrier among all PEs, or GDA_MEETINGS. */
+/* roll_call.c. `kind` is a side, for its barrier among all PEs, or GDA_CHECKED_BARRIERS. */
 enum {
-    GDA_MEETINGS = GDA_SIDES,
+    GDA_CHECKED_BARRIERS = GDA_SIDES,
 };
 
 struct gda_position gda_my_position(gda_world *world);
 
 /* Appends who has not entered the call with this number. False if it cannot find out. */
-bool gda_name_the_absent(gda_world *world, unsigned kind, uint64_t number, char *text, size_t size);
+bool gda_name_stragglers(gda_world *world, unsigned kind, uint64_t number, char *text, size_t size);
 
 /* faults.c. The recorded refusal or failure, whichever `status` is; false if there is none yet. */
 bool gda_describe_fault(gda_world *world, enum gda_side_id side, gda_status status, char *message,

@@ -20,7 +20,7 @@ launch_with_mpirun() {
 choose_launcher() {
     launch=(env "ROCSHMEM_PROVIDER=$provider" "$run")
     if is_nic "$provider"; then launch+=(--sim "$provider"); fi
-    if [[ $provider == ro ]] && ! has_plugin carrier-libfabric; then launch_with_mpirun; fi
+    if [[ $provider == ro ]] && ! has_plugin netmod-libfabric; then launch_with_mpirun; fi
 }
 
 # in_own_scratch NAME COMMAND...

@@ -142,16 +142,16 @@ static void destroy_queues(void)
 
 static int set_up(void **state)
 {
-    struct gda_card card;
+    struct gda_exchange_blob blob;
 
     (void)state;
     memset(&gpu, 0, sizeof(gpu));
     memset(host, 0, sizeof(host));
     gpu.addresses = mmap(NULL, GPU_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (gda_plugin_load("provider", "ro", "gda_provider", (const void **)&ro) ||
-        ro->open(&env, &self, &card) || ro->connect(self, &card) ||
+        ro->open(&env, &self, &blob) || ro->connect(self, &blob) ||
         ro->register_memory(self, &(struct gda_memory){&device, gpu.addresses, GPU_BYTES},
-                            &heap_registration, &heap_key, &card) ||
+                            &heap_registration, &heap_key, &blob) ||
         ro->register_memory(self, &(struct gda_memory){&device, host, sizeof(host)},
                             &host_registration, &host_key, NULL))
         return -1;

@@ -2,7 +2,7 @@
  * The provider contract. A provider is a folder with a device.h, which holds its data path, and a
  * plug-in that exports a struct gda_provider_ops as `gda_provider`.
  *
- * The core brings a provider up on all PEs in steps, and carries the cards that each step fills in
+ * The core brings a provider up on all PEs in steps, and carries the blobs that each step fills in
  * to the peers. If a step fails on any PE, every PE undoes its own. A call that fails has called
  * gda_fail() with the cause and the remedy, and holds on to nothing.
  */
@@ -21,7 +21,7 @@ typedef enum gda_provider_kind {
 } gda_provider_kind;
 
 /* What one PE tells another, in the provider's own format. */
-struct gda_card {
+struct gda_exchange_blob {
     GDA_ALIGNED(8) uint8_t bytes[96];
 };
 
@@ -75,25 +75,26 @@ struct gda_provider_ops {
     /* Says what it would use, or fails with the reason. It keeps nothing. */
     gda_status (*probe)(const struct gda_provider_env *env, char *found, size_t size);
 
-    gda_status (*open)(const struct gda_provider_env *env, void **self, struct gda_card *address);
-    /* Optional. Every PE has opened the provider, and `addresses` has the card of each. */
-    gda_status (*connect)(void *self, const struct gda_card *addresses);
+    gda_status (*open)(const struct gda_provider_env *env, void **self,
+                       struct gda_exchange_blob *address);
+    /* Optional. Every PE has opened the provider, and `addresses` has the blob of each. */
+    gda_status (*connect)(void *self, const struct gda_exchange_blob *addresses);
     /* Optional. The PE has died, and the job goes on. It may come from any thread, and twice. */
     void (*lose_peer)(void *self, int pe);
     void (*close)(void *self);
 
-    /* Without a card the memory is only ever the local side of a request. */
+    /* Without a blob the memory is only ever the local side of a request. */
     gda_status (*register_memory)(void *self, const struct gda_memory *memory, void **registration,
-                                  uint32_t *lkey, struct gda_card *card);
+                                  uint32_t *lkey, struct gda_exchange_blob *blob);
     /* Called for each PE that the provider reaches, this one included. */
-    gda_status (*attach_memory)(void *self, void *registration, int pe, const struct gda_card *card,
-                                struct gda_span *window);
+    gda_status (*attach_memory)(void *self, void *registration, int pe,
+                                const struct gda_exchange_blob *blob, struct gda_addr_key *window);
     void (*deregister_memory)(void *self, void *registration);
 
     gda_status (*create_queues)(void *self, struct gda_queue_set *set);
     /* Optional. `number` is that of the peer's queue with the same index. */
     gda_status (*connect_queue)(void *self, struct gda_queue_set *set, unsigned queue,
-                                const struct gda_card *address, uint32_t number);
+                                const struct gda_exchange_blob *address, uint32_t number);
     void (*destroy_queues)(void *self, struct gda_queue_set *set);
 
     /* The cause and the remedy for a gda_progress.error. */

@@ -16,15 +16,15 @@ enum {
     GDA_CAP_MASKED_ATOMICS = 1 << 1,
     GDA_CAP_SWAPPED_FETCH32 = 1 << 2, /* a fetched word lands in big-endian order */
     GDA_CAP_SWAPPED_FETCH64 = 1 << 3,
-    GDA_CAP_DEVICE_MEMORY = 1 << 4,   /* the rings and the heap are in the poster's own GPU */
-    GDA_CAP_FOREIGN_ATOMICS = 1 << 5, /* set by the core: atomics must take `atomic_qp` */
-    GDA_CAP_NEEDS_FLUSH = 1 << 6,     /* kernels can see this NIC's writes out of order */
-    GDA_CAP_COUNTED = 1 << 14,        /* set by the core: keep gda_qp.counts */
-    GDA_CAP_BLIND_RINGER = 1 << 15,   /* ring_sq_db reads nothing that other waves wrote */
+    GDA_CAP_DEVICE_MEMORY = 1 << 4,        /* the rings and the heap are in the poster's own GPU */
+    GDA_CAP_FOREIGN_ATOMICS = 1 << 5,      /* set by the core: atomics must take `atomic_qp` */
+    GDA_CAP_NEEDS_FLUSH = 1 << 6,          /* kernels can see this NIC's writes out of order */
+    GDA_CAP_COUNTED = 1 << 14,             /* set by the core: keep gda_qp.counts */
+    GDA_CAP_DB_NEEDS_NO_ACQUIRE = 1 << 15, /* ring_sq_db reads nothing that other waves wrote */
 };
 
 /* An address and the key that opens it. */
-struct gda_span {
+struct gda_addr_key {
     uint64_t address;
     uint32_t key;
 };
@@ -63,7 +63,7 @@ enum {
     GDA_OWNER_THREAD,
 };
 
-struct gda_view;
+struct gda_device_state;
 
 /*
  * A send queue to one peer, in its poster's memory. Counters run in slots and never wrap. Each
@@ -87,10 +87,13 @@ struct gda_qp {
     void *cq; /* all the memory that poll_cq reads; the host polls a copy of a kernel's */
     uint32_t cq_bytes;
     uint32_t index; /* among this peer's queues */
-    uint32_t path;  /* GDA_PATH_LOCAL or GDA_PATH_NETWORK */
+    union {
+        uint32_t transport; /* GDA_TRANSPORT_LOCAL or GDA_TRANSPORT_NETWORK */
+        uint32_t path;      /* its earlier name */
+    };
     uint32_t buffer_key;
     uint64_t sink; /* where unwanted results of atomics go */
-    struct gda_view *view;
+    struct gda_device_state *state;
     struct gda_qp *atomic_qp;
 
     GDA_ALIGNED(128) uint64_t reserved;
@@ -165,17 +168,24 @@ GDA_SHARED_FN uint64_t gda_atomic_outcome(const struct gda_wqe *wqe, uint64_t ol
  */
 #define GDA_COARSE_OPERATIONS(X)                                                                   \
     X(gda_status, write,                                                                           \
-      (struct gda_span remote, const void *local, size_t bytes, unsigned rank, unsigned size),     \
+      (struct gda_addr_key remote, const void *local, size_t bytes, unsigned rank, unsigned size), \
       (remote, local, bytes, rank, size))                                                          \
     X(gda_status, read,                                                                            \
-      (struct gda_span remote, void *local, size_t bytes, unsigned rank, unsigned size),           \
+      (struct gda_addr_key remote, void *local, size_t bytes, unsigned rank, unsigned size),       \
       (remote, local, bytes, rank, size))                                                          \
-    X(gda_status, write_value, (struct gda_span remote, unsigned bytes, uint64_t value),           \
+    X(gda_status, write_value, (struct gda_addr_key remote, unsigned bytes, uint64_t value),       \
       (remote, bytes, value))                                                                      \
-    X(gda_status, read_value, (struct gda_span remote, unsigned bytes, uint64_t *value),           \
+    X(gda_status, read_value, (struct gda_addr_key remote, unsigned bytes, uint64_t *value),       \
       (remote, bytes, value))                                                                      \
     X(gda_status, atomic, (const struct gda_wqe *wqe, uint64_t *old), (wqe, old))
 
 #define GDA_DATA_PATH(X) GDA_PRIMITIVES(X) GDA_COARSE_OPERATIONS(X)
+
+/* Earlier names in the provider contract. */
+#define gda_span gda_addr_key
+#define gda_card gda_exchange_blob
+#define GDA_CAP_BLIND_RINGER GDA_CAP_DB_NEEDS_NO_ACQUIRE
+#define GDA_PATH_LOCAL GDA_TRANSPORT_LOCAL
+#define GDA_PATH_NETWORK GDA_TRANSPORT_NETWORK
 
 #endif

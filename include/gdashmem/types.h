@@ -72,7 +72,7 @@ typedef uint64_t gda_lanes;
 /* Slots that a lane holds, from gda_reserve to gda_ring_sq_db. The fields are private. */
 struct gda_reservation {
     gda_qp *qp;
-    gda_lanes team;
+    gda_lanes lane_group;
     uint64_t next, end; /* this lane's */
     uint64_t first;     /* the team's */
     unsigned total;

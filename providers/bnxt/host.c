@@ -70,7 +70,7 @@ static gda_status check_nic(struct bnxt *bnxt)
 }
 
 static gda_status open_bnxt(const struct gda_provider_env *env, void **self,
-                            struct gda_card *address)
+                            struct gda_exchange_blob *address)
 {
     struct bnxt *bnxt = calloc(1, sizeof(*bnxt));
     gda_status status = bnxt ? gda_nic_open(&bnxt->nic, &vendor, env) : gda_out_of_memory();
@@ -88,7 +88,7 @@ static gda_status open_bnxt(const struct gda_provider_env *env, void **self,
 
 static gda_status probe(const struct gda_provider_env *env, char *found, size_t size)
 {
-    struct gda_card unused;
+    struct gda_exchange_blob unused;
     void *bnxt = NULL;
     gda_status status = open_bnxt(env, &bnxt, &unused);
 
@@ -240,7 +240,7 @@ static gda_status create_queues(void *self, struct gda_queue_set *set)
 }
 
 static gda_status connect_queue(void *self, struct gda_queue_set *set, unsigned queue,
-                                const struct gda_card *card, uint32_t number)
+                                const struct gda_exchange_blob *blob, uint32_t number)
 {
     const struct queues *queues = set->handle;
     gda_qp *qp = set->queues[queue];
@@ -248,7 +248,7 @@ static gda_status connect_queue(void *self, struct gda_queue_set *set, unsigned 
     enum ibv_mtu mtu;
     gda_status status;
 
-    memcpy(&peer, card, sizeof(peer));
+    memcpy(&peer, blob, sizeof(peer));
     status = bnxt_connect_queue(self, queues->objects[queue].qp, qp->pe, &peer, number, &mtu);
     ((struct gda_bnxt_queue *)qp->hardware)->log_mtu = 8 + mtu - IBV_MTU_256;
     return status;

@@ -81,29 +81,29 @@ static void *pin_region(void *context, const struct gda_memory *memory,
 
 /* Never with relaxed ordering: a flag must not overtake the data before it. */
 gda_status gda_nic_register_memory(void *self, const struct gda_memory *memory, void **registration,
-                                   uint32_t *lkey, struct gda_card *card)
+                                   uint32_t *lkey, struct gda_exchange_blob *blob)
 {
     const unsigned remote =
         IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC;
     const struct gda_nic *nic = self;
-    struct region_plan plan = {nic->pd, IBV_ACCESS_LOCAL_WRITE | (card ? remote : 0)};
+    struct region_plan plan = {nic->pd, IBV_ACCESS_LOCAL_WRITE | (blob ? remote : 0)};
     gda_status status = gda_nic_pin(nic, memory, "data", pin_region, &plan, registration);
     const struct ibv_mr *region = *registration;
 
     if (!region)
         return status;
     *lkey = region->lkey;
-    if (card)
-        memcpy(card, &(struct gda_span){(uintptr_t)memory->base, region->rkey},
-               sizeof(struct gda_span));
+    if (blob)
+        memcpy(blob, &(struct gda_addr_key){(uintptr_t)memory->base, region->rkey},
+               sizeof(struct gda_addr_key));
     return GDA_OK;
 }
 
 gda_status gda_nic_attach_memory(void *self, void *registration, int pe,
-                                 const struct gda_card *card, struct gda_span *window)
+                                 const struct gda_exchange_blob *blob, struct gda_addr_key *window)
 {
     (void)self, (void)registration, (void)pe;
-    memcpy(window, card, sizeof(*window));
+    memcpy(window, blob, sizeof(*window));
     return GDA_OK;
 }
 

@@ -12,7 +12,7 @@ struct gda_nic_vendor {
     struct ibv_context *(*open)(struct ibv_device *device);
 };
 
-/* What a peer needs to reach a port. It travels as the provider's address card. */
+/* What a peer needs to reach a port. It travels as the provider's address blob. */
 struct gda_nic_address {
     union ibv_gid gid;
     uint16_t lid;
@@ -53,9 +53,9 @@ gda_status gda_nic_route(const struct gda_nic *nic, int pe, const struct gda_nic
 
 /* For the provider table. `self` must start with a struct gda_nic. */
 gda_status gda_nic_register_memory(void *self, const struct gda_memory *memory, void **registration,
-                                   uint32_t *lkey, struct gda_card *card);
+                                   uint32_t *lkey, struct gda_exchange_blob *blob);
 gda_status gda_nic_attach_memory(void *self, void *registration, int pe,
-                                 const struct gda_card *card, struct gda_span *window);
+                                 const struct gda_exchange_blob *blob, struct gda_addr_key *window);
 void gda_nic_deregister_memory(void *self, void *registration);
 
 /* One attempt to register memory: by dmabuf, or by address if that is null. Null sets errno. */

@@ -9,24 +9,24 @@ GDA_FN void *gda_ipc_pointer(uint64_t address)
     return (void *)(uintptr_t)address;
 }
 
-GDA_FN gda_status gda_ipc_write(struct gda_span remote, const void *local, size_t bytes,
+GDA_FN gda_status gda_ipc_write(struct gda_addr_key remote, const void *local, size_t bytes,
                                 unsigned rank, unsigned size)
 {
     return gda_data_copy(gda_ipc_pointer(remote.address), local, bytes, rank, size);
 }
 
-GDA_FN gda_status gda_ipc_read(struct gda_span remote, void *local, size_t bytes, unsigned rank,
+GDA_FN gda_status gda_ipc_read(struct gda_addr_key remote, void *local, size_t bytes, unsigned rank,
                                unsigned size)
 {
     return gda_data_copy(local, gda_ipc_pointer(remote.address), bytes, rank, size);
 }
 
-GDA_FN gda_status gda_ipc_write_value(struct gda_span remote, unsigned bytes, uint64_t value)
+GDA_FN gda_status gda_ipc_write_value(struct gda_addr_key remote, unsigned bytes, uint64_t value)
 {
     return gda_data_store(gda_ipc_pointer(remote.address), bytes, value);
 }
 
-GDA_FN gda_status gda_ipc_read_value(struct gda_span remote, unsigned bytes, uint64_t *value)
+GDA_FN gda_status gda_ipc_read_value(struct gda_addr_key remote, unsigned bytes, uint64_t *value)
 {
     return gda_data_load(gda_ipc_pointer(remote.address), bytes, value);
 }

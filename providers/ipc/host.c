@@ -21,7 +21,7 @@ static gda_status probe(const struct gda_provider_env *env, char *found, size_t 
 }
 
 static gda_status open_ipc(const struct gda_provider_env *env, void **self,
-                           struct gda_card *address)
+                           struct gda_exchange_blob *address)
 {
     (void)address;
     *self = (void *)env;
@@ -34,14 +34,14 @@ static void close_ipc(void *self)
 }
 
 static gda_status register_memory(void *self, const struct gda_memory *memory, void **registration,
-                                  uint32_t *lkey, struct gda_card *card)
+                                  uint32_t *lkey, struct gda_exchange_blob *blob)
 {
     const struct gda_provider_env *env = self;
     gda_status status = GDA_OK;
     struct mapping *mapping;
 
-    if (card && env->local_pes > 1)
-        status = memory->device->share(memory->device, memory->base, (struct gda_share *)card);
+    if (blob && env->local_pes > 1)
+        status = memory->device->share(memory->device, memory->base, (struct gda_share *)blob);
     if (status != GDA_OK)
         return status;
     mapping = calloc(1, sizeof(*mapping) + (size_t)env->n_pes * sizeof(void *));
@@ -53,8 +53,8 @@ static gda_status register_memory(void *self, const struct gda_memory *memory, v
     return GDA_OK;
 }
 
-static gda_status attach_memory(void *self, void *registration, int pe, const struct gda_card *card,
-                                struct gda_span *window)
+static gda_status attach_memory(void *self, void *registration, int pe,
+                                const struct gda_exchange_blob *blob, struct gda_addr_key *window)
 {
     const struct gda_provider_env *env = self;
     struct mapping *mapping = registration;
@@ -62,14 +62,14 @@ static gda_status attach_memory(void *self, void *registration, int pe, const st
     void *base = mapping->memory.base;
 
     if (pe != env->my_pe) {
-        gda_status status = device->map_shared(device, (const struct gda_share *)card, &base);
+        gda_status status = device->map_shared(device, (const struct gda_share *)blob, &base);
 
         if (status != GDA_OK)
             return gda_fail(status, "the memory of PE %d cannot be mapped: %s", pe,
                             gda_last_error());
         mapping->peers[pe] = base;
     }
-    *window = (struct gda_span){(uintptr_t)base, 0};
+    *window = (struct gda_addr_key){(uintptr_t)base, 0};
     return GDA_OK;
 }
 

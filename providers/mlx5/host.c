@@ -73,7 +73,7 @@ static gda_status identify(struct mlx5 *mlx5)
 }
 
 static gda_status open_mlx5(const struct gda_provider_env *env, void **self,
-                            struct gda_card *address)
+                            struct gda_exchange_blob *address)
 {
     struct mlx5 *mlx5 = calloc(1, sizeof(*mlx5));
     gda_status status = mlx5 ? gda_nic_open(&mlx5->nic, &vendor, env) : gda_out_of_memory();
@@ -94,7 +94,7 @@ static gda_status open_mlx5(const struct gda_provider_env *env, void **self,
 
 static gda_status probe(const struct gda_provider_env *env, char *found, size_t size)
 {
-    struct gda_card address;
+    struct gda_exchange_blob address;
     void *self = NULL;
     gda_status status = open_mlx5(env, &self, &address);
 
@@ -146,7 +146,7 @@ static gda_status create_queue(const struct mlx5 *mlx5, struct gda_queue_set *se
 
     if (status != GDA_OK)
         return status;
-    qp->caps = mlx5->caps | GDA_CAP_BLIND_RINGER | gda_doorbells_caps(queues->doorbells);
+    qp->caps = mlx5->caps | GDA_CAP_DB_NEEDS_NO_ACQUIRE | gda_doorbells_caps(queues->doorbells);
     qp->max_message = mlx5_max_message(&mlx5->nic);
     qp->cq = queues->block + plan.cq;
     qp->cq_bytes = sizeof(empty_cqe);
@@ -244,7 +244,7 @@ static gda_status resolve_mac(const struct gda_nic *nic, int pe, struct mlx5_pee
 }
 
 static gda_status connect_queue(void *self, struct gda_queue_set *set, unsigned queue,
-                                const struct gda_card *card, uint32_t number)
+                                const struct gda_exchange_blob *blob, uint32_t number)
 {
     const struct gda_nic *nic = self;
     struct queues *queues = set->handle;
@@ -255,7 +255,7 @@ static gda_status connect_queue(void *self, struct gda_queue_set *set, unsigned 
     if (pe != queues->routed_pe) {
         struct gda_nic_address address;
 
-        memcpy(&address, card, sizeof(address));
+        memcpy(&address, blob, sizeof(address));
         status = gda_nic_route(nic, pe, &address, &peer->route, &peer->mtu);
         if (status == GDA_OK && address.is_roce)
             status = resolve_mac(nic, pe, peer);

@@ -1,4 +1,4 @@
-/* ro, set-up: the carrier, the proxy, its regions and its queues. */
+/* ro, set-up: the netmod, the proxy, its regions and its queues. */
 #include "device.h"
 #include "proxy.h"
 
@@ -15,30 +15,31 @@ enum {
 };
 
 /* As in ROCSHMEM_RO_CARRIER. */
-enum carrier_choice {
+enum netmod_choice {
     AUTO,
     MPI,
     LIBFABRIC,
 };
 
-struct address_card {
-    uint64_t token, carrier;
-    struct gda_carrier_address address;
+struct address_blob {
+    uint64_t token, netmod;
+    struct gda_netmod_address address;
 };
 
-GDA_STATIC_ASSERT(sizeof(struct address_card) <= sizeof(struct gda_card), "the card is too large");
+GDA_STATIC_ASSERT(sizeof(struct address_blob) <= sizeof(struct gda_exchange_blob),
+                  "the card is too large");
 GDA_STATIC_ASSERT(sizeof(struct gda_wqe) == 64 && offsetof(struct gda_wqe, remote) == 16,
                   "gda_ro_fill_wqe knows the layout");
 
-static enum carrier_choice choose_carrier(const struct gda_provider_env *env)
+static enum netmod_choice choose_netmod(const struct gda_provider_env *env)
 {
     if (env->settings->ro_carrier != AUTO)
-        return (enum carrier_choice)env->settings->ro_carrier;
+        return (enum netmod_choice)env->settings->ro_carrier;
     return env->mpi.abi ? MPI : LIBFABRIC;
 }
 
 /* Libraries that libfabric links take over these signals as they load. The program keeps them. */
-static gda_status load_libfabric(const struct gda_carrier_ops **ops)
+static gda_status load_libfabric(const struct gda_netmod_ops **ops)
 {
     static const int signals[] = {SIGINT, SIGTERM, SIGSEGV, SIGBUS, SIGILL, SIGABRT};
     struct sigaction actions[sizeof(signals) / sizeof(*signals)];
@@ -46,34 +47,33 @@ static gda_status load_libfabric(const struct gda_carrier_ops **ops)
 
     for (size_t i = 0; i < sizeof(signals) / sizeof(*signals); i++)
         sigaction(signals[i], NULL, &actions[i]);
-    status = gda_plugin_load("carrier", "libfabric", "gda_carrier", (const void **)ops);
+    status = gda_plugin_load("netmod", "libfabric", "gda_netmod", (const void **)ops);
     for (size_t i = 0; i < sizeof(signals) / sizeof(*signals); i++)
         sigaction(signals[i], &actions[i], NULL);
     return status;
 }
 
-static gda_status load_carrier(const struct gda_provider_env *env,
-                               const struct gda_carrier_ops **ops)
+static gda_status load_netmod(const struct gda_provider_env *env, const struct gda_netmod_ops **ops)
 {
-    if (choose_carrier(env) == LIBFABRIC)
+    if (choose_netmod(env) == LIBFABRIC)
         return load_libfabric(ops);
     if (!env->mpi.abi)
         return gda_fail(
             GDA_ERR_UNSUPPORTED,
             "ROCSHMEM_RO_CARRIER is mpi, but the job did not start over MPI. Use mpirun "
             "or init from a communicator, or choose libfabric");
-    return gda_plugin_load("mpi", env->mpi.abi, "gda_carrier", (const void **)ops);
+    return gda_plugin_load("mpi", env->mpi.abi, "gda_netmod", (const void **)ops);
 }
 
 /* A probe has no job, so it cannot tell whether one would start over MPI. */
 static gda_status probe(const struct gda_provider_env *env, char *found, size_t size)
 {
-    const struct gda_carrier_ops *carrier;
+    const struct gda_netmod_ops *netmod;
     char fabric[256];
-    gda_status status = load_libfabric(&carrier);
+    gda_status status = load_libfabric(&netmod);
 
     if (status == GDA_OK)
-        status = carrier->probe(env, fabric, sizeof(fabric));
+        status = netmod->probe(env, fabric, sizeof(fabric));
     if (status != GDA_OK && env->settings->ro_carrier == LIBFABRIC)
         return status;
     if (env->settings->ro_carrier == LIBFABRIC)
@@ -99,7 +99,7 @@ static void close_ro(void *self)
     bool pages_are_ours;
 
     ro_stop(proxy);
-    pages_are_ours = !proxy->link || proxy->carrier->close(proxy->link);
+    pages_are_ours = !proxy->link || proxy->netmod->close(proxy->link);
     if (proxy->has_stream)
         device->stream_destroy(proxy->stream);
     if (proxy->pages_are_pinned)
@@ -112,7 +112,7 @@ static void close_ro(void *self)
     free(proxy);
 }
 
-static gda_status prepare(struct ro_proxy *proxy, struct address_card *card)
+static gda_status prepare(struct ro_proxy *proxy, struct address_blob *blob)
 {
     const struct gda_provider_env *env = proxy->env;
     gda_status status;
@@ -123,9 +123,9 @@ static gda_status prepare(struct ro_proxy *proxy, struct address_card *card)
     if (!proxy->peers || !proxy->pages)
         return gda_out_of_memory();
     ro_init_packets(proxy);
-    if (getrandom(&card->token, sizeof(card->token), 0) != sizeof(card->token))
+    if (getrandom(&blob->token, sizeof(blob->token), 0) != sizeof(blob->token))
         return gda_fail(GDA_ERR_SYSTEM, "cannot draw the proxy's token: %s", strerror(errno));
-    card->carrier = choose_carrier(env);
+    blob->netmod = choose_netmod(env);
 
     status = env->device->map_host(env->device, proxy->pages, RO_POOL_BYTES, false, &mapped);
     proxy->pages_are_pinned = status == GDA_OK;
@@ -134,16 +134,17 @@ static gda_status prepare(struct ro_proxy *proxy, struct address_card *card)
     proxy->has_stream = status == GDA_OK;
     if (status != GDA_OK || env->n_pes == 1)
         return status;
-    status = load_carrier(env, &proxy->carrier);
+    status = load_netmod(env, &proxy->netmod);
     if (status != GDA_OK)
         return status;
-    return proxy->carrier->open(env, proxy->pages, RO_POOL_BYTES, &proxy->link, &card->address);
+    return proxy->netmod->open(env, proxy->pages, RO_POOL_BYTES, &proxy->link, &blob->address);
 }
 
-static gda_status open_ro(const struct gda_provider_env *env, void **self, struct gda_card *address)
+static gda_status open_ro(const struct gda_provider_env *env, void **self,
+                          struct gda_exchange_blob *address)
 {
     struct ro_proxy *proxy = calloc(1, sizeof(*proxy));
-    struct address_card card = {0};
+    struct address_blob blob = {0};
     gda_status status;
 
     if (!proxy)
@@ -151,8 +152,8 @@ static gda_status open_ro(const struct gda_provider_env *env, void **self, struc
     proxy->env = env;
     pthread_mutex_init(&proxy->lock, NULL);
     TAILQ_INIT(&proxy->backlog);
-    status = prepare(proxy, &card);
-    memcpy(address, &card, sizeof(card));
+    status = prepare(proxy, &blob);
+    memcpy(address, &blob, sizeof(blob));
     if (status == GDA_OK)
         *self = proxy;
     else
@@ -160,26 +161,26 @@ static gda_status open_ro(const struct gda_provider_env *env, void **self, struc
     return status;
 }
 
-static gda_status connect_ro(void *self, const struct gda_card *cards)
+static gda_status connect_ro(void *self, const struct gda_exchange_blob *blobs)
 {
     struct ro_proxy *proxy = self;
-    struct gda_carrier_address *addresses = calloc((size_t)proxy->env->n_pes, sizeof(*addresses));
+    struct gda_netmod_address *addresses = calloc((size_t)proxy->env->n_pes, sizeof(*addresses));
     gda_status status = addresses ? GDA_OK : gda_out_of_memory();
 
     for (int pe = 0; pe < proxy->env->n_pes && status == GDA_OK; pe++) {
-        struct address_card card;
+        struct address_blob blob;
 
-        memcpy(&card, &cards[pe], sizeof(card));
-        proxy->peers[pe].token = card.token;
-        addresses[pe] = card.address;
-        if (card.carrier != choose_carrier(proxy->env))
+        memcpy(&blob, &blobs[pe], sizeof(blob));
+        proxy->peers[pe].token = blob.token;
+        addresses[pe] = blob.address;
+        if (blob.netmod != choose_netmod(proxy->env))
             status = gda_fail(GDA_ERR_INVALID,
                               "PE %d and PE %d chose different carriers. Set ROCSHMEM_RO_CARRIER "
                               "to one value for the whole job",
                               proxy->env->my_pe, pe);
     }
-    if (status == GDA_OK && proxy->carrier)
-        status = proxy->carrier->connect(proxy->link, addresses);
+    if (status == GDA_OK && proxy->netmod)
+        status = proxy->netmod->connect(proxy->link, addresses);
     free(addresses);
     return status == GDA_OK ? ro_start(proxy) : status;
 }
@@ -192,13 +193,13 @@ static void lose_peer(void *self, int pe)
 }
 
 static gda_status register_memory(void *self, const struct gda_memory *memory, void **registration,
-                                  uint32_t *lkey, struct gda_card *card)
+                                  uint32_t *lkey, struct gda_exchange_blob *blob)
 {
     struct ro_proxy *proxy = self;
     const struct gda_device *device = proxy->env->device;
     bool on_gpu = device->owns(device, memory->base);
-    bool direct = proxy->carrier &&
-                  proxy->carrier->reaches(proxy->link, on_gpu ? device->kind : GDA_DEVICE_CPU);
+    bool direct = proxy->netmod &&
+                  proxy->netmod->reaches(proxy->link, on_gpu ? device->kind : GDA_DEVICE_CPU);
     struct ro_region *region = proxy->regions;
 
     ro_enter(proxy);
@@ -210,22 +211,22 @@ static gda_status register_memory(void *self, const struct gda_memory *memory, v
                         RO_REGIONS);
     }
     *lkey = (uint16_t)((region->key / RO_KEY_GENERATION + 1) * RO_KEY_GENERATION |
-                       (card ? RO_KEY_SHARED : 0) | (direct ? RO_KEY_DIRECT : 0) |
+                       (blob ? RO_KEY_SHARED : 0) | (direct ? RO_KEY_DIRECT : 0) |
                        (region - proxy->regions));
     *region =
         (struct ro_region){(uintptr_t)memory->base, memory->bytes, (uint16_t)*lkey, true, on_gpu};
     ro_leave(proxy);
-    if (card)
-        memcpy(card, &(struct gda_span){region->base, *lkey}, sizeof(struct gda_span));
+    if (blob)
+        memcpy(blob, &(struct gda_addr_key){region->base, *lkey}, sizeof(struct gda_addr_key));
     *registration = region;
     return GDA_OK;
 }
 
-static gda_status attach_memory(void *self, void *registration, int pe, const struct gda_card *card,
-                                struct gda_span *window)
+static gda_status attach_memory(void *self, void *registration, int pe,
+                                const struct gda_exchange_blob *blob, struct gda_addr_key *window)
 {
     (void)self, (void)registration, (void)pe;
-    memcpy(window, card, sizeof(*window));
+    memcpy(window, blob, sizeof(*window));
     return GDA_OK;
 }
 
@@ -294,7 +295,7 @@ static void describe_queue(struct ro_set *set, const struct layout *layout, char
                                        .depth = layout->depth,
                                        .index = i,
                                        .pe = qp->pe};
-    qp->caps = GDA_CAP_ATOMIC32 | GDA_CAP_MASKED_ATOMICS | GDA_CAP_BLIND_RINGER;
+    qp->caps = GDA_CAP_ATOMIC32 | GDA_CAP_MASKED_ATOMICS | GDA_CAP_DB_NEEDS_NO_ACQUIRE;
     qp->max_message = GDA_MAX_MESSAGE;
     qp->depth = layout->depth;
     qp->cq = mapped + cq;
@@ -352,12 +353,11 @@ static void explain(uint32_t error, char *text, size_t size)
                                  "that the peer has not left or deregistered it",
         [RO_COPY_FAILED] = "a proxy's copy to or from its GPU failed. Look for an earlier fault in "
                            "a kernel, on both PEs",
-        [RO_CARRIER_FAILED] = "the carrier lost the peer. Check that the peer and the network are "
-                              "up, and that MPI_Finalize comes after finalize",
+        [RO_NETMOD_FAILED] = "the carrier lost the peer. Check that the peer and the network are "
+                             "up, and that MPI_Finalize comes after finalize",
     };
 
-    snprintf(text, size, "%s",
-             causes[error && error <= RO_CARRIER_FAILED ? error : RO_BAD_REQUEST]);
+    snprintf(text, size, "%s", causes[error && error <= RO_NETMOD_FAILED ? error : RO_BAD_REQUEST]);
 }
 
 GDA_PLUGIN_EXPORT const struct gda_provider_ops gda_provider = {

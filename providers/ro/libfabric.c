@@ -1,4 +1,4 @@
-/* The libfabric carrier: tagged messages on one reliable, connectionless endpoint. */
+/* The libfabric netmod: tagged messages on one reliable, connectionless endpoint. */
 #include "../../core/bootstrap/address.h"
 #include "netmod.h"
 
@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-struct carrier {
+struct netmod {
     const struct gda_provider_env *env;
     struct fi_info *info;
     struct fid_fabric *fabric;
@@ -28,7 +28,7 @@ struct address {
     uint8_t name[64];
 };
 
-GDA_STATIC_ASSERT(sizeof(struct address) <= sizeof(struct gda_carrier_address), "it does not fit");
+GDA_STATIC_ASSERT(sizeof(struct address) <= sizeof(struct gda_netmod_address), "it does not fit");
 GDA_STATIC_ASSERT(sizeof(struct fi_context2) <= offsetof(struct gda_transfer, owner), "no room");
 
 static gda_status check(int error, const char *call)
@@ -136,104 +136,104 @@ static gda_status probe(const struct gda_provider_env *env, char *found, size_t 
 
 static bool close_fabric(void *self)
 {
-    struct carrier *carrier = self;
+    struct netmod *netmod = self;
     /* Each of these starts with its struct fid. */
-    void *objects[] = {carrier->endpoint, carrier->packets, carrier->cq,
-                       carrier->av,       carrier->domain,  carrier->fabric};
+    void *objects[] = {netmod->endpoint, netmod->packets, netmod->cq,
+                       netmod->av,       netmod->domain,  netmod->fabric};
 
     for (size_t i = 0; i < sizeof(objects) / sizeof(*objects); i++)
         if (objects[i])
             fi_close(objects[i]);
-    fi_freeinfo(carrier->info);
-    free(carrier->peers);
-    free(carrier);
+    fi_freeinfo(netmod->info);
+    free(netmod->peers);
+    free(netmod);
     return true;
 }
 
-static gda_status open_endpoint(struct carrier *carrier)
+static gda_status open_endpoint(struct netmod *netmod)
 {
-    struct fi_av_attr av = {.type = FI_AV_TABLE, .count = (size_t)carrier->env->n_pes};
+    struct fi_av_attr av = {.type = FI_AV_TABLE, .count = (size_t)netmod->env->n_pes};
     struct fi_cq_attr cq = {.format = FI_CQ_FORMAT_CONTEXT, .size = 4 * GDA_MAX_TRANSFERS};
-    gda_status status = CALL(fabric, carrier->info->fabric_attr, &carrier->fabric, NULL);
+    gda_status status = CALL(fabric, netmod->info->fabric_attr, &netmod->fabric, NULL);
 
     if (status == GDA_OK)
-        status = CALL(domain, carrier->fabric, carrier->info, &carrier->domain, NULL);
+        status = CALL(domain, netmod->fabric, netmod->info, &netmod->domain, NULL);
     if (status == GDA_OK)
-        status = CALL(av_open, carrier->domain, &av, &carrier->av, NULL);
+        status = CALL(av_open, netmod->domain, &av, &netmod->av, NULL);
     if (status == GDA_OK)
-        status = CALL(cq_open, carrier->domain, &cq, &carrier->cq, NULL);
+        status = CALL(cq_open, netmod->domain, &cq, &netmod->cq, NULL);
     if (status == GDA_OK)
-        status = CALL(endpoint, carrier->domain, carrier->info, &carrier->endpoint, NULL);
+        status = CALL(endpoint, netmod->domain, netmod->info, &netmod->endpoint, NULL);
     if (status == GDA_OK)
-        status = CALL(ep_bind, carrier->endpoint, &carrier->av->fid, 0);
+        status = CALL(ep_bind, netmod->endpoint, &netmod->av->fid, 0);
     if (status == GDA_OK)
-        status = CALL(ep_bind, carrier->endpoint, &carrier->cq->fid, FI_TRANSMIT | FI_RECV);
-    return status == GDA_OK ? CALL(enable, carrier->endpoint) : status;
+        status = CALL(ep_bind, netmod->endpoint, &netmod->cq->fid, FI_TRANSMIT | FI_RECV);
+    return status == GDA_OK ? CALL(enable, netmod->endpoint) : status;
 }
 
-static gda_status register_packets(struct carrier *carrier, void *packets, size_t bytes)
+static gda_status register_packets(struct netmod *netmod, void *packets, size_t bytes)
 {
-    int mode = carrier->info->domain_attr->mr_mode;
+    int mode = netmod->info->domain_attr->mr_mode;
     gda_status status;
 
     if (!(mode & FI_MR_LOCAL))
         return GDA_OK;
-    status = CALL(mr_reg, carrier->domain, packets, bytes, FI_SEND | FI_RECV, 0, 0, 0,
-                  &carrier->packets, NULL);
+    status = CALL(mr_reg, netmod->domain, packets, bytes, FI_SEND | FI_RECV, 0, 0, 0,
+                  &netmod->packets, NULL);
     if (status == GDA_OK && mode & FI_MR_ENDPOINT)
-        status = CALL(mr_bind, carrier->packets, &carrier->endpoint->fid, 0);
+        status = CALL(mr_bind, netmod->packets, &netmod->endpoint->fid, 0);
     if (status == GDA_OK && mode & FI_MR_ENDPOINT)
-        status = CALL(mr_enable, carrier->packets);
+        status = CALL(mr_enable, netmod->packets);
     if (status == GDA_OK)
-        carrier->descriptor = fi_mr_desc(carrier->packets);
+        netmod->descriptor = fi_mr_desc(netmod->packets);
     return status;
 }
 
 static gda_status open_fabric(const struct gda_provider_env *env, void *packets, size_t bytes,
-                              void **self, struct gda_carrier_address *card)
+                              void **self, struct gda_netmod_address *blob)
 {
-    struct carrier *carrier = calloc(1, sizeof(*carrier));
-    struct address *address = (struct address *)card->bytes;
+    struct netmod *netmod = calloc(1, sizeof(*netmod));
+    struct address *address = (struct address *)blob->bytes;
     size_t length = sizeof(address->name);
     gda_status status;
 
-    if (!carrier)
+    if (!netmod)
         return gda_out_of_memory();
-    carrier->env = env;
-    carrier->peers = calloc((size_t)env->n_pes, sizeof(*carrier->peers));
-    status = carrier->peers ? find_fabric(env, &carrier->info) : gda_out_of_memory();
+    netmod->env = env;
+    netmod->peers = calloc((size_t)env->n_pes, sizeof(*netmod->peers));
+    status = netmod->peers ? find_fabric(env, &netmod->info) : gda_out_of_memory();
     if (status == GDA_OK)
-        status = check_reach(carrier->info, env);
+        status = check_reach(netmod->info, env);
     if (status == GDA_OK)
-        status = open_endpoint(carrier);
+        status = open_endpoint(netmod);
     if (status == GDA_OK)
-        status = register_packets(carrier, packets, bytes);
+        status = register_packets(netmod, packets, bytes);
     if (status == GDA_OK)
-        status = CALL(getname, &carrier->endpoint->fid, address->name, &length);
+        status = CALL(getname, &netmod->endpoint->fid, address->name, &length);
     if (status != GDA_OK) {
-        close_fabric(carrier);
+        close_fabric(netmod);
         return status;
     }
     snprintf(address->provider, sizeof(address->provider), "%s",
-             carrier->info->fabric_attr->prov_name);
-    *self = carrier;
+             netmod->info->fabric_attr->prov_name);
+    *self = netmod;
     return GDA_OK;
 }
 
-static gda_status connect_fabric(void *self, const struct gda_carrier_address *cards)
+static gda_status connect_fabric(void *self, const struct gda_netmod_address *blobs)
 {
-    struct carrier *carrier = self;
-    const struct address *mine = (const struct address *)cards[carrier->env->my_pe].bytes;
+    struct netmod *netmod = self;
+    const struct address *mine = (const struct address *)blobs[netmod->env->my_pe].bytes;
 
-    for (int pe = 0; pe < carrier->env->n_pes; pe++) {
-        const struct address *theirs = (const struct address *)cards[pe].bytes;
+    for (int pe = 0; pe < netmod->env->n_pes; pe++) {
+        const struct address *theirs = (const struct address *)blobs[pe].bytes;
 
         if (strcmp(theirs->provider, mine->provider) != 0)
             return gda_fail(GDA_ERR_UNSUPPORTED,
                             "libfabric uses %s on PE %d but %s on PE %d. Set FI_PROVIDER to one "
                             "value for the whole job",
-                            mine->provider, carrier->env->my_pe, theirs->provider, pe);
-        if (fi_av_insert(carrier->av, theirs->name, 1, &carrier->peers[pe], 0, NULL) != 1)
+                            mine->provider, netmod->env->my_pe, theirs->provider, pe);
+        if (fi_av_insert(netmod->av, theirs->name, 1, &netmod->peers[pe], 0, NULL) != 1)
             return check(-FI_EADDRNOTAVAIL, "av_insert");
     }
     return GDA_OK;
@@ -252,29 +252,28 @@ static gda_status status_of(ssize_t result)
 
 static gda_status send_fabric(void *self, struct gda_transfer *transfer)
 {
-    struct carrier *carrier = self;
+    struct netmod *netmod = self;
 
-    return status_of(fi_tsend(carrier->endpoint, transfer->data, transfer->bytes,
-                              carrier->descriptor, carrier->peers[transfer->pe], transfer->lane,
-                              transfer));
+    return status_of(fi_tsend(netmod->endpoint, transfer->data, transfer->bytes, netmod->descriptor,
+                              netmod->peers[transfer->pe], transfer->lane, transfer));
 }
 
 static gda_status receive_fabric(void *self, struct gda_transfer *transfer)
 {
-    struct carrier *carrier = self;
+    struct netmod *netmod = self;
 
-    return status_of(fi_trecv(carrier->endpoint, transfer->data, transfer->bytes,
-                              carrier->descriptor, FI_ADDR_UNSPEC, transfer->lane, 0, transfer));
+    return status_of(fi_trecv(netmod->endpoint, transfer->data, transfer->bytes, netmod->descriptor,
+                              FI_ADDR_UNSPEC, transfer->lane, 0, transfer));
 }
 
 static unsigned poll_fabric(void *self, struct gda_transfer *finished[GDA_MAX_TRANSFERS])
 {
-    struct carrier *carrier = self;
+    struct netmod *netmod = self;
     struct fi_cq_entry entries[GDA_MAX_TRANSFERS];
-    ssize_t count = fi_cq_read(carrier->cq, entries, GDA_MAX_TRANSFERS);
+    ssize_t count = fi_cq_read(netmod->cq, entries, GDA_MAX_TRANSFERS);
     struct fi_cq_err_entry error = {0};
 
-    if (count == -FI_EAVAIL && fi_cq_readerr(carrier->cq, &error, 0) == 1 && error.op_context) {
+    if (count == -FI_EAVAIL && fi_cq_readerr(netmod->cq, &error, 0) == 1 && error.op_context) {
         finished[0] = error.op_context;
         finished[0]->failed = true;
         return 1;
@@ -286,7 +285,7 @@ static unsigned poll_fabric(void *self, struct gda_transfer *finished[GDA_MAX_TR
     return count > 0 ? (unsigned)count : 0;
 }
 
-GDA_PLUGIN_EXPORT const struct gda_carrier_ops gda_carrier = {
+GDA_PLUGIN_EXPORT const struct gda_netmod_ops gda_netmod = {
     .abi = GDA_DEVICE_ABI,
     .probe = probe,
     .open = open_fabric,

@@ -1,4 +1,4 @@
-/* The MPI carrier. It is part of each MPI plug-in, and works on a communicator of its own. */
+/* The MPI netmod. It is part of each MPI plug-in, and works on a communicator of its own. */
 #include "mpi_calls.h"
 #include "netmod.h"
 
@@ -12,9 +12,9 @@ enum {
     CLOSING_NS = 1000 * 1000 * 1000,
 };
 
-struct carrier {
+struct netmod {
     const struct gda_provider_env *env;
-    LIST_ENTRY(carrier) link;
+    LIST_ENTRY(netmod) link;
     bool is_connected;
     int keyval, session;
 
@@ -32,13 +32,13 @@ struct carrier {
 };
 
 static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
-static LIST_HEAD(, carrier) connected;
+static LIST_HEAD(, netmod) connected;
 static pid_t connector;
 
 static gda_status open_mpi(const struct gda_provider_env *env, void *packets, size_t bytes,
-                           void **self, struct gda_carrier_address *address)
+                           void **self, struct gda_netmod_address *address)
 {
-    struct carrier *carrier;
+    struct netmod *netmod;
     int level;
 
     (void)packets, (void)bytes, (void)address;
@@ -51,40 +51,40 @@ static gda_status open_mpi(const struct gda_provider_env *env, void *packets, si
                         level == MPI_THREAD_SINGLE     ? "SINGLE"
                         : level == MPI_THREAD_FUNNELED ? "FUNNELED"
                                                        : "SERIALIZED");
-    carrier = calloc(1, sizeof(*carrier));
-    if (!carrier)
+    netmod = calloc(1, sizeof(*netmod));
+    if (!netmod)
         return gda_out_of_memory();
-    carrier->env = env;
-    pthread_mutex_init(&carrier->lock, NULL);
-    *self = carrier;
+    netmod->env = env;
+    pthread_mutex_init(&netmod->lock, NULL);
+    *self = netmod;
     return GDA_OK;
 }
 
 /* Runs at close, or at the start of MPI_Finalize if that comes first. */
 static int shut_down(MPI_Comm self, int keyval, void *attribute, void *unused)
 {
-    struct carrier *carrier = attribute;
+    struct netmod *netmod = attribute;
     uint64_t deadline = gda_clock_ns() + CLOSING_NS;
     int done = 0;
 
     (void)self, (void)keyval, (void)unused;
-    pthread_mutex_lock(&carrier->lock);
-    for (int i = 0; i < carrier->count; i++)
-        if (carrier->jobs[i].receives)
-            MPI_Cancel(&carrier->requests[i]);
-    for (int i = 0; i < carrier->count; i++) {
-        while (MPI_Test(&carrier->requests[i], &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done &&
+    pthread_mutex_lock(&netmod->lock);
+    for (int i = 0; i < netmod->count; i++)
+        if (netmod->jobs[i].receives)
+            MPI_Cancel(&netmod->requests[i]);
+    for (int i = 0; i < netmod->count; i++) {
+        while (MPI_Test(&netmod->requests[i], &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done &&
                gda_clock_ns() < deadline)
             continue;
-        if (carrier->requests[i] != MPI_REQUEST_NULL) {
-            MPI_Request_free(&carrier->requests[i]);
-            carrier->has_abandoned = true;
+        if (netmod->requests[i] != MPI_REQUEST_NULL) {
+            MPI_Request_free(&netmod->requests[i]);
+            netmod->has_abandoned = true;
         }
     }
-    MPI_Comm_free(&carrier->communicator);
-    carrier->count = 0;
-    carrier->is_up = false;
-    pthread_mutex_unlock(&carrier->lock);
+    MPI_Comm_free(&netmod->communicator);
+    netmod->count = 0;
+    netmod->is_up = false;
+    pthread_mutex_unlock(&netmod->lock);
     return MPI_SUCCESS;
 }
 
@@ -105,18 +105,18 @@ static int open_session(void)
 }
 
 /* With list_lock held. */
-static void disconnect(struct carrier *carrier)
+static void disconnect(struct netmod *netmod)
 {
     int (*end_session)(int *) = dlsym(RTLD_DEFAULT, "MPI_Session_finalize");
 
-    if (carrier->is_up) {
-        MPI_Comm_delete_attr(MPI_COMM_SELF, carrier->keyval);
-        MPI_Comm_free_keyval(&carrier->keyval);
+    if (netmod->is_up) {
+        MPI_Comm_delete_attr(MPI_COMM_SELF, netmod->keyval);
+        MPI_Comm_free_keyval(&netmod->keyval);
     }
-    if (carrier->session)
-        end_session(&carrier->session);
-    LIST_REMOVE(carrier, link);
-    carrier->is_connected = false;
+    if (netmod->session)
+        end_session(&netmod->session);
+    LIST_REMOVE(netmod, link);
+    netmod->is_connected = false;
 }
 
 static void disconnect_all(void)
@@ -136,26 +136,26 @@ __attribute__((destructor)) static void disconnect_at_exit(void)
         disconnect_all();
 }
 
-static gda_status connect_mpi(void *self, const struct gda_carrier_address *addresses)
+static gda_status connect_mpi(void *self, const struct gda_netmod_address *addresses)
 {
-    struct carrier *carrier = self;
-    gda_status status = GDA_MPI(Comm_dup, gda_mpi_communicator(carrier->env->mpi.communicator),
-                                &carrier->communicator);
+    struct netmod *netmod = self;
+    gda_status status = GDA_MPI(Comm_dup, gda_mpi_communicator(netmod->env->mpi.communicator),
+                                &netmod->communicator);
 
     (void)addresses;
     if (status == GDA_OK)
-        status = GDA_MPI(Comm_set_errhandler, carrier->communicator, MPI_ERRORS_RETURN);
+        status = GDA_MPI(Comm_set_errhandler, netmod->communicator, MPI_ERRORS_RETURN);
     if (status == GDA_OK)
         status =
-            GDA_MPI(Comm_create_keyval, MPI_COMM_NULL_COPY_FN, shut_down, &carrier->keyval, NULL);
+            GDA_MPI(Comm_create_keyval, MPI_COMM_NULL_COPY_FN, shut_down, &netmod->keyval, NULL);
     if (status == GDA_OK)
-        status = GDA_MPI(Comm_set_attr, MPI_COMM_SELF, carrier->keyval, carrier);
+        status = GDA_MPI(Comm_set_attr, MPI_COMM_SELF, netmod->keyval, netmod);
     if (status != GDA_OK)
         return status;
-    carrier->session = open_session();
+    netmod->session = open_session();
     pthread_mutex_lock(&list_lock);
-    carrier->is_up = carrier->is_connected = true;
-    LIST_INSERT_HEAD(&connected, carrier, link);
+    netmod->is_up = netmod->is_connected = true;
+    LIST_INSERT_HEAD(&connected, netmod, link);
     gda_mpi_stop_threads = disconnect_all;
     connector = getpid();
     pthread_mutex_unlock(&list_lock);
@@ -164,15 +164,15 @@ static gda_status connect_mpi(void *self, const struct gda_carrier_address *addr
 
 static bool close_mpi(void *self)
 {
-    struct carrier *carrier = self;
+    struct netmod *netmod = self;
     bool is_clean;
 
     pthread_mutex_lock(&list_lock);
-    if (carrier->is_connected)
-        disconnect(carrier);
+    if (netmod->is_connected)
+        disconnect(netmod);
     pthread_mutex_unlock(&list_lock);
-    is_clean = !carrier->has_abandoned;
-    free(carrier);
+    is_clean = !netmod->has_abandoned;
+    free(netmod);
     return is_clean;
 }
 
@@ -194,25 +194,25 @@ static bool reaches(void *self, gda_device_kind kind)
     return true;
 }
 
-static gda_status start(struct carrier *carrier, struct gda_transfer *transfer, bool receives)
+static gda_status start(struct netmod *netmod, struct gda_transfer *transfer, bool receives)
 {
     int pe = transfer->pe == GDA_ANY_PE ? MPI_ANY_SOURCE : transfer->pe;
     int bytes = (int)transfer->bytes, tag = (int)transfer->lane, error = MPI_ERR_COMM;
     MPI_Request *request;
     bool has_room;
 
-    pthread_mutex_lock(&carrier->lock);
-    request = &carrier->requests[carrier->count];
-    has_room = carrier->is_up && carrier->count < GDA_MAX_TRANSFERS;
+    pthread_mutex_lock(&netmod->lock);
+    request = &netmod->requests[netmod->count];
+    has_room = netmod->is_up && netmod->count < GDA_MAX_TRANSFERS;
     if (has_room && receives)
-        error = MPI_Irecv(transfer->data, bytes, MPI_BYTE, pe, tag, carrier->communicator, request);
+        error = MPI_Irecv(transfer->data, bytes, MPI_BYTE, pe, tag, netmod->communicator, request);
     else if (has_room)
-        error = MPI_Isend(transfer->data, bytes, MPI_BYTE, pe, tag, carrier->communicator, request);
+        error = MPI_Isend(transfer->data, bytes, MPI_BYTE, pe, tag, netmod->communicator, request);
     if (error == MPI_SUCCESS) {
-        carrier->jobs[carrier->count].transfer = transfer;
-        carrier->jobs[carrier->count++].receives = receives;
+        netmod->jobs[netmod->count].transfer = transfer;
+        netmod->jobs[netmod->count++].receives = receives;
     }
-    pthread_mutex_unlock(&carrier->lock);
+    pthread_mutex_unlock(&netmod->lock);
     return error == MPI_SUCCESS ? GDA_OK : GDA_ERR_PEER;
 }
 
@@ -230,31 +230,31 @@ static gda_status receive_mpi(void *self, struct gda_transfer *transfer)
 
 static unsigned poll_mpi(void *self, struct gda_transfer *finished[GDA_MAX_TRANSFERS])
 {
-    struct carrier *carrier = self;
+    struct netmod *netmod = self;
     int positions[GDA_MAX_TRANSFERS], count = 0, kept = 0, error = MPI_SUCCESS;
     MPI_Status statuses[GDA_MAX_TRANSFERS];
 
-    pthread_mutex_lock(&carrier->lock);
-    if (carrier->count)
-        error = MPI_Testsome(carrier->count, carrier->requests, &count, positions, statuses);
+    pthread_mutex_lock(&netmod->lock);
+    if (netmod->count)
+        error = MPI_Testsome(netmod->count, netmod->requests, &count, positions, statuses);
     for (int i = 0; i < count; i++) {
-        finished[i] = carrier->jobs[positions[i]].transfer;
+        finished[i] = netmod->jobs[positions[i]].transfer;
         finished[i]->failed = error != MPI_SUCCESS && statuses[i].MPI_ERROR != MPI_SUCCESS;
-        carrier->jobs[positions[i]].transfer = NULL;
+        netmod->jobs[positions[i]].transfer = NULL;
     }
     if (count > 0) {
-        for (int i = 0; i < carrier->count; i++) {
-            carrier->requests[kept] = carrier->requests[i];
-            carrier->jobs[kept] = carrier->jobs[i];
-            kept += carrier->jobs[i].transfer != NULL;
+        for (int i = 0; i < netmod->count; i++) {
+            netmod->requests[kept] = netmod->requests[i];
+            netmod->jobs[kept] = netmod->jobs[i];
+            kept += netmod->jobs[i].transfer != NULL;
         }
-        carrier->count = kept;
+        netmod->count = kept;
     }
-    pthread_mutex_unlock(&carrier->lock);
+    pthread_mutex_unlock(&netmod->lock);
     return count > 0 ? (unsigned)count : 0;
 }
 
-GDA_PLUGIN_EXPORT const struct gda_carrier_ops gda_carrier = {
+GDA_PLUGIN_EXPORT const struct gda_netmod_ops gda_netmod = {
     .abi = GDA_DEVICE_ABI,
     .open = open_mpi,
     .connect = connect_mpi,

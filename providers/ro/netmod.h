@@ -1,5 +1,5 @@
 /*
- * A carrier moves messages between proxies. Its plug-in exports the table as `gda_carrier`.
+ * A netmod moves messages between proxies. Its plug-in exports the table as `gda_netmod`.
  * Messages from one PE in one lane meet the receives in order. One thread at a time makes calls.
  */
 #ifndef PROVIDERS_RO_NETMOD_H
@@ -13,7 +13,7 @@ enum {
 };
 
 struct gda_transfer {
-    void *scratch[8]; /* the carrier's; first */
+    void *scratch[8]; /* the netmod's; first */
     void *owner;
     void *data;
     size_t bytes;
@@ -22,18 +22,18 @@ struct gda_transfer {
     bool failed; /* set when it finishes */
 };
 
-struct gda_carrier_address {
+struct gda_netmod_address {
     GDA_ALIGNED(8) uint8_t bytes[80];
 };
 
-struct gda_carrier_ops {
+struct gda_netmod_ops {
     unsigned abi; /* GDA_DEVICE_ABI */
 
     /* As in struct gda_provider_ops, but probe is optional. Most transfers use `packets`. */
     gda_status (*probe)(const struct gda_provider_env *env, char *found, size_t size);
     gda_status (*open)(const struct gda_provider_env *env, void *packets, size_t bytes, void **self,
-                       struct gda_carrier_address *address);
-    gda_status (*connect)(void *self, const struct gda_carrier_address *addresses);
+                       struct gda_netmod_address *address);
+    gda_status (*connect)(void *self, const struct gda_netmod_address *addresses);
 
     /* Abandons all transfers. False if the network may still touch the packets. */
     bool (*close)(void *self);

@@ -1,4 +1,4 @@
-/* The life of a packet, from free to free, and all calls of the carrier that move data. */
+/* The life of a packet, from free to free, and all calls of the netmod that move data. */
 #include "proxy.h"
 
 #include <stdlib.h>
@@ -69,8 +69,8 @@ void ro_lose_peer(struct ro_proxy *proxy, int pe)
         return;
     proxy->peers[pe].is_lost = true;
     if (!proxy->peers[pe].refusal)
-        proxy->peers[pe].refusal = RO_CARRIER_FAILED;
-    ro_fail_peer(proxy, pe, RO_CARRIER_FAILED);
+        proxy->peers[pe].refusal = RO_NETMOD_FAILED;
+    ro_fail_peer(proxy, pe, RO_NETMOD_FAILED);
     for (struct ro_packet *packet = proxy->packets; !is_incoming(proxy, packet); packet++)
         if (packet->transfers && packet->message->pe == pe && !packet->has_payload)
             reclaim(proxy, packet);
@@ -78,7 +78,7 @@ void ro_lose_peer(struct ro_proxy *proxy, int pe)
 
 void ro_start_payload(struct ro_proxy *proxy, struct ro_packet *packet, bool sends)
 {
-    if ((sends ? proxy->carrier->send : proxy->carrier->receive)(proxy->link, &packet->payload) ==
+    if ((sends ? proxy->netmod->send : proxy->netmod->receive)(proxy->link, &packet->payload) ==
         GDA_OK)
         packet->transfers++;
     else
@@ -98,10 +98,10 @@ static bool is_from_a_peer(const struct ro_proxy *proxy, const struct ro_header 
            header->pe < (uint32_t)proxy->env->n_pes && header->bytes <= RO_PACKET_BYTES;
 }
 
-void ro_poll_carrier(struct ro_proxy *proxy)
+void ro_poll_netmod(struct ro_proxy *proxy)
 {
     struct gda_transfer *finished[GDA_MAX_TRANSFERS];
-    unsigned count = proxy->carrier ? proxy->carrier->poll(proxy->link, finished) : 0;
+    unsigned count = proxy->netmod ? proxy->netmod->poll(proxy->link, finished) : 0;
 
     for (unsigned i = 0; i < count; i++) {
         struct ro_packet *packet = finished[i]->owner;
@@ -120,7 +120,7 @@ void ro_poll_carrier(struct ro_proxy *proxy)
     }
 }
 
-/* False if it must wait for an earlier packet, or for the carrier. */
+/* False if it must wait for an earlier packet, or for the netmod. */
 static bool send_packet(struct ro_proxy *proxy, struct ro_packet *packet)
 {
     int pe = packet->message->pe;
@@ -136,7 +136,7 @@ static bool send_packet(struct ro_proxy *proxy, struct ro_packet *packet)
     } else {
         packet->message->bytes = packet->header->bytes;
         status = proxy->peers[pe].is_lost ? GDA_ERR_PEER
-                                          : proxy->carrier->send(proxy->link, packet->message);
+                                          : proxy->netmod->send(proxy->link, packet->message);
         if (status == GDA_AGAIN)
             return false;
         packet->state = RO_RELEASING;
@@ -156,7 +156,7 @@ static void post(struct ro_proxy *proxy, struct ro_packet *packet)
     packet->header->token = 0;
     packet->message->pe = GDA_ANY_PE;
     packet->message->bytes = RO_PACKET_BYTES;
-    if (proxy->carrier->receive(proxy->link, packet->message) == GDA_OK) {
+    if (proxy->netmod->receive(proxy->link, packet->message) == GDA_OK) {
         packet->state = RO_POSTED;
         packet->transfers++;
     }
@@ -174,7 +174,7 @@ void ro_move_packets(struct ro_proxy *proxy)
          packet++) {
         if (packet->state == RO_RELEASING && !packet->transfers && !packet->is_copied)
             packet->state = RO_FREE;
-        if (packet->state == RO_FREE && is_incoming(proxy, packet) && proxy->carrier)
+        if (packet->state == RO_FREE && is_incoming(proxy, packet) && proxy->netmod)
             post(proxy, packet);
     }
 }

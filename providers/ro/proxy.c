@@ -14,11 +14,11 @@ enum {
     THREADS_OF_A_CORE = 2,
 };
 
-/* Copies that one pass starts run while the next polls the carrier, which moves data only then. */
+/* Copies that one pass starts run while the next polls the netmod, which moves data only then. */
 static void make_pass(struct ro_proxy *proxy)
 {
     do
-        ro_poll_carrier(proxy);
+        ro_poll_netmod(proxy);
     while (proxy->is_copying && proxy->env->device->stream_query(proxy->stream) == GDA_AGAIN);
     ro_settle(proxy);
     ro_move_packets(proxy);

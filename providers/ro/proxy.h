@@ -84,7 +84,7 @@ struct ro_set {
     uint64_t *doorbells;
 };
 
-/* Takes the place of a transfer to a lost peer, which the carrier may hold for ever. */
+/* Takes the place of a transfer to a lost peer, which the netmod may hold for ever. */
 struct ro_spare {
     struct gda_transfer transfer;
     struct ro_spare *next;
@@ -98,8 +98,8 @@ struct ro_region {
 
 struct ro_proxy {
     const struct gda_provider_env *env;
-    const struct gda_carrier_ops *carrier; /* null in a job of one PE */
-    void *link;                            /* the carrier's */
+    const struct gda_netmod_ops *netmod; /* null in a job of one PE */
+    void *link;                          /* the netmod's */
 
     pthread_t thread;
     bool is_running;
@@ -154,7 +154,7 @@ struct ro_packet *ro_open_packet(struct ro_proxy *proxy, int pe, enum ro_lane la
 void ro_seal_packet(struct ro_proxy *proxy, struct ro_packet *packet);
 void ro_start_payload(struct ro_proxy *proxy, struct ro_packet *packet, bool sends);
 void ro_lose_peer(struct ro_proxy *proxy, int pe);
-void ro_poll_carrier(struct ro_proxy *proxy);
+void ro_poll_netmod(struct ro_proxy *proxy);
 void ro_move_packets(struct ro_proxy *proxy);
 
 /* requests.c */
@@ -168,7 +168,7 @@ void ro_serve_packets(struct ro_proxy *proxy);
 /* memory.c. A copy to or from the GPU is done after the next ro_settle. */
 const struct ro_region *ro_find_region(const struct ro_proxy *proxy, unsigned key, uint64_t address,
                                        size_t bytes);
-/* Orders an access after the earlier ones. A carrier that takes GPU memory needs it too. */
+/* Orders an access after the earlier ones. A netmod that takes GPU memory needs it too. */
 void ro_prepare_access(struct ro_proxy *proxy, const struct ro_region *region);
 void ro_load(struct ro_proxy *proxy, const struct ro_region *region, void *to, uint64_t from,
              size_t bytes);

@@ -110,8 +110,8 @@ static bool pack_piece(struct ro_proxy *proxy, struct ro_queue *queue, struct ro
         packet->payload.bytes = bytes;
         packet->payload.lane = reads ? RO_FETCHED : RO_WRITTEN;
     } else if (reads) {
-        *(struct gda_span *)add(packet, RO_READ, wqe->rkey, remote, bytes) =
-            (struct gda_span){local, wqe->lkey};
+        *(struct gda_addr_key *)add(packet, RO_READ, wqe->rkey, remote, bytes) =
+            (struct gda_addr_key){local, wqe->lkey};
     } else {
         ro_load(proxy, region, add(packet, RO_WRITE, wqe->rkey, remote, bytes), local, bytes);
     }

@@ -56,7 +56,7 @@ static void run_direct(struct ro_proxy *proxy, struct ro_packet *packet,
 static enum ro_error run(struct ro_proxy *proxy, struct ro_packet *packet, struct ro_record *record,
                          enum ro_error earlier)
 {
-    const struct gda_span *result = (const struct gda_span *)(record + 1);
+    const struct gda_addr_key *result = (const struct gda_addr_key *)(record + 1);
     struct ro_packet *reply = packet->reply;
     const struct ro_region *region = NULL;
 

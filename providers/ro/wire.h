@@ -26,19 +26,19 @@ enum ro_error {
     RO_BAD_LOCAL_MEMORY,
     RO_BAD_REMOTE_MEMORY,
     RO_COPY_FAILED,
-    RO_CARRIER_FAILED,
+    RO_NETMOD_FAILED,
 };
 
 /* A key is an index into the owner's regions, with these bits and a generation above it. */
 enum {
     RO_REGIONS = 64,
     RO_KEY_SHARED = 1 << 6, /* peers may use it */
-    RO_KEY_DIRECT = 1 << 7, /* the carrier reaches it */
+    RO_KEY_DIRECT = 1 << 7, /* the netmod reaches it */
     RO_KEY_GENERATION = 1 << 8,
 };
 
 struct ro_header {
-    uint64_t token; /* from the receiver's card; others' packets are dropped */
+    uint64_t token; /* from the receiver's blob; others' packets are dropped */
     uint32_t pe;    /* the sender */
     uint32_t sequence;
     uint32_t bytes; /* with this header */
@@ -47,7 +47,7 @@ struct ro_header {
 
 enum ro_kind {
     RO_WRITE,        /* the data follows, padded to 8 bytes. Results come back as these too */
-    RO_READ,         /* a gda_span follows: where the result goes */
+    RO_READ,         /* a gda_addr_key follows: where the result goes */
     RO_ATOMIC,       /* a gda_wqe follows */
     RO_DIRECT_WRITE, /* the data is a message of its own; a packet has at most one such record */
     RO_DIRECT_READ,
@@ -66,7 +66,7 @@ static inline size_t ro_record_bytes(unsigned kind, size_t bytes)
     case RO_WRITE:
         return sizeof(struct ro_record) + (bytes + 7) / 8 * 8;
     case RO_READ:
-        return sizeof(struct ro_record) + sizeof(struct gda_span);
+        return sizeof(struct ro_record) + sizeof(struct gda_addr_key);
     case RO_ATOMIC:
         return sizeof(struct ro_record) + sizeof(struct gda_wqe);
     default:

@@ -34,7 +34,7 @@ struct GDA_ALIGNED(128) line {
 struct rig {
     struct line records[MAX_QPS], doorbells[MAX_QPS], cqes[MAX_QPS], marks[MAX_QPS];
     gda_qp queues[2 * MAX_QPS]; /* only the peer's are used */
-    struct gda_view view;
+    struct gda_device_state state;
     struct gda_mailbox mailbox;
     gda_ctx ctx;
     GDA_ALIGNED(128) uint64_t finished;
@@ -179,7 +179,7 @@ static void lay_out_hardware(const struct run *run, gda_qp *qp, unsigned i)
     struct gda_bnxt_queue bnxt = GDA_ZERO;
 
     if (run->provider == GDA_PROVIDER_mlx5) {
-        qp->caps |= GDA_CAP_ATOMIC32 | GDA_CAP_MASKED_ATOMICS | GDA_CAP_BLIND_RINGER;
+        qp->caps |= GDA_CAP_ATOMIC32 | GDA_CAP_MASKED_ATOMICS | GDA_CAP_DB_NEEDS_NO_ACQUIRE;
         qp->cq = &rig->cqes[i];
         memcpy(qp->hardware, &mlx5, sizeof(mlx5));
         return;
@@ -210,7 +210,7 @@ static void lay_out_queue(const struct run *run, gda_qp *qp, unsigned i)
     qp->pe = PEER;
     qp->index = i;
     qp->sink = (uintptr_t)run->heap + 128;
-    qp->view = &run->rig->view;
+    qp->state = &run->rig->state;
     lay_out_hardware(run, qp, i);
     gda_seed_queue(qp, staged.marks[i].words);
 }
@@ -223,10 +223,10 @@ static void reset_rig(const void *argument)
     memset(staged.cqes, 0xff, sizeof(staged.cqes));
     for (unsigned i = 0; i < run->qps; i++)
         lay_out_queue(run, &staged.queues[PEER * run->qps + i], i);
-    staged.view.mailbox = &run->rig->mailbox;
-    staged.view.timeout_ns = UINT64_C(20000000000);
+    staged.state.mailbox = &run->rig->mailbox;
+    staged.state.timeout_ns = UINT64_C(20000000000);
     staged.ctx.queues = run->rig->queues;
-    staged.ctx.view = &run->rig->view;
+    staged.ctx.state = &run->rig->state;
     staged.ctx.n_pes = 2;
     staged.ctx.qp_count = staged.ctx.stride = run->qps;
     must(gda_memset(rings, 0, (size_t)run->qps * RING_BYTES));

@@ -134,7 +134,7 @@ static void note_exit(struct job *job, int pe, int how)
 
     job->pids[pe] = 0;
     job->running--;
-    if (status && !job->is_ending && gda_claim_last_word()) {
+    if (status && !job->is_ending && gda_claim_error_report()) {
         if (WIFSIGNALED(how))
             fprintf(stderr, "gdashmem-run: PE %d was killed by signal %d (%s)\n", pe, WTERMSIG(how),
                     strsignal(WTERMSIG(how)));
@@ -163,7 +163,7 @@ static void pass_on(struct job *job, const siginfo_t *signal)
     if (signal->si_code != SI_KERNEL)
         signal_pes(job, signal->si_signo);
     if (signal->si_signo != SIGUSR1 && signal->si_signo != SIGUSR2 && !job->is_ending) {
-        gda_claim_last_word();
+        gda_claim_error_report();
         begin_ending(job, SIGNAL_BASE + signal->si_signo, SIGTERM);
     }
 }

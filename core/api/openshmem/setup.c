@@ -61,7 +61,7 @@ static gda_status furnish(gda_world *world)
 
     if (status == GDA_OK)
         status = osh_teams_create(world);
-    if (status != GDA_OK || world->paths[GDA_PATH_NETWORK].ops)
+    if (status != GDA_OK || world->transports[GDA_TRANSPORT_NETWORK].ops)
         return status;
     osh_shortcut.heap =
         (struct osh_mapping){(uintptr_t)world->heap, world->allocator.capacity, NULL};

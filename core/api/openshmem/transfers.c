@@ -105,7 +105,7 @@ static void iget(void *to, const void *from, ptrdiff_t to_stride, ptrdiff_t from
                  size_t count, size_t size, int pe)
 {
     size_t step = from_stride > 0 ? osh_bytes((size_t)from_stride, size) : SIZE_MAX;
-    char span[SPAN_BYTES];
+    char addr[SPAN_BYTES];
 
     if (to_stride == 1 && from_stride == 1) {
         osh_get(to, from, osh_bytes(count, size), pe, true);
@@ -116,8 +116,8 @@ static void iget(void *to, const void *from, ptrdiff_t to_stride, ptrdiff_t from
     } else {
         for (size_t i = 0, batch; i < count; i += batch) {
             batch = count - i < SPAN_BYTES / step ? count - i : SPAN_BYTES / step;
-            osh_get(span, element(from, from_stride, i, size), (batch - 1) * step + size, pe, true);
-            osh_copy_strided(element(to, to_stride, i, size), span, to_stride, from_stride, batch,
+            osh_get(addr, element(from, from_stride, i, size), (batch - 1) * step + size, pe, true);
+            osh_copy_strided(element(to, to_stride, i, size), addr, to_stride, from_stride, batch,
                              size);
         }
     }

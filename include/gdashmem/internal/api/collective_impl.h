@@ -7,7 +7,7 @@
 #include <gdashmem/internal/coll/ll.h>
 
 /* Applies the policy at once, since the next step would only wait for its own timeout. */
-GDA_FN void gda_note(const gda_ctx *ctx, gda_status *first, gda_status status)
+GDA_FN void gda_keep_first_error(const gda_ctx *ctx, gda_status *first, gda_status status)
 {
     gda_shmem_check(ctx, status);
     *first = *first == GDA_OK ? status : *first;
@@ -122,7 +122,7 @@ GDA_FN bool gda_next_exchange(struct gda_plan *plan)
     x->bytes = step == 2 ? plan->bytes - done : plan->share;
     gda_set_pattern(x, pattern);
     x->disjoint = pattern == GDA_BROADCAST || step < 2;
-    gda_choose_way(x);
+    gda_choose_algorithm(x);
     return true;
 }
 
@@ -131,7 +131,7 @@ GDA_COLD bool gda_next_round(struct gda_plan *plan)
 {
     struct gda_exchange *x = &plan->x;
 
-    if (x->length && x->way < GDA_PUSHED) {
+    if (x->length && x->algorithm < GDA_ALGO_PUSH) {
         x->round++;
         if (gda_scope_rank(x->scope) == 0)
             gda_store(&x->me.slot->exchanges, x->round);
@@ -178,33 +178,34 @@ GDA_COLD int gda_planned_collective(const gda_ctx *ctx, const uint64_t *team, gd
     plan.step = plan.share ? 0 : 2;
 
     while (gda_next_round(&plan)) {
-        if (x->way == GDA_TAGGED) {
-            gda_note(ctx, &status, gda_tagged_round(x));
+        if (x->algorithm == GDA_ALGO_LL) {
+            gda_keep_first_error(ctx, &status, gda_ll_exchange_cold(x));
             continue;
         }
-        if (x->way != GDA_STAGED)
-            gda_note(ctx, &status, gda_sync_any_team(ctx, x->team, x->scope, GDA_OP_COLLECTIVE));
-        if (x->way == GDA_PULLED)
+        if (x->algorithm != GDA_ALGO_STAGED)
+            gda_keep_first_error(ctx, &status,
+                                 gda_sync_any_team(ctx, x->team, x->scope, GDA_OP_COLLECTIVE));
+        if (x->algorithm == GDA_ALGO_PULL)
             gda_pull(x);
         else if (gda_sends(x, x->me.rank))
-            gda_note(ctx, &status, gda_deliver(&x->me, &x->what, x->scope));
-        gda_note(ctx, &status, gda_await_delivery(&x->me, x->team, x->scope));
-        if (x->way == GDA_STAGED)
-            gda_note(ctx, &status, gda_empty_inbox(x));
+            gda_keep_first_error(ctx, &status, gda_deliver(&x->me, &x->what, x->scope));
+        gda_keep_first_error(ctx, &status, gda_await_delivery(&x->me, x->team, x->scope));
+        if (x->algorithm == GDA_ALGO_STAGED)
+            gda_keep_first_error(ctx, &status, gda_empty_inbox(x));
     }
     return status != GDA_OK;
 }
 
 /* One tagged round among near members, which needs no plan. */
-GDA_FN int gda_brief_collective(const gda_ctx *ctx, const uint64_t *team, gda_pattern pattern,
-                                char *to, const char *from, unsigned bytes, int root,
-                                struct gda_reduction how, gda_scope scope)
+GDA_FN int gda_ll_collective(const gda_ctx *ctx, const uint64_t *team, gda_pattern pattern,
+                             char *to, const char *from, unsigned bytes, int root,
+                             struct gda_reduction how, gda_scope scope)
 {
     struct gda_exchange x;
     gda_status status;
 
     x.me = gda_member_of(ctx, team);
-    x.me.near = true; /* as a constant, it removes the way through the queues */
+    x.me.p2p = true; /* as a constant, it removes the way through the queues */
     x.scope = scope;
     x.how = how;
     x.root = pattern == GDA_BROADCAST ? root : -1;
@@ -216,7 +217,7 @@ GDA_FN int gda_brief_collective(const gda_ctx *ctx, const uint64_t *team, gda_pa
 
     gda_sync_scope(scope);
     x.round = gda_load(&x.me.slot->exchanges);
-    status = gda_exchange_tagged(&x);
+    status = gda_ll_exchange(&x);
     if (gda_scope_rank(scope) == 0)
         gda_store(&x.me.slot->exchanges, x.round + 1);
     gda_shmem_check(ctx, status);
@@ -232,9 +233,8 @@ GDA_COLD int gda_collective(const gda_ctx *ctx, const uint64_t *team, gda_patter
     struct gda_member me = gda_member_of(ctx, team);
     bool is_valid = gda_both(gda_both(to, from), (unsigned)root < (unsigned)me.shape.size);
 
-    if (me.near && gda_uses_tags(&me) && is_valid && bytes - 1 < gda_round_bytes(&me))
-        return gda_brief_collective(ctx, team, pattern, to, from, (unsigned)bytes, root, how,
-                                    scope);
+    if (me.p2p && gda_uses_ll(&me) && is_valid && bytes - 1 < gda_round_bytes(&me))
+        return gda_ll_collective(ctx, team, pattern, to, from, (unsigned)bytes, root, how, scope);
     return gda_planned_collective(ctx, team, pattern, to, from, bytes, root, how, scope);
 }
 
@@ -275,10 +275,9 @@ GDA_API int gda_shmem_reduce(gda_shmem_ctx handle, gda_team team, void *to, cons
 }
 
 /* Receivers first tell each sender where its data goes, and how much room there is. */
-GDA_COLD int gda_exchange_ragged(const gda_ctx *ctx, gda_team team, void *to,
-                                 const size_t *to_counts, const size_t *to_offsets,
-                                 const void *from, const size_t *from_counts,
-                                 const size_t *from_offsets, size_t size, gda_scope scope)
+GDA_COLD int gda_alltoallv(const gda_ctx *ctx, gda_team team, void *to, const size_t *to_counts,
+                           const size_t *to_offsets, const void *from, const size_t *from_counts,
+                           const size_t *from_offsets, size_t size, gda_scope scope)
 {
     struct gda_reduction none = GDA_ZERO;
     struct gda_member me = gda_member_of(ctx, team);
@@ -309,8 +308,8 @@ GDA_COLD int gda_exchange_ragged(const gda_ctx *ctx, gda_team team, void *to,
     if (!fits)
         failed = gda_shmem_refuse(ctx, GDA_OP_COLLECTIVE);
     else if (!failed)
-        gda_note(ctx, &status, gda_deliver(&me, &what, scope));
-    gda_note(ctx, &status, gda_await_delivery(&me, team, scope));
+        gda_keep_first_error(ctx, &status, gda_deliver(&me, &what, scope));
+    gda_keep_first_error(ctx, &status, gda_await_delivery(&me, team, scope));
     return failed || status != GDA_OK;
 }
 
@@ -319,13 +318,13 @@ GDA_API int gda_shmem_alltoallv(gda_shmem_ctx handle, gda_team team, void *to,
                                 const size_t *from_counts, const size_t *from_offsets, size_t size,
                                 gda_scope scope)
 {
-    return gda_exchange_ragged(gda_shmem_context(handle, GDA_OP_COLLECTIVE), team, to, to_counts,
-                               to_offsets, from, from_counts, from_offsets, size, scope);
+    return gda_alltoallv(gda_shmem_context(handle, GDA_OP_COLLECTIVE), team, to, to_counts,
+                         to_offsets, from, from_counts, from_offsets, size, scope);
 }
 
 /* Whether word `index` of the set meets its condition now. `condition` is left as it was used. */
-GDA_FN gda_status gda_look_at_word(const struct gda_word_set *set, size_t index,
-                                   struct gda_condition *condition, uint64_t *seen)
+GDA_FN gda_status gda_test_word(const struct gda_word_set *set, size_t index,
+                                struct gda_condition *condition, uint64_t *seen)
 {
     size_t at = index * condition->bytes;
     gda_status status = gda_data_load((const char *)set->words + at, condition->bytes, seen);
@@ -348,12 +347,12 @@ GDA_COLD size_t gda_watch_set(const gda_ctx *ctx, struct gda_word_set set,
                               struct gda_condition condition, gda_quorum quorum, bool once)
 {
     size_t nothing = quorum == GDA_ANY ? SIZE_MAX : 0, start = 0, index = 0;
-    struct gda_patience patience = GDA_ZERO;
+    struct gda_backoff backoff = GDA_ZERO;
     gda_status status = GDA_OK;
     uint64_t seen = 0;
 
-    patience.for_program = true;
-    if (!ctx->view || (unsigned)condition.compare > GDA_LE ||
+    backoff.for_program = true;
+    if (!ctx->state || (unsigned)condition.compare > GDA_LE ||
         (set.count && (!set.words || (quorum == GDA_SOME && !set.indices))))
         status = GDA_ERR_INVALID;
     else if ((uintptr_t)set.words & (condition.bytes - 1))
@@ -372,7 +371,7 @@ GDA_COLD size_t gda_watch_set(const gda_ctx *ctx, struct gda_word_set set,
             if (set.excluded && set.excluded[next])
                 continue;
             index = next;
-            status = gda_look_at_word(&set, index, &condition, &seen);
+            status = gda_test_word(&set, index, &condition, &seen);
             if (status == GDA_OK && quorum == GDA_SOME)
                 set.indices[met] = index;
             met += status == GDA_OK;
@@ -391,9 +390,9 @@ GDA_COLD size_t gda_watch_set(const gda_ctx *ctx, struct gda_word_set set,
             gda_relax(0); /* the caller is likely to be looping */
             return nothing;
         }
-        status = gda_keep_waiting(ctx->view, &patience);
+        status = gda_keep_waiting(ctx->state, &backoff);
     }
-    gda_shmem_check(ctx, gda_fail_wait(ctx->view, status, GDA_OP_WAIT, -1,
+    gda_shmem_check(ctx, gda_fail_wait(ctx->state, status, GDA_OP_WAIT, -1,
                                        (const char *)set.words + index * condition.bytes, condition,
                                        seen));
     return nothing;

@@ -13,14 +13,14 @@ enum {
 #if GDA_GPU_PASS
 GDA_API void gda_global_exit(const gda_ctx *ctx, int status)
 {
-    const struct gda_view *view = ctx->view;
+    const struct gda_device_state *state = ctx->state;
 
-    if (!view)
+    if (!state)
         gda_stop_without_world(GDA_OP_CONTEXT);
-    gda_store_system(&view->mailbox->fatal, sizeof(view->mailbox->fatal),
+    gda_store_system(&state->mailbox->fatal, sizeof(state->mailbox->fatal),
                      GDA_FATAL_IS_EXIT | (status & 0xff));
     for (;;) {
-        gda_load_system(&view->mailbox->abort, sizeof(view->mailbox->abort));
+        gda_load_system(&state->mailbox->abort, sizeof(state->mailbox->abort));
         gda_relax(~0u);
     }
 }

@@ -17,13 +17,13 @@ GDA_FN const gda_ctx *gda_shmem_context(gda_shmem_ctx ctx, gda_operation operati
 }
 
 /* The host prints the fault and ends the job. Until then, nothing may run on bad data. */
-GDA_COLD void gda_shmem_escalate(const struct gda_view *view, gda_status status)
+GDA_COLD void gda_shmem_escalate(const struct gda_device_state *state, gda_status status)
 {
-    if (!view->errors_are_fatal)
+    if (!state->errors_are_fatal)
         return;
-    gda_store_system(&view->mailbox->fatal, sizeof(view->mailbox->fatal), status);
+    gda_store_system(&state->mailbox->fatal, sizeof(state->mailbox->fatal), status);
     for (;;) {
-        gda_load_system(&view->mailbox->abort, sizeof(view->mailbox->abort));
+        gda_load_system(&state->mailbox->abort, sizeof(state->mailbox->abort));
         gda_relax(~0u);
     }
 }
@@ -33,17 +33,17 @@ GDA_COLD void gda_shmem_escalate(const struct gda_view *view, gda_status status)
 GDA_FN void gda_shmem_check(const gda_ctx *ctx, gda_status status)
 {
     if (GDA_UNLIKELY(status != GDA_OK))
-        gda_shmem_escalate(ctx->view, status);
+        gda_shmem_escalate(ctx->state, status);
 }
 
 /* For a bad argument. Gives the nonzero that a call returns under ROCSHMEM_ON_ERROR=return. */
 GDA_COLD int gda_shmem_refuse(const gda_ctx *ctx, gda_operation operation)
 {
-    if (!ctx->view)
+    if (!ctx->state)
         gda_stop_without_world(operation);
     else
-        gda_shmem_escalate(ctx->view,
-                           gda_record(ctx->view, gda_fault_of(GDA_ERR_INVALID, operation, -1)));
+        gda_shmem_escalate(ctx->state,
+                           gda_record(ctx->state, gda_fault_of(GDA_ERR_INVALID, operation, -1)));
     return 1;
 }
 
@@ -63,7 +63,7 @@ GDA_FN bool gda_shmem_check_pe(gda_shmem_ctx handle, const gda_ctx *ctx, int pe,
     if (handle.team_opaque && pe < 0)
         gda_shmem_refuse(ctx, GDA_OP_TEAM);
     else
-        gda_shmem_escalate(ctx->view, gda_refuse_pe(ctx->view, pe, operation));
+        gda_shmem_escalate(ctx->state, gda_refuse_pe(ctx->state, pe, operation));
     return false;
 }
 
@@ -98,8 +98,8 @@ GDA_API void *gda_shmem_ptr(gda_shmem_ctx handle, const void *symmetric, int pe)
     pe = gda_shmem_world_pe(handle, pe);
     if (pe == ctx->my_pe)
         return (void *)symmetric;
-    if (gda_are_near(ctx, pe, symmetric, 1))
-        return gda_near_copy(ctx, pe, symmetric);
+    if (gda_range_is_p2p(ctx, pe, symmetric, 1))
+        return gda_p2p_address(ctx, pe, symmetric);
     return gda_is_pe(ctx, pe) ? gda_peer_pointer(gda_home_qp(ctx, pe), symmetric) : NULL;
 }
 
@@ -132,7 +132,7 @@ GDA_API void gda_shmem_ctx_destroy(gda_shmem_ctx handle, gda_scope scope)
         return;
     ctx = gda_shmem_context(handle, GDA_OP_CONTEXT);
     gda_shmem_check(ctx, gda_op_quiet(ctx, false));
-    if (!gda_return_context(ctx->view, (const gda_ctx *)handle.ctx_opaque))
+    if (!gda_return_context(ctx->state, (const gda_ctx *)handle.ctx_opaque))
         gda_shmem_refuse(ctx, GDA_OP_CONTEXT);
 }
 
@@ -142,11 +142,12 @@ GDA_FN void gda_shmem_transfer(gda_shmem_ctx handle, gda_opcode opcode, const vo
     const gda_ctx *ctx = gda_shmem_context(handle, gda_operation_of(opcode));
 
     pe = gda_shmem_world_pe(handle, pe);
-    if (gda_both(gda_are_near(ctx, pe, symmetric, bytes), bytes))
-        gda_shmem_check(ctx, gda_near_transfer(ctx, pe, opcode, symmetric, local, bytes, scope));
+    if (gda_both(gda_range_is_p2p(ctx, pe, symmetric, bytes), bytes))
+        gda_shmem_check(ctx, gda_p2p_transfer(ctx, pe, opcode, symmetric, local, bytes, scope));
     else if (gda_shmem_check_pe(handle, ctx, pe, gda_operation_of(opcode)))
         gda_shmem_check(ctx, gda_op_transfer(gda_home_qp(ctx, pe), opcode, symmetric, local, bytes,
-                                             scope, blocking ? GDA_BLOCKING : GDA_NON_BLOCKING));
+                                             scope,
+                                             blocking ? GDA_POST_BLOCKING : GDA_POST_NON_BLOCKING));
 }
 
 GDA_API void gda_shmem_put(gda_shmem_ctx handle, void *to, const void *from, size_t bytes, int pe,
@@ -170,10 +171,10 @@ GDA_API void gda_shmem_put_signal(gda_shmem_ctx handle, void *to, const void *fr
     gda_status status;
 
     pe = gda_shmem_world_pe(handle, pe);
-    if (gda_both(gda_both(valid, bytes), gda_both(gda_atomic_is_near(ctx, pe, signal, 8),
-                                                  gda_are_near(ctx, pe, to, bytes))))
-        status = gda_near_put_signal(ctx, pe, to, from, bytes, signal, value, op == GDA_SIGNAL_ADD,
-                                     scope);
+    if (gda_both(gda_both(valid, bytes), gda_both(gda_atomic_is_p2p(ctx, pe, signal, 8),
+                                                  gda_range_is_p2p(ctx, pe, to, bytes))))
+        status = gda_p2p_put_signal(ctx, pe, to, from, bytes, signal, value, op == GDA_SIGNAL_ADD,
+                                    scope);
     else if (!gda_shmem_check_pe(handle, ctx, pe, GDA_OP_PUT))
         return;
     else if (GDA_UNLIKELY(!valid))
@@ -182,7 +183,7 @@ GDA_API void gda_shmem_put_signal(gda_shmem_ctx handle, void *to, const void *fr
     else
         status = gda_op_put_signal(gda_home_qp(ctx, pe), to, from, bytes, signal, value,
                                    op == GDA_SIGNAL_ADD, scope,
-                                   blocking ? GDA_BLOCKING : GDA_NON_BLOCKING);
+                                   blocking ? GDA_POST_BLOCKING : GDA_POST_NON_BLOCKING);
     gda_shmem_check(ctx, status);
 }
 
@@ -191,8 +192,8 @@ GDA_API void gda_shmem_p(gda_shmem_ctx handle, void *to, uint64_t bits, unsigned
     const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_PUT);
 
     pe = gda_shmem_world_pe(handle, pe);
-    if (gda_word_is_near(ctx, pe, to, bytes))
-        gda_shmem_check(ctx, gda_near_put_value(ctx, pe, to, bits, bytes));
+    if (gda_word_is_p2p(ctx, pe, to, bytes))
+        gda_shmem_check(ctx, gda_p2p_put_value(ctx, pe, to, bits, bytes));
     else if (gda_shmem_check_pe(handle, ctx, pe, GDA_OP_PUT))
         gda_shmem_check(ctx, gda_op_put_value(gda_home_qp(ctx, pe), to, bits, bytes, GDA_OP_PUT));
 }
@@ -203,8 +204,8 @@ GDA_API uint64_t gda_shmem_g(gda_shmem_ctx handle, const void *from, unsigned by
     uint64_t bits = 0;
 
     pe = gda_shmem_world_pe(handle, pe);
-    if (gda_word_is_near(ctx, pe, from, bytes))
-        gda_shmem_check(ctx, gda_near_get_value(ctx, pe, from, bytes, &bits));
+    if (gda_word_is_p2p(ctx, pe, from, bytes))
+        gda_shmem_check(ctx, gda_p2p_get_value(ctx, pe, from, bytes, &bits));
     else if (gda_shmem_check_pe(handle, ctx, pe, GDA_OP_GET))
         gda_shmem_check(ctx, gda_op_get_value(gda_home_qp(ctx, pe), from, bytes, &bits));
     return bits;
@@ -218,8 +219,8 @@ GDA_API uint64_t gda_shmem_atomic(gda_shmem_ctx handle, gda_update update, void 
     uint64_t old = 0;
 
     pe = gda_shmem_world_pe(handle, pe);
-    if (gda_atomic_is_near(ctx, pe, word, bytes))
-        gda_shmem_check(ctx, gda_near_atomic(ctx, pe, update, word, bytes, operand, compare, &old));
+    if (gda_atomic_is_p2p(ctx, pe, word, bytes))
+        gda_shmem_check(ctx, gda_p2p_atomic(ctx, pe, update, word, bytes, operand, compare, &old));
     else if (gda_shmem_check_pe(handle, ctx, pe, GDA_OP_ATOMIC))
         gda_shmem_check(ctx, gda_op_atomic(gda_home_qp(ctx, pe), word,
                                            gda_wqe_for_update(update, bytes, operand, compare),
@@ -338,7 +339,7 @@ GDA_API void gda_shmem_global_exit(gda_shmem_ctx handle, int status)
 #if GDA_GPU_PASS
     gda_global_exit(gda_shmem_ready_context(handle), status);
 #else
-    gda_exit_job(gda_world_of(gda_shmem_ready_context(handle)->view), status);
+    gda_exit_job(gda_world_of(gda_shmem_ready_context(handle)->state), status);
 #endif
 }
 

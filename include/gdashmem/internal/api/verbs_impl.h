@@ -31,9 +31,9 @@ GDA_API gda_status gda_ctx_destroy(gda_ctx *handle)
     const gda_ctx *ctx = gda_callers_ctx(handle);
     gda_status status = gda_op_quiet(ctx, true);
 
-    if (gda_return_context(ctx->view, handle))
+    if (gda_return_context(ctx->state, handle))
         return status;
-    return gda_record(ctx->view, gda_fault_of(GDA_ERR_INVALID, GDA_OP_CONTEXT, -1));
+    return gda_record(ctx->state, gda_fault_of(GDA_ERR_INVALID, GDA_OP_CONTEXT, -1));
 }
 
 GDA_API gda_status gda_get_qp(const gda_ctx *handle, int pe, unsigned index, gda_qp **qp)
@@ -50,7 +50,7 @@ GDA_API gda_status gda_get_qp(const gda_ctx *handle, int pe, unsigned index, gda
     *qp = NULL;
     /* Not gda_refuse_pe: its trap is an external call, which slows each fence of a CUDA kernel. */
     if (!gda_is_pe(ctx, pe))
-        return gda_record(ctx->view, gda_fault_of(GDA_ERR_BAD_PE, GDA_OP_POST, pe));
+        return gda_record(ctx->state, gda_fault_of(GDA_ERR_BAD_PE, GDA_OP_POST, pe));
     gda_refuse(gda_home_qp(ctx, pe), GDA_ERR_BAD_QUEUE, GDA_OP_POST, NULL, index);
     return GDA_ERR_BAD_QUEUE;
 }
@@ -67,14 +67,14 @@ GDA_API size_t gda_qp_max_message(const gda_qp *qp)
 
 GDA_API void *gda_peer_pointer(const gda_qp *qp, const void *symmetric)
 {
-    if (qp->path != GDA_PATH_LOCAL)
+    if (qp->transport != GDA_TRANSPORT_LOCAL)
         return NULL;
-    return (void *)(uintptr_t)gda_remote_span(qp, symmetric, 1).address;
+    return (void *)(uintptr_t)gda_lookup_remote(qp, symmetric, 1).address;
 }
 
 GDA_FN gda_status gda_set_owner(gda_qp *qp, unsigned owner)
 {
-    struct gda_patience patience = GDA_ZERO;
+    struct gda_backoff backoff = GDA_ZERO;
     uint64_t reserved = gda_load(&qp->reserved);
 
     /* Any wave that waits may post a flush, so such a queue stays shared. */
@@ -87,7 +87,7 @@ GDA_FN gda_status gda_set_owner(gda_qp *qp, unsigned owner)
         gda_status status = (gda_status)gda_load(&qp->failure);
 
         if (status == GDA_OK)
-            status = gda_keep_waiting(qp->view, &patience);
+            status = gda_keep_waiting(qp->state, &backoff);
         if (status != GDA_OK)
             return gda_fail_queue(qp, status, GDA_OP_OWN, 0, reserved);
     }
@@ -140,7 +140,8 @@ GDA_API gda_status gda_test_cq(gda_qp *qp, uint64_t index)
         status = gda_engine_test(qp, index, GDA_OP_POLL);
     if (status == GDA_AGAIN)
         gda_relax(0); /* the caller is likely to be looping */
-    return status == GDA_OK ? gda_settle(qp, gda_acquire_arrivals(qp), GDA_OP_POLL) : status;
+    return status == GDA_OK ? gda_record_outcome(qp, gda_acquire_nic_writes(qp), GDA_OP_POLL)
+                            : status;
 }
 
 GDA_API gda_status gda_ring_cq_db(gda_qp *qp)
@@ -160,8 +161,8 @@ GDA_FN gda_status gda_scopes_status(gda_scope scope, gda_status status)
 GDA_API gda_status gda_write(gda_qp *qp, void *remote, const void *local, size_t bytes,
                              gda_scope scope)
 {
-    return gda_scopes_status(
-        scope, gda_op_transfer(qp, GDA_WR_WRITE, remote, (void *)local, bytes, scope, GDA_AS_VERB));
+    return gda_scopes_status(scope, gda_op_transfer(qp, GDA_WR_WRITE, remote, (void *)local, bytes,
+                                                    scope, GDA_POST_AS_VERB));
 }
 
 GDA_API gda_status gda_write_signal(gda_qp *qp, void *remote, const void *local, size_t bytes,
@@ -170,15 +171,16 @@ GDA_API gda_status gda_write_signal(gda_qp *qp, void *remote, const void *local,
 {
     if (GDA_UNLIKELY((unsigned)op > GDA_SIGNAL_ADD))
         return gda_refuse(qp, GDA_ERR_INVALID, GDA_OP_SIGNAL, signal, (uint64_t)op);
-    return gda_scopes_status(scope, gda_op_put_signal(qp, remote, local, bytes, signal, value,
-                                                      op == GDA_SIGNAL_ADD, scope, GDA_AS_VERB));
+    return gda_scopes_status(scope,
+                             gda_op_put_signal(qp, remote, local, bytes, signal, value,
+                                               op == GDA_SIGNAL_ADD, scope, GDA_POST_AS_VERB));
 }
 
 GDA_API gda_status gda_read(gda_qp *qp, void *local, const void *remote, size_t bytes,
                             gda_scope scope)
 {
     return gda_scopes_status(
-        scope, gda_op_transfer(qp, GDA_WR_READ, remote, local, bytes, scope, GDA_AS_VERB));
+        scope, gda_op_transfer(qp, GDA_WR_READ, remote, local, bytes, scope, GDA_POST_AS_VERB));
 }
 
 GDA_API gda_status gda_atomic_add(gda_qp *qp, void *remote, unsigned bytes, uint64_t add)

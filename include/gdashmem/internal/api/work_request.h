@@ -6,7 +6,7 @@
 
 GDA_FN struct gda_wqe gda_unaddressed_wqe(const struct gda_send_wr *wr)
 {
-    struct gda_span none = {0, 0};
+    struct gda_addr_key none = {0, 0};
     struct gda_wqe wqe = gda_make_wqe(wr->opcode, none, none, wr->bytes);
 
     wqe.flags = (uint16_t)(wr->flags & (GDA_WR_SIGNALED | GDA_WR_FENCE));
@@ -42,7 +42,7 @@ GDA_FN gda_status gda_check_size(const gda_qp *qp, const struct gda_send_wr *wr)
 GDA_FN gda_status gda_resolve(gda_qp *qp, const struct gda_send_wr *wr, struct gda_wqe *wqe)
 {
     gda_status status = gda_check_size(qp, wr);
-    struct gda_span remote, local = {qp->sink, qp->buffer_key};
+    struct gda_addr_key remote, local = {qp->sink, qp->buffer_key};
 
     *wqe = gda_unaddressed_wqe(wr);
     if (GDA_UNLIKELY(status != GDA_OK))
@@ -61,7 +61,7 @@ GDA_FN gda_status gda_resolve(gda_qp *qp, const struct gda_send_wr *wr, struct g
         return gda_checked(qp, gda_data_gather(wr->local, wqe->bytes, &wqe->operand, &wqe->compare),
                            GDA_OP_POST);
     if (wr->local || !gda_opcode_is_atomic(wr->opcode))
-        local = gda_local_span(qp, wr->local, wr->bytes);
+        local = gda_lookup_local(qp, wr->local, wr->bytes);
     if (GDA_UNLIKELY(!local.address))
         return gda_refuse(qp, GDA_ERR_BAD_LOCAL_ADDRESS, GDA_OP_POST, wr->local, wr->bytes);
     wqe->local = local.address;
@@ -79,35 +79,36 @@ GDA_API unsigned gda_wr_slots(const gda_qp *qp, const struct gda_send_wr *wr)
 GDA_API gda_status gda_reserve(gda_qp *qp, unsigned slots, struct gda_reservation *reservation)
 {
     struct gda_reservation none = GDA_ZERO;
-    gda_lanes team = gda_active_lanes();
+    gda_lanes lane_group = gda_active_lanes();
     uint64_t offset = 0, total = 0;
     gda_status status;
 
     *reservation = none;
-    if (GDA_UNLIKELY(gda_match(team, (uintptr_t)qp) != team))
+    if (GDA_UNLIKELY(gda_match(lane_group, (uintptr_t)qp) != lane_group))
         return gda_refuse(qp, GDA_ERR_INVALID, GDA_OP_RESERVE, NULL, slots);
 
-    if (gda_match(team, slots) == team) {
-        offset = (uint64_t)gda_rank_among(team) * slots;
-        total = (uint64_t)gda_count_bits(team) * slots;
+    if (gda_match(lane_group, slots) == lane_group) {
+        offset = (uint64_t)gda_rank_among(lane_group) * slots;
+        total = (uint64_t)gda_count_bits(lane_group) * slots;
     } else {
-        for (gda_lanes rest = team; rest; rest &= rest - 1) {
+        for (gda_lanes rest = lane_group; rest; rest &= rest - 1) {
             offset = gda_lowest_bit(rest) == gda_lane_id() ? total : offset;
-            total += gda_shuffle32(team, slots, gda_lowest_bit(rest));
+            total += gda_shuffle32(lane_group, slots, gda_lowest_bit(rest));
         }
     }
     if (GDA_UNLIKELY(!total || total > qp->depth))
         return gda_refuse(qp, total ? GDA_ERR_TOO_LARGE : GDA_ERR_INVALID, GDA_OP_RESERVE, NULL,
                           total);
 
-    if (gda_owning_lanes(qp, GDA_THREAD) == team &&
-        gda_owner_reserve(qp, team, true, (uintptr_t)qp, (unsigned)offset, slots, (unsigned)total,
-                          reservation))
+    if (gda_owning_lanes(qp, GDA_THREAD) == lane_group &&
+        gda_owner_reserve(qp, lane_group, true, (uintptr_t)qp, (unsigned)offset, slots,
+                          (unsigned)total, reservation))
         return GDA_OK;
-    status = gda_settle(qp,
-                        gda_engine_reserve(qp, gda_provider_of(qp), team, (unsigned)offset, slots,
-                                           (unsigned)total, reservation),
-                        GDA_OP_RESERVE);
+    status =
+        gda_record_outcome(qp,
+                           gda_engine_reserve(qp, gda_provider_of(qp), lane_group, (unsigned)offset,
+                                              slots, (unsigned)total, reservation),
+                           GDA_OP_RESERVE);
     if (GDA_UNLIKELY(status != GDA_OK))
         *reservation = none;
     return status;
@@ -133,7 +134,7 @@ GDA_API gda_status gda_fill_wqe(struct gda_reservation *reservation, const struc
         return gda_refuse(qp, GDA_ERR_TOO_LARGE, GDA_OP_RESERVE, wr->remote, wr->bytes);
 
     gda_count_operation(qp, wqe.bytes, GDA_THREAD);
-    reservation->flags |= gda_holdings(provider, &wqe);
+    reservation->flags |= gda_wqe_traits(provider, &wqe);
     gda_engine_fill(reservation, qp, provider, wqe);
     return GDA_OK;
 }
@@ -142,7 +143,7 @@ GDA_API gda_status gda_ring_sq_db(struct gda_reservation *reservation, uint64_t 
 {
     struct gda_wqe empty_write = GDA_ZERO;
     gda_qp *qp = reservation->qp;
-    unsigned provider, holdings = 0;
+    unsigned provider, traits = 0;
     uint64_t end;
     gda_status status = GDA_OK;
 
@@ -152,16 +153,16 @@ GDA_API gda_status gda_ring_sq_db(struct gda_reservation *reservation, uint64_t 
     while (reservation->next < reservation->end)
         gda_engine_fill(reservation, qp, provider, empty_write);
 
-    if (gda_ballot(reservation->team, reservation->flags & GDA_HOLDS_FETCH))
-        holdings |= GDA_HOLDS_FETCH;
-    if (gda_ballot(reservation->team, reservation->flags & GDA_HOLDS_LONG_WQE))
-        holdings |= GDA_HOLDS_LONG_WQE;
+    if (gda_ballot(reservation->lane_group, reservation->flags & GDA_WQE_FETCHES))
+        traits |= GDA_WQE_FETCHES;
+    if (gda_ballot(reservation->lane_group, reservation->flags & GDA_WQE_MULTI_SLOT))
+        traits |= GDA_WQE_MULTI_SLOT;
     end = reservation->first + reservation->end;
     if (reservation->flags & GDA_BY_OWNER)
-        gda_owner_publish(reservation, qp, provider, holdings);
+        gda_owner_publish(reservation, qp, provider, traits);
     else
-        status =
-            gda_settle(qp, gda_engine_publish(reservation, qp, provider, holdings), GDA_OP_POST);
+        status = gda_record_outcome(qp, gda_engine_publish(reservation, qp, provider, traits),
+                                    GDA_OP_POST);
     reservation->qp = NULL;
     if (index)
         *index = end;
@@ -194,10 +195,10 @@ GDA_API gda_status gda_post_send(gda_qp *qp, const struct gda_send_wr *wr, uint6
         return GDA_OK;
     if (queued) {
         gda_count_operation(qp, wqe.bytes, GDA_THREAD);
-        status = gda_settle(qp,
-                            gda_engine_post(qp, gda_provider_of(qp), &wqe, NULL, false,
-                                            gda_must_wait(gda_provider_of(qp)), &end),
-                            GDA_OP_POST);
+        status = gda_record_outcome(qp,
+                                    gda_engine_post(qp, gda_provider_of(qp), &wqe, NULL, false,
+                                                    gda_must_wait(gda_provider_of(qp)), &end),
+                                    GDA_OP_POST);
     } else if (status == GDA_OK) {
         status = gda_post_beside_queue(qp, wqe, wr->remote, wr->local);
     }

@@ -15,11 +15,11 @@ GDA_FN const gda_ctx *gda_callers_ctx(const gda_ctx *handle)
 const gda_ctx *gda_callers_ctx(const gda_ctx *handle);
 #endif
 
-GDA_COLD gda_status gda_refuse_pe(struct gda_view *view, int pe, gda_operation operation)
+GDA_COLD gda_status gda_refuse_pe(struct gda_device_state *state, int pe, gda_operation operation)
 {
-    if (!view)
+    if (!state)
         gda_stop_without_world(operation);
-    return gda_record(view, gda_fault_of(GDA_ERR_BAD_PE, operation, pe));
+    return gda_record(state, gda_fault_of(GDA_ERR_BAD_PE, operation, pe));
 }
 
 GDA_FN bool gda_is_pe(const gda_ctx *ctx, int pe)
@@ -50,88 +50,88 @@ GDA_FN bool gda_in_heap(const gda_qp *qp, const void *address, size_t bytes)
     return gda_within(qp->heap, qp->heap_bytes, address, bytes);
 }
 
-GDA_FN bool gda_is_near(const gda_ctx *ctx, int pe)
+GDA_FN bool gda_is_p2p(const gda_ctx *ctx, int pe)
 {
-    return (unsigned)(pe - ctx->near.first) < ctx->near.count;
+    return (unsigned)(pe - ctx->p2p.first) < ctx->p2p.count;
 }
 
-/* Whether gda_near_copy can tell where a peer has these bytes. */
-GDA_FN bool gda_are_near(const gda_ctx *ctx, int pe, const void *symmetric, size_t bytes)
+/* Whether gda_p2p_address can tell where a peer has these bytes. */
+GDA_FN bool gda_range_is_p2p(const gda_ctx *ctx, int pe, const void *symmetric, size_t bytes)
 {
-    return gda_both(gda_is_near(ctx, pe),
-                    gda_within(ctx->near.heap, ctx->near.heap_bytes, symmetric, bytes));
+    return gda_both(gda_is_p2p(ctx, pe),
+                    gda_within(ctx->p2p.heap, ctx->p2p.heap_bytes, symmetric, bytes));
 }
 
-GDA_FN bool gda_word_is_near(const gda_ctx *ctx, int pe, const void *word, unsigned bytes)
+GDA_FN bool gda_word_is_p2p(const gda_ctx *ctx, int pe, const void *word, unsigned bytes)
 {
-    return gda_both(gda_are_near(ctx, pe, word, bytes), !((uintptr_t)word & (bytes - 1)));
+    return gda_both(gda_range_is_p2p(ctx, pe, word, bytes), !((uintptr_t)word & (bytes - 1)));
 }
 
-GDA_FN char *gda_near_copy(const gda_ctx *ctx, int pe, const void *symmetric)
+GDA_FN char *gda_p2p_address(const gda_ctx *ctx, int pe, const void *symmetric)
 {
-    return (char *)((uintptr_t)symmetric + ctx->near.shift[pe - ctx->near.first]);
+    return (char *)((uintptr_t)symmetric + ctx->p2p.shift[pe - ctx->p2p.first]);
 }
 
 /* Address 0 if no registered region holds the bytes. */
-GDA_FN struct gda_span gda_search_regions(const gda_qp *qp, const void *address, size_t bytes,
-                                          bool remote)
+GDA_FN struct gda_addr_key gda_search_regions(const gda_qp *qp, const void *address, size_t bytes,
+                                              bool remote)
 {
-    const struct gda_view *view = qp->view;
-    struct gda_span span = {0, 0};
+    const struct gda_device_state *state = qp->state;
+    struct gda_addr_key addr = {0, 0};
 
     GDA_ROLLED
     for (unsigned i = 0; i < GDA_MAX_REGIONS; i++) {
-        const struct gda_region *region = &view->regions[i];
+        const struct gda_region *region = &state->regions[i];
 
         if (!gda_within(region->base, region->bytes, address, bytes))
             continue;
         if (!remote) {
-            span.address = (uintptr_t)address;
-            span.key = region->lkey[qp->path];
+            addr.address = (uintptr_t)address;
+            addr.key = region->lkey[qp->transport];
             break;
         }
         if (region->symmetric) {
-            const struct gda_span *window =
-                &view->windows[(i * GDA_PATHS + qp->path) * view->n_pes + qp->pe];
+            const struct gda_addr_key *window =
+                &state->windows[(i * GDA_TRANSPORTS + qp->transport) * state->n_pes + qp->pe];
 
             /* Copied whole, each byte of its padding would take a register. */
-            span.address = window->address + ((uintptr_t)address - region->base);
-            span.key = window->key;
+            addr.address = window->address + ((uintptr_t)address - region->base);
+            addr.key = window->key;
             break;
         }
     }
-    return span;
+    return addr;
 }
 
-GDA_FN struct gda_span gda_span_in_heap(const gda_qp *qp, const void *symmetric)
+GDA_FN struct gda_addr_key gda_remote_in_heap(const gda_qp *qp, const void *symmetric)
 {
-    struct gda_span span = {qp->remote_heap + ((uintptr_t)symmetric - qp->heap), qp->rkey};
+    struct gda_addr_key addr = {qp->remote_heap + ((uintptr_t)symmetric - qp->heap), qp->rkey};
 
-    return span;
+    return addr;
 }
 
 /* Where the queue's peer has a symmetric object. Address 0 if it is not one. */
-GDA_FN struct gda_span gda_remote_span(const gda_qp *qp, const void *symmetric, size_t bytes)
+GDA_FN struct gda_addr_key gda_lookup_remote(const gda_qp *qp, const void *symmetric, size_t bytes)
 {
     if (GDA_LIKELY(gda_in_heap(qp, symmetric, bytes)))
-        return gda_span_in_heap(qp, symmetric);
+        return gda_remote_in_heap(qp, symmetric);
     return gda_search_regions(qp, symmetric, bytes, true);
 }
 
 /* Address 0 if the NIC cannot reach the bytes. */
-GDA_FN struct gda_span gda_local_span(const gda_qp *qp, const void *local, size_t bytes)
+GDA_FN struct gda_addr_key gda_lookup_local(const gda_qp *qp, const void *local, size_t bytes)
 {
-    struct gda_span span = {(uintptr_t)local, qp->lkey};
+    struct gda_addr_key addr = {(uintptr_t)local, qp->lkey};
 
     if (GDA_LIKELY(gda_in_heap(qp, local, bytes)))
-        return span;
+        return addr;
     return gda_search_regions(qp, local, bytes, false);
 }
 
 GDA_FN gda_status gda_find_remote(const gda_qp *qp, const void *symmetric, size_t bytes,
-                                  gda_operation operation, struct gda_span *remote)
+                                  gda_operation operation, struct gda_addr_key *remote)
 {
-    *remote = gda_remote_span(qp, symmetric, bytes);
+    *remote = gda_lookup_remote(qp, symmetric, bytes);
     if (GDA_LIKELY(remote->address))
         return GDA_OK;
     gda_refuse(qp, GDA_ERR_BAD_REMOTE_ADDRESS, operation, symmetric, bytes);
@@ -140,7 +140,7 @@ GDA_FN gda_status gda_find_remote(const gda_qp *qp, const void *symmetric, size_
 
 /* The same for a word that must be naturally aligned. */
 GDA_FN gda_status gda_find_remote_word(const gda_qp *qp, const void *symmetric, unsigned bytes,
-                                       gda_operation operation, struct gda_span *remote)
+                                       gda_operation operation, struct gda_addr_key *remote)
 {
     if (GDA_LIKELY(((uintptr_t)symmetric & (bytes - 1)) == 0))
         return gda_find_remote(qp, symmetric, bytes, operation, remote);
@@ -148,8 +148,8 @@ GDA_FN gda_status gda_find_remote_word(const gda_qp *qp, const void *symmetric, 
     return GDA_ERR_MISALIGNED;
 }
 
-GDA_FN struct gda_wqe gda_make_wqe(gda_opcode opcode, struct gda_span remote, struct gda_span local,
-                                   size_t bytes)
+GDA_FN struct gda_wqe gda_make_wqe(gda_opcode opcode, struct gda_addr_key remote,
+                                   struct gda_addr_key local, size_t bytes)
 {
     struct gda_wqe wqe = GDA_ZERO;
 
@@ -162,10 +162,10 @@ GDA_FN struct gda_wqe gda_make_wqe(gda_opcode opcode, struct gda_span remote, st
     return wqe;
 }
 
-GDA_FN struct gda_wqe gda_make_inline_wqe(struct gda_span remote, size_t bytes, uint64_t low,
+GDA_FN struct gda_wqe gda_make_inline_wqe(struct gda_addr_key remote, size_t bytes, uint64_t low,
                                           uint64_t high)
 {
-    struct gda_span none = {0, 0};
+    struct gda_addr_key none = {0, 0};
     struct gda_wqe wqe = gda_make_wqe(GDA_WR_WRITE_INLINE, remote, none, bytes);
 
     wqe.operand = low;

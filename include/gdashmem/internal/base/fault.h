@@ -21,13 +21,13 @@ GDA_FN struct gda_fault gda_fault_on(const gda_qp *qp, gda_status status, gda_op
 }
 
 /* Refusals are kept apart, so that one which the caller handled cannot hide a later failure. */
-GDA_FN gda_status gda_record(struct gda_view *view, struct gda_fault fault)
+GDA_FN gda_status gda_record(struct gda_device_state *state, struct gda_fault fault)
 {
     gda_status status = (gda_status)fault.status;
     bool refusal = gda_status_is_refusal(status);
-    struct gda_fault *record = refusal ? &view->mailbox->refusal : &view->mailbox->failure;
+    struct gda_fault *record = refusal ? &state->mailbox->refusal : &state->mailbox->failure;
 
-    if (gda_fetch_add(refusal ? &view->refusals : &view->failures, 1) == 0) {
+    if (gda_fetch_add(refusal ? &state->refusals : &state->failures, 1) == 0) {
         fault.status = GDA_OK;
         *record = fault;
         gda_release_system();
@@ -43,7 +43,7 @@ GDA_COLD gda_status gda_refuse(const gda_qp *qp, gda_status status, gda_operatio
 
     fault.address = (uintptr_t)address;
     fault.wanted = bytes;
-    return gda_record(qp->view, fault);
+    return gda_record(qp->state, fault);
 }
 
 /* Closes the queue for good. */
@@ -55,7 +55,7 @@ GDA_COLD gda_status gda_fail_queue(gda_qp *qp, gda_status status, gda_operation 
     fault.code = code;
     fault.seen = gda_load(&qp->completed);
     fault.wanted = wanted;
-    gda_record(qp->view, fault);
+    gda_record(qp->state, fault);
     gda_compare_swap(&qp->failure, GDA_OK, status);
     return status;
 }
@@ -67,7 +67,7 @@ GDA_FN gda_status gda_checked(gda_qp *qp, gda_status status, gda_operation opera
 }
 
 /* Starts as GDA_ZERO. */
-struct gda_patience {
+struct gda_backoff {
     uint64_t deadline;
     unsigned spins;
     bool for_program; /* the wait is the program's own, not the engine's */
@@ -88,26 +88,27 @@ enum {
 };
 
 /* Call once for each failed attempt. Anything but GDA_OK means give up. */
-GDA_FN gda_status gda_keep_waiting(const struct gda_view *view, struct gda_patience *patience)
+GDA_FN gda_status gda_keep_waiting(const struct gda_device_state *state,
+                                   struct gda_backoff *backoff)
 {
     /* A short wait takes one branch: more would add to a GPU's latency. */
-    if (GDA_GPU_PASS && GDA_LIKELY(patience->spins < GDA_BUSY_SPINS)) {
-        patience->spins++;
+    if (GDA_GPU_PASS && GDA_LIKELY(backoff->spins < GDA_BUSY_SPINS)) {
+        backoff->spins++;
         return GDA_OK;
     }
-    if (patience->for_program)
-        gda_relax(patience->spins);
+    if (backoff->for_program)
+        gda_relax(backoff->spins);
     else
-        gda_stall(patience->spins);
-    if (GDA_LIKELY(++patience->spins % GDA_SPINS_PER_CHECK))
+        gda_stall(backoff->spins);
+    if (GDA_LIKELY(++backoff->spins % GDA_SPINS_PER_CHECK))
         return GDA_OK;
-    if (view->timeout_ns && !patience->deadline)
-        patience->deadline = gda_clock_ns() + view->timeout_ns;
-    if (view->timeout_ns && gda_clock_ns() > patience->deadline)
+    if (state->timeout_ns && !backoff->deadline)
+        backoff->deadline = gda_clock_ns() + state->timeout_ns;
+    if (state->timeout_ns && gda_clock_ns() > backoff->deadline)
         return GDA_ERR_TIMEOUT;
-    if (patience->for_program &&
-        gda_load_system(&view->mailbox->abort, sizeof(view->mailbox->abort)) &
-            (patience->needs_everyone ? GDA_ABORT_BARRIERS : GDA_ABORT_WAITS))
+    if (backoff->for_program &&
+        gda_load_system(&state->mailbox->abort, sizeof(state->mailbox->abort)) &
+            (backoff->needs_everyone ? GDA_ABORT_BARRIERS : GDA_ABORT_WAITS))
         return GDA_ERR_PEER;
     return GDA_OK;
 }

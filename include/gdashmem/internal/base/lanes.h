@@ -16,37 +16,37 @@ GDA_FN gda_lanes gda_full_wave(void)
 }
 
 /* For a lane that is known to be alone. As a constant it removes the exchanges below. */
-#define GDA_NO_TEAM ((gda_lanes)0)
+#define GDA_SINGLE_LANE ((gda_lanes)0)
 
-GDA_FN unsigned gda_team_size(gda_lanes team)
+GDA_FN unsigned gda_lane_count(gda_lanes lane_group)
 {
-    return team ? gda_count_bits(team) : 1;
+    return lane_group ? gda_count_bits(lane_group) : 1;
 }
 
-GDA_FN unsigned gda_rank_among(gda_lanes team)
+GDA_FN unsigned gda_rank_among(gda_lanes lane_group)
 {
-    return gda_count_bits(team & (gda_my_lane() - 1));
+    return gda_count_bits(lane_group & (gda_my_lane() - 1));
 }
 
-GDA_FN bool gda_leads(gda_lanes team)
+GDA_FN bool gda_leads(gda_lanes lane_group)
 {
-    return !(team & (gda_my_lane() - 1));
+    return !(lane_group & (gda_my_lane() - 1));
 }
 
-GDA_FN void gda_sync_team(gda_lanes team)
+GDA_FN void gda_sync_lane_group(gda_lanes lane_group)
 {
-    if (team)
-        gda_sync_lanes(team);
+    if (lane_group)
+        gda_sync_lanes(lane_group);
 }
 
-GDA_FN uint32_t gda_from_leader32(gda_lanes team, uint32_t value)
+GDA_FN uint32_t gda_from_leader32(gda_lanes lane_group, uint32_t value)
 {
-    return team ? gda_shuffle32(team, value, gda_lowest_bit(team)) : value;
+    return lane_group ? gda_shuffle32(lane_group, value, gda_lowest_bit(lane_group)) : value;
 }
 
-GDA_FN uint64_t gda_from_leader(gda_lanes team, uint64_t value)
+GDA_FN uint64_t gda_from_leader(gda_lanes lane_group, uint64_t value)
 {
-    return team ? gda_shuffle(team, value, gda_lowest_bit(team)) : value;
+    return lane_group ? gda_shuffle(lane_group, value, gda_lowest_bit(lane_group)) : value;
 }
 
 /* The status of the first lane that failed, if any did. */
@@ -62,7 +62,7 @@ GDA_FN gda_status gda_common_status(gda_lanes lanes, gda_status status)
 /*
  * Sorts the active lanes into teams by key:
  *
- *     for (turns = gda_form_teams(key); gda_next_turn(&turns);)
+ *     for (turns = gda_group_lanes(key); gda_next_turn(&turns);)
  *         if (turns.mine)
  *             work(turns.team);
  *
@@ -71,11 +71,11 @@ GDA_FN gda_status gda_common_status(gda_lanes lanes, gda_status status)
  * early exit the compiler may move the work out of it.
  */
 struct gda_turns {
-    gda_lanes active, waiting, team;
+    gda_lanes active, waiting, lane_group;
     bool mine;
 };
 
-GDA_FN struct gda_turns gda_form_teams(uint64_t key)
+GDA_FN struct gda_turns gda_group_lanes(uint64_t key)
 {
     gda_lanes active = gda_active_lanes();
     struct gda_turns turns = {active, active, gda_match(active, key), false};
@@ -97,8 +97,8 @@ GDA_FN bool gda_next_turn(struct gda_turns *turns)
         turns->waiting = 0;
         return true;
     }
-    next = gda_shuffle(turns->active, turns->team, gda_lowest_bit(turns->waiting));
-    turns->mine = next == turns->team;
+    next = gda_shuffle(turns->active, turns->lane_group, gda_lowest_bit(turns->waiting));
+    turns->mine = next == turns->lane_group;
     turns->waiting &= ~next;
     return true;
 }

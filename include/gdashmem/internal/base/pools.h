@@ -36,55 +36,55 @@ GDA_FN void gda_pool_return(const struct gda_pool *pool, size_t item)
  * A buffer goes back when its reader is done with it, not when the request completes. A team
  * takes one at a time, so whoever holds one can always finish.
  */
-GDA_FN gda_status gda_take_buffer(const struct gda_view *view, char **buffer)
+GDA_FN gda_status gda_take_buffer(const struct gda_device_state *state, char **buffer)
 {
-    struct gda_patience patience = GDA_ZERO;
+    struct gda_backoff backoff = GDA_ZERO;
     gda_status status = GDA_OK;
     int item;
 
-    while ((item = gda_pool_try_take(&view->buffer_pool)) < 0 && status == GDA_OK)
-        status = gda_keep_waiting(view, &patience);
-    *buffer = item < 0 ? NULL : view->buffers + (size_t)item * view->buffer_bytes;
+    while ((item = gda_pool_try_take(&state->buffer_pool)) < 0 && status == GDA_OK)
+        status = gda_keep_waiting(state, &backoff);
+    *buffer = item < 0 ? NULL : state->buffers + (size_t)item * state->buffer_bytes;
     return item < 0 ? status : GDA_OK;
 }
 
-GDA_FN void gda_return_buffer(const struct gda_view *view, const char *buffer)
+GDA_FN void gda_return_buffer(const struct gda_device_state *state, const char *buffer)
 {
-    gda_pool_return(&view->buffer_pool, (uint32_t)(buffer - view->buffers) / view->buffer_bytes);
+    gda_pool_return(&state->buffer_pool, (uint32_t)(buffer - state->buffers) / state->buffer_bytes);
 }
 
 GDA_FN gda_status gda_take_context(const gda_ctx *parent, gda_ctx **handle)
 {
-    struct gda_view *view = parent->view;
+    struct gda_device_state *state = parent->state;
     int item;
 
     *handle = NULL;
-    if (!view)
-        return gda_refuse_pe(view, 0, GDA_OP_CONTEXT);
+    if (!state)
+        return gda_refuse_pe(state, 0, GDA_OP_CONTEXT);
     /* The count admits no more callers than there are items, so the search must succeed. */
-    for (uint64_t out = gda_load(&view->contexts_out), seen;; out = seen) {
-        if (out >= view->context_pool.count)
+    for (uint64_t out = gda_load(&state->contexts_out), seen;; out = seen) {
+        if (out >= state->context_pool.count)
             return GDA_ERR_NO_CONTEXT;
-        seen = gda_compare_swap(&view->contexts_out, out, out + 1);
+        seen = gda_compare_swap(&state->contexts_out, out, out + 1);
         if (seen == out)
             break;
     }
     do
-        item = gda_pool_try_take(&view->context_pool);
+        item = gda_pool_try_take(&state->context_pool);
     while (item < 0);
-    *handle = &view->contexts[item];
+    *handle = &state->contexts[item];
     return GDA_OK;
 }
 
 /* False if the handle did not come from this side's pool, or is back already. */
-GDA_FN bool gda_return_context(struct gda_view *view, const gda_ctx *handle)
+GDA_FN bool gda_return_context(struct gda_device_state *state, const gda_ctx *handle)
 {
-    size_t item = ((uintptr_t)handle - (uintptr_t)view->contexts) / sizeof(*handle);
+    size_t item = ((uintptr_t)handle - (uintptr_t)state->contexts) / sizeof(*handle);
 
-    if (item >= view->context_pool.count || !gda_swap(&view->context_pool.taken[item], 0))
+    if (item >= state->context_pool.count || !gda_swap(&state->context_pool.taken[item], 0))
         return false;
     gda_release_device();
-    gda_fetch_add(&view->contexts_out, ~(uint64_t)0);
+    gda_fetch_add(&state->contexts_out, ~(uint64_t)0);
     return true;
 }
 

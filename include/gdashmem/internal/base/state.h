@@ -9,9 +9,9 @@
 
 /* A job uses at most one provider within a host, and one across the network. */
 enum {
-    GDA_PATH_LOCAL,
-    GDA_PATH_NETWORK,
-    GDA_PATHS,
+    GDA_TRANSPORT_LOCAL,
+    GDA_TRANSPORT_NETWORK,
+    GDA_TRANSPORTS,
 };
 
 enum {
@@ -26,7 +26,7 @@ enum {
 /* Registered memory on this PE. */
 struct gda_region {
     uint64_t base, bytes;
-    uint32_t lkey[GDA_PATHS];
+    uint32_t lkey[GDA_TRANSPORTS];
     uint32_t symmetric;
 };
 
@@ -93,14 +93,14 @@ enum {
     GDA_BARRIER_ROUNDS = 7,
 };
 
-struct gda_view {
+struct gda_device_state {
     struct gda_mailbox *mailbox;
     uint64_t timeout_ns; /* 0 for none */
     int32_t n_pes;
     uint32_t errors_are_fatal;
 
     struct gda_region regions[GDA_MAX_REGIONS];
-    struct gda_span *windows; /* [region][path][pe]: where each peer has the region */
+    struct gda_addr_key *windows; /* [region][path][pe]: where each peer has the region */
 
     /* Registered buffers for fetched results and for staging. */
     struct gda_pool buffer_pool;
@@ -116,24 +116,24 @@ struct gda_view {
 };
 
 enum {
-    GDA_MAX_NEAR = 16,
+    GDA_MAX_P2P = 16,
 };
 
 /*
  * Mapped peers with consecutive numbers, which a caller reaches without looking at a queue. Every
  * acquire empties a GPU's first-level cache, but not the constant cache that holds this.
  */
-struct gda_near_peers {
+struct gda_p2p_peers {
     uint64_t heap, heap_bytes;
     int32_t first;
     uint32_t count;
-    uint64_t shift[GDA_MAX_NEAR]; /* from an address in this PE's heap to the peer's */
+    uint64_t shift[GDA_MAX_P2P]; /* from an address in this PE's heap to the peer's */
 };
 
 /* Never changes, so it may be copied. */
 struct gda_ctx {
     struct gda_qp *queues; /* [pe][index] */
-    struct gda_view *view;
+    struct gda_device_state *state;
     int32_t my_pe, n_pes;
     uint32_t qp_count;
     uint32_t stride;       /* queues for each peer: qp_count for kernels, 1 for the host */
@@ -141,7 +141,7 @@ struct gda_ctx {
     uint32_t network;      /* whether any queue can hold unfinished work */
     char *team_slots;      /* symmetric; see team_layout.h */
     uint64_t *shared_team; /* the packed form of GDA_TEAM_SHARED */
-    struct gda_near_peers near;
+    struct gda_p2p_peers p2p;
     uint32_t *stray_call; /* without a world only; see no_world.h */
 };
 

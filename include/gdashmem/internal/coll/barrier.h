@@ -20,8 +20,8 @@ struct gda_member {
     const gda_ctx *ctx;
     struct gda_team_slot *slot;
     struct gda_team_shape shape;
-    int rank;  /* -1 if this PE is not in the team */
-    bool near; /* it is, and gda_near_copy finds every member's slot */
+    int rank; /* -1 if this PE is not in the team */
+    bool p2p; /* it is, and gda_p2p_address finds every member's slot */
 };
 
 GDA_FN int gda_member_pe(const struct gda_member *me, int rank)
@@ -36,11 +36,11 @@ GDA_FN struct gda_member gda_member_of(const gda_ctx *ctx, const uint64_t *team)
     struct gda_member me = {ctx, (struct gda_team_slot *)slot, shape,
                             gda_rank_of_pe(shape, ctx->my_pe), false};
     /* Only the host's slots lie outside the heap. */
-    bool in_heap = GDA_GPU_PASS || gda_within(ctx->near.heap, ctx->near.heap_bytes, slot, 1);
+    bool in_heap = GDA_GPU_PASS || gda_within(ctx->p2p.heap, ctx->p2p.heap_bytes, slot, 1);
 
-    me.near = gda_both(gda_both(shape.mapped, me.rank >= 0 && in_heap),
-                       gda_both(gda_is_near(ctx, shape.start),
-                                gda_is_near(ctx, gda_member_pe(&me, shape.size - 1))));
+    me.p2p = gda_both(gda_both(shape.mapped, me.rank >= 0 && in_heap),
+                      gda_both(gda_is_p2p(ctx, shape.start),
+                               gda_is_p2p(ctx, gda_member_pe(&me, shape.size - 1))));
     return me;
 }
 
@@ -60,14 +60,14 @@ GDA_FN gda_qp *gda_member_qp(const struct gda_member *me, int rank)
 /* Where this PE maps a member's copy of an object that is known to be symmetric. */
 GDA_FN char *gda_mapped_copy(const gda_qp *qp, const void *symmetric)
 {
-    return (char *)(uintptr_t)gda_remote_span(qp, symmetric, 1).address;
+    return (char *)(uintptr_t)gda_lookup_remote(qp, symmetric, 1).address;
 }
 
 /* The same for a part of the team's slot. */
 GDA_FN char *gda_mapped_slot(const struct gda_member *me, int rank, const void *part)
 {
-    return me->near ? gda_near_copy(me->ctx, gda_member_pe(me, rank), part)
-                    : gda_mapped_copy(gda_member_qp(me, rank), part);
+    return me->p2p ? gda_p2p_address(me->ctx, gda_member_pe(me, rank), part)
+                   : gda_mapped_copy(gda_member_qp(me, rank), part);
 }
 
 /*
@@ -92,7 +92,7 @@ GDA_FN gda_status gda_barrier_round(const struct gda_member *me, unsigned round,
         int rank = gda_rank_ahead(me, i * distance);
         gda_status sent = GDA_OK;
 
-        if (me->near || me->shape.mapped)
+        if (me->p2p || me->shape.mapped)
             gda_store_system(gda_mapped_slot(me, rank, &flags[i]), 8, count);
         else
             sent = gda_op_put_value(gda_member_qp(me, rank), &flags[i], count, 8, operation);
@@ -112,7 +112,7 @@ GDA_FN gda_status gda_barrier_round(const struct gda_member *me, unsigned round,
 GDA_FN gda_status gda_run_barrier(const struct gda_member *me, const uint64_t *team,
                                   gda_scope scope, gda_operation operation)
 {
-    uint64_t *counter = team == GDA_TEAM_WORLD ? &me->ctx->view->barrier_count : &me->slot->syncs;
+    uint64_t *counter = team == GDA_TEAM_WORLD ? &me->ctx->state->barrier_count : &me->slot->syncs;
     gda_status status = GDA_OK;
     unsigned round = 0;
     uint64_t count;
@@ -139,10 +139,10 @@ GDA_COLD gda_status gda_sync_any_team(const gda_ctx *ctx, const uint64_t *team, 
 {
     struct gda_member me = gda_member_of(ctx, team);
 
-    if (!ctx->view)
+    if (!ctx->state)
         return gda_refuse_pe(NULL, -1, operation);
     if (me.rank < 0)
-        return gda_record(ctx->view, gda_fault_of(GDA_ERR_INVALID, GDA_OP_TEAM, -1));
+        return gda_record(ctx->state, gda_fault_of(GDA_ERR_INVALID, GDA_OP_TEAM, -1));
     return gda_run_barrier(&me, team, scope, operation);
 }
 
@@ -151,9 +151,9 @@ GDA_FN gda_status gda_op_team_sync(const gda_ctx *ctx, const uint64_t *team, gda
 {
     struct gda_member me = gda_member_of(ctx, team);
 
-    if (!me.near)
+    if (!me.p2p)
         return gda_sync_any_team(ctx, team, scope, GDA_OP_BARRIER);
-    me.near = true; /* as a constant, it removes the way through the queues */
+    me.p2p = true; /* as a constant, it removes the way through the queues */
     return gda_run_barrier(&me, team, scope, GDA_OP_BARRIER);
 }
 

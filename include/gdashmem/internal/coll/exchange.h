@@ -25,11 +25,11 @@ struct gda_delivery {
     const uint64_t *to_offsets; /* every second word */
 };
 
-enum gda_way {
-    GDA_TAGGED,
-    GDA_STAGED,
-    GDA_PUSHED,
-    GDA_PULLED,
+enum gda_algorithm {
+    GDA_ALGO_LL,
+    GDA_ALGO_STAGED,
+    GDA_ALGO_PUSH,
+    GDA_ALGO_PULL,
 };
 
 /*
@@ -51,7 +51,7 @@ struct gda_exchange {
     size_t from_step; /* between the shares of the receivers in `from` */
     bool combines;
     bool disjoint; /* where `to` and `from` overlap, no other member touches them */
-    enum gda_way way;
+    enum gda_algorithm algorithm;
 
     /* The present round. */
     size_t offset, length;
@@ -69,7 +69,7 @@ GDA_FN size_t gda_least(size_t a, size_t b)
 }
 
 /* A team uses its inboxes in one way only. */
-GDA_FN bool gda_uses_tags(const struct gda_member *me)
+GDA_FN bool gda_uses_ll(const struct gda_member *me)
 {
 #if GDA_GPU_PASS
     return me->shape.mapped;
@@ -94,7 +94,7 @@ GDA_FN unsigned gda_cell_bytes(const struct gda_member *me)
 
 GDA_FN unsigned gda_round_bytes(const struct gda_member *me)
 {
-    return gda_uses_tags(me) ? gda_cell_bytes(me) / 2 : gda_cell_bytes(me);
+    return gda_uses_ll(me) ? gda_cell_bytes(me) / 2 : gda_cell_bytes(me);
 }
 
 GDA_FN bool gda_sends(const struct gda_exchange *x, int rank)
@@ -126,14 +126,13 @@ GDA_COLD gda_status gda_post_to_members(const struct gda_member *me,
          i += (int)gda_scope_size(scope)) {
         struct gda_delivery part = gda_part_for(what, gda_rank_ahead(me, i));
         gda_qp *qp = gda_member_qp(me, gda_rank_ahead(me, i));
-        struct gda_span remote;
+        struct gda_addr_key remote;
 
-        if (!part.bytes || qp->path == GDA_PATH_LOCAL)
+        if (!part.bytes || qp->transport == GDA_TRANSPORT_LOCAL)
             continue;
         status = gda_find_remote(qp, part.to, part.bytes, GDA_OP_PUT, &remote);
         if (status == GDA_OK)
-            status =
-                gda_post_unusual(qp, GDA_WR_WRITE, remote, (void *)part.from, part.bytes, false);
+            status = gda_post_slow(qp, GDA_WR_WRITE, remote, (void *)part.from, part.bytes, false);
     }
     return status;
 }
@@ -149,9 +148,9 @@ GDA_COLD gda_status gda_copy_to_members(const struct gda_member *me,
         struct gda_delivery part = gda_part_for(what, gda_rank_ahead(me, i));
         gda_qp *qp = gda_member_qp(me, gda_rank_ahead(me, i));
         bool own = i == me->shape.size;
-        struct gda_span remote;
+        struct gda_addr_key remote;
 
-        if (!part.bytes || (own ? part.to == part.from : qp->path != GDA_PATH_LOCAL))
+        if (!part.bytes || (own ? part.to == part.from : qp->transport != GDA_TRANSPORT_LOCAL))
             continue;
         status = gda_find_remote(qp, part.to, part.bytes, GDA_OP_PUT, &remote);
         if (status == GDA_OK)
@@ -288,21 +287,21 @@ GDA_FN bool gda_goes_direct(const struct gda_member *me, const struct gda_exchan
     size_t to_bytes = x->bytes + others * x->to_step, from_bytes = x->bytes + others * x->from_step;
     uintptr_t to = (uintptr_t)x->to, from = (uintptr_t)x->from;
 
-    if (x->bytes <= gda_round_bytes(me) || (x->combines && !gda_uses_tags(me)))
+    if (x->bytes <= gda_round_bytes(me) || (x->combines && !gda_uses_ll(me)))
         return false;
     if (!x->disjoint && to < from + from_bytes && from < to + to_bytes)
         return false;
-    return gda_remote_span(gda_member_qp(me, me->rank), x->combines ? x->from : x->to,
-                           x->combines ? from_bytes : to_bytes)
+    return gda_lookup_remote(gda_member_qp(me, me->rank), x->combines ? x->from : x->to,
+                             x->combines ? from_bytes : to_bytes)
                .address != 0;
 }
 
-GDA_FN void gda_choose_way(struct gda_exchange *x)
+GDA_FN void gda_choose_algorithm(struct gda_exchange *x)
 {
     if (gda_goes_direct(&x->me, x))
-        x->way = x->combines ? GDA_PULLED : GDA_PUSHED;
+        x->algorithm = x->combines ? GDA_ALGO_PULL : GDA_ALGO_PUSH;
     else
-        x->way = gda_uses_tags(&x->me) ? GDA_TAGGED : GDA_STAGED;
+        x->algorithm = gda_uses_ll(&x->me) ? GDA_ALGO_LL : GDA_ALGO_STAGED;
     x->offset = 0;
 }
 
@@ -312,10 +311,10 @@ GDA_FN void gda_plan_round(struct gda_exchange *x)
     struct gda_delivery what = {
         x->to + rank * x->to_step, x->from + x->offset, 0, x->from_step, NULL, NULL, NULL};
 
-    x->length = x->way >= GDA_PUSHED ? x->bytes : gda_least(x->bytes - x->offset, most);
-    if (x->way == GDA_TAGGED)
+    x->length = x->algorithm >= GDA_ALGO_PUSH ? x->bytes : gda_least(x->bytes - x->offset, most);
+    if (x->algorithm == GDA_ALGO_LL)
         return;
-    if (x->way == GDA_STAGED)
+    if (x->algorithm == GDA_ALGO_STAGED)
         what.to = gda_inbox(&x->me, x->round % 2) + rank * most;
     what.bytes = x->length;
     x->what = what;

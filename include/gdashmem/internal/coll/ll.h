@@ -8,20 +8,20 @@
 #include <gdashmem/internal/coll/exchange.h>
 
 enum {
-    GDA_TAG_PERIOD = 1024,
+    GDA_LL_FLAG_PERIOD = 1024,
 };
 
 /* A piece's four words lie `pieces` apart, so that neighbouring lanes touch neighbouring words. */
-struct gda_tagging {
+struct gda_ll_round {
     uint64_t *inbox;
     unsigned cell; /* in words */
     unsigned bytes, pieces;
     unsigned shift; /* a thread's item is a member's rank above this many bits of a piece's index */
-    uint32_t tag;
+    uint32_t flag;
 };
 
 /* A member with nothing to give sends one piece all the same, to show that it has got this far. */
-GDA_FN void gda_send_tagged(const struct gda_exchange *x, const struct gda_tagging *round)
+GDA_FN void gda_ll_send(const struct gda_exchange *x, const struct gda_ll_round *round)
 {
     const struct gda_member *me = &x->me;
     bool gives = gda_sends(x, me->rank);
@@ -45,13 +45,13 @@ GDA_FN void gda_send_tagged(const struct gda_exchange *x, const struct gda_taggi
         for (unsigned k = 0; k < 4; k++)
             gda_store_system(&words[(unsigned)me->rank * round->cell + k * round->pieces + index],
                              8,
-                             (uint64_t)round->tag << 32 |
+                             (uint64_t)round->flag << 32 |
                                  (uint32_t)((k < 2 ? piece.low : piece.high) >> k % 2 * 32));
     }
 }
 
 /* Whether the piece has arrived. */
-GDA_FN bool gda_look_at_piece(const struct gda_tagging *round, unsigned sender, unsigned index,
+GDA_FN bool gda_ll_poll_piece(const struct gda_ll_round *round, unsigned sender, unsigned index,
                               struct gda_piece *piece)
 {
     const uint64_t *words = &round->inbox[sender * round->cell + index];
@@ -61,7 +61,7 @@ GDA_FN bool gda_look_at_piece(const struct gda_tagging *round, unsigned sender, 
     GDA_UNROLL
     for (unsigned k = 0; k < 4; k++) {
         word[k] = gda_load_system(&words[(size_t)k * round->pieces], 8);
-        stale |= (uint32_t)(word[k] >> 32) ^ round->tag;
+        stale |= (uint32_t)(word[k] >> 32) ^ round->flag;
     }
     piece->low = word[1] << 32 | (uint32_t)word[0];
     piece->high = word[3] << 32 | (uint32_t)word[2];
@@ -69,31 +69,32 @@ GDA_FN bool gda_look_at_piece(const struct gda_tagging *round, unsigned sender, 
 }
 
 /* Out of line, so that the loop below stays short. */
-GDA_COLD void gda_fail_receiving(struct gda_view *view, gda_status status, int sender)
+GDA_COLD void gda_ll_fail(struct gda_device_state *state, gda_status status, int sender)
 {
-    gda_record(view, gda_fault_of(status, GDA_OP_COLLECTIVE, sender));
+    gda_record(state, gda_fault_of(status, GDA_OP_COLLECTIVE, sender));
 }
 
 /* The first look is outside the loop, so a piece that has come pays nothing for the deadline. */
-GDA_FN gda_status gda_receive_piece(const struct gda_member *me, const struct gda_tagging *round,
-                                    unsigned sender, unsigned index, struct gda_piece *piece)
+GDA_FN gda_status gda_ll_receive_piece(const struct gda_member *me,
+                                       const struct gda_ll_round *round, unsigned sender,
+                                       unsigned index, struct gda_piece *piece)
 {
-    struct gda_patience patience = GDA_ZERO;
+    struct gda_backoff backoff = GDA_ZERO;
     gda_status status;
 
-    if (gda_look_at_piece(round, sender, index, piece))
+    if (gda_ll_poll_piece(round, sender, index, piece))
         return GDA_OK;
-    patience.for_program = patience.needs_everyone = true;
+    backoff.for_program = backoff.needs_everyone = true;
     do
-        status = gda_keep_waiting(me->ctx->view, &patience);
-    while (gda_both(!gda_look_at_piece(round, sender, index, piece), status == GDA_OK));
+        status = gda_keep_waiting(me->ctx->state, &backoff);
+    while (gda_both(!gda_ll_poll_piece(round, sender, index, piece), status == GDA_OK));
     if (GDA_UNLIKELY(status != GDA_OK))
-        gda_fail_receiving(me->ctx->view, status, gda_member_pe(me, (int)sender));
+        gda_ll_fail(me->ctx->state, status, gda_member_pe(me, (int)sender));
     return status;
 }
 
 /* A reduction folds in order of rank, so that every member gets the same bits. */
-GDA_FN gda_status gda_receive_tagged(const struct gda_exchange *x, const struct gda_tagging *round)
+GDA_FN gda_status gda_ll_receive(const struct gda_exchange *x, const struct gda_ll_round *round)
 {
     unsigned members = (unsigned)x->me.shape.size;
     unsigned places = x->combines ? 1 : members, folded = x->combines ? members : 1;
@@ -110,7 +111,7 @@ GDA_FN gda_status gda_receive_tagged(const struct gda_exchange *x, const struct 
             continue;
         GDA_ROLLED
         for (unsigned k = 0; k < folded; k++) {
-            gda_status status = gda_receive_piece(&x->me, round, sender + k, index, &next);
+            gda_status status = gda_ll_receive_piece(&x->me, round, sender + k, index, &next);
 
             if (status != GDA_OK)
                 return status;
@@ -122,23 +123,23 @@ GDA_FN gda_status gda_receive_tagged(const struct gda_exchange *x, const struct 
     return GDA_OK;
 }
 
-GDA_FN gda_status gda_exchange_tagged(const struct gda_exchange *x)
+GDA_FN gda_status gda_ll_exchange(const struct gda_exchange *x)
 {
     unsigned bytes = (unsigned)x->length, pieces = (bytes + GDA_PIECE - 1) / GDA_PIECE;
-    struct gda_tagging round = {(uint64_t *)gda_inbox(&x->me, x->round % 2),
-                                gda_cell_bytes(&x->me) / 8,
-                                bytes,
-                                pieces,
-                                gda_bit_width(pieces - 1),
-                                (uint32_t)(x->round % GDA_TAG_PERIOD) + 1};
+    struct gda_ll_round round = {(uint64_t *)gda_inbox(&x->me, x->round % 2),
+                                 gda_cell_bytes(&x->me) / 8,
+                                 bytes,
+                                 pieces,
+                                 gda_bit_width(pieces - 1),
+                                 (uint32_t)(x->round % GDA_LL_FLAG_PERIOD) + 1};
     gda_status status;
 
-    gda_send_tagged(x, &round);
+    gda_ll_send(x, &round);
     gda_sync_scope(x->scope); /* the destination may be the source */
-    status = gda_receive_tagged(x, &round);
+    status = gda_ll_receive(x, &round);
 
     /* Tags repeat, so each inbox is wiped after its last use in a period. */
-    if (GDA_UNLIKELY(round.tag + 2 > GDA_TAG_PERIOD)) {
+    if (GDA_UNLIKELY(round.flag + 2 > GDA_LL_FLAG_PERIOD)) {
         gda_sync_scope(x->scope);
         for (unsigned i = gda_scope_rank(x->scope); i < (unsigned)x->me.shape.size * round.cell;
              i += gda_scope_size(x->scope))
@@ -148,11 +149,11 @@ GDA_FN gda_status gda_exchange_tagged(const struct gda_exchange *x)
     return status;
 }
 
-GDA_COLD gda_status gda_tagged_round(const struct gda_exchange *exchange)
+GDA_COLD gda_status gda_ll_exchange_cold(const struct gda_exchange *exchange)
 {
     const struct gda_exchange copy = *exchange;
 
-    return gda_exchange_tagged(&copy);
+    return gda_ll_exchange(&copy);
 }
 
 #endif

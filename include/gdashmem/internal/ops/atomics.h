@@ -71,7 +71,7 @@ GDA_FN gda_status gda_op_atomic(gda_qp *data_qp, void *symmetric, struct gda_wqe
 {
     gda_qp *qp = gda_qp_for_atomics(data_qp);
     unsigned provider = gda_provider_of(qp);
-    struct gda_span remote;
+    struct gda_addr_key remote;
     uint64_t value = 0;
     gda_status status;
 
@@ -95,7 +95,7 @@ GDA_FN gda_status gda_op_atomic(gda_qp *data_qp, void *symmetric, struct gda_wqe
     } else if (old || !gda_is_native(qp, &wqe)) {
         status = gda_fetch(qp, wqe, operation, &value);
     } else {
-        status = gda_settle(qp, gda_post_atomic(qp, wqe), operation);
+        status = gda_record_outcome(qp, gda_post_atomic(qp, wqe), operation);
     }
     if (old)
         *old = value;

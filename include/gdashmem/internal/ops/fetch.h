@@ -65,7 +65,7 @@ GDA_FN struct gda_fetched gda_fetch_into(unsigned provider, gda_qp *qp, const st
         attempt.lkey = qp->buffer_key;
         fetched.outcome = gda_post_wqes(qp, provider, &attempt, NULL, false, &index);
         if (fetched.outcome == GDA_OK)
-            fetched.outcome = gda_await_arrivals(qp, provider, index);
+            fetched.outcome = gda_await_and_acquire(qp, provider, index);
         if (fetched.outcome != GDA_OK)
             return fetched;
         seen = gda_load_system(word, attempt.bytes);
@@ -87,21 +87,21 @@ GDA_FN struct gda_fetched gda_fetch_from(unsigned provider, gda_qp *qp, struct g
     GDA_ASSUME(!gda_provider_has(provider, read_value) || !gda_provider_has(provider, atomic));
     if (fetched.outcome != GDA_OK)
         return fetched;
-    for (turns = gda_form_teams((uintptr_t)qp->view); gda_next_turn(&turns);) {
+    for (turns = gda_group_lanes((uintptr_t)qp->state); gda_next_turn(&turns);) {
         if (turns.mine) {
             char *buffer = NULL;
 
-            if (gda_leads(turns.team))
-                fetched.outcome = gda_take_buffer(qp->view, &buffer);
-            gda_sync_lanes(turns.team);
-            buffer = (char *)(uintptr_t)gda_from_leader(turns.team, (uintptr_t)buffer);
+            if (gda_leads(turns.lane_group))
+                fetched.outcome = gda_take_buffer(qp->state, &buffer);
+            gda_sync_lanes(turns.lane_group);
+            buffer = (char *)(uintptr_t)gda_from_leader(turns.lane_group, (uintptr_t)buffer);
             if (buffer)
                 fetched = gda_fetch_into(provider, qp, &wqe, buffer + 8 * gda_lane_id());
             else
-                fetched.outcome = gda_from_leader32(turns.team, fetched.outcome);
-            gda_sync_lanes(turns.team);
-            if (buffer && gda_leads(turns.team))
-                gda_return_buffer(qp->view, buffer);
+                fetched.outcome = gda_from_leader32(turns.lane_group, fetched.outcome);
+            gda_sync_lanes(turns.lane_group);
+            if (buffer && gda_leads(turns.lane_group))
+                gda_return_buffer(qp->state, buffer);
         }
     }
     return fetched;
@@ -119,7 +119,7 @@ GDA_FN gda_status gda_fetch(gda_qp *qp, struct gda_wqe wqe, gda_operation operat
     struct gda_fetched fetched = gda_fetch_by_wave(qp, wqe);
 
     *value = fetched.value;
-    return gda_settle(qp, fetched.outcome, operation);
+    return gda_record_outcome(qp, fetched.outcome, operation);
 }
 
 #endif

@@ -36,7 +36,7 @@ GDA_FN gda_status gda_drain_qp(gda_qp *data_qp)
     gda_status status = gda_engine_drain(qp, GDA_OP_QUIET);
 
     if (status == GDA_OK && gda_needs_flush(qp) && gda_load(&qp->last_fetch))
-        return gda_settle(qp, gda_flush_arrivals(qp), GDA_OP_QUIET);
+        return gda_record_outcome(qp, gda_flush_nic_writes(qp), GDA_OP_QUIET);
     return status;
 }
 
@@ -46,7 +46,7 @@ GDA_FN gda_status gda_acquire_from_peers(const gda_ctx *ctx, gda_operation opera
     if (GDA_MAY_NEED_FLUSH && ctx->network) {
         gda_qp *own = gda_qp_for_atomics(gda_home_qp(ctx, ctx->my_pe));
 
-        return gda_settle(own, gda_acquire_arrivals(own), operation);
+        return gda_record_outcome(own, gda_acquire_nic_writes(own), operation);
     }
     gda_acquire_system();
     return GDA_OK;
@@ -61,20 +61,20 @@ GDA_COLD gda_status gda_visit_queues(gda_qp *queues, unsigned count, unsigned st
     gda_status status = GDA_OK;
     struct gda_turns turns;
 
-    for (turns = gda_form_teams((uintptr_t)queues | (stride == 1) << 1 | drain);
+    for (turns = gda_group_lanes((uintptr_t)queues | (stride == 1) << 1 | drain);
          gda_next_turn(&turns);) {
         if (turns.mine) {
-            gda_sync_lanes(turns.team);
-            for (unsigned i = gda_rank_among(turns.team); i < count;
-                 i += gda_count_bits(turns.team)) {
+            gda_sync_lanes(turns.lane_group);
+            for (unsigned i = gda_rank_among(turns.lane_group); i < count;
+                 i += gda_count_bits(turns.lane_group)) {
                 gda_qp *qp = &queues[(size_t)i * stride];
                 gda_status result = drain ? gda_drain_qp(qp) : gda_fence_qp(qp);
 
                 status = status == GDA_OK ? result : status;
             }
             gda_acquire_system();
-            gda_sync_lanes(turns.team);
-            status = gda_common_status(turns.team, status);
+            gda_sync_lanes(turns.lane_group);
+            status = gda_common_status(turns.lane_group, status);
         }
     }
     return status;
@@ -156,19 +156,19 @@ GDA_FN bool gda_holds(uint64_t bits, struct gda_condition condition)
     }
 }
 
-GDA_COLD gda_status gda_fail_wait(struct gda_view *view, gda_status status, gda_operation operation,
-                                  int peer, const void *word, struct gda_condition condition,
-                                  uint64_t seen)
+GDA_COLD gda_status gda_fail_wait(struct gda_device_state *state, gda_status status,
+                                  gda_operation operation, int peer, const void *word,
+                                  struct gda_condition condition, uint64_t seen)
 {
     struct gda_fault fault = gda_fault_of(status, operation, peer);
 
-    if (!view)
-        return gda_refuse_pe(view, peer, operation);
+    if (!state)
+        return gda_refuse_pe(state, peer, operation);
     fault.code = (uint32_t)condition.compare;
     fault.address = (uintptr_t)word;
     fault.seen = seen;
     fault.wanted = gda_status_is_refusal(status) ? condition.bytes : condition.value;
-    return gda_record(view, fault);
+    return gda_record(state, fault);
 }
 
 /*
@@ -178,13 +178,13 @@ GDA_COLD gda_status gda_fail_wait(struct gda_view *view, gda_status status, gda_
 GDA_FN gda_status gda_op_watch(const gda_ctx *ctx, const void *word, struct gda_condition condition,
                                bool once, gda_operation operation, int peer, uint64_t *seen)
 {
-    struct gda_patience patience = GDA_ZERO;
+    struct gda_backoff backoff = GDA_ZERO;
     gda_status status = GDA_OK;
 
-    patience.for_program = true;
-    patience.needs_everyone = operation == GDA_OP_BARRIER || operation == GDA_OP_COLLECTIVE;
+    backoff.for_program = true;
+    backoff.needs_everyone = operation == GDA_OP_BARRIER || operation == GDA_OP_COLLECTIVE;
     *seen = 0;
-    if (GDA_UNLIKELY(!ctx->view || (unsigned)condition.compare > GDA_LE ||
+    if (GDA_UNLIKELY(!ctx->state || (unsigned)condition.compare > GDA_LE ||
                      !gda_is_word_size(condition.bytes)))
         status = GDA_ERR_INVALID;
     else if (GDA_UNLIKELY((uintptr_t)word & (condition.bytes - 1)))
@@ -197,9 +197,9 @@ GDA_FN gda_status gda_op_watch(const gda_ctx *ctx, const void *word, struct gda_
             gda_relax(0); /* the caller is likely to be looping */
             return GDA_AGAIN;
         }
-        status = gda_keep_waiting(ctx->view, &patience);
+        status = gda_keep_waiting(ctx->state, &backoff);
     }
-    return gda_fail_wait(ctx->view, status, operation, peer, word, condition, *seen);
+    return gda_fail_wait(ctx->state, status, operation, peer, word, condition, *seen);
 }
 
 #endif

@@ -1,6 +1,6 @@
 /*
- * Operations on the heap of a near peer, which the caller has checked with gda_are_near. They order
- * as the coarse operations of rma.h and atomics.h do. Only the host's can fail.
+ * Operations on the heap of a near peer, which the caller has checked with gda_range_is_p2p. They
+ * order as the coarse operations of rma.h and atomics.h do. Only the host's can fail.
  */
 #ifndef GDASHMEM_INTERNAL_OPS_P2P_H
 #define GDASHMEM_INTERNAL_OPS_P2P_H
@@ -8,9 +8,9 @@
 #include <gdashmem/internal/base/address.h>
 #include <gdashmem/internal/base/lanes.h>
 
-GDA_FN gda_status gda_near_transfer(const gda_ctx *ctx, int pe, gda_opcode opcode,
-                                    const void *symmetric, void *local, size_t bytes,
-                                    gda_scope scope)
+GDA_FN gda_status gda_p2p_transfer(const gda_ctx *ctx, int pe, gda_opcode opcode,
+                                   const void *symmetric, void *local, size_t bytes,
+                                   gda_scope scope)
 {
     bool reads = opcode == GDA_WR_READ;
     gda_status status;
@@ -19,7 +19,7 @@ GDA_FN gda_status gda_near_transfer(const gda_ctx *ctx, int pe, gda_opcode opcod
     gda_sync_scope(scope);
     if (reads)
         gda_acquire_system();
-    remote = gda_near_copy(ctx, pe, symmetric);
+    remote = gda_p2p_address(ctx, pe, symmetric);
     status = gda_data_copy(reads ? local : remote, reads ? remote : local, bytes,
                            gda_scope_rank(scope), gda_scope_size(scope));
     if (!reads)
@@ -28,45 +28,45 @@ GDA_FN gda_status gda_near_transfer(const gda_ctx *ctx, int pe, gda_opcode opcod
     return gda_checked(gda_home_qp(ctx, pe), status, reads ? GDA_OP_GET : GDA_OP_PUT);
 }
 
-GDA_FN gda_status gda_near_put_value(const gda_ctx *ctx, int pe, void *word, uint64_t value,
-                                     unsigned bytes)
+GDA_FN gda_status gda_p2p_put_value(const gda_ctx *ctx, int pe, void *word, uint64_t value,
+                                    unsigned bytes)
 {
     return gda_checked(gda_home_qp(ctx, pe),
-                       gda_data_store(gda_near_copy(ctx, pe, word), bytes, value), GDA_OP_PUT);
+                       gda_data_store(gda_p2p_address(ctx, pe, word), bytes, value), GDA_OP_PUT);
 }
 
-GDA_FN gda_status gda_near_get_value(const gda_ctx *ctx, int pe, const void *word, unsigned bytes,
-                                     uint64_t *value)
+GDA_FN gda_status gda_p2p_get_value(const gda_ctx *ctx, int pe, const void *word, unsigned bytes,
+                                    uint64_t *value)
 {
     return gda_checked(gda_home_qp(ctx, pe),
-                       gda_data_load(gda_near_copy(ctx, pe, word), bytes, value), GDA_OP_GET);
+                       gda_data_load(gda_p2p_address(ctx, pe, word), bytes, value), GDA_OP_GET);
 }
 
 /* With a network in the job, atomics and signals must take it. */
-GDA_FN bool gda_atomic_is_near(const gda_ctx *ctx, int pe, const void *word, unsigned bytes)
+GDA_FN bool gda_atomic_is_p2p(const gda_ctx *ctx, int pe, const void *word, unsigned bytes)
 {
-    return gda_both(gda_word_is_near(ctx, pe, word, bytes), !ctx->network);
+    return gda_both(gda_word_is_p2p(ctx, pe, word, bytes), !ctx->network);
 }
 
-GDA_FN gda_status gda_near_atomic(const gda_ctx *ctx, int pe, gda_update update, void *word,
-                                  unsigned bytes, uint64_t operand, uint64_t compare, uint64_t *old)
+GDA_FN gda_status gda_p2p_atomic(const gda_ctx *ctx, int pe, gda_update update, void *word,
+                                 unsigned bytes, uint64_t operand, uint64_t compare, uint64_t *old)
 {
     return gda_checked(
         gda_home_qp(ctx, pe),
-        gda_data_update(update, gda_near_copy(ctx, pe, word), bytes, operand, compare, old),
+        gda_data_update(update, gda_p2p_address(ctx, pe, word), bytes, operand, compare, old),
         GDA_OP_ATOMIC);
 }
 
-GDA_FN gda_status gda_near_put_signal(const gda_ctx *ctx, int pe, void *symmetric,
-                                      const void *local, size_t bytes, uint64_t *signal,
-                                      uint64_t value, bool add, gda_scope scope)
+GDA_FN gda_status gda_p2p_put_signal(const gda_ctx *ctx, int pe, void *symmetric, const void *local,
+                                     size_t bytes, uint64_t *signal, uint64_t value, bool add,
+                                     gda_scope scope)
 {
-    char *word = gda_near_copy(ctx, pe, signal);
+    char *word = gda_p2p_address(ctx, pe, signal);
     gda_status status;
     uint64_t old;
 
     gda_sync_scope(scope);
-    status = gda_data_copy(gda_near_copy(ctx, pe, symmetric), local, bytes, gda_scope_rank(scope),
+    status = gda_data_copy(gda_p2p_address(ctx, pe, symmetric), local, bytes, gda_scope_rank(scope),
                            gda_scope_size(scope));
     gda_sync_scope(scope);
     if (gda_scope_rank(scope) == 0 && status == GDA_OK) {

@@ -12,16 +12,17 @@ GDA_FN bool gda_is_plain(const gda_qp *qp, const void *local, size_t bytes)
     return gda_both(gda_in_heap(qp, local, bytes), bytes - 1 < qp->max_message);
 }
 
-GDA_FN struct gda_wqe gda_plain_wqe(const gda_qp *qp, gda_opcode opcode, struct gda_span remote,
+GDA_FN struct gda_wqe gda_plain_wqe(const gda_qp *qp, gda_opcode opcode, struct gda_addr_key remote,
                                     const void *local, size_t bytes)
 {
-    struct gda_span span = {(uintptr_t)local, qp->lkey};
+    struct gda_addr_key addr = {(uintptr_t)local, qp->lkey};
 
-    return gda_make_wqe(opcode, remote, span, bytes);
+    return gda_make_wqe(opcode, remote, addr, bytes);
 }
 
 /* The usual transfer, from heap to heap. All its checks together take one branch. */
-GDA_FN bool gda_is_routine(const gda_qp *qp, const void *symmetric, const void *local, size_t bytes)
+GDA_FN bool gda_is_fast_path(const gda_qp *qp, const void *symmetric, const void *local,
+                             size_t bytes)
 {
     return gda_both(gda_both(gda_in_heap(qp, symmetric, bytes), gda_is_plain(qp, local, bytes)),
                     !(qp->caps & GDA_CAP_COUNTED));
@@ -44,14 +45,14 @@ GDA_FN bool gda_wants_inline(gda_opcode opcode, size_t bytes, bool blocking)
  * The SHMEM calls post through a function for each shape of request, so a kernel gets one copy of
  * the engine and not one for each put. A verb spares the call. `alone` is as for gda_post_wqes.
  */
-typedef enum gda_manner {
-    GDA_NON_BLOCKING,
-    GDA_BLOCKING,
-    GDA_AS_VERB, /* non-blocking, and inline */
-} gda_manner;
+typedef enum gda_post_mode {
+    GDA_POST_NON_BLOCKING,
+    GDA_POST_BLOCKING,
+    GDA_POST_AS_VERB, /* non-blocking, and inline */
+} gda_post_mode;
 
 GDA_FN gda_outcome gda_post_plain(unsigned provider, gda_qp *qp, gda_opcode opcode,
-                                  struct gda_span remote, const void *local, uint32_t bytes,
+                                  struct gda_addr_key remote, const void *local, uint32_t bytes,
                                   bool alone, bool blocking)
 {
     struct gda_wqe wqe = gda_plain_wqe(qp, opcode, remote, local, bytes);
@@ -60,20 +61,20 @@ GDA_FN gda_outcome gda_post_plain(unsigned provider, gda_qp *qp, gda_opcode opco
     return gda_engine_post(qp, provider, &wqe, NULL, alone, blocking, NULL);
 }
 
-GDA_FN gda_outcome gda_post_in_place(gda_qp *qp, gda_opcode opcode, struct gda_span remote,
+GDA_FN gda_outcome gda_post_in_place(gda_qp *qp, gda_opcode opcode, struct gda_addr_key remote,
                                      const void *local, uint32_t bytes, bool alone, bool blocking)
 {
     GDA_RETURN_FOR_PROVIDER(gda_post_plain, qp, opcode, remote, local, bytes, alone, blocking);
 }
 
-GDA_COLD gda_outcome gda_post_write(gda_qp *qp, struct gda_span remote, const void *local,
+GDA_COLD gda_outcome gda_post_write(gda_qp *qp, struct gda_addr_key remote, const void *local,
                                     uint32_t bytes, bool alone, bool blocking)
 {
     return gda_post_in_place(qp, GDA_WR_WRITE, remote, local, bytes, alone, blocking);
 }
 
-GDA_COLD gda_outcome gda_post_read(gda_qp *qp, struct gda_span remote, void *local, uint32_t bytes,
-                                   bool alone, bool blocking)
+GDA_COLD gda_outcome gda_post_read(gda_qp *qp, struct gda_addr_key remote, void *local,
+                                   uint32_t bytes, bool alone, bool blocking)
 {
     return gda_post_in_place(qp, GDA_WR_READ, remote, local, bytes, alone, blocking);
 }
@@ -84,15 +85,16 @@ GDA_COLD gda_outcome gda_post_read(gda_qp *qp, struct gda_span remote, void *loc
  * them, and a failure at least the first.
  */
 
-GDA_FN gda_status gda_post_transfer(gda_qp *qp, gda_opcode opcode, struct gda_span remote,
-                                    void *local, uint32_t bytes, gda_scope scope, gda_manner manner)
+GDA_FN gda_status gda_post_transfer(gda_qp *qp, gda_opcode opcode, struct gda_addr_key remote,
+                                    void *local, uint32_t bytes, gda_scope scope,
+                                    gda_post_mode mode)
 {
-    bool alone = scope != GDA_THREAD, blocking = manner == GDA_BLOCKING;
+    bool alone = scope != GDA_THREAD, blocking = mode == GDA_POST_BLOCKING;
     gda_outcome outcome = GDA_OK;
 
     gda_sync_scope(scope);
     if (gda_scope_rank(scope) == 0) {
-        if (manner == GDA_AS_VERB)
+        if (mode == GDA_POST_AS_VERB)
             outcome = gda_post_in_place(qp, opcode, remote, local, bytes, alone, false);
         else if (opcode == GDA_WR_READ)
             outcome = gda_post_read(qp, remote, local, bytes, alone, blocking);
@@ -100,10 +102,10 @@ GDA_FN gda_status gda_post_transfer(gda_qp *qp, gda_opcode opcode, struct gda_sp
             outcome = gda_post_write(qp, remote, local, bytes, alone, blocking);
     }
     gda_sync_scope(scope);
-    return gda_settle(qp, outcome, gda_operation_of(opcode));
+    return gda_record_outcome(qp, outcome, gda_operation_of(opcode));
 }
 
-GDA_FN gda_status gda_copy_coarsely(gda_qp *qp, gda_opcode opcode, struct gda_span remote,
+GDA_FN gda_status gda_copy_coarsely(gda_qp *qp, gda_opcode opcode, struct gda_addr_key remote,
                                     void *local, size_t bytes, gda_scope scope)
 {
     unsigned provider = gda_provider_of(qp);
@@ -123,24 +125,24 @@ GDA_FN gda_status gda_copy_coarsely(gda_qp *qp, gda_opcode opcode, struct gda_sp
 }
 
 GDA_FN gda_status gda_op_transfer(gda_qp *qp, gda_opcode opcode, const void *symmetric, void *local,
-                                  size_t bytes, gda_scope scope, gda_manner manner)
+                                  size_t bytes, gda_scope scope, gda_post_mode mode)
 {
-    gda_lanes owners = manner == GDA_AS_VERB ? gda_owning_lanes(qp, scope) : 0;
+    gda_lanes owners = mode == GDA_POST_AS_VERB ? gda_owning_lanes(qp, scope) : 0;
     unsigned provider = gda_provider_of(qp);
-    bool blocking = manner == GDA_BLOCKING;
+    bool blocking = mode == GDA_POST_BLOCKING;
     bool coarse = gda_is_coarse(provider, opcode);
     bool posted = gda_both(!coarse, !gda_wants_inline(opcode, bytes, blocking));
-    struct gda_span remote = gda_span_in_heap(qp, symmetric);
-    bool routine = gda_both(posted, gda_is_routine(qp, symmetric, local, bytes));
+    struct gda_addr_key remote = gda_remote_in_heap(qp, symmetric);
+    bool fast = gda_both(posted, gda_is_fast_path(qp, symmetric, local, bytes));
     gda_status status;
 
     if (owners) {
         struct gda_wqe wqe = gda_plain_wqe(qp, opcode, remote, local, bytes);
 
-        if (gda_owner_post(qp, owners, scope, routine, &wqe, NULL, NULL))
+        if (gda_owner_post(qp, owners, scope, fast, &wqe, NULL, NULL))
             return GDA_OK;
     }
-    if (GDA_UNLIKELY(!routine)) {
+    if (GDA_UNLIKELY(!fast)) {
         if (!bytes)
             return GDA_OK;
         status = gda_find_remote(qp, symmetric, bytes, gda_operation_of(opcode), &remote);
@@ -152,12 +154,12 @@ GDA_FN gda_status gda_op_transfer(gda_qp *qp, gda_opcode opcode, const void *sym
             if (coarse)
                 status = gda_copy_coarsely(qp, opcode, remote, local, bytes, scope);
             else if (gda_scope_rank(scope) == 0)
-                status = gda_post_unusual(qp, opcode, remote, local, bytes, blocking);
+                status = gda_post_slow(qp, opcode, remote, local, bytes, blocking);
             gda_sync_scope(scope);
             return status;
         }
     }
-    return gda_post_transfer(qp, opcode, remote, local, (uint32_t)bytes, scope, manner);
+    return gda_post_transfer(qp, opcode, remote, local, (uint32_t)bytes, scope, mode);
 }
 
 /* One word of 1, 2, 4 or 8 bytes. As a coarse operation it is a bare store, with no fence. */
@@ -165,7 +167,7 @@ GDA_FN gda_status gda_op_put_value(gda_qp *qp, void *symmetric, uint64_t value, 
                                    gda_operation operation)
 {
     unsigned provider = gda_provider_of(qp);
-    struct gda_span remote;
+    struct gda_addr_key remote;
     gda_status status = gda_find_remote_word(qp, symmetric, bytes, operation, &remote);
 
     if (GDA_UNLIKELY(status != GDA_OK))
@@ -174,14 +176,14 @@ GDA_FN gda_status gda_op_put_value(gda_qp *qp, void *symmetric, uint64_t value, 
     if (gda_provider_has(provider, write_value))
         return gda_checked(qp, gda_provider_call(provider, write_value, remote, bytes, value),
                            operation);
-    return gda_settle(qp, gda_post_inline(qp, remote, bytes, value, 0), operation);
+    return gda_record_outcome(qp, gda_post_inline(qp, remote, bytes, value, 0), operation);
 }
 
 GDA_FN gda_status gda_op_get_value(gda_qp *qp, const void *symmetric, unsigned bytes,
                                    uint64_t *value)
 {
     unsigned provider = gda_provider_of(qp);
-    struct gda_span remote, unset = {0, 0};
+    struct gda_addr_key remote, unset = {0, 0};
     gda_status status = gda_find_remote_word(qp, symmetric, bytes, GDA_OP_GET, &remote);
 
     *value = 0;

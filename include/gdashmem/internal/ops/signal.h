@@ -5,7 +5,7 @@
 #include <gdashmem/internal/ops/rma.h>
 
 /* Where swap would take a loop of round trips, a write sets the signal. */
-GDA_FN struct gda_wqe gda_signal_wqe(const gda_qp *qp, struct gda_span signal, uint64_t value,
+GDA_FN struct gda_wqe gda_signal_wqe(const gda_qp *qp, struct gda_addr_key signal, uint64_t value,
                                      bool add)
 {
     struct gda_wqe wqe = gda_wqe_for_update(add ? GDA_UPDATE_ADD : GDA_UPDATE_SWAP, 8, value, 0);
@@ -19,9 +19,10 @@ GDA_FN struct gda_wqe gda_signal_wqe(const gda_qp *qp, struct gda_span signal, u
 }
 
 /* Data, if any, and signal take one reservation and one doorbell. The queue keeps them in order. */
-GDA_FN gda_outcome gda_post_signalled_to(unsigned provider, gda_qp *qp, struct gda_span remote,
-                                         const void *local, uint32_t bytes, struct gda_span signal,
-                                         uint64_t value, bool add, bool alone, bool blocking)
+GDA_FN gda_outcome gda_post_signalled_to(unsigned provider, gda_qp *qp, struct gda_addr_key remote,
+                                         const void *local, uint32_t bytes,
+                                         struct gda_addr_key signal, uint64_t value, bool add,
+                                         bool alone, bool blocking)
 {
     struct gda_wqe data = gda_plain_wqe(qp, GDA_WR_WRITE, remote, local, bytes);
     struct gda_wqe flag = gda_signal_wqe(qp, signal, value, add);
@@ -30,17 +31,17 @@ GDA_FN gda_outcome gda_post_signalled_to(unsigned provider, gda_qp *qp, struct g
     return gda_engine_post(qp, provider, &flag, &data, alone, blocking, NULL);
 }
 
-GDA_FN gda_outcome gda_post_signalled_in_place(gda_qp *qp, struct gda_span remote,
+GDA_FN gda_outcome gda_post_signalled_in_place(gda_qp *qp, struct gda_addr_key remote,
                                                const void *local, uint32_t bytes,
-                                               struct gda_span signal, uint64_t value, bool add,
+                                               struct gda_addr_key signal, uint64_t value, bool add,
                                                bool alone, bool blocking)
 {
     GDA_RETURN_FOR_PROVIDER(gda_post_signalled_to, qp, remote, local, bytes, signal, value, add,
                             alone, blocking);
 }
 
-GDA_COLD gda_outcome gda_post_signalled(gda_qp *qp, struct gda_span remote, const void *local,
-                                        uint32_t bytes, struct gda_span signal, uint64_t value,
+GDA_COLD gda_outcome gda_post_signalled(gda_qp *qp, struct gda_addr_key remote, const void *local,
+                                        uint32_t bytes, struct gda_addr_key signal, uint64_t value,
                                         bool add, bool alone, bool blocking)
 {
     return gda_post_signalled_in_place(qp, remote, local, bytes, signal, value, add, alone,
@@ -48,7 +49,7 @@ GDA_COLD gda_outcome gda_post_signalled(gda_qp *qp, struct gda_span remote, cons
 }
 
 /* Follows data that was stored, and released by the caller. */
-GDA_FN gda_status gda_raise_signal(gda_qp *qp, struct gda_span signal, uint64_t value, bool add)
+GDA_FN gda_status gda_raise_signal(gda_qp *qp, struct gda_addr_key signal, uint64_t value, bool add)
 {
     struct gda_wqe wqe = gda_wqe_for_update(add ? GDA_UPDATE_ADD : GDA_UPDATE_SWAP, 8, value, 0);
     uint64_t old;
@@ -61,8 +62,8 @@ GDA_FN gda_status gda_raise_signal(gda_qp *qp, struct gda_span signal, uint64_t 
 
 /* Leaves the scope's first thread free to signal through `signal_qp`. */
 GDA_FN gda_status gda_copy_before_signal(gda_qp *qp, const gda_qp *signal_qp,
-                                         struct gda_span remote, const void *local, size_t bytes,
-                                         gda_scope scope)
+                                         struct gda_addr_key remote, const void *local,
+                                         size_t bytes, gda_scope scope)
 {
     gda_status status = GDA_OK;
 
@@ -81,7 +82,7 @@ GDA_FN gda_status gda_copy_before_signal(gda_qp *qp, const gda_qp *signal_qp,
     return status;
 }
 
-GDA_FN bool gda_is_routine_signal(const gda_qp *qp, const uint64_t *word)
+GDA_FN bool gda_signal_is_fast_path(const gda_qp *qp, const uint64_t *word)
 {
     return gda_both(gda_in_heap(qp, word, 8), (uintptr_t)word % 8 == 0);
 }
@@ -89,25 +90,25 @@ GDA_FN bool gda_is_routine_signal(const gda_qp *qp, const uint64_t *word)
 /* Data that cannot share the signal's reservation goes ahead of it. */
 GDA_FN gda_status gda_op_put_signal(gda_qp *qp, void *symmetric, const void *local, size_t bytes,
                                     uint64_t *signal_word, uint64_t value, bool add,
-                                    gda_scope scope, gda_manner manner)
+                                    gda_scope scope, gda_post_mode mode)
 {
-    gda_lanes owners = manner == GDA_AS_VERB ? gda_owning_lanes(qp, scope) : 0;
+    gda_lanes owners = mode == GDA_POST_AS_VERB ? gda_owning_lanes(qp, scope) : 0;
     bool coarse = gda_is_coarse(gda_provider_of(qp), GDA_WR_WRITE);
-    bool routine_data = gda_both(!coarse, gda_is_routine(qp, symmetric, local, bytes));
-    bool alone = scope != GDA_THREAD, blocking = manner == GDA_BLOCKING;
-    struct gda_span remote = gda_span_in_heap(qp, symmetric);
-    struct gda_span signal = gda_span_in_heap(qp, signal_word);
-    bool routine = gda_both(routine_data, gda_is_routine_signal(qp, signal_word));
+    bool fast_data = gda_both(!coarse, gda_is_fast_path(qp, symmetric, local, bytes));
+    bool alone = scope != GDA_THREAD, blocking = mode == GDA_POST_BLOCKING;
+    struct gda_addr_key remote = gda_remote_in_heap(qp, symmetric);
+    struct gda_addr_key signal = gda_remote_in_heap(qp, signal_word);
+    bool fast = gda_both(fast_data, gda_signal_is_fast_path(qp, signal_word));
     gda_status status = GDA_OK;
 
     if (owners) {
         struct gda_wqe data = gda_plain_wqe(qp, GDA_WR_WRITE, remote, local, bytes);
         struct gda_wqe flag = gda_signal_wqe(qp, signal, value, add);
 
-        if (gda_owner_post(qp, owners, scope, routine, &flag, &data, NULL))
+        if (gda_owner_post(qp, owners, scope, fast, &flag, &data, NULL))
             return GDA_OK;
     }
-    if (GDA_UNLIKELY(!routine)) {
+    if (GDA_UNLIKELY(!fast)) {
         gda_qp *signal_qp = gda_qp_for_atomics(qp);
 
         status = gda_find_remote_word(signal_qp, signal_word, 8, GDA_OP_SIGNAL, &signal);
@@ -129,19 +130,20 @@ GDA_FN gda_status gda_op_put_signal(gda_qp *qp, void *symmetric, const void *loc
         } else if (bytes && !gda_is_plain(qp, local, bytes)) {
             gda_sync_scope(scope);
             if (gda_scope_rank(scope) == 0)
-                status = gda_post_unusual(qp, GDA_WR_WRITE, remote, (void *)local, bytes, blocking);
+                status = gda_post_slow(qp, GDA_WR_WRITE, remote, (void *)local, bytes, blocking);
             bytes = 0;
         }
     }
     gda_sync_scope(scope);
     if (gda_scope_rank(scope) == 0 && status == GDA_OK)
-        status = gda_settle(qp,
-                            manner == GDA_AS_VERB
-                                ? gda_post_signalled_in_place(qp, remote, local, (uint32_t)bytes,
-                                                              signal, value, add, alone, false)
-                                : gda_post_signalled(qp, remote, local, (uint32_t)bytes, signal,
-                                                     value, add, alone, blocking && bytes),
-                            coarse ? GDA_OP_SIGNAL : GDA_OP_PUT);
+        status =
+            gda_record_outcome(qp,
+                               mode == GDA_POST_AS_VERB
+                                   ? gda_post_signalled_in_place(qp, remote, local, (uint32_t)bytes,
+                                                                 signal, value, add, alone, false)
+                                   : gda_post_signalled(qp, remote, local, (uint32_t)bytes, signal,
+                                                        value, add, alone, blocking && bytes),
+                               coarse ? GDA_OP_SIGNAL : GDA_OP_PUT);
     gda_sync_scope(scope);
     return status;
 }

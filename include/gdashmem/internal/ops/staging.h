@@ -11,47 +11,47 @@ GDA_FN gda_operation gda_operation_of(gda_opcode opcode)
 }
 
 /* The rest of a transfer that goes a piece at a time, from where it lies or through `buffer`. */
-struct gda_pieces {
-    struct gda_span remote;
+struct gda_chunks {
+    struct gda_addr_key remote;
     char *local, *buffer;
     size_t bytes;
     uint32_t lkey;
     uint32_t next; /* the size of the next piece */
 };
 
-GDA_FN struct gda_wqe gda_next_piece(const struct gda_pieces *left, bool reads)
+GDA_FN struct gda_wqe gda_next_chunk(const struct gda_chunks *left, bool reads)
 {
-    struct gda_span span = {(uintptr_t)(left->buffer ? left->buffer : left->local), left->lkey};
+    struct gda_addr_key addr = {(uintptr_t)(left->buffer ? left->buffer : left->local), left->lkey};
 
-    return gda_make_wqe(reads ? GDA_WR_READ : GDA_WR_WRITE, left->remote, span, left->next);
+    return gda_make_wqe(reads ? GDA_WR_READ : GDA_WR_WRITE, left->remote, addr, left->next);
 }
 
 /* Each piece is a reservation of its own, so a message may be longer than the whole queue. */
-GDA_FN gda_outcome gda_post_piece(unsigned provider, gda_qp *qp, const struct gda_pieces *left,
+GDA_FN gda_outcome gda_post_chunk(unsigned provider, gda_qp *qp, const struct gda_chunks *left,
                                   bool reads, uint64_t *index)
 {
-    struct gda_wqe wqe = gda_next_piece(left, reads);
+    struct gda_wqe wqe = gda_next_chunk(left, reads);
     unsigned slots = gda_provider_call(provider, wqe_slots, &wqe);
     struct gda_reservation reservation;
     gda_outcome outcome =
-        gda_engine_reserve(qp, provider, GDA_NO_TEAM, 0, slots, slots, &reservation);
+        gda_engine_reserve(qp, provider, GDA_SINGLE_LANE, 0, slots, slots, &reservation);
 
     *index = reservation.first + slots;
     if (outcome != GDA_OK)
         return outcome;
     /* Read again, so that the request is not in registers during a wait for room. */
-    gda_engine_fill(&reservation, qp, provider, gda_next_piece(left, reads));
-    return gda_engine_publish(&reservation, qp, provider, gda_holdings(provider, &wqe));
+    gda_engine_fill(&reservation, qp, provider, gda_next_chunk(left, reads));
+    return gda_engine_publish(&reservation, qp, provider, gda_wqe_traits(provider, &wqe));
 }
 
-GDA_FN gda_outcome gda_post_pieces(unsigned provider, gda_qp *qp, struct gda_pieces *left,
+GDA_FN gda_outcome gda_post_chunks(unsigned provider, gda_qp *qp, struct gda_chunks *left,
                                    bool reads, bool blocking)
 {
     gda_outcome outcome = GDA_OK;
 
     while (left->bytes && outcome == GDA_OK) {
-        uint32_t limit = left->buffer && qp->view->buffer_bytes < qp->max_message
-                             ? qp->view->buffer_bytes
+        uint32_t limit = left->buffer && qp->state->buffer_bytes < qp->max_message
+                             ? qp->state->buffer_bytes
                              : qp->max_message;
         uint64_t index;
 
@@ -60,9 +60,9 @@ GDA_FN gda_outcome gda_post_pieces(unsigned provider, gda_qp *qp, struct gda_pie
         if (left->buffer && !reads)
             outcome = gda_data_copy_alone(left->buffer, left->local, left->next);
         if (outcome == GDA_OK)
-            outcome = gda_post_piece(provider, qp, left, reads, &index);
+            outcome = gda_post_chunk(provider, qp, left, reads, &index);
         if (outcome == GDA_OK && (left->buffer || (blocking && !left->bytes)))
-            outcome = gda_await_arrivals(qp, provider, index);
+            outcome = gda_await_and_acquire(qp, provider, index);
         if (outcome == GDA_OK && left->buffer && reads)
             outcome = gda_data_copy_alone(left->local, left->buffer, left->next);
         left->remote.address += left->next;
@@ -72,30 +72,30 @@ GDA_FN gda_outcome gda_post_pieces(unsigned provider, gda_qp *qp, struct gda_pie
 }
 
 /* Each lane may need a buffer of its own, so each is a team. */
-GDA_FN gda_outcome gda_post_or_stage(unsigned provider, gda_qp *qp, struct gda_pieces *left,
+GDA_FN gda_outcome gda_post_or_stage(unsigned provider, gda_qp *qp, struct gda_chunks *left,
                                      bool reads, bool blocking)
 {
     gda_outcome outcome = (gda_outcome)gda_load(&qp->failure);
     struct gda_turns turns;
 
     GDA_ASSUME(!gda_provider_has(provider, write) || !gda_provider_has(provider, read));
-    for (turns = gda_form_teams(gda_lane_id()); gda_next_turn(&turns);) {
+    for (turns = gda_group_lanes(gda_lane_id()); gda_next_turn(&turns);) {
         if (turns.mine && outcome == GDA_OK) {
-            struct gda_span registered = gda_local_span(qp, left->local, left->bytes);
+            struct gda_addr_key registered = gda_lookup_local(qp, left->local, left->bytes);
 
             if (!registered.address)
-                outcome = gda_take_buffer(qp->view, &left->buffer);
+                outcome = gda_take_buffer(qp->state, &left->buffer);
             left->lkey = left->buffer ? qp->buffer_key : registered.key;
             if (outcome == GDA_OK)
-                outcome = gda_post_pieces(provider, qp, left, reads, blocking);
+                outcome = gda_post_chunks(provider, qp, left, reads, blocking);
             if (left->buffer)
-                gda_return_buffer(qp->view, left->buffer);
+                gda_return_buffer(qp->state, left->buffer);
         }
     }
     return outcome;
 }
 
-GDA_COLD gda_outcome gda_post_from_stack(gda_qp *qp, struct gda_pieces *left, bool reads,
+GDA_COLD gda_outcome gda_post_from_stack(gda_qp *qp, struct gda_chunks *left, bool reads,
                                          bool blocking)
 {
     GDA_RETURN_FOR_PROVIDER(gda_post_or_stage, qp, left, reads, blocking);
@@ -105,10 +105,10 @@ GDA_COLD gda_outcome gda_post_from_stack(gda_qp *qp, struct gda_pieces *left, bo
  * Any put may come here, so every kernel pays for this path's registers. The second call keeps the
  * transfer's state on the stack, in one frame for all of a kernel's puts.
  */
-GDA_COLD gda_outcome gda_post_awkward(gda_qp *qp, gda_opcode opcode, struct gda_span remote,
+GDA_COLD gda_outcome gda_post_chunked(gda_qp *qp, gda_opcode opcode, struct gda_addr_key remote,
                                       void *local, size_t bytes, bool blocking)
 {
-    struct gda_pieces left = {{remote.address, remote.key}, (char *)local, NULL, bytes, 0, 0};
+    struct gda_chunks left = {{remote.address, remote.key}, (char *)local, NULL, bytes, 0, 0};
 
     return gda_post_from_stack(qp, &left, opcode == GDA_WR_READ, blocking);
 }
@@ -121,23 +121,23 @@ GDA_FN gda_outcome gda_post_inline_to(unsigned provider, gda_qp *qp, struct gda_
     return gda_post_wqes(qp, provider, &wqe, NULL, false, &index);
 }
 
-GDA_COLD gda_outcome gda_post_inline(gda_qp *qp, struct gda_span remote, unsigned bytes,
+GDA_COLD gda_outcome gda_post_inline(gda_qp *qp, struct gda_addr_key remote, unsigned bytes,
                                      uint64_t low, uint64_t high)
 {
     GDA_RETURN_FOR_PROVIDER(gda_post_inline_to, qp, gda_make_inline_wqe(remote, bytes, low, high));
 }
 
-GDA_FN gda_status gda_post_unusual(gda_qp *qp, gda_opcode opcode, struct gda_span remote,
-                                   void *local, size_t bytes, bool blocking)
+GDA_FN gda_status gda_post_slow(gda_qp *qp, gda_opcode opcode, struct gda_addr_key remote,
+                                void *local, size_t bytes, bool blocking)
 {
     gda_outcome outcome;
     uint64_t low, high;
 
     if (opcode != GDA_WR_WRITE || bytes > GDA_MAX_INLINE)
-        outcome = gda_post_awkward(qp, opcode, remote, local, bytes, blocking);
+        outcome = gda_post_chunked(qp, opcode, remote, local, bytes, blocking);
     else if ((outcome = gda_data_gather(local, (unsigned)bytes, &low, &high)) == GDA_OK)
         outcome = gda_post_inline(qp, remote, (unsigned)bytes, low, high);
-    return gda_settle(qp, outcome, gda_operation_of(opcode));
+    return gda_record_outcome(qp, outcome, gda_operation_of(opcode));
 }
 
 #endif

@@ -36,7 +36,7 @@ GDA_FN void gda_consume_ring(gda_qp *qp, unsigned provider, struct gda_progress 
  */
 typedef uint32_t gda_outcome;
 
-GDA_FN gda_status gda_settle(gda_qp *qp, gda_outcome outcome, gda_operation operation)
+GDA_FN gda_status gda_record_outcome(gda_qp *qp, gda_outcome outcome, gda_operation operation)
 {
     if (GDA_LIKELY(outcome <= GDA_AGAIN))
         return (gda_status)outcome;
@@ -46,7 +46,7 @@ GDA_FN gda_status gda_settle(gda_qp *qp, gda_outcome outcome, gda_operation oper
 }
 
 /* Looks once. GDA_AGAIN if a slot below `target` is still in flight. */
-GDA_FN gda_outcome gda_look(gda_qp *qp, unsigned provider, uint64_t target)
+GDA_FN gda_outcome gda_poll_once(gda_qp *qp, unsigned provider, uint64_t target)
 {
     uint64_t known = gda_load(&qp->completed);
     gda_outcome failure = (gda_outcome)gda_load(&qp->failure);
@@ -70,23 +70,23 @@ GDA_FN gda_outcome gda_look(gda_qp *qp, unsigned provider, uint64_t target)
 
 GDA_FN gda_outcome gda_await(gda_qp *qp, unsigned provider, uint64_t target)
 {
-    struct gda_patience patience = GDA_ZERO;
+    struct gda_backoff backoff = GDA_ZERO;
     gda_outcome outcome;
 
     do
-        outcome = gda_look(qp, provider, target);
-    while (outcome == GDA_AGAIN && (outcome = gda_keep_waiting(qp->view, &patience)) == GDA_OK);
+        outcome = gda_poll_once(qp, provider, target);
+    while (outcome == GDA_AGAIN && (outcome = gda_keep_waiting(qp->state, &backoff)) == GDA_OK);
     return outcome;
 }
 
 GDA_FN gda_status gda_engine_test(gda_qp *qp, uint64_t target, gda_operation operation)
 {
-    return gda_settle(qp, gda_look(qp, gda_provider_of(qp), target), operation);
+    return gda_record_outcome(qp, gda_poll_once(qp, gda_provider_of(qp), target), operation);
 }
 
 GDA_FN gda_status gda_engine_wait(gda_qp *qp, uint64_t target, gda_operation operation)
 {
-    return gda_settle(qp, gda_await(qp, gda_provider_of(qp), target), operation);
+    return gda_record_outcome(qp, gda_await(qp, gda_provider_of(qp), target), operation);
 }
 
 /*

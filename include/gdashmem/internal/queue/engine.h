@@ -19,8 +19,8 @@
 
 /* Bits of gda_reservation.flags, beside GDA_WR_FENCE. */
 enum {
-    GDA_HOLDS_FETCH = 1 << 2,    /* a read or an atomic */
-    GDA_HOLDS_LONG_WQE = 1 << 3, /* a request of several slots */
+    GDA_WQE_FETCHES = 1 << 2,    /* a read or an atomic */
+    GDA_WQE_MULTI_SLOT = 1 << 3, /* a request of several slots */
     GDA_BY_OWNER = 1 << 4,       /* see owner.h */
 };
 
@@ -118,7 +118,7 @@ GDA_FN unsigned gda_count_marked(const gda_qp *fixed, uint32_t from)
 /* GDA_OK, with the state of `ringers`, if the caller is to ring; GDA_AGAIN if another will. */
 GDA_FN gda_outcome gda_join_ringers(gda_qp *qp, uint64_t *ringers)
 {
-    struct gda_patience patience = GDA_ZERO;
+    struct gda_backoff backoff = GDA_ZERO;
     gda_outcome outcome = GDA_OK;
     uint64_t turn;
 
@@ -127,7 +127,7 @@ GDA_FN gda_outcome gda_join_ringers(gda_qp *qp, uint64_t *ringers)
     if (gda_ringers_count(*ringers) != 1)
         return gda_ringers_count(*ringers) ? GDA_AGAIN : GDA_OK;
     while (((*ringers = gda_load(&qp->ringers)) & GDA_RINGERS_TURN) == turn && outcome == GDA_OK)
-        outcome = gda_keep_waiting(qp->view, &patience);
+        outcome = gda_keep_waiting(qp->state, &backoff);
     return outcome;
 }
 
@@ -146,12 +146,13 @@ GDA_FN void gda_leave_ringers(gda_qp *qp, uint64_t joined, uint64_t rung, bool b
  * The leader's part of publishing `count` slots, which the team has filled and released. `ringers`
  * is a recent value of that word.
  */
-GDA_FN gda_outcome gda_announce(gda_qp *qp, const gda_qp *fixed, unsigned provider, uint64_t from,
-                                unsigned count, unsigned holdings, uint64_t ringers)
+GDA_FN gda_outcome gda_mark_and_ring(gda_qp *qp, const gda_qp *fixed, unsigned provider,
+                                     uint64_t from, unsigned count, unsigned traits,
+                                     uint64_t ringers)
 {
     bool backlog = false;
 
-    gda_mark(fixed, (uint32_t)from, count, holdings & GDA_HOLDS_LONG_WQE);
+    gda_mark(fixed, (uint32_t)from, count, traits & GDA_WQE_MULTI_SLOT);
 
     /* A lone caller need not scan: all before it is rung, and nothing waits behind it. */
     if (ringers != gda_ringers(from, ringers & GDA_RINGERS_TURN, 0) ||
@@ -171,7 +172,7 @@ GDA_FN gda_outcome gda_announce(gda_qp *qp, const gda_qp *fixed, unsigned provid
         if (count && !(fixed->caps & GDA_CAP_DEVICE_MEMORY))
             gda_release_to_nic(false);
     }
-    if (!(fixed->caps & GDA_CAP_BLIND_RINGER))
+    if (!(fixed->caps & GDA_CAP_DB_NEEDS_NO_ACQUIRE))
         gda_acquire_device();
     if (count) {
         gda_count(qp, fixed->caps, GDA_COUNT_DOORBELLS);
@@ -205,33 +206,35 @@ GDA_FN gda_outcome gda_take_slots(gda_qp *qp, unsigned provider, unsigned slots,
     return outcome;
 }
 
-GDA_FN struct gda_reservation gda_reservation_of(gda_qp *qp, gda_lanes team, uint64_t first,
+GDA_FN struct gda_reservation gda_reservation_of(gda_qp *qp, gda_lanes lane_group, uint64_t first,
                                                  unsigned offset, unsigned count, unsigned total,
                                                  unsigned flags)
 {
-    struct gda_reservation reservation = {qp, team, offset, offset + count, first, total, flags};
+    struct gda_reservation reservation = {qp,    lane_group, offset, offset + count,
+                                          first, total,      flags};
 
     return reservation;
 }
 
-/* The lanes of `team` reserve `total` slots together. The caller's are `count` from `offset`. */
-GDA_FN gda_outcome gda_engine_reserve(gda_qp *qp, unsigned provider, gda_lanes team,
+/* The lanes of `lane_group` reserve `total` slots together. The caller's are `count` from `offset`.
+ */
+GDA_FN gda_outcome gda_engine_reserve(gda_qp *qp, unsigned provider, gda_lanes lane_group,
                                       unsigned offset, unsigned count, unsigned total,
                                       struct gda_reservation *reservation)
 {
     gda_outcome outcome = GDA_OK;
-    uint64_t first = 0, news;
+    uint64_t first = 0, packed;
     bool fenced = false;
 
-    if (gda_leads(team))
+    if (gda_leads(lane_group))
         outcome = gda_take_slots(qp, provider, total, &first, &fenced);
     /* One exchange: no counter grows into the top two bits. */
-    news = gda_from_leader(team, (outcome ? outcome : first) << 2 | (uint64_t)fenced << 1 |
-                                     (outcome != GDA_OK));
+    packed = gda_from_leader(lane_group, (outcome ? outcome : first) << 2 | (uint64_t)fenced << 1 |
+                                             (outcome != GDA_OK));
 
-    *reservation =
-        gda_reservation_of(qp, team, news >> 2, offset, count, total, news & 2 ? GDA_WR_FENCE : 0);
-    return news & 1 ? (gda_outcome)(news >> 2) : (gda_outcome)GDA_OK;
+    *reservation = gda_reservation_of(qp, lane_group, packed >> 2, offset, count, total,
+                                      packed & 2 ? GDA_WR_FENCE : 0);
+    return packed & 1 ? (gda_outcome)(packed >> 2) : (gda_outcome)GDA_OK;
 }
 
 GDA_FN void gda_engine_fill(struct gda_reservation *reservation, const gda_qp *fixed,
@@ -246,15 +249,15 @@ GDA_FN void gda_engine_fill(struct gda_reservation *reservation, const gda_qp *f
     gda_provider_call(provider, fill_wqe, fixed, slot, &wqe);
 }
 
-GDA_FN unsigned gda_holdings(unsigned provider, const struct gda_wqe *wqe)
+GDA_FN unsigned gda_wqe_traits(unsigned provider, const struct gda_wqe *wqe)
 {
-    return (gda_opcode_fetches(wqe->opcode) ? GDA_HOLDS_FETCH : 0) |
-           (gda_provider_call(provider, wqe_slots, wqe) > 1 ? GDA_HOLDS_LONG_WQE : 0);
+    return (gda_opcode_fetches(wqe->opcode) ? GDA_WQE_FETCHES : 0) |
+           (gda_provider_call(provider, wqe_slots, wqe) > 1 ? GDA_WQE_MULTI_SLOT : 0);
 }
 
-/* `holdings` covers the whole team. */
+/* `traits` covers the whole team. */
 GDA_FN gda_outcome gda_engine_publish(const struct gda_reservation *reservation,
-                                      const gda_qp *fixed, unsigned provider, unsigned holdings)
+                                      const gda_qp *fixed, unsigned provider, unsigned traits)
 {
     gda_qp *qp = reservation->qp;
     gda_outcome outcome = GDA_OK;
@@ -262,38 +265,40 @@ GDA_FN gda_outcome gda_engine_publish(const struct gda_reservation *reservation,
 
     /* The fence hides the latency of these two. */
     ringers = gda_load(&qp->ringers);
-    if (holdings & GDA_HOLDS_FETCH && gda_leads(reservation->team))
+    if (traits & GDA_WQE_FETCHES && gda_leads(reservation->lane_group))
         gda_raise_to(&qp->last_fetch, reservation->first + reservation->total);
     gda_release_to_nic(fixed->caps & GDA_CAP_DEVICE_MEMORY);
-    gda_sync_team(reservation->team);
-    if (gda_leads(reservation->team))
-        outcome = gda_announce(qp, fixed, provider, reservation->first, reservation->total,
-                               holdings, ringers);
-    gda_sync_team(reservation->team);
-    return gda_from_leader32(reservation->team, outcome);
+    gda_sync_lane_group(reservation->lane_group);
+    if (gda_leads(reservation->lane_group))
+        outcome = gda_mark_and_ring(qp, fixed, provider, reservation->first, reservation->total,
+                                    traits, ringers);
+    gda_sync_lane_group(reservation->lane_group);
+    return gda_from_leader32(reservation->lane_group, outcome);
 }
 
 /* Equal for lanes that can share a reservation. A queue's alignment leaves 7 bits free. */
-GDA_FN uint64_t gda_team_key(const gda_qp *qp, unsigned holdings, unsigned slots)
+GDA_FN uint64_t gda_lane_group_key(const gda_qp *qp, unsigned traits, unsigned slots)
 {
-    return (uintptr_t)qp | holdings << 2 | slots;
+    return (uintptr_t)qp | traits << 2 | slots;
 }
 
-/* The first lanes of `team` whose requests, of up to 4 slots each, fit in any queue together. */
-GDA_FN gda_lanes gda_lanes_that_fit(gda_lanes team, unsigned slots_each, unsigned depth)
+/* The first lanes of `lane_group` whose requests, of up to 4 slots each, fit in any queue together.
+ */
+GDA_FN gda_lanes gda_lanes_that_fit(gda_lanes lane_group, unsigned slots_each, unsigned depth)
 {
-    if (slots_each == 1 || GDA_LIKELY(gda_count_bits(team) * slots_each <= depth))
-        return team;
-    return team & (gda_lanes)0xffff << gda_lowest_bit(team);
+    if (slots_each == 1 || GDA_LIKELY(gda_count_bits(lane_group) * slots_each <= depth))
+        return lane_group;
+    return lane_group & (gda_lanes)0xffff << gda_lowest_bit(lane_group);
 }
 
-GDA_FN gda_outcome gda_post_as_team(gda_qp *qp, unsigned provider, gda_lanes team,
-                                    const struct gda_wqe *wqe, const struct gda_wqe *data,
-                                    unsigned slots, unsigned holdings, uint64_t *index)
+GDA_FN gda_outcome gda_post_as_lane_group(gda_qp *qp, unsigned provider, gda_lanes lane_group,
+                                          const struct gda_wqe *wqe, const struct gda_wqe *data,
+                                          unsigned slots, unsigned traits, uint64_t *index)
 {
     struct gda_reservation reservation;
-    gda_outcome outcome = gda_engine_reserve(qp, provider, team, gda_rank_among(team) * slots,
-                                             slots, gda_team_size(team) * slots, &reservation);
+    gda_outcome outcome =
+        gda_engine_reserve(qp, provider, lane_group, gda_rank_among(lane_group) * slots, slots,
+                           gda_lane_count(lane_group) * slots, &reservation);
 
     *index = reservation.first + reservation.end;
     if (GDA_UNLIKELY(outcome != GDA_OK))
@@ -303,7 +308,7 @@ GDA_FN gda_outcome gda_post_as_team(gda_qp *qp, unsigned provider, gda_lanes tea
     if (data && data->bytes)
         gda_engine_fill(&reservation, fixed, provider, *data);
     gda_engine_fill(&reservation, fixed, provider, *wqe);
-    return gda_engine_publish(&reservation, fixed, provider, holdings);
+    return gda_engine_publish(&reservation, fixed, provider, traits);
 }
 
 /*
@@ -315,25 +320,27 @@ GDA_FN gda_outcome gda_post_wqes(gda_qp *qp, unsigned provider, const struct gda
                                  const struct gda_wqe *data, bool alone, uint64_t *index)
 {
     unsigned slots = gda_provider_call(provider, wqe_slots, wqe);
-    unsigned holdings = gda_holdings(provider, wqe);
+    unsigned traits = gda_wqe_traits(provider, wqe);
     gda_outcome outcome = GDA_OK;
     struct gda_turns turns;
 
     if (data && data->bytes)
         slots += gda_provider_call(provider, wqe_slots, data);
     if (alone)
-        return gda_post_as_team(qp, provider, GDA_NO_TEAM, wqe, data, slots, holdings, index);
+        return gda_post_as_lane_group(qp, provider, GDA_SINGLE_LANE, wqe, data, slots, traits,
+                                      index);
 
     *index = 0;
-    for (turns = gda_form_teams(gda_team_key(qp, holdings, slots)); gda_next_turn(&turns);) {
-        for (gda_lanes rest = turns.mine ? turns.team : 0; rest;) {
-            gda_lanes team = gda_lanes_that_fit(rest, slots, qp->depth);
+    for (turns = gda_group_lanes(gda_lane_group_key(qp, traits, slots)); gda_next_turn(&turns);) {
+        for (gda_lanes rest = turns.mine ? turns.lane_group : 0; rest;) {
+            gda_lanes lane_group = gda_lanes_that_fit(rest, slots, qp->depth);
 
-            if (team & gda_my_lane())
-                outcome = gda_post_as_team(qp, provider, team, wqe, data, slots, holdings, index);
-            rest &= ~team;
+            if (lane_group & gda_my_lane())
+                outcome = gda_post_as_lane_group(qp, provider, lane_group, wqe, data, slots, traits,
+                                                 index);
+            rest &= ~lane_group;
             if (rest)
-                gda_sync_lanes(turns.team);
+                gda_sync_lanes(turns.lane_group);
         }
     }
     return outcome;
@@ -351,7 +358,7 @@ GDA_FN bool gda_needs_flush(const gda_qp *qp)
 }
 
 /* A NIC's read of GPU memory returns only after its earlier writes there. A write makes it read. */
-GDA_COLD gda_outcome gda_flush_arrivals(gda_qp *qp)
+GDA_COLD gda_outcome gda_flush_nic_writes(gda_qp *qp)
 {
     unsigned provider = gda_provider_of(qp);
     struct gda_wqe wqe = GDA_ZERO;
@@ -370,24 +377,25 @@ GDA_COLD gda_outcome gda_flush_arrivals(gda_qp *qp)
 }
 
 /* Makes what the queue's NIC has written visible to the caller. */
-GDA_FN gda_outcome gda_acquire_arrivals(gda_qp *qp)
+GDA_FN gda_outcome gda_acquire_nic_writes(gda_qp *qp)
 {
-    gda_outcome outcome = gda_needs_flush(qp) ? gda_flush_arrivals(qp) : (gda_outcome)GDA_OK;
+    gda_outcome outcome = gda_needs_flush(qp) ? gda_flush_nic_writes(qp) : (gda_outcome)GDA_OK;
 
     gda_acquire_system();
     return outcome;
 }
 
-GDA_FN gda_outcome gda_await_arrivals(gda_qp *qp, unsigned provider, uint64_t target)
+GDA_FN gda_outcome gda_await_and_acquire(gda_qp *qp, unsigned provider, uint64_t target)
 {
     gda_outcome outcome = gda_await(qp, provider, target);
 
-    return outcome == GDA_OK ? gda_acquire_arrivals(qp) : outcome;
+    return outcome == GDA_OK ? gda_acquire_nic_writes(qp) : outcome;
 }
 
 GDA_FN gda_status gda_engine_complete(gda_qp *qp, uint64_t target, gda_operation operation)
 {
-    return gda_settle(qp, gda_await_arrivals(qp, gda_provider_of(qp), target), operation);
+    return gda_record_outcome(qp, gda_await_and_acquire(qp, gda_provider_of(qp), target),
+                              operation);
 }
 
 /* Posts, and if `blocking` waits until what the NIC wrote is visible to the caller. */
@@ -402,7 +410,7 @@ GDA_FN gda_outcome gda_engine_post(gda_qp *qp, unsigned provider, const struct g
         *index = end;
     if (!blocking || outcome != GDA_OK)
         return outcome;
-    return gda_opcode_fetches(wqe->opcode) && !data ? gda_await_arrivals(qp, provider, end)
+    return gda_opcode_fetches(wqe->opcode) && !data ? gda_await_and_acquire(qp, provider, end)
                                                     : gda_await(qp, provider, end);
 }
 

@@ -13,10 +13,11 @@
  * As gda_engine_reserve, if each lane is `ready` and has the same `key`, which is not 0. Otherwise
  * it changes nothing. The slots are marked at once, since nobody scans until the post has ended.
  */
-GDA_FN bool gda_owner_reserve(gda_qp *qp, gda_lanes team, bool ready, uint64_t key, unsigned offset,
-                              unsigned count, unsigned total, struct gda_reservation *reservation)
+GDA_FN bool gda_owner_reserve(gda_qp *qp, gda_lanes lane_group, bool ready, uint64_t key,
+                              unsigned offset, unsigned count, unsigned total,
+                              struct gda_reservation *reservation)
 {
-    gda_sync_team(team); /* any of these lanes may have made the last post */
+    gda_sync_lane_group(lane_group); /* any of these lanes may have made the last post */
 
     GDA_FIXED_PART(fixed, qp);
     /* What others write here only ever lets the owner go further. */
@@ -28,8 +29,8 @@ GDA_FN bool gda_owner_reserve(gda_qp *qp, gda_lanes team, bool ready, uint64_t k
 
     ready = gda_both(gda_both(ready, !(fixed->caps & GDA_CAP_COUNTED)),
                      gda_both(!failure, end - completed <= fixed->depth));
-    if (team)
-        ready = gda_both(ready, gda_match(team, ready ? key : 0) == team);
+    if (lane_group)
+        ready = gda_both(ready, gda_match(lane_group, ready ? key : 0) == lane_group);
     if (GDA_UNLIKELY(!ready))
         return false;
 
@@ -41,24 +42,24 @@ GDA_FN bool gda_owner_reserve(gda_qp *qp, gda_lanes team, bool ready, uint64_t k
 
         gda_store(&fixed->marks[word], gda_seed_marks(end, fixed->depth, word));
     }
-    *reservation = gda_reservation_of(qp, team, first, offset, count, total,
+    *reservation = gda_reservation_of(qp, lane_group, first, offset, count, total,
                                       fence_until > completed ? GDA_WR_FENCE : 0);
     reservation->flags |= GDA_BY_OWNER;
     return true;
 }
 
 GDA_FN void gda_owner_publish(const struct gda_reservation *reservation, const gda_qp *fixed,
-                              unsigned provider, unsigned holdings)
+                              unsigned provider, unsigned traits)
 {
     uint64_t end = reservation->first + reservation->total;
 
-    if (holdings & GDA_HOLDS_FETCH)
+    if (traits & GDA_WQE_FETCHES)
         gda_store(&reservation->qp->last_fetch, end);
     gda_release_to_nic(fixed->caps & GDA_CAP_DEVICE_MEMORY);
-    gda_sync_team(reservation->team);
-    if (gda_leads(reservation->team))
+    gda_sync_lane_group(reservation->lane_group);
+    if (gda_leads(reservation->lane_group))
         gda_provider_call(provider, ring_sq_db, fixed, reservation->first, end);
-    gda_sync_team(reservation->team);
+    gda_sync_lane_group(reservation->lane_group);
 }
 
 GDA_FN bool gda_owner_send(unsigned provider, const gda_qp *qp, struct gda_reservation *reservation,
@@ -70,23 +71,24 @@ GDA_FN bool gda_owner_send(unsigned provider, const gda_qp *qp, struct gda_reser
     if (data)
         gda_engine_fill(reservation, fixed, provider, *data);
     gda_engine_fill(reservation, fixed, provider, *wqe);
-    gda_owner_publish(reservation, fixed, provider, gda_holdings(provider, wqe));
+    gda_owner_publish(reservation, fixed, provider, gda_wqe_traits(provider, wqe));
     return true;
 }
 
 /* Lanes may have different providers, so they compare keys before the code branches on that. */
-GDA_FN bool gda_owner_post_as(gda_qp *qp, gda_lanes team, bool ready, const struct gda_wqe *wqe,
-                              const struct gda_wqe *data, uint64_t *index)
+GDA_FN bool gda_owner_post_as(gda_qp *qp, gda_lanes lane_group, bool ready,
+                              const struct gda_wqe *wqe, const struct gda_wqe *data,
+                              uint64_t *index)
 {
     unsigned provider = gda_provider_of(qp);
     unsigned slots = gda_provider_call(provider, wqe_slots, wqe) +
                      (data ? gda_provider_call(provider, wqe_slots, data) : 0);
     struct gda_reservation reservation;
 
-    if (!gda_owner_reserve(qp, team, gda_both(ready, !gda_must_wait(provider)),
-                           gda_team_key(qp, gda_holdings(provider, wqe), slots),
-                           gda_rank_among(team) * slots, slots, gda_team_size(team) * slots,
-                           &reservation))
+    if (!gda_owner_reserve(qp, lane_group, gda_both(ready, !gda_must_wait(provider)),
+                           gda_lane_group_key(qp, gda_wqe_traits(provider, wqe), slots),
+                           gda_rank_among(lane_group) * slots, slots,
+                           gda_lane_count(lane_group) * slots, &reservation))
         return false;
     if (index)
         *index = reservation.first + reservation.end;
@@ -121,10 +123,10 @@ GDA_FN bool gda_owner_post(gda_qp *qp, gda_lanes owners, gda_scope scope, bool r
 
     if (scope == GDA_THREAD)
         return owners != gda_full_wave()
-                   ? gda_owner_post_as(qp, GDA_NO_TEAM, ready, wqe, data, index)
+                   ? gda_owner_post_as(qp, GDA_SINGLE_LANE, ready, wqe, data, index)
                    : gda_owner_post_as(qp, gda_full_wave(), ready, wqe, data, index);
     gda_sync_lanes(owners);
-    posted = gda_lane_id() == 0 && gda_owner_post_as(qp, GDA_NO_TEAM, ready, wqe, data, index);
+    posted = gda_lane_id() == 0 && gda_owner_post_as(qp, GDA_SINGLE_LANE, ready, wqe, data, index);
     gda_sync_lanes(owners);
     return gda_shuffle32(owners, posted, 0);
 }
