@@ -12,7 +12,9 @@ enum {
 
 struct sim_request {
     enum sim_operation operation;
-    bool signaled, fenced, is_inline;
+    bool signaled, is_inline;
+    bool fenced;       /* it is not sent until earlier reads and atomics have been answered */
+    bool strong_order; /* it takes effect only after all earlier requests */
     bool big_endian_result;
     uint64_t remote, local, bytes;
     uint32_t rkey, lkey;
@@ -38,7 +40,8 @@ struct sim_queue {
     uint16_t peer_port; /* 0 if the address leads nowhere */
     uint32_t peer_number, send_psn, receive_psn;
     uint64_t max_message;
-    uint32_t mtu; /* in bytes */
+    uint32_t mtu;          /* in bytes */
+    bool adaptive_routing; /* its writes, sent or received, may be placed out of order */
     struct sim_probe probe;
     const uint64_t *cq_doorbell; /* for the probe, if there is one */
 

@@ -45,14 +45,14 @@ void sim_show(const struct sim_queue *queue, const uint8_t *wqe, size_t bytes,
     for (size_t i = 0; i < bytes && i < 128; i++)
         end += sprintf(end, "%s%02x", i % 4 ? "" : i % 16 ? " " : "\n    ", wqe[i]);
     sim_say("%s WQE %u on queue %#x, for queue %#x of port %u:%s\n"
-            "    %s of %" PRIu64 " bytes%s%s%s\n"
+            "    %s of %" PRIu64 " bytes%s%s%s%s\n"
             "    local  %#" PRIx64 ", lkey %#x\n"
             "    remote %#" PRIx64 ", rkey %#x",
             sim_settings.vendor->name, request->index, queue->number, queue->peer_number,
             queue->peer_port, text, sim_operation_name(request->operation), request->bytes,
             request->is_inline ? ", inline" : "", request->fenced ? ", fenced" : "",
-            request->signaled ? ", signalled" : "", request->local, request->lkey, request->remote,
-            request->rkey);
+            request->strong_order ? ", strong order" : "", request->signaled ? ", signalled" : "",
+            request->local, request->lkey, request->remote, request->rkey);
 }
 
 static bool fetches(const struct sim_request *request)
@@ -130,6 +130,8 @@ static void send_piece(struct sim_queue *queue, struct sim_request *request)
         .address = request->remote + offset,
         .key = request->rkey,
         .bytes = bytes,
+        .adaptive_routing = queue->adaptive_routing,
+        .strong_order = request->strong_order,
         .atomic = request->atomic,
     };
     void *payload = sim_fabric_send(queue->peer_port, packet);
@@ -151,7 +153,9 @@ static void transmit(struct sim_queue *queue)
     struct sim_request *request;
 
     while ((request = queue->unsent) && queue->bytes_in_flight < WINDOW_BYTES) {
-        if (request->is_stuck || (request->fenced && !request->sent && queue->fetches_in_flight))
+        bool awaits_fetches = (request->fenced || request->strong_order) && !request->sent;
+
+        if (request->is_stuck || (awaits_fetches && queue->fetches_in_flight))
             return;
         if (!request->status)
             request->status = check(queue, request);

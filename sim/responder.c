@@ -1,12 +1,27 @@
-/* The receiving half of a connection. Atomics are atomic only against this NIC's own. */
+/*
+ * The responder half of an RC QP: it checks each request packet, executes it and answers it.
+ * Atomics are atomic only against this NIC's own.
+ *
+ * With a seed it reorders as far as hardware may, by keeping packets in the QP's deferred list:
+ *
+ *   - reads and atomics are always deferred, so later writes can pass them;
+ *   - with adaptive routing some writes are deferred too, so later writes can pass those;
+ *   - the list runs in order, so a read or an atomic never passes anything;
+ *   - a write in strong order first runs the list, so it passes nothing either.
+ */
 #include "nic.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
+enum {
+    MAX_LATENESS_NS = 500 * 1000, /* of a write that a later one has passed */
+};
+
 struct sim_deferred {
     struct sim_packet packet;
     STAILQ_ENTRY(sim_deferred) link;
+    char payload[];
 };
 
 static void *respond(const struct sim_packet *request, enum ibv_wc_status status,
@@ -116,19 +131,41 @@ static void execute(const struct sim_queue *queue, const struct sim_packet *pack
     }
 }
 
-/* With a seed, reads and atomics wait in order while later writes pass them. */
-void sim_take_request(struct sim_queue *queue, const struct sim_packet *packet, const void *payload)
+static void defer(struct sim_queue *queue, const struct sim_packet *packet, const void *payload)
 {
-    struct sim_deferred *deferred;
+    struct sim_deferred *deferred = sim_allocate(sizeof(*deferred) + packet->payload_bytes);
 
-    if (!queue || !sim_settings.seed || packet->operation == SIM_WRITE) {
-        execute(queue, packet, payload);
-        return;
-    }
-    deferred = sim_allocate(sizeof(*deferred));
     deferred->packet = *packet;
+    memcpy(deferred->payload, payload, packet->payload_bytes);
     STAILQ_INSERT_TAIL(&queue->deferred, deferred, link);
     sim_queue_wake(queue, false);
+}
+
+static void take_write(struct sim_queue *queue, const struct sim_packet *packet,
+                       const void *payload)
+{
+    bool out_of_order = packet->adaptive_routing || queue->adaptive_routing;
+
+    if (packet->strong_order)
+        sim_run_deferred(queue);
+    if (out_of_order && sim_random(2)) {
+        defer(queue, packet, payload);
+        return;
+    }
+    /* The packets that were passed stay away long enough for a program to miss them. */
+    if (out_of_order && !STAILQ_EMPTY(&queue->deferred))
+        queue->asleep_until = sim_now_ns() + sim_random(MAX_LATENESS_NS);
+    execute(queue, packet, payload);
+}
+
+void sim_take_request(struct sim_queue *queue, const struct sim_packet *packet, const void *payload)
+{
+    if (!queue || !sim_settings.seed)
+        execute(queue, packet, payload);
+    else if (packet->operation == SIM_WRITE)
+        take_write(queue, packet, payload);
+    else
+        defer(queue, packet, payload);
 }
 
 void sim_run_deferred(struct sim_queue *queue)
@@ -137,7 +174,7 @@ void sim_run_deferred(struct sim_queue *queue)
          deferred = next) {
         next = STAILQ_NEXT(deferred, link);
         if (queue->state != IBV_QPS_RESET)
-            execute(queue, &deferred->packet, "");
+            execute(queue, &deferred->packet, deferred->payload);
         free(deferred);
     }
     STAILQ_INIT(&queue->deferred);

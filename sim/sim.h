@@ -76,6 +76,10 @@ struct sim_settings {
 extern struct sim_settings sim_settings;
 
 void sim_load_settings(void);
+
+/* Parses a variable that holds a list of these names. Bit i of the result stands for names[i]. */
+unsigned sim_choices(const char *variable, const char *const *names, size_t count);
+
 void sim_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void sim_die(const char *format, ...) __attribute__((format(printf, 1, 2), noreturn));
 void *sim_allocate(size_t bytes); /* zeroed; never null */

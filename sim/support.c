@@ -112,6 +112,15 @@ static const char *next_item(const char *list)
     return list + (*list == ',');
 }
 
+unsigned sim_choices(const char *variable, const char *const *names, size_t count)
+{
+    unsigned chosen = 0;
+
+    for (const char *text = text_of(variable, ""); *text; text = next_item(text))
+        chosen |= 1u << choice_in(variable, text, strcspn(text, ","), names, count);
+    return chosen;
+}
+
 static void load_fault(const char *text)
 {
     size_t length = strcspn(text, "@");
@@ -153,9 +162,8 @@ static void load_host(void)
     sim_settings.infiniband = link == 2;
     text = text_of("GDASHMEM_SIM_MTU", "4096");
     sim_settings.mtu = CHOICE_IN("GDASHMEM_SIM_MTU", text, strlen(text), mtus);
-    for (text = text_of("GDASHMEM_SIM_DENY", ""); *text; text = next_item(text))
-        sim_settings.denied |=
-            1u << CHOICE_IN("GDASHMEM_SIM_DENY", text, strcspn(text, ","), denials);
+    sim_settings.denied =
+        sim_choices("GDASHMEM_SIM_DENY", denials, sizeof(denials) / sizeof(*denials));
     load_devices(text_of("GDASHMEM_SIM_NICS", "up"));
 }
 

@@ -102,6 +102,13 @@ uint64_t sim_value(const struct sim_call *call, unsigned id)
     return value;
 }
 
+bool sim_is_mandatory(const struct sim_call *call, unsigned id)
+{
+    const struct ib_uverbs_attr *attribute = find_attribute(call, id);
+
+    return attribute && attribute->flags & UVERBS_ATTR_F_MANDATORY;
+}
+
 size_t sim_output(const struct sim_call *call, unsigned id, const void *from, size_t bytes)
 {
     struct ib_uverbs_attr *attribute = find_attribute(call, id);

@@ -53,6 +53,8 @@ int sim_serve(struct sim_context *context, struct ib_uverbs_ioctl_hdr *header);
 size_t sim_input(const struct sim_call *call, unsigned id, void *to, size_t bytes);
 uint64_t sim_value(const struct sim_call *call,
                    unsigned id); /* a number, a handle or a descriptor */
+/* Whether a kernel that does not know the attribute must refuse the call. */
+bool sim_is_mandatory(const struct sim_call *call, unsigned id);
 size_t sim_output(const struct sim_call *call, unsigned id, const void *from, size_t bytes);
 void sim_output_handle(const struct sim_call *call, unsigned id, uint64_t handle);
 

@@ -15,7 +15,7 @@ static gda_qp qp;
 
 static int set_up(void **state)
 {
-    struct gda_mlx5_queue hardware = {(char *)ring, &record, &doorbell, 0x1234};
+    struct gda_mlx5_queue hardware = {(char *)ring, &record, &doorbell, 0x1234, 0};
 
     (void)state;
     qp = (gda_qp){.depth = DEPTH, .cq = cqe};
@@ -81,6 +81,22 @@ TEST(a_long_wqe_wraps_and_ends_in_a_signalled_nop)
     assert_bytes(ring[1], "00000100 00123401 00000008 00000000");
 }
 
+TEST(strong_order_replaces_the_fence)
+{
+    struct gda_mlx5_queue *queue = (struct gda_mlx5_queue *)qp.hardware;
+    struct gda_wqe plain = {.opcode = GDA_WR_WRITE};
+    struct gda_wqe fenced = {.opcode = GDA_WR_WRITE, .flags = GDA_WR_FENCE | GDA_WR_SIGNALED};
+
+    gda_mlx5_fill_wqe(&qp, 0, &fenced);
+    assert_bytes(ring[0] + 8, "00000088");
+    queue->fence_mode = GDA_MLX5_STRONG_ORDER;
+    gda_mlx5_fill_wqe(&qp, 0, &plain);
+    gda_mlx5_fill_wqe(&qp, 1, &fenced);
+    queue->fence_mode = 0;
+    assert_bytes(ring[0] + 8, "00000060");
+    assert_bytes(ring[1] + 8, "00000068");
+}
+
 TEST(the_doorbell_and_its_record_hold_16_bits)
 {
     gda_mlx5_ring_sq_db(&qp, 0, 0x70102);
@@ -121,6 +137,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(wqes_equal_the_drivers),
         cmocka_unit_test(a_long_wqe_wraps_and_ends_in_a_signalled_nop),
+        cmocka_unit_test(strong_order_replaces_the_fence),
         cmocka_unit_test(the_doorbell_and_its_record_hold_16_bits),
         cmocka_unit_test(completions_widen_and_stale_ones_are_ignored),
         cmocka_unit_test(a_completion_counts_on_every_lap_of_its_16_bits),

@@ -14,7 +14,7 @@ const char *gda_nic_pinning_remedy(const struct gda_device *device)
            "as large as the heap";
 }
 
-/* Null after gda_fail(). The NIC's driver keeps a reference of its own to the dmabuf. */
+/* Returns null after gda_fail(). The NIC's driver holds the dmabuf, so its file can be closed. */
 static void *pin_dmabuf(const struct gda_nic *nic, const struct gda_memory *memory, gda_pin_fn *pin,
                         void *context)
 {
@@ -35,8 +35,8 @@ static void *pin_dmabuf(const struct gda_nic *nic, const struct gda_memory *memo
     return handle;
 }
 
-gda_status gda_nic_pin(const struct gda_nic *nic, const struct gda_memory *memory, const char *what,
-                       gda_pin_fn *pin, void *context, void **handle)
+gda_status gda_nic_try_pin(const struct gda_nic *nic, const struct gda_memory *memory,
+                           const char *what, gda_pin_fn *pin, void *context, void **handle)
 {
     const struct gda_device *device = memory->device;
     bool in_gpu = device->export_dmabuf && device->owns(device, memory->base);
@@ -51,14 +51,23 @@ gda_status gda_nic_pin(const struct gda_nic *nic, const struct gda_memory *memor
         snprintf(first, sizeof(first), "by dmabuf: %.280s; by peer memory", gda_last_error());
     *handle = pin(context, memory, NULL);
     if (!*handle)
-        return gda_fail(GDA_ERR_SYSTEM,
-                        "%s cannot register %zu bytes of %s memory for %s: %s%s%s. %s",
+        return gda_fail(GDA_ERR_SYSTEM, "%s cannot register %zu bytes of %s memory for %s: %s%s%s",
                         gda_nic_name(nic), memory->bytes, device->name, what, first,
-                        in_gpu ? ": " : "", strerror(errno), gda_nic_pinning_remedy(device));
+                        in_gpu ? ": " : "", strerror(errno));
     if (in_gpu)
         gda_nic_note(nic, GDA_NOTE_INFO, "%s: registered by peer memory (no dmabuf: %s)", what,
                      gda_last_error());
     return GDA_OK;
+}
+
+gda_status gda_nic_pin(const struct gda_nic *nic, const struct gda_memory *memory, const char *what,
+                       gda_pin_fn *pin, void *context, void **handle)
+{
+    gda_status status = gda_nic_try_pin(nic, memory, what, pin, context, handle);
+
+    if (status == GDA_OK)
+        return GDA_OK;
+    return gda_fail(status, "%s. %s", gda_last_error(), gda_nic_pinning_remedy(memory->device));
 }
 
 struct region_plan {
@@ -66,7 +75,7 @@ struct region_plan {
     unsigned access;
 };
 
-/* Either way, requests name the memory by its own addresses. */
+/* The MR's iova is the memory's virtual address, with or without a dmabuf. */
 static void *pin_region(void *context, const struct gda_memory *memory,
                         const struct gda_dmabuf *dmabuf)
 {
@@ -79,7 +88,7 @@ static void *pin_region(void *context, const struct gda_memory *memory,
     return ibv_reg_mr_iova2(plan->pd, memory->base, memory->bytes, iova, plan->access);
 }
 
-/* Never with relaxed ordering: a flag must not overtake the data before it. */
+/* The MR does not get IBV_ACCESS_RELAXED_ORDERING, which would let a flag overtake its data. */
 gda_status gda_nic_register_memory(void *self, const struct gda_memory *memory, void **registration,
                                    uint32_t *lkey, struct gda_exchange_blob *blob)
 {

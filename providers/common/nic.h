@@ -66,6 +66,10 @@ typedef void *gda_pin_fn(void *context, const struct gda_memory *memory,
 gda_status gda_nic_pin(const struct gda_nic *nic, const struct gda_memory *memory, const char *what,
                        gda_pin_fn *pin, void *context, void **handle);
 
+/* The same, but its error gives only the cause, for a caller with a fallback or another remedy. */
+gda_status gda_nic_try_pin(const struct gda_nic *nic, const struct gda_memory *memory,
+                           const char *what, gda_pin_fn *pin, void *context, void **handle);
+
 /* What to do when the kernel will not pin this kind of memory for a NIC. */
 const char *gda_nic_pinning_remedy(const struct gda_device *device);
 

@@ -11,25 +11,9 @@ enum {
     FIRST_ROCE_PORT = 0xc000,
 };
 
-/* The command starts zeroed, and each field is set once. */
-static void set(uint8_t *command, struct field field, uint64_t value)
-{
-    for (unsigned i = 0, bit = field.offset + field.width - 1; i < field.width; i++, bit--)
-        command[bit / 8] |= (uint8_t)((value >> i & 1) << (7 - bit % 8));
-}
-
 static void set_bytes(uint8_t *command, struct field field, const void *bytes)
 {
     memcpy(command + field.offset / 8, bytes, field.width / 8);
-}
-
-static uint32_t get(const uint8_t *reply, struct field field)
-{
-    uint32_t value = 0;
-
-    for (unsigned bit = field.offset; bit < field.offset + field.width; bit++)
-        value = value << 1 | (reply[bit / 8] >> (7 - bit % 8) & 1);
-    return value;
 }
 
 static unsigned floor_log2(unsigned value)
@@ -37,7 +21,7 @@ static unsigned floor_log2(unsigned value)
     return value ? 31 - (unsigned)__builtin_clz(value) : 0;
 }
 
-static gda_status refused(const struct gda_nic *nic, const char *command, const uint8_t *reply)
+gda_status mlx5_refused(const struct gda_nic *nic, const char *command, const uint8_t *reply)
 {
     return gda_fail(GDA_ERR_SYSTEM,
                     "%s refused %s: %s (firmware status %#x, syndrome %#x). Check that DEVX is "
@@ -46,27 +30,7 @@ static gda_status refused(const struct gda_nic *nic, const char *command, const 
                     get(reply, OUT_SYNDROME), nic->device.fw_ver);
 }
 
-gda_status mlx5_query_atomics(const struct gda_nic *nic, uint32_t *caps)
-{
-    uint8_t in[SHORT_COMMAND_BYTES] = {0}, out[CAPS_REPLY_BYTES] = {0};
-
-    set(in, IN_OPCODE, QUERY_HCA_CAP);
-    set(in, IN_MODIFIER, CURRENT_ATOMIC_CAPS);
-    if (mlx5dv_devx_general_cmd(nic->context, in, sizeof(in), out, sizeof(out)) != 0)
-        return refused(nic, "QUERY_HCA_CAP", out);
-    if ((get(out, CAP_ATOMIC_OPERATIONS) & ALL_FOUR_ATOMICS) != ALL_FOUR_ATOMICS ||
-        (get(out, CAP_ATOMIC_SIZES) & SIZES_4_AND_8) != SIZES_4_AND_8)
-        return gda_fail(GDA_ERR_UNSUPPORTED,
-                        "%s lacks masked atomics on 4 and 8 bytes. Use a ConnectX-4 or later, with "
-                        "atomics enabled if it is a virtual function",
-                        gda_nic_name(nic));
-    *caps = GDA_CAP_ATOMIC32 | GDA_CAP_MASKED_ATOMICS | GDA_CAP_SWAPPED_FETCH32;
-    if (!get(out, CAP_HOST_ORDER_SUPPORTED) || !get(out, CAP_HOST_ORDER_ON))
-        *caps |= GDA_CAP_SWAPPED_FETCH64;
-    return GDA_OK;
-}
-
-/* Collapsed, with overruns ignored: it has one entry and needs no doorbell. */
+/* A collapsed CQ that ignores overruns: each CQE overwrites entry 0, and nobody rings the CQ. */
 static struct mlx5dv_devx_obj *create_cq(const struct gda_nic *nic,
                                          const struct mlx5_queue_plan *plan, uint8_t *out)
 {
@@ -87,7 +51,7 @@ static struct mlx5dv_devx_obj *create_cq(const struct gda_nic *nic,
     return mlx5dv_devx_obj_create(nic->context, in, sizeof(in), out, SHORT_COMMAND_BYTES);
 }
 
-/* Service type 0 is a reliable connection. */
+/* The service type is left at 0, which is RC. */
 static struct mlx5dv_devx_obj *
 create_qp(const struct gda_nic *nic, const struct mlx5_queue_plan *plan, uint32_t cq, uint8_t *out)
 {
@@ -100,6 +64,7 @@ create_qp(const struct gda_nic *nic, const struct mlx5_queue_plan *plan, uint32_
     set(in, QP_SEND_CQ, cq);
     set(in, QP_RECEIVE_CQ, cq);
     set(in, QP_LOG_SQ_SIZE, floor_log2(plan->depth));
+    set(in, QP_TIMESTAMP_FORMAT, plan->has_timestamp_formats ? DEFAULT_TIMESTAMPS : 0);
     set(in, QP_RQ_TYPE, NO_RECEIVE_QUEUE);
     set(in, QP_UMEM_VALID, 1);
     set(in, QP_UMEM, plan->umem);
@@ -117,10 +82,10 @@ gda_status mlx5_create_queue(const struct gda_nic *nic, const struct mlx5_queue_
 
     queue->cq = create_cq(nic, plan, cq_reply);
     if (!queue->cq)
-        return refused(nic, "CREATE_CQ", cq_reply);
+        return mlx5_refused(nic, "CREATE_CQ", cq_reply);
     queue->qp = create_qp(nic, plan, get(cq_reply, OUT_NUMBER), qp_reply);
     if (!queue->qp)
-        return refused(nic, "CREATE_QP", qp_reply);
+        return mlx5_refused(nic, "CREATE_QP", qp_reply);
     queue->number = get(qp_reply, OUT_NUMBER);
     return GDA_OK;
 }
@@ -141,7 +106,7 @@ static gda_status modify(const struct gda_nic *nic, const struct mlx5_queue_obje
     set(in, IN_OPCODE, opcode);
     set(in, IN_QPN, queue->number);
     if (mlx5dv_devx_obj_modify(queue->qp, in, QUEUE_COMMAND_BYTES, out, sizeof(out)) != 0)
-        return refused(nic, name, out);
+        return mlx5_refused(nic, name, out);
     return GDA_OK;
 }
 
@@ -163,7 +128,7 @@ static void set_path(uint8_t *in, const struct gda_nic *nic, uint32_t number,
         set(in, PATH_HOP_LIMIT, route->grh.hop_limit);
     }
     if (nic->address.is_roce) {
-        /* Switches hash the source port, so each connection gets its own, alike at both ends. */
+        /* Switches hash the UDP source port to pick a path. Both ends derive the same one. */
         uint32_t flow = number * peer->number + number + peer->number;
 
         set_bytes(in, PATH_MAC, peer->mac);
@@ -178,7 +143,7 @@ static void set_path(uint8_t *in, const struct gda_nic *nic, uint32_t number,
     }
 }
 
-/* Both ends start at packet number 0. */
+/* Takes the QP through INIT and RTR to RTS. Both ends start at PSN 0. */
 gda_status mlx5_connect_queue(const struct gda_nic *nic, const struct mlx5_queue_objects *queue,
                               const struct mlx5_peer *peer)
 {
@@ -196,6 +161,10 @@ gda_status mlx5_connect_queue(const struct gda_nic *nic, const struct mlx5_queue
     set(receive, QP_REMOTE_QPN, peer->number);
     set(receive, QP_LOG_READS_IN, floor_log2(nic->address.max_reads));
     set(receive, QP_MIN_RNR_NAK, MIN_RNR_NAK);
+    /* With the two ordering bits left at 0, this forces InfiniBand's strict order. */
+    set(receive, QP_FORCE_ORDERING, peer->forces_order);
+    set(receive, IN_OPTIONS, peer->bond_port ? OPTION_BOND_PORT : 0);
+    set(receive, QP_BOND_PORT, peer->bond_port);
     allow_remote_access(receive);
     set_path(receive, nic, queue->number, peer);
 

@@ -1,4 +1,7 @@
-/* mlx5 firmware commands, sent through DEVX. */
+/*
+ * The firmware commands that create and connect a QP. They go through DEVX, libmlx5's interface
+ * for raw commands, because only that lets the caller choose the memory of the rings.
+ */
 #ifndef PROVIDERS_MLX5_COMMANDS_H
 #define PROVIDERS_MLX5_COMMANDS_H
 
@@ -6,12 +9,13 @@
 
 #include <infiniband/mlx5dv.h>
 
-/* Where one queue's parts lie in a registered block, and what it is tied to. */
+/* Where a QP's ring, CQ and doorbell records lie in a umem, and the other objects that it uses. */
 struct mlx5_queue_plan {
     uint32_t umem;
     uint64_t ring, cq, qp_record, cq_record; /* offsets */
     unsigned depth;
     uint32_t pd, uar, event_queue;
+    bool has_timestamp_formats;
 };
 
 struct mlx5_queue_objects {
@@ -19,17 +23,19 @@ struct mlx5_queue_objects {
     uint32_t number;
 };
 
-/* The far end of a connection. */
+/* The remote QP of a connection, and how packets get there. */
 struct mlx5_peer {
     struct ibv_ah_attr route;
     uint8_t mac[6];
     enum ibv_mtu mtu;
     uint32_t number;
-    unsigned max_reads;
+    unsigned max_reads; /* reads and atomics that it accepts at once */
+    bool forces_order;  /* the QP opts out of adaptive routing */
+    unsigned bond_port; /* to send on, from 1; 0 leaves it to the NIC */
 };
 
-/* The GDA_CAP bits that the firmware's atomics earn. */
-gda_status mlx5_query_atomics(const struct gda_nic *nic, uint32_t *caps);
+/* Reports a command that has failed with errno, and with a status in its reply. */
+gda_status mlx5_refused(const struct gda_nic *nic, const char *command, const uint8_t *reply);
 
 uint32_t mlx5_max_message(const struct gda_nic *nic);
 

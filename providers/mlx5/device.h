@@ -1,4 +1,7 @@
-/* mlx5, data path: encode, ring and decode. */
+/*
+ * mlx5, data path. The queue engine calls these to encode WQEs into the send ring, to ring the
+ * doorbell, and to read the CQE. layout.h has the formats. A slot is one 64-byte WQEBB.
+ */
 #ifndef GDASHMEM_PROVIDERS_MLX5_DEVICE_H
 #define GDASHMEM_PROVIDERS_MLX5_DEVICE_H
 
@@ -6,14 +9,13 @@
 
 #include <gdashmem/queue.h>
 
-/*
- * In gda_qp.hardware. The CQ is collapsed: each completion overwrites the one entry at gda_qp.cq.
- */
+/* A QP, in gda_qp.hardware. Its CQ is collapsed: each CQE overwrites the one at gda_qp.cq. */
 struct __attribute__((may_alias)) gda_mlx5_queue {
     char *ring;
-    uint32_t *send_record;
+    uint32_t *send_record; /* the doorbell record's send counter */
     uint64_t *doorbell;
     uint32_t number;
+    uint32_t fence_mode; /* of every WQE: 0, or GDA_MLX5_STRONG_ORDER */
 };
 
 GDA_FN const struct gda_mlx5_queue *gda_mlx5_of(const gda_qp *qp)
@@ -26,7 +28,7 @@ GDA_FN char *gda_mlx5_slot(const gda_qp *qp, uint64_t slot)
     return gda_mlx5_of(qp)->ring + ((uint32_t)slot & (qp->depth - 1)) * GDA_MLX5_SLOT_BYTES;
 }
 
-/* Two big-endian u32 as they lie in memory. */
+/* The u64 that, once stored, is two consecutive big-endian u32. */
 GDA_FN uint64_t gda_mlx5_pair(uint64_t first, uint64_t second)
 {
     return (uint64_t)gda_swap_bytes32((uint32_t)second) << 32 | gda_swap_bytes32((uint32_t)first);
@@ -40,8 +42,10 @@ GDA_FN void gda_mlx5_segment(char *slot, unsigned index, uint64_t low, uint64_t 
 GDA_FN void gda_mlx5_control(const gda_qp *qp, uint64_t slot, uint32_t opcode, unsigned segments,
                              unsigned flags)
 {
+    /* The fence modes are values of one field, and strong order includes the fence. */
+    uint32_t mode = gda_mlx5_of(qp)->fence_mode;
     uint32_t bits = (flags & GDA_WR_SIGNALED ? GDA_MLX5_WANT_CQE : 0) |
-                    (flags & GDA_WR_FENCE ? GDA_MLX5_FENCE : 0);
+                    (flags & GDA_WR_FENCE && !mode ? GDA_MLX5_FENCE : mode);
 
     gda_mlx5_segment(gda_mlx5_slot(qp, slot), 0,
                      gda_mlx5_pair(opcode | ((uint32_t)slot & 0xffff) << 8,
@@ -55,7 +59,10 @@ GDA_FN void gda_mlx5_data(char *slot, unsigned index, const struct gda_wqe *wqe)
                      gda_swap_bytes64(wqe->local));
 }
 
-/* A CQE names a WQE's first slot, so the one WQE of two slots is followed by a NOP. */
+/*
+ * A CQE names only the first slot of its WQE, and poll_cq takes every WQE to be one slot long. So
+ * the 64-bit masked compare-swap, which needs two, is followed by a NOP that asks for the CQE.
+ */
 GDA_FN unsigned gda_mlx5_wqe_slots(const struct gda_wqe *wqe)
 {
     return wqe->opcode == GDA_WR_MASKED_COMPARE_SWAP && wqe->bytes == 8 ? 3 : 1;
@@ -129,7 +136,7 @@ GDA_FN void gda_mlx5_fill_wqe(const gda_qp *qp, uint64_t slot, const struct gda_
     }
 }
 
-/* The NIC may read the record once the register is written, or after losing a doorbell. */
+/* The doorbell record goes first: the NIC may read it in place of the register's value. */
 GDA_FN void gda_mlx5_ring_sq_db(const gda_qp *qp, uint64_t from, uint64_t to)
 {
     const struct gda_mlx5_queue *queue = gda_mlx5_of(qp);
@@ -151,7 +158,7 @@ GDA_FN void gda_mlx5_poll_cq(const gda_qp *qp, struct gda_progress *progress)
     uint16_t ahead = (uint16_t)((status >> 16) + 1 - progress->completed);
 
     if (GDA_LIKELY(opcode == GDA_MLX5_CQE_SUCCESS)) {
-        /* A larger step is a CQE older than the counter, which another poller has moved. */
+        /* Otherwise the CQE is stale: another poller has already advanced the counter past it. */
         if (ahead <= qp->depth)
             progress->completed += ahead;
     } else if (opcode != GDA_MLX5_CQE_EMPTY) {

@@ -1,7 +1,15 @@
-/* mlx5, set-up: queues are made with DEVX, so that their rings can lie in the poster's memory. */
+/*
+ * mlx5, set-up. The core calls the table at the end of this file, in this order:
+ *
+ *   open           opens a port with DEVX, and asks the firmware for its capabilities
+ *   create_queues  registers ring memory, allocates UARs, and creates a CQ and an RC QP per queue
+ *   connect_queue  resolves the route to a peer, chooses the ordering, and takes a QP to RTS
+ */
 #include "../common/doorbells.h"
+#include "capabilities.h"
 #include "commands.h"
 #include "device.h"
+#include "rings.h"
 #include "uars.h"
 
 #include <errno.h>
@@ -9,32 +17,29 @@
 #include <stdlib.h>
 
 enum {
-    PAGE = 4096, /* the NIC's: a ring and a CQ each start on one */
-    RECORD_STRIDE = 128,
-    UMEM_FROM_DMABUF = 1,
-};
-
-/* struct mlx5dv_devx_umem_in, whose last field older headers lack. */
-struct __attribute__((may_alias)) umem_request {
-    uint64_t address, size;
-    uint32_t access;
-    uint64_t page_sizes, comp_mask;
-    int dmabuf_fd;
+    RECORD_STRIDE = 128, /* the CQE and each doorbell record have a cache line to themselves */
 };
 
 struct mlx5 {
-    struct gda_nic nic; /* first */
-    uint32_t caps, pd, event_queue;
+    struct gda_nic nic; /* first, for the gda_nic_ functions in the table */
+    struct mlx5_caps caps;
+    uint32_t pd, event_queue;
 };
 
-/* One registered block: all the rings, then a page for each queue with its CQE and records. */
+/* What a PE sends to its peers when it opens the provider. */
+struct mlx5_address {
+    struct gda_nic_address port;
+    struct mlx5_ordering_caps ordering;
+};
+
+/* A queue set. Its memory holds all send rings, then a page per QP with its CQE and records. */
 struct queues {
-    char *block;
-    struct mlx5dv_devx_umem *umem;
+    struct mlx5_rings rings;
     struct mlx5_uars uars;
     struct gda_doorbells *doorbells;
-    int routed_pe; /* whom `peer` describes */
+    int routed_pe; /* the PE whose route `peer` caches, or -1 */
     struct mlx5_peer peer;
+    bool uses_strong_order; /* on some QP, which the user has been told */
     struct mlx5_queue_objects objects[];
 };
 
@@ -69,7 +74,7 @@ static gda_status identify(struct mlx5 *mlx5)
         return gda_fail(GDA_ERR_SYSTEM, "%s gives no event queue: %s. Use Linux 5.0 or later",
                         gda_nic_name(&mlx5->nic), strerror(errno));
     mlx5->pd = pd.pdn;
-    return mlx5_query_atomics(&mlx5->nic, &mlx5->caps);
+    return mlx5_query_caps(&mlx5->nic, &mlx5->caps);
 }
 
 static gda_status open_mlx5(const struct gda_provider_env *env, void **self,
@@ -87,7 +92,8 @@ static gda_status open_mlx5(const struct gda_provider_env *env, void **self,
         close_mlx5(mlx5);
         return status;
     }
-    memcpy(address, &mlx5->nic.address, sizeof(mlx5->nic.address));
+    memcpy(address, &(struct mlx5_address){mlx5->nic.address, mlx5->caps.ordering},
+           sizeof(struct mlx5_address));
     *self = mlx5;
     return GDA_OK;
 }
@@ -114,10 +120,7 @@ static void destroy_queues(void *self, struct gda_queue_set *set)
     for (unsigned i = 0; i < set->count; i++)
         mlx5_destroy_queue(&queues->objects[i]);
     mlx5_uars_close(&queues->uars);
-    if (queues->umem)
-        mlx5dv_devx_umem_dereg(queues->umem);
-    if (queues->block)
-        set->device->release(set->device, queues->block);
+    mlx5_rings_destroy(&queues->rings, set->device);
     free(queues);
     set->handle = NULL;
 }
@@ -128,9 +131,9 @@ static gda_status create_queue(const struct mlx5 *mlx5, struct gda_queue_set *se
     const struct mlx5dv_devx_uar *uar = queues->uars.registers[i % queues->uars.count];
     gda_qp *qp = set->queues[i];
     size_t ring_bytes = (size_t)qp->depth * GDA_MLX5_SLOT_BYTES;
-    size_t page = set->count * ring_bytes + (size_t)i * PAGE;
+    size_t page = set->count * ring_bytes + (size_t)i * MLX5_RING_ALIGNMENT;
     struct mlx5_queue_plan plan = {
-        .umem = queues->umem->umem_id,
+        .umem = queues->rings.umem->umem_id,
         .ring = i * ring_bytes,
         .cq = page,
         .qp_record = page + RECORD_STRIDE,
@@ -139,66 +142,34 @@ static gda_status create_queue(const struct mlx5 *mlx5, struct gda_queue_set *se
         .pd = mlx5->pd,
         .uar = uar->page_id,
         .event_queue = mlx5->event_queue,
+        .has_timestamp_formats = mlx5->caps.has_timestamp_formats,
     };
+    char *base = queues->rings.base, *host_pages = queues->rings.host_pages;
     uint8_t empty_cqe[GDA_MLX5_CQE_BYTES];
     uint64_t *doorbell = NULL;
     gda_status status = gda_doorbells_add(queues->doorbells, uar->reg_addr, &doorbell);
 
     if (status != GDA_OK)
         return status;
-    qp->caps = mlx5->caps | GDA_CAP_DB_NEEDS_NO_ACQUIRE | gda_doorbells_caps(queues->doorbells);
+    qp->caps = mlx5->caps.atomics | GDA_CAP_DB_NEEDS_NO_ACQUIRE;
+    if (!host_pages)
+        qp->caps |= gda_doorbells_caps(queues->doorbells);
     qp->max_message = mlx5_max_message(&mlx5->nic);
-    qp->cq = queues->block + plan.cq;
+    qp->cq = base + plan.cq;
     qp->cq_bytes = sizeof(empty_cqe);
     memset(empty_cqe, 0xff, sizeof(empty_cqe));
-    status = set->device->copy(set->device, qp->cq, empty_cqe, sizeof(empty_cqe));
+    status = set->device->copy(set->device, (host_pages ? host_pages : base) + plan.cq, empty_cqe,
+                               sizeof(empty_cqe));
     if (status == GDA_OK)
         status = mlx5_create_queue(&mlx5->nic, &plan, &queues->objects[i]);
 
     set->numbers[i] = queues->objects[i].number;
     *(struct gda_mlx5_queue *)qp->hardware = (struct gda_mlx5_queue){
-        .ring = queues->block + plan.ring,
-        .send_record = (uint32_t *)(queues->block + plan.qp_record + GDA_MLX5_SEND_RECORD),
+        .ring = base + plan.ring,
+        .send_record = (uint32_t *)(base + plan.qp_record + GDA_MLX5_SEND_RECORD),
         .doorbell = doorbell,
         .number = set->numbers[i],
     };
-    return status;
-}
-
-/*
- * With a dmabuf, the address is an offset into it. The queues' contexts assume the smallest page.
- */
-static void *pin_umem(void *context, const struct gda_memory *memory,
-                      const struct gda_dmabuf *dmabuf)
-{
-    struct umem_request in = {.size = memory->bytes,
-                              .access = IBV_ACCESS_LOCAL_WRITE,
-                              .page_sizes = PAGE,
-                              .comp_mask = UMEM_FROM_DMABUF};
-
-    if (!dmabuf)
-        return mlx5dv_devx_umem_reg(context, memory->base, memory->bytes, IBV_ACCESS_LOCAL_WRITE);
-    in.address = dmabuf->offset;
-    in.dmabuf_fd = dmabuf->fd;
-    return mlx5dv_devx_umem_reg_ex(context, (struct mlx5dv_devx_umem_in *)&in);
-}
-
-static gda_status create_block(const struct gda_nic *nic, const struct gda_queue_set *set)
-{
-    struct queues *queues = set->handle;
-    size_t bytes = set->count * ((size_t)set->queues[0]->depth * GDA_MLX5_SLOT_BYTES + PAGE);
-    void *block = NULL, *umem = NULL;
-    gda_status status = set->device->allocate(set->device, bytes, GDA_MEMORY_COHERENT, &block);
-
-    if (status != GDA_OK)
-        return gda_fail(status,
-                        "there is no room for %u queues: %s. Lower ROCSHMEM_GDA_SQ_SIZE or "
-                        "ROCSHMEM_GDA_NUM_QPS_PER_PE",
-                        set->count, gda_last_error());
-    queues->block = block;
-    status = gda_nic_pin(nic, &(struct gda_memory){set->device, block, bytes}, "rings", pin_umem,
-                         nic->context, &umem);
-    queues->umem = umem;
     return status;
 }
 
@@ -206,13 +177,14 @@ static gda_status create_queues(void *self, struct gda_queue_set *set)
 {
     const struct mlx5 *mlx5 = self;
     struct queues *queues = calloc(1, sizeof(*queues) + set->count * sizeof(*queues->objects));
+    size_t bytes_each = (size_t)set->queues[0]->depth * GDA_MLX5_SLOT_BYTES + MLX5_RING_ALIGNMENT;
     gda_status status;
 
     if (!queues)
         return gda_out_of_memory();
     set->handle = queues;
     queues->routed_pe = -1;
-    status = create_block(&mlx5->nic, set);
+    status = mlx5_rings_create(&queues->rings, &mlx5->nic, set, set->count * bytes_each);
     if (status == GDA_OK)
         status = mlx5_uars_open(&queues->uars, &mlx5->nic, set->count);
     if (status == GDA_OK)
@@ -243,26 +215,52 @@ static gda_status resolve_mac(const struct gda_nic *nic, int pe, struct mlx5_pee
     return status;
 }
 
+/*
+ * Writes on a QP must arrive in order, which adaptive routing breaks. Strict order is forced if
+ * both ends can do that. Otherwise every WQE asks for strong order, and waits for the one before
+ * it.
+ */
+static void choose_ordering(struct mlx5_ordering_caps own, struct mlx5_ordering_caps remote,
+                            struct mlx5_peer *peer, struct gda_mlx5_queue *queue)
+{
+    bool may_reorder = own.may_reorder || remote.may_reorder;
+
+    peer->forces_order = may_reorder && own.can_force && remote.can_force;
+    queue->fence_mode = may_reorder && !peer->forces_order ? GDA_MLX5_STRONG_ORDER : 0;
+}
+
 static gda_status connect_queue(void *self, struct gda_queue_set *set, unsigned queue,
                                 const struct gda_exchange_blob *blob, uint32_t number)
 {
-    const struct gda_nic *nic = self;
+    const struct mlx5 *mlx5 = self;
+    const struct gda_nic *nic = &mlx5->nic;
     struct queues *queues = set->handle;
     struct mlx5_peer *peer = &queues->peer;
-    int pe = set->queues[queue]->pe;
+    gda_qp *qp = set->queues[queue];
+    struct gda_mlx5_queue *hardware = (struct gda_mlx5_queue *)qp->hardware;
+    unsigned ports = mlx5->caps.bond_ports;
+    struct mlx5_address address;
     gda_status status = GDA_OK;
 
-    if (pe != queues->routed_pe) {
-        struct gda_nic_address address;
-
-        memcpy(&address, blob, sizeof(address));
-        status = gda_nic_route(nic, pe, &address, &peer->route, &peer->mtu);
-        if (status == GDA_OK && address.is_roce)
-            status = resolve_mac(nic, pe, peer);
-        peer->max_reads = address.max_reads;
-        queues->routed_pe = pe;
+    memcpy(&address, blob, sizeof(address));
+    choose_ordering(mlx5->caps.ordering, address.ordering, peer, hardware);
+    if (qp->pe != queues->routed_pe) {
+        status = gda_nic_route(nic, qp->pe, &address.port, &peer->route, &peer->mtu);
+        if (status == GDA_OK && address.port.is_roce)
+            status = resolve_mac(nic, qp->pe, peer);
+        peer->max_reads = address.port.max_reads;
+        queues->routed_pe = qp->pe;
+    }
+    if (hardware->fence_mode && !queues->uses_strong_order) {
+        queues->uses_strong_order = true;
+        gda_nic_note(nic, GDA_NOTE_INFO,
+                     "WQEs to PE %d wait for each other, since adaptive routing may be on and one "
+                     "of the two NICs cannot force strict order. Newer firmware may be able to",
+                     qp->pe);
     }
     peer->number = number;
+    /* The PEs count too, so that one queue per peer still uses every port. */
+    peer->bond_port = ports ? 1 + (qp->index + (unsigned)(qp->pe + nic->env->my_pe)) % ports : 0;
     return status == GDA_OK ? mlx5_connect_queue(nic, &queues->objects[queue], peer) : status;
 }
 

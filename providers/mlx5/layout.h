@@ -27,8 +27,10 @@ enum {
     GDA_MLX5_4_BYTES = 0x08 << 24,
     GDA_MLX5_8_BYTES = 0x09 << 24,
 
+    /* The control segment's flags. Bits 7:5 hold one fence mode. */
     GDA_MLX5_WANT_CQE = 0x08,
-    GDA_MLX5_FENCE = 0x80,
+    GDA_MLX5_FENCE = 0x80,        /* wait for earlier reads and atomics */
+    GDA_MLX5_STRONG_ORDER = 0x60, /* wait for all earlier WQEs */
 };
 
 #define GDA_MLX5_INLINE 0x80000000u

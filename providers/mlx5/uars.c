@@ -5,7 +5,7 @@
 /* MLX5DV_UAR_ALLOC_TYPE_NC_DEDICATED, which headers before rdma-core 45 lack. */
 #define UAR_UNCACHED_DEDICATED (1u << 31)
 
-/* Best first. The last is one register that the whole process shares. */
+/* In order of preference. With the last, libmlx5 returns the same register every time. */
 static const uint32_t uar_types[] = {UAR_UNCACHED_DEDICATED, MLX5DV_UAR_ALLOC_TYPE_BF,
                                      MLX5DV_UAR_ALLOC_TYPE_NC};
 

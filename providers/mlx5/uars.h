@@ -1,4 +1,4 @@
-/* mlx5 doorbell registers (UARs). */
+/* UARs (user access regions): the pages of the NIC's BAR that hold its doorbell registers. */
 #ifndef PROVIDERS_MLX5_UARS_H
 #define PROVIDERS_MLX5_UARS_H
 
@@ -7,7 +7,7 @@
 #include <infiniband/mlx5dv.h>
 
 enum {
-    MLX5_MAX_UARS = 64, /* a NIC has few to give, so further queues share these */
+    MLX5_MAX_UARS = 64, /* a NIC has a limited number, so further QPs share these */
 };
 
 struct mlx5_uars {
@@ -15,7 +15,7 @@ struct mlx5_uars {
     struct mlx5dv_devx_uar *registers[MLX5_MAX_UARS];
 };
 
-/* Takes up to `wanted`, and at least one. */
+/* Allocates up to `wanted`. Fails only if it gets none. */
 gda_status mlx5_uars_open(struct mlx5_uars *uars, const struct gda_nic *nic, unsigned wanted);
 void mlx5_uars_close(struct mlx5_uars *uars);
 

@@ -4,6 +4,10 @@
 #include <errno.h>
 #include <rdma/mlx5-abi.h>
 
+enum {
+    LARGEST_PAGE = 2 << 20,
+};
+
 static int get_context(const struct sim_call *call)
 {
     struct mlx5_ib_alloc_ucontext_req_v2 request;
@@ -63,23 +67,48 @@ static void forget_umem(struct sim_object *object)
     sim_unpin(&((struct sim_umem *)object)->memory);
 }
 
+/*
+ * The kernel takes the largest allowed page size of which the umem is a whole number of physically
+ * contiguous pages. Here all memory is contiguous, as GPU memory and huge pages are.
+ */
+static uint64_t choose_page_size(uint64_t allowed, uint64_t bytes)
+{
+    uint64_t page = LARGEST_PAGE;
+
+    while (page > SIM_PAGE && (!(allowed & page) || bytes % page))
+        page /= 2;
+    return page & allowed;
+}
+
 static int register_umem(const struct sim_call *call)
 {
     uint64_t address = sim_value(call, MLX5_IB_ATTR_DEVX_UMEM_REG_ADDR);
     uint64_t bytes = sim_value(call, MLX5_IB_ATTR_DEVX_UMEM_REG_LEN);
     int dmabuf = (int)sim_value(call, MLX5_IB_ATTR_DEVX_UMEM_REG_DMABUF_FD);
+    uint64_t page_sizes = sim_value(call, MLX5_IB_ATTR_DEVX_UMEM_REG_PGSZ_BITMAP);
+    uint64_t page_bytes = choose_page_size(page_sizes ? page_sizes : UINT64_MAX, bytes);
     struct sim_pinned memory = {0};
     struct sim_umem *umem;
     int error;
 
-    if (!call->context->devx)
+    if (!call->context->devx || !page_bytes)
         return EINVAL;
+    if (sim_mlx5_has(SIM_MLX5_NO_PAGE_SIZES)) {
+        if (sim_is_mandatory(call, MLX5_IB_ATTR_DEVX_UMEM_REG_PGSZ_BITMAP))
+            return EPROTONOSUPPORT;
+        page_bytes = SIM_PAGE;
+    }
+    if (dmabuf && sim_mlx5_has(SIM_MLX5_NO_GPU_UMEM))
+        return EPROTONOSUPPORT;
     error =
         dmabuf ? sim_pin_dmabuf(&memory, dmabuf, address, bytes) : sim_pin(&memory, address, bytes);
     if (error)
         return error;
+    if (memory.gpu && sim_mlx5_has(SIM_MLX5_NO_GPU_UMEM))
+        return EFAULT;
     umem = sim_object_create(call, MLX5_IB_OBJECT_DEVX_UMEM, sizeof(*umem), forget_umem);
     umem->memory = memory;
+    umem->page_bytes = page_bytes;
     sim_output_handle(call, MLX5_IB_ATTR_DEVX_UMEM_REG_HANDLE, umem->object.handle);
     sim_output(call, MLX5_IB_ATTR_DEVX_UMEM_REG_OUT_ID, &umem->object.handle, sizeof(uint32_t));
     return 0;

@@ -1,4 +1,7 @@
-/* Firmware commands. Fields are named by byte offset in their structure, and position in a word. */
+/*
+ * The firmware commands that create a CQ and a QP, and take the QP through INIT and RTR to RTS.
+ * A field is read by the byte offset of its big-endian word, and its bits in that word.
+ */
 #include "mlx5.h"
 
 #include <errno.h>
@@ -17,7 +20,7 @@ enum {
 struct command {
     const struct sim_call *call;
     uint8_t in[COMMAND_BYTES];
-    uint8_t out[16 + 64];
+    uint8_t out[16];
 };
 
 /* Bits high..low of the big-endian word at `offset`. */
@@ -40,24 +43,6 @@ static int refuse(struct command *command, uint8_t status, const char *why)
     return EREMOTEIO;
 }
 
-/* Over InfiniBand it fetches 8 bytes big-endian, and over RoCE in host order, to exercise both. */
-int sim_mlx5_general_command(const struct sim_call *call)
-{
-    struct command command = {.call = call};
-    uint8_t *caps = command.out + 16;
-
-    sim_input(call, MLX5_IB_ATTR_DEVX_OTHER_CMD_IN, command.in, sizeof(command.in));
-    if (!call->context->devx || opcode_of(&command) != 0x100)
-        return EINVAL;
-    if (bits(&command, 4, 15, 1) == 3) {
-        caps[8] = sim_settings.infiniband ? 0 : 0x42;
-        caps[19] = 0x0f; /* plain and masked, compare-swap and fetch-add */
-        caps[23] = 0x0c; /* on 4 and 8 bytes */
-    }
-    sim_output(call, MLX5_IB_ATTR_DEVX_OTHER_CMD_OUT, command.out, sizeof(command.out));
-    return 0;
-}
-
 static void *find(const struct command *command, unsigned type, uint32_t handle)
 {
     return sim_object_find(command->call->context, type, handle);
@@ -71,6 +56,12 @@ static bool locate(const struct command *command, unsigned id_at, unsigned offse
     return place->umem && bytes <= place->umem->memory.bytes &&
            place->offset <= place->umem->memory.bytes - bytes &&
            (place->umem->memory.address + place->offset) % alignment == 0;
+}
+
+/* A queue's context holds the start of its ring in 64ths of the umem's page. */
+static bool has_encodable_offset(const struct sim_place *place)
+{
+    return place->offset % (place->umem->page_bytes / 64) == 0;
 }
 
 static void count_uses_by_cq(const struct sim_mlx5_cq *cq, unsigned change)
@@ -106,6 +97,8 @@ static int create_cq(struct command *command, struct sim_object **created)
     if (!bits(command, 0x5c, 31, 31) ||
         !locate(command, 0x58, 0x50, (size_t)plan.size * 64, SIM_PAGE, &plan.entries))
         return refuse(command, BAD_PARAMETER, "the CQ is not on a page of a umem");
+    if (!has_encodable_offset(&plan.entries))
+        return refuse(command, BAD_PARAMETER, "the CQ is not on a 64th of the umem's page size");
     if (!bits(command, CQC, 25, 25) || !locate(command, CQC + 0x04, CQC + 0x38, 8, 8, &plan.record))
         return refuse(command, BAD_PARAMETER, "the doorbell record is not in a umem");
     if (!plan.uar || bits(command, CQC + 0x14, 7, 0) != SIM_MLX5_EVENT_QUEUE ||
@@ -170,6 +163,11 @@ static int create_qp(struct command *command, struct sim_object **created)
     if (!bits(command, 0x10c, 31, 31) ||
         !locate(command, 0x108, 0x100, (size_t)plan.depth * 64, SIM_PAGE, &plan.ring))
         return refuse(command, BAD_PARAMETER, "the ring is not on a page of a umem");
+    if (!has_encodable_offset(&plan.ring))
+        return refuse(command, BAD_PARAMETER, "the ring is not on a 64th of the umem's page size");
+    /* ts_format 0 is the free-running clock, which a NIC on real time lacks. 1 is its default. */
+    if (bits(command, QPC + 0x08, 7, 6) != !sim_mlx5_has(SIM_MLX5_CONNECTX_4))
+        return refuse(command, BAD_PARAMETER, "the NIC lacks this timestamp format");
     if (!bits(command, QPC + 0xd0, 28, 28) ||
         !locate(command, QPC + 0xe4, QPC + 0xa0, 8, 8, &plan.record))
         return refuse(command, BAD_PARAMETER, "the doorbell record is not in a umem");
@@ -228,6 +226,32 @@ static uint16_t follow_path(const struct command *command)
     return port;
 }
 
+/* Unless dp_ordering_force is set, the firmware chooses the ordering, whatever was asked for. */
+static int set_ordering(struct command *command, struct sim_queue *queue, unsigned service_level)
+{
+    if (!bits(command, QPC + 0x04, 24, 24))
+        queue->adaptive_routing = sim_mlx5_routes_adaptively(service_level);
+    else if (sim_mlx5_can_force_order())
+        queue->adaptive_routing =
+            bits(command, QPC + 0x04, 25, 25) || bits(command, QPC + 0x90, 3, 3);
+    else
+        return refuse(command, BAD_PARAMETER, "the NIC cannot force an ordering");
+    return 0;
+}
+
+/* lag_tx_port_affinity counts only with its bit in opt_param_mask. */
+static int set_bond_port(struct command *command, const struct sim_queue *queue)
+{
+    unsigned port = bits(command, 0x10, 15, 15) ? bits(command, QPC, 27, 24) : 0;
+
+    if (port > SIM_MLX5_BOND_PORTS || (port && sim_mlx5_has(SIM_MLX5_CONNECTX_4)))
+        return refuse(command, BAD_PARAMETER, "the QP cannot be tied to this port of a bond");
+    if (sim_settings.show_paths && (port || sim_mlx5_has(SIM_MLX5_BOND)))
+        sim_say("port %u, queue %#x: tied to port %u of the bond", sim_fabric_port(), queue->number,
+                port ? port : 1);
+    return 0;
+}
+
 static int init_to_rtr(struct command *command, struct sim_queue *queue)
 {
     struct sim_path path = {
@@ -239,6 +263,7 @@ static int init_to_rtr(struct command *command, struct sim_queue *queue)
         .service_level = sim_settings.infiniband ? bits(command, PATH + 0x24, 27, 24)
                                                  : bits(command, PATH + 0x24, 30, 28),
     };
+    int error;
 
     queue->max_message = 1ull << bits(command, QPC + 0x08, 28, 24);
     queue->peer_number = bits(command, QPC + 0x14, 23, 0);
@@ -251,7 +276,8 @@ static int init_to_rtr(struct command *command, struct sim_queue *queue)
                       "the MTU, the message size or the reads are too large");
     if (!sim_settings.infiniband && bits(command, PATH + 0x20, 15, 0) < 0xc000)
         return refuse(command, BAD_PARAMETER, "the UDP source port is below 0xc000");
-    return 0;
+    error = set_ordering(command, queue, path.service_level);
+    return error ? error : set_bond_port(command, queue);
 }
 
 static int rtr_to_rts(struct command *command, struct sim_queue *queue)

@@ -1,4 +1,13 @@
-/* The simulated ConnectX. */
+/*
+ * The simulated ConnectX.
+ *
+ *   driver.c        the mlx5_ib kernel driver: contexts, umems, and passing DEVX commands on
+ *   capabilities.c  the firmware's answers to queries, for the model that GDASHMEM_SIM_MLX5 names
+ *   firmware.c      the firmware commands that create and connect CQs and QPs
+ *   verbs.c         CQs and QPs that the kernel creates, for ordinary verbs programs
+ *   doorbells.c     UAR pages, whose doorbell registers the NIC's thread polls
+ *   queue.c         WQE decoding and CQE encoding
+ */
 #ifndef SIM_MLX5_MLX5_H
 #define SIM_MLX5_MLX5_H
 
@@ -8,11 +17,24 @@
 
 enum {
     SIM_MLX5_EVENT_QUEUE = 7,
+    SIM_MLX5_BOND_PORTS = 2,
 };
 
+/* How a host differs from the default: a recent NIC, firmware and kernel, and no bond. */
+enum sim_mlx5_trait {
+    SIM_MLX5_NO_FORCE,      /* a QP cannot opt out of adaptive routing */
+    SIM_MLX5_CONNECTX_4,    /* no adaptive routing, timestamp formats or second general caps page */
+    SIM_MLX5_BOND,          /* each QP sends on the one port that its context names */
+    SIM_MLX5_HASHED_BOND,   /* a hash of the packet's header picks the port */
+    SIM_MLX5_NO_GPU_UMEM,   /* Linux before 6.1, and no peer-memory module for umems */
+    SIM_MLX5_NO_PAGE_SIZES, /* Linux before 5.13, which cannot be told a umem's page size */
+};
+
+/* Pinned memory that DEVX commands name by id, to place rings and doorbell records in it. */
 struct sim_umem {
     struct sim_object object;
     struct sim_pinned memory;
+    uint64_t page_bytes; /* as the kernel chose */
 };
 
 /* A place inside a umem. */
@@ -74,8 +96,13 @@ static inline void sim_put_big_endian(uint8_t *bytes, unsigned count, uint64_t v
         bytes[count] = (uint8_t)value;
 }
 
-/* firmware.c. Each gives 0 or an errno; a refusal is EREMOTEIO, with its status in the reply. */
+/* capabilities.c */
+bool sim_mlx5_has(enum sim_mlx5_trait trait);
+bool sim_mlx5_can_force_order(void);
+bool sim_mlx5_routes_adaptively(unsigned service_level);
 int sim_mlx5_general_command(const struct sim_call *call);
+
+/* firmware.c. Each returns 0 or an errno; a refusal is EREMOTEIO, with its status in the reply. */
 int sim_mlx5_create_object(const struct sim_call *call);
 int sim_mlx5_modify_object(const struct sim_call *call);
 

@@ -8,6 +8,10 @@
 enum {
     SLOT = MLX5_SEND_WQE_BB,
     SEGMENT = 16,
+
+    /* In the control segment's flags. rdma-core's header lacks the mode, which is from UCX. */
+    FENCE_MODE = 7 << 5,
+    STRONG_ORDER = 3 << 5,
 };
 
 /* Null, or what is wrong with the WQE. */
@@ -78,8 +82,10 @@ static complaint decode(const struct sim_mlx5_qp *qp, const uint8_t *wqe, unsign
         return "it was rung in part";
     request->slots = (segments + 3) / 4;
     request->signaled = wqe[11] & MLX5_WQE_CTRL_CQ_UPDATE;
-    request->fenced = wqe[11] & MLX5_WQE_CTRL_FENCE;
-    if (wqe[8] || wqe[11] & ~(MLX5_WQE_CTRL_CQ_UPDATE | MLX5_WQE_CTRL_FENCE))
+    request->fenced = (wqe[11] & FENCE_MODE) == MLX5_WQE_CTRL_FENCE;
+    request->strong_order = (wqe[11] & FENCE_MODE) == STRONG_ORDER;
+    if (wqe[8] || wqe[11] & ~(MLX5_WQE_CTRL_CQ_UPDATE | FENCE_MODE) ||
+        (wqe[11] & FENCE_MODE && !request->fenced && !request->strong_order))
         return "it has flags that are not simulated";
     if (request->opcode == MLX5_OPCODE_NOP)
         return NULL;

@@ -63,6 +63,7 @@ static int create_qp(const struct sim_call *call)
     plan.uar = sim_object_find(call->context, MLX5_IB_OBJECT_UAR, request.bfreg_index);
     plan.depth = request.sq_wqe_count;
     plan.user_index = request.uidx;
+    plan.queue.adaptive_routing = sim_mlx5_routes_adaptively(0);
     plan.ring.offset = (uint64_t)request.rq_wqe_count << request.rq_wqe_shift;
     if (!plan.queue.pd || !plan.cq || !plan.uar ||
         !pin(&buffers, request.buf_addr, plan.ring.offset + (uint64_t)plan.depth * 64,

@@ -175,7 +175,7 @@ static void lay_out_hardware(const struct run *run, gda_qp *qp, unsigned i)
     struct rig *rig = run->rig;
     char *ring = rings + (size_t)i * RING_BYTES;
     struct gda_mlx5_queue mlx5 = {ring, (uint32_t *)&rig->records[i], rig->doorbells[i].words,
-                                  100 + i};
+                                  100 + i, 0};
     struct gda_bnxt_queue bnxt = GDA_ZERO;
 
     if (run->provider == GDA_PROVIDER_mlx5) {
