@@ -6,11 +6,11 @@
 
 set(GDASHMEM_DEVICES cpu)
 set(GDASHMEM_TOOLCHAINS cpu)
-set(gpu_flags -std=c++17 -O3 -I${PROJECT_SOURCE_DIR}/include -I${GDASHMEM_GENERATED_DIR})
+set(GDASHMEM_GPU_FLAGS -std=c++17 -O3 -I${PROJECT_SOURCE_DIR}/include -I${GDASHMEM_GENERATED_DIR})
 
 if(GDASHMEM_CUDA_FOUND)
   list(APPEND GDASHMEM_DEVICES cuda)
-  set(GDASHMEM_PLAIN_NVCC ${GDASHMEM_NVCC} -x cu ${gpu_flags})
+  set(GDASHMEM_PLAIN_NVCC ${GDASHMEM_NVCC} -x cu ${GDASHMEM_GPU_FLAGS})
   set(GDASHMEM_COMPILE_cuda ${GDASHMEM_PLAIN_NVCC} -Xcompiler=-fPIC,-Wall,-Wextra
     ${GDASHMEM_CUDA_FLAGS})
   foreach(architecture IN LISTS GDASHMEM_CUDA_ARCHITECTURES)
@@ -38,7 +38,8 @@ if(GDASHMEM_HIP_FOUND)
     set(hip_targets gfx90a gfx942)
   endif()
   list(TRANSFORM hip_targets PREPEND --offload-arch=)
-  set(hip_flags -x hip ${gpu_flags} -fPIC ${GDASHMEM_WARNINGS} -Wno-unused-command-line-argument)
+  set(hip_flags -x hip ${GDASHMEM_GPU_FLAGS} -fPIC ${GDASHMEM_WARNINGS}
+    -Wno-unused-command-line-argument)
   set(GDASHMEM_COMPILE_hip ${GDASHMEM_HIPCC} ${hip_targets} ${hip_flags} ${GDASHMEM_HIP_FLAGS})
   add_library(gdashmem_hip INTERFACE)
   target_include_directories(gdashmem_hip SYSTEM INTERFACE ${GDASHMEM_HIP_INCLUDE})

@@ -1,9 +1,12 @@
 # Finds the GPU compilers and their runtimes. A compiler's path says nothing of where its toolkit
 # lies, since it may be a wrapper or one of several, so the compiler itself is asked.
 
-# Sets GDASHMEM_${DEVICE}_FOUND, or notes why the device is left out. COMPILER, HEADER and LIBRARY
-# each give a cache variable and a name. The compiler, run with SETTING and QUERY, prints ANSWER and
-# then its toolkit's folder.
+# Sets GDASHMEM_${DEVICE}_FOUND and GDASHMEM_${DEVICE}_ROOT, or notes why the device is left out.
+#   COMPILER, HEADER, LIBRARY   each a cache variable, and the name to search for
+#   PLACES                      folders to search after the default ones
+#   SETTING, QUERY              an environment variable and arguments that make the compiler print
+#                               its toolkit's folder
+#   ANSWER                      a regular expression for the text before that folder
 function(gdashmem_find_toolkit device)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "SETTING;ANSWER" "COMPILER;HEADER;LIBRARY;PLACES;QUERY")
   list(POP_FRONT arg_COMPILER compiler)
@@ -40,6 +43,7 @@ function(gdashmem_find_toolkit device)
       "${${compiler}} has no lib${arg_LIBRARY}. Install its runtime, or set ${library}")
   else()
     set(${option}_FOUND TRUE PARENT_SCOPE)
+    set(${option}_ROOT ${root} PARENT_SCOPE)
   endif()
 endfunction()
 

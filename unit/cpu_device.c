@@ -2,6 +2,7 @@
 #include "unit.h"
 
 #include <gdashmem/kernel.h>
+#include <stdlib.h>
 
 struct counter {
     uint64_t *count;
@@ -27,6 +28,26 @@ GDA_KERNEL(split_at_barriers, struct counter, args)
         gda_sync_group();
     else
         gda_sync_wave();
+}
+
+GDA_KERNEL(store_to_one_register, struct counter, args)
+{
+    static uint64_t reg;
+
+    (void)args;
+    gda_store_mmio(&reg, 1);
+}
+
+/* The odd lanes wait for the even ones, which share four registers. */
+GDA_KERNEL(ring_shared_doorbells, struct counter, args)
+{
+    unsigned lane = gda_lane_id();
+    uint64_t *reg = &args.count[lane / 8];
+
+    if (lane % 2 == 0)
+        gda_store_doorbell(reg, lane + 1);
+    while (!gda_load(reg))
+        gda_stall(0);
 }
 
 static void assert_fails(const struct gda_kernel *kernel, const char *reason)
@@ -68,12 +89,31 @@ TEST(a_deadlock_is_found)
     assert_fails(&split_at_barriers, "is deadlocked");
 }
 
+TEST(lanes_in_lockstep_lose_stores_to_one_register)
+{
+    assert_fails(&store_to_one_register, "its doorbell was lost");
+}
+
+TEST(lanes_take_turns_at_a_doorbell)
+{
+    uint64_t registers[4] = {0};
+
+    assert_int_equal(
+        gda_launch(&ring_shared_doorbells, gda_grid(1, 32), &(struct counter){registers}), GDA_OK);
+    assert_int_equal(gda_device_synchronize(), GDA_OK);
+    for (unsigned i = 0; i < 4; i++)
+        assert_int_equal(registers[i], 8 * i + 7);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_trap_ends_the_whole_grid),
         cmocka_unit_test(a_deadlock_is_found),
+        cmocka_unit_test(lanes_in_lockstep_lose_stores_to_one_register),
+        cmocka_unit_test(lanes_take_turns_at_a_doorbell),
     };
 
+    setenv("ROCSHMEM_CPU_LOCKSTEP", "on", 1);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

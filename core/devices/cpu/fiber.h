@@ -8,7 +8,7 @@
 #include <ucontext.h>
 #endif
 
-/* One that is only ever switched away from, and back to, starts zeroed. */
+/* A zeroed fiber stands for the thread's own stack, and needs no gda_fiber_prepare. */
 struct gda_fiber {
 #if defined(__x86_64__)
     void *stack_pointer;

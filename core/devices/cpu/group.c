@@ -1,210 +1,20 @@
-/*
- * Runs the lanes of a work-group. A lane runs until it waits or meets others. Lanes that ask who is
- * active form a team with those that stopped at the same place, once no lane of the wave can run.
- */
-#include "group.h"
-
-#include "fiber.h"
+/* Creates a work-group and schedules its lanes. wave.h has the overview. */
 #include "memory/allocator.h"
 #include "util/log.h"
+#include "wave.h"
 
-#include <sched.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #define CANARY UINT64_C(0x5ac4ca9a121e5afe)
-#define gda_for_each_lane(index, lanes)                                                            \
-    for (gda_lanes rest_ = (lanes), index; rest_ && (index = gda_lowest_bit(rest_), true);         \
-         rest_ &= rest_ - 1)
 
 enum {
     PASSES_PER_STEP = 256,
     STACK_SKEW = 192, /* keeps the tops of the stacks out of one cache set */
 };
 
-struct wave {
-    struct lane *lanes;
-    uint64_t turns;
-    gda_lanes live, ready, spinning, stalled, converging, exchanging, at_barrier;
-};
-
-struct lane {
-    struct gda_cpu_ids ids; /* first, since gda_cpu_lane points here */
-    struct gda_cpu_group *group;
-    struct wave *wave;
-    struct gda_fiber fiber;
-    const uint64_t *canary; /* just below the stack */
-
-    /* What it is waiting for. */
-    const void *site;
-    gda_cpu_exchange kind;
-    gda_lanes partners;
-    uint64_t value, result;
-    unsigned from, spins;
-
-    uint64_t turn; /* when it last joined a team */
-};
-
-struct group_memory {
-    const void *key;
-    struct group_memory *next;
-    GDA_ALIGNED(64) char data[];
-};
-
-struct stacks {
-    char *base;
-    size_t bytes;
-};
-
-struct gda_cpu_group {
-    const struct gda_cpu_grid *grid;
-    struct gda_fiber scheduler;
-    struct stacks stacks;
-    struct group_memory *memory;
-    uint64_t random; /* 0 without a seed */
-    bool failed;
-    unsigned wave_count;
-    struct wave waves[1024 / 32];
-    struct lane lanes[];
-};
-
-__thread const struct gda_cpu_ids *gda_cpu_lane;
-
+/* Kept from this thread's last group, to save a mapping for each group. */
 static _Thread_local struct stacks spare_stacks;
-
-static struct lane *running_lane(void)
-{
-    return (struct lane *)gda_cpu_lane;
-}
-
-static void park(struct lane *lane, gda_lanes *state)
-{
-    *state |= (gda_lanes)1 << lane->ids.lane;
-    gda_fiber_switch(&lane->fiber, &lane->group->scheduler);
-}
-
-static void run_lane(void)
-{
-    struct lane *lane = running_lane();
-    gda_lanes ended = 0;
-
-    lane->group->grid->kernel->run(lane->group->grid->argument);
-    lane->wave->live &= ~((gda_lanes)1 << lane->ids.lane);
-    park(lane, &ended);
-}
-
-static void fail_lane(const struct lane *lane, const char *message)
-{
-    gda_fail(GDA_ERR_DEVICE, "the kernel %s stopped in thread %u of group %u: %s",
-             lane->group->grid->kernel->name, lane->ids.thread, lane->ids.group, message);
-    lane->group->failed = true;
-}
-
-void gda_trap(const char *message)
-{
-    struct lane *lane = running_lane();
-    gda_lanes ended = 0;
-
-    if (!lane)
-        gda_die(message);
-    fail_lane(lane, message);
-    park(lane, &ended);
-    __builtin_unreachable();
-}
-
-gda_lanes gda_cpu_converge(void)
-{
-    struct lane *lane = running_lane();
-
-    lane->site = __builtin_return_address(0);
-    park(lane, &lane->wave->converging);
-    return lane->result;
-}
-
-uint64_t gda_cpu_exchange_lanes(gda_cpu_exchange kind, gda_lanes lanes, uint64_t value,
-                                unsigned from)
-{
-    struct lane *lane = running_lane();
-
-    if (!lane)
-        return kind == GDA_CPU_SHUFFLE ? value : kind == GDA_CPU_MATCH || value;
-    if (!(lanes >> lane->ids.lane & 1))
-        gda_trap("it is not among the lanes that it named. Pass a mask that holds the caller");
-    lane->kind = kind;
-    lane->partners = lanes;
-    lane->value = value;
-    lane->from = from % lane->ids.wave_size;
-    park(lane, &lane->wave->exchanging);
-    return lane->result;
-}
-
-void gda_sync_group(void)
-{
-    struct lane *lane = running_lane();
-
-    if (lane)
-        park(lane, &lane->wave->at_barrier);
-}
-
-void gda_back_off(unsigned spins)
-{
-    if (spins > 4096)
-        usleep(50);
-    else if (spins > 64)
-        sched_yield();
-#if defined(__x86_64__)
-    else
-        __builtin_ia32_pause();
-#endif
-}
-
-void gda_relax(unsigned spins)
-{
-    struct lane *lane = running_lane();
-
-    if (!lane) {
-        gda_back_off(spins);
-        return;
-    }
-    lane->spins = spins;
-    park(lane, &lane->wave->spinning);
-}
-
-void gda_stall(unsigned spins)
-{
-    struct lane *lane = running_lane();
-
-    if (lane && lane->ids.lockstep)
-        lane->wave->stalled |= (gda_lanes)1 << lane->ids.lane;
-    gda_relax(spins);
-}
-
-void *gda_cpu_group_memory(const void *key, size_t bytes)
-{
-    struct lane *lane = running_lane();
-    struct group_memory *memory;
-
-    if (!lane)
-        gda_trap("work-group memory was used outside a kernel");
-    for (memory = lane->group->memory; memory; memory = memory->next)
-        if (memory->key == key)
-            return memory->data;
-    memory = aligned_alloc(64, gda_round_up(sizeof(*memory) + bytes, 64));
-    if (!memory)
-        gda_trap("the host has no memory left for the work-group");
-    memory->key = key;
-    memory->next = lane->group->memory;
-    lane->group->memory = memory;
-    return memset(memory->data, 0xa5, bytes); /* a GPU does not clear it either */
-}
-
-void *gda_dynamic_shared(void)
-{
-    struct lane *lane = running_lane();
-
-    return gda_cpu_group_memory(NULL, lane ? lane->group->grid->launch.shared_bytes : 0);
-}
 
 /* Xorshift, which keeps 0 at 0: without a seed every choice is the first. */
 static uint64_t next_random(struct gda_cpu_group *group)
@@ -215,11 +25,13 @@ static uint64_t next_random(struct gda_cpu_group *group)
     return group->random;
 }
 
+/* One pass. A seed shuffles the order of the lanes. */
 static void resume(struct gda_cpu_group *group, struct wave *wave, gda_lanes lanes)
 {
     gda_lanes early = lanes & ~next_random(group);
     gda_lanes batches[] = {early, lanes & ~early};
 
+    wave->ready = wave->stored_mmio = 0;
     for (unsigned batch = 0; batch < 2; batch++) {
         gda_for_each_lane (index, batches[batch]) {
             struct lane *lane = &wave->lanes[index];
@@ -230,90 +42,92 @@ static void resume(struct gda_cpu_group *group, struct wave *wave, gda_lanes lan
             gda_fiber_switch(&group->scheduler, &lane->fiber);
             gda_cpu_lane = NULL;
             if (*lane->canary != CANARY)
-                fail_lane(lane, "its stack overflowed. Raise ROCSHMEM_CPU_STACK_SIZE");
+                gda_lane_fail(lane, "its stack overflowed. Raise ROCSHMEM_CPU_STACK_SIZE");
         }
     }
 }
 
-static gda_lanes lanes_holding(const struct wave *wave, gda_lanes team, uint64_t value)
+static gda_lanes lanes_holding(const struct wave *wave, gda_lanes members, uint64_t value)
 {
     gda_lanes alike = 0;
 
-    gda_for_each_lane (index, team)
+    gda_for_each_lane (index, members)
         alike |= (gda_lanes)(wave->lanes[index].value == value) << index;
     return alike;
 }
 
-static void exchange(struct wave *wave, gda_lanes team)
+static void exchange(struct wave *wave, gda_lanes members)
 {
-    gda_lanes alike = 0, voters = team & ~lanes_holding(wave, team, 0);
+    gda_lanes alike = 0, voters = members & ~lanes_holding(wave, members, 0);
 
-    gda_for_each_lane (index, team) {
+    gda_for_each_lane (index, members) {
         struct lane *lane = &wave->lanes[index];
 
         if (lane->kind == GDA_CPU_MATCH && !(alike >> index & 1))
-            alike = lanes_holding(wave, team, lane->value);
+            alike = lanes_holding(wave, members, lane->value);
         if (lane->kind == GDA_CPU_SHUFFLE)
-            lane->result = team >> lane->from & 1 ? wave->lanes[lane->from].value : lane->value;
+            lane->result = members >> lane->from & 1 ? wave->lanes[lane->from].value : lane->value;
         else
             lane->result = lane->kind == GDA_CPU_MATCH ? alike : voters;
     }
-    wave->exchanging &= ~team;
-    wave->ready |= team;
+    wave->exchanging &= ~members;
+    wave->ready |= members;
 }
 
+/* Completes each exchange whose live partners have all arrived. True if any lane is ready. */
 static bool complete_exchanges(struct wave *wave)
 {
     for (gda_lanes rest = wave->exchanging; rest;) {
-        gda_lanes partners = wave->lanes[gda_lowest_bit(rest)].partners, team = 0;
+        gda_lanes partners = wave->lanes[gda_lowest_bit(rest)].partners, members = 0;
 
         gda_for_each_lane (index, rest & partners)
-            team |= (gda_lanes)(wave->lanes[index].partners == partners) << index;
-        if (team == (partners & wave->live))
-            exchange(wave, team);
-        rest &= ~team;
+            members |= (gda_lanes)(wave->lanes[index].partners == partners) << index;
+        if (members == (partners & wave->live))
+            exchange(wave, members);
+        rest &= ~members;
     }
     return wave->ready;
 }
 
 /*
- * In lockstep a branch runs until it rejoins the others. So the lanes that ran last go on: another
- * branch could otherwise stall the wave while they hold a buffer that it waits for.
+ * A lockstep GPU runs one side of a branch to its end before the other, so the lanes that converged
+ * last go first. The other side could otherwise stall the wave on a buffer that these lanes hold.
  */
 static const struct lane *next_to_converge(const struct wave *wave)
 {
     const struct lane *next = &wave->lanes[gda_lowest_bit(wave->converging)];
 
     gda_for_each_lane (index, next->ids.lockstep ? wave->converging : 0)
-        if (wave->lanes[index].turn > next->turn)
+        if (wave->lanes[index].converged_at > next->converged_at)
             next = &wave->lanes[index];
     return next;
 }
 
+/* Answers gda_active_lanes for the lanes that are parked at one call site. */
 static bool converge(struct gda_cpu_group *group, struct wave *wave)
 {
     const struct lane *first;
-    gda_lanes team = 0;
+    gda_lanes members = 0;
 
     if (!wave->converging)
         return false;
     first = next_to_converge(wave);
     gda_for_each_lane (index, wave->converging)
-        team |= (gda_lanes)(wave->lanes[index].site == first->site) << index;
+        members |= (gda_lanes)(wave->lanes[index].site == first->site) << index;
     /* Without lockstep, nothing promises that lanes on one path stay together. */
     if (!first->ids.lockstep && next_random(group) % 8 == 1)
-        team &= next_random(group) | (team & -team);
-    wave->turns++;
-    gda_for_each_lane (index, team) {
-        wave->lanes[index].result = team;
-        wave->lanes[index].turn = wave->turns;
+        members &= next_random(group) | (members & -members);
+    wave->convergences++;
+    gda_for_each_lane (index, members) {
+        wave->lanes[index].result = members;
+        wave->lanes[index].converged_at = wave->convergences;
     }
-    wave->converging &= ~team;
-    wave->ready |= team;
+    wave->converging &= ~members;
+    wave->ready |= members;
     return true;
 }
 
-/* Without lockstep, lanes that have parted can be at different points of one call. */
+/* With a seed and without lockstep, lanes may converge while others are further on in a call. */
 static bool release_lanes(struct gda_cpu_group *group, struct wave *wave)
 {
     bool exchanged = complete_exchanges(wave);
@@ -323,7 +137,24 @@ static bool release_lanes(struct gda_cpu_group *group, struct wave *wave)
     return converge(group, wave) || exchanged;
 }
 
-/* False if the wave can do no more by itself. */
+/*
+ * A doorbell store never waits, so a GPU finishes it before any other branch of the wave runs. Its
+ * lanes go on alone here, even if others have stalled on a lock that these hold.
+ */
+static void finish_doorbells(struct gda_cpu_group *group, struct wave *wave)
+{
+    while (wave->in_doorbell && !group->failed) {
+        gda_lanes lanes = wave->in_doorbell;
+
+        gda_for_each_lane (index, lanes)
+            wave->lanes[index].result = lanes; /* of both gda_active_lanes and gda_sync_lanes */
+        wave->converging &= ~lanes;
+        wave->exchanging &= ~lanes;
+        resume(group, wave, lanes);
+    }
+}
+
+/* Runs a number of passes. False if the wave has ended, or waits for something outside it. */
 static bool step_wave(struct gda_cpu_group *group, struct wave *wave)
 {
     unsigned passes = group->random ? 1 + next_random(group) % 12 : PASSES_PER_STEP;
@@ -331,10 +162,8 @@ static bool step_wave(struct gda_cpu_group *group, struct wave *wave)
     wave->ready |= wave->spinning;
     wave->spinning = wave->stalled = 0;
     while (passes-- && !group->failed) {
-        gda_lanes lanes = wave->ready;
-
-        wave->ready = 0;
-        resume(group, wave, lanes);
+        resume(group, wave, wave->ready);
+        finish_doorbells(group, wave);
         if (wave->stalled || !release_lanes(group, wave))
             return false;
     }
@@ -435,7 +264,7 @@ struct gda_cpu_group *gda_group_create(const struct gda_cpu_grid *grid, unsigned
         lane->wave = &group->waves[thread / wave_size];
         lane->wave->lanes = lane - lane->ids.lane;
         lane->wave->ready = lane->wave->live |= (gda_lanes)1 << lane->ids.lane;
-        gda_fiber_prepare(&lane->fiber, bottom, stride, run_lane);
+        gda_fiber_prepare(&lane->fiber, bottom, stride, gda_lane_main);
         lane->canary = bottom;
         *bottom = CANARY;
     }

@@ -26,10 +26,10 @@ struct gda_cpu_group;
 struct gda_cpu_group *gda_group_create(const struct gda_cpu_grid *grid, unsigned id);
 void gda_group_destroy(struct gda_cpu_group *group);
 
-/* Runs for a while. Lowers `spins` to the fewest attempts that a waiting lane has made. */
+/* Runs each wave for a while. Lowers `spins` to the least that a lane has passed to gda_relax. */
 enum gda_group_state gda_group_step(struct gda_cpu_group *group, unsigned *spins);
 
-/* Gives the core away, the more the longer a wait has lasted. */
+/* Pauses, yields or sleeps, as `spins`, the number of failed attempts, grows. */
 void gda_back_off(unsigned spins);
 
 #endif

@@ -27,8 +27,8 @@ enum {
 struct allocation {
     void *base;
     size_t bytes;
-    int fd; /* -1 for private memory */
-    bool adopted;
+    int fd;         /* -1 for private memory */
+    bool adopted;   /* the program's own pages, moved into a file by gda_cpu_adopt */
     void *snapshot; /* of adopted pages, for a child during fork */
     LIST_ENTRY(allocation) link;
 };
@@ -114,7 +114,7 @@ static gda_status allocate(const struct gda_device *device, size_t bytes, gda_me
     return GDA_OK;
 }
 
-/* Adopted pages may lie in a private block. They are newer, and so found first. */
+/* An adopted range may start at the same address as a private block. The newer entry wins. */
 static struct allocation *find(const void *base, bool remove)
 {
     struct allocation *allocation;
@@ -150,7 +150,7 @@ static void release(const struct gda_device *device, void *base)
     free(allocation);
 }
 
-/* Untouched pages stay so. Not memcpy, which a sanitizer stops at the gaps between variables. */
+/* Skips zeros, so unused pages stay unallocated. ASan would stop a memcpy across its red zones. */
 static void copy_nonzero_words(uint64_t *to, const volatile uint64_t *from, size_t bytes)
 {
     for (size_t i = 0; i < bytes / sizeof(*to); i++)
@@ -158,7 +158,7 @@ static void copy_nonzero_words(uint64_t *to, const volatile uint64_t *from, size
             to[i] = from[i];
 }
 
-/* Reading a hole through the mapping would fill it. Null if memory is short. */
+/* Skips the file's holes, since reading one would allocate it. Null if memory is short. */
 static void *private_copy(const struct allocation *adopted)
 {
     char *copy = map_aligned(adopted->bytes, -1);

@@ -1,4 +1,10 @@
-/* Streams are lists of commands. They own no thread: whoever ends a command starts the next. */
+/*
+ * The cpu device's streams and events. A stream is a FIFO of commands: a kernel launch, the record
+ * of an event, or a wait for one. Only its first command can run. Streams own no thread: the
+ * workers take that command's work-groups as tasks, and whoever finishes the last one retires the
+ * command. After an error a stream skips its remaining kernels, and keeps the error, as a GPU's
+ * does.
+ */
 #include "streams.h"
 
 #include "util/log.h"
@@ -12,7 +18,7 @@ enum {
     MAX_COOPERATIVE_THREADS = 1 << 16,
 };
 
-/* One record of an event. A later record does not touch the waits that hold this one. */
+/* One record of an event. Waits refer to it, so recording the event again does not affect them. */
 struct mark {
     unsigned references;
     bool reached;
@@ -64,14 +70,14 @@ static struct stream *stream_of(gda_stream handle)
     return handle ? handle : &default_stream;
 }
 
-static struct mark *hold(struct mark *mark)
+static struct mark *ref_mark(struct mark *mark)
 {
     if (mark)
         mark->references++;
     return mark;
 }
 
-static void let_go(struct mark *mark)
+static void unref_mark(struct mark *mark)
 {
     if (mark && --mark->references == 0)
         free(mark);
@@ -89,7 +95,7 @@ static gda_status status_of(const char *error)
     return *error ? gda_fail(GDA_ERR_DEVICE, "%s", error) : GDA_OK;
 }
 
-/* Ends the first command if it needs no more work. */
+/* Removes the first command if it has finished, or is to be skipped. */
 static bool retire(struct stream *stream)
 {
     struct command *command = STAILQ_FIRST(&stream->commands);
@@ -106,8 +112,8 @@ static bool retire(struct stream *stream)
         command->record->time_ns = gda_clock_ns();
         memcpy(command->record->error, stream->error, sizeof(stream->error));
     }
-    let_go(command->record);
-    let_go(command->wait);
+    unref_mark(command->record);
+    unref_mark(command->wait);
     STAILQ_REMOVE_HEAD(&stream->commands, link);
     free(command);
     return true;
@@ -128,7 +134,7 @@ static void advance(void)
 }
 
 /* Streams take turns, so that a long grid cannot starve another. */
-static bool find_task(enum gda_appetite appetite, struct gda_cpu_task *task)
+static bool find_task(enum gda_worker_load load, struct gda_cpu_task *task)
 {
     struct stream *stream;
     bool passed_over = false;
@@ -139,7 +145,7 @@ static bool find_task(enum gda_appetite appetite, struct gda_cpu_task *task)
         if (!command || stream->failed || command->started == command->grid.launch.groups)
             continue;
         passed_over = true;
-        if (appetite == GDA_FULL && !command->grid.launch.cooperative)
+        if (load == GDA_FULL && !command->grid.launch.cooperative)
             continue;
         *task = (struct gda_cpu_task){&command->grid, command->started++, &stream->failed};
         command->running++;
@@ -151,14 +157,14 @@ static bool find_task(enum gda_appetite appetite, struct gda_cpu_task *task)
     return false;
 }
 
-bool gda_cpu_take_task(enum gda_appetite appetite, struct gda_cpu_task *task)
+bool gda_cpu_take_task(enum gda_worker_load load, struct gda_cpu_task *task)
 {
     bool found;
 
-    if (appetite != GDA_IDLE && !may_have_task)
+    if (load != GDA_IDLE && !may_have_task)
         return false;
     pthread_mutex_lock(&lock);
-    while (!(found = find_task(appetite, task)) && appetite == GDA_IDLE)
+    while (!(found = find_task(load, task)) && load == GDA_IDLE)
         pthread_cond_wait(&has_task, &lock);
     pthread_mutex_unlock(&lock);
     return found;
@@ -177,7 +183,7 @@ void gda_cpu_finish_task(const struct gda_cpu_task *task, const char *error)
     pthread_mutex_unlock(&lock);
 }
 
-/* Takes the command, and is called with the lock held. */
+/* Takes ownership of the command. The caller holds the lock. */
 static void enqueue(struct command *command, gda_stream handle)
 {
     command->stream = stream_of(handle);
@@ -341,7 +347,7 @@ gda_status gda_cpu_event_destroy(gda_event handle)
     struct event *event = handle;
 
     pthread_mutex_lock(&lock);
-    let_go(event ? event->latest : NULL);
+    unref_mark(event ? event->latest : NULL);
     pthread_mutex_unlock(&lock);
     free(event);
     return GDA_OK;
@@ -359,9 +365,9 @@ gda_status gda_cpu_event_record(gda_event handle, gda_stream stream)
         return gda_out_of_memory();
     }
     pthread_mutex_lock(&lock);
-    let_go(event->latest);
-    event->latest = hold(mark);
-    command->record = hold(mark);
+    unref_mark(event->latest);
+    event->latest = ref_mark(mark);
+    command->record = ref_mark(mark);
     enqueue(command, stream);
     pthread_mutex_unlock(&lock);
     return GDA_OK;
@@ -375,7 +381,7 @@ gda_status gda_cpu_stream_wait_event(gda_stream stream, gda_event handle)
     if (!command)
         return gda_out_of_memory();
     pthread_mutex_lock(&lock);
-    command->wait = hold(event->latest);
+    command->wait = ref_mark(event->latest);
     enqueue(command, stream);
     pthread_mutex_unlock(&lock);
     return GDA_OK;
@@ -388,11 +394,11 @@ gda_status gda_cpu_event_synchronize(gda_event handle)
     gda_status status;
 
     pthread_mutex_lock(&lock);
-    mark = hold(event->latest);
+    mark = ref_mark(event->latest);
     while (mark && !mark->reached)
         pthread_cond_wait(&has_ended, &lock);
     status = mark ? status_of(mark->error) : GDA_OK;
-    let_go(mark);
+    unref_mark(mark);
     pthread_mutex_unlock(&lock);
     return status;
 }

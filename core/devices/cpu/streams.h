@@ -27,13 +27,14 @@ struct gda_cpu_task {
     const _Atomic bool *cancelled; /* another group of its grid has failed */
 };
 
-enum gda_appetite {
+/* How busy a worker is, which decides what it takes. */
+enum gda_worker_load {
     GDA_IDLE,     /* wait for a task */
     GDA_HAS_ROOM, /* take one if there is one */
     GDA_FULL,     /* take one only if its whole grid must run at once */
 };
 
-bool gda_cpu_take_task(enum gda_appetite appetite, struct gda_cpu_task *task);
+bool gda_cpu_take_task(enum gda_worker_load load, struct gda_cpu_task *task);
 
 /* `error` is null unless the group failed. */
 void gda_cpu_finish_task(const struct gda_cpu_task *task, const char *error);

@@ -1,4 +1,7 @@
-/* The pool of threads that runs work-groups. A worker takes another only while all its own wait. */
+/*
+ * The pool of threads that runs work-groups. A worker steps its resident groups in turn, and admits
+ * another when all of them are waiting, so groups that wait for each other all get to run.
+ */
 #include "streams.h"
 #include "util/thread.h"
 
@@ -9,7 +12,7 @@
 
 enum {
     RESIDENT_THREADS = 1 << 14, /* for each worker, as a GPU has a limit */
-    YIELD_AT_LEAST = 65,        /* a round of all groups is long enough to be worth a yield */
+    YIELD_AT_LEAST = 65,        /* the fewest spins at which gda_back_off yields the core */
 };
 
 struct resident {
@@ -25,11 +28,11 @@ struct worker {
 
 static bool admit(struct worker *worker)
 {
-    enum gda_appetite appetite = worker->threads < RESIDENT_THREADS ? GDA_HAS_ROOM : GDA_FULL;
+    enum gda_worker_load load = worker->threads < RESIDENT_THREADS ? GDA_HAS_ROOM : GDA_FULL;
     struct gda_cpu_task task;
     struct resident *resident;
 
-    if (!gda_cpu_take_task(worker->residents ? appetite : GDA_IDLE, &task))
+    if (!gda_cpu_take_task(worker->residents ? load : GDA_IDLE, &task))
         return false;
     resident = malloc(sizeof(*resident));
     if (resident)
@@ -83,7 +86,7 @@ static void *work(void *unused)
         unsigned spins = UINT_MAX;
         bool busy = run_round(&worker, &spins);
 
-        /* A group may also wait in a loop of barriers, which looks like work. */
+        /* A group that polls between barriers looks busy, so admit others now and then anyway. */
         if (busy && ++busy_rounds % 256)
             continue;
         if (!admit(&worker))

@@ -6,23 +6,37 @@
 #define GDA_STORE_SYSTEM(type, address, value)                                                     \
     __atomic_store_n((type *)(address), (type)(value), __ATOMIC_RELAXED)
 
+/* The value that an and, or or xor leaves in a word. */
+GDA_FN uint64_t gda_bitwise_result(gda_update update, uint64_t old, uint64_t operand)
+{
+    if (update == GDA_UPDATE_AND)
+        return old & operand;
+    return update == GDA_UPDATE_OR ? old | operand : old ^ operand;
+}
+
+/*
+ * PCIe carries only add, swap and compare-swap, and an AMD GPU's other atomics have no effect
+ * across it. The word may be in host memory or in a peer, so and, or and xor are compare-swap
+ * loops. An x86 CPU needs the same loop to return the old value.
+ */
 #define GDA_DEFINE_UPDATE(name, type)                                                              \
     GDA_FN type name(gda_update update, type *word, type operand, type compare)                    \
     {                                                                                              \
         switch (update) {                                                                          \
         case GDA_UPDATE_ADD:                                                                       \
             return __atomic_fetch_add(word, operand, __ATOMIC_RELAXED);                            \
-        case GDA_UPDATE_AND:                                                                       \
-            return __atomic_fetch_and(word, operand, __ATOMIC_RELAXED);                            \
-        case GDA_UPDATE_OR:                                                                        \
-            return __atomic_fetch_or(word, operand, __ATOMIC_RELAXED);                             \
-        case GDA_UPDATE_XOR:                                                                       \
-            return __atomic_fetch_xor(word, operand, __ATOMIC_RELAXED);                            \
         case GDA_UPDATE_SWAP:                                                                      \
             return __atomic_exchange_n(word, operand, __ATOMIC_RELAXED);                           \
-        default:                                                                                   \
+        case GDA_UPDATE_COMPARE_SWAP:                                                              \
             __atomic_compare_exchange_n(word, &compare, operand, false, __ATOMIC_RELAXED,          \
                                         __ATOMIC_RELAXED);                                         \
+            return compare;                                                                        \
+        default:                                                                                   \
+            compare = __atomic_load_n(word, __ATOMIC_RELAXED);                                     \
+            while (!__atomic_compare_exchange_n(                                                   \
+                word, &compare, (type)gda_bitwise_result(update, compare, operand), true,          \
+                __ATOMIC_RELAXED, __ATOMIC_RELAXED))                                               \
+                continue;                                                                          \
             return compare;                                                                        \
         }                                                                                          \
     }

@@ -10,7 +10,7 @@
 #include <gdashmem/platform/sized_access.h>
 #include <string.h>
 
-#define GDA_MAY_NEED_FLUSH 1 /* only if a setting asks for it */
+#define GDA_MAY_NEED_FLUSH 1 /* the flush is compiled in, and ROCSHMEM_GDA_FLUSH=on enables it */
 
 struct gda_cpu_ids {
     unsigned lane, wave_size;
@@ -29,6 +29,7 @@ typedef enum gda_cpu_exchange {
 GDA_EXPORT __thread const struct gda_cpu_ids *gda_cpu_lane
     __attribute__((tls_model("initial-exec")));
 
+/* These suspend the lane until the scheduler has gathered the others that take part. */
 GDA_EXPORT gda_lanes gda_cpu_converge(void);
 GDA_EXPORT uint64_t gda_cpu_exchange_lanes(gda_cpu_exchange kind, gda_lanes lanes, uint64_t value,
                                            unsigned from);
@@ -140,7 +141,7 @@ GDA_FN uint32_t gda_swap_bytes32(uint32_t value)
     return __builtin_bswap32(value);
 }
 
-/* Counters are stronger than the contract asks: a CPU, unlike a GPU, loads past a branch. */
+/* Acquire and release, not relaxed: unlike a GPU, a CPU may run a load ahead of a branch. */
 GDA_FN uint64_t gda_load(const uint64_t *counter)
 {
     return __atomic_load_n(counter, __ATOMIC_ACQUIRE);
@@ -245,10 +246,17 @@ GDA_FN void gda_store_16_bytes(void *to, uint64_t low, uint64_t high)
     memcpy(to, words, sizeof(words));
 }
 
+/* In lockstep, only one of the lanes that store to one register together succeeds. */
+GDA_EXPORT void gda_store_mmio(uint64_t *reg, uint64_t value);
+GDA_EXPORT void gda_cpu_store_doorbell_in_lockstep(uint64_t *doorbell, uint64_t value);
+
 /* The fence pushes the store out of the write-combining buffer. */
 GDA_FN void gda_store_doorbell(uint64_t *doorbell, uint64_t value)
 {
-    GDA_STORE_SYSTEM(uint64_t, doorbell, value);
+    if (GDA_UNLIKELY(gda_lockstep()))
+        gda_cpu_store_doorbell_in_lockstep(doorbell, value);
+    else
+        GDA_STORE_SYSTEM(uint64_t, doorbell, value);
     gda_release_to_nic(false);
 }
 

@@ -5,7 +5,7 @@
 GDA_EXPORT void *gda_cpu_group_memory(const void *key, size_t bytes);
 GDA_EXPORT void *gda_dynamic_shared(void);
 
-/* The constructor is how the library tells a program with cpu kernels from one with none. */
+/* The constructor records that the program has cpu kernels, so that init chooses that device. */
 #define GDA_KERNEL(name, type, argument)                                                           \
     static void name##_entry(type argument);                                                       \
     static void name##_run(const void *gda_argument)                                               \

@@ -7,8 +7,14 @@
 
 #define GDA_RUNTIME(name) cuda##name
 
+#ifdef __CUDA_ARCH__
+#define GDA_CUDA_ARCH __CUDA_ARCH__
+#else
+#define GDA_CUDA_ARCH 0 /* the host pass, which parses device code but generates none */
+#endif
+
 /* From Hopper on, a running kernel sees a NIC's writes in order. */
-#define GDA_MAY_NEED_FLUSH (__CUDA_ARCH__ < 900)
+#define GDA_MAY_NEED_FLUSH (GDA_CUDA_ARCH < 900)
 
 GDA_FN unsigned gda_lane_id(void)
 {
@@ -49,11 +55,13 @@ GDA_FN bool gda_lockstep(void)
     return false;
 }
 
-/* The compiler does not know that these masks hold the caller, and would test for that. */
+/* Tells the compiler that a mask includes the calling lane, which saves a test at each use. */
 GDA_FN gda_lanes gda_cuda_with_caller(unsigned lanes)
 {
+    unsigned caller = 1u << gda_lane_id();
+
     __builtin_assume(lanes != 0);
-    __builtin_assume(lanes & 1u << gda_lane_id());
+    __builtin_assume(lanes & caller);
     return lanes;
 }
 
@@ -77,7 +85,7 @@ GDA_FN bool gda_cuda_several(gda_lanes lanes)
     return (unsigned)lanes & ((unsigned)lanes - 1);
 }
 
-/* With a mask that is not a constant, the compiler first checks that all lanes agree on it. */
+/* The full warp is a separate case: a variable mask costs a check that all lanes agree on it. */
 GDA_FN uint32_t gda_shuffle32(gda_lanes lanes, uint32_t value, unsigned from)
 {
     if (GDA_LIKELY((unsigned)lanes == ~0u))
@@ -161,7 +169,7 @@ GDA_FN uint64_t gda_fetch_add(uint64_t *counter, uint64_t value)
     return atomicAdd(gda_cuda_global(counter), value);
 }
 
-/* Not atomicXor: even with its result dropped, a wait for an earlier load may include it. */
+/* A reduction returns nothing. With atomicXor, a later wait for a load may also wait for this. */
 GDA_FN void gda_flip_bits(uint64_t *counter, uint64_t value)
 {
     asm volatile("red.relaxed.gpu.global.xor.b64 [%0], %1;"
@@ -222,16 +230,26 @@ GDA_FN void gda_store_doorbell(uint64_t *doorbell, uint64_t value)
                  : "memory");
 }
 
+/* Whether the compiler writes PTX 8.6 or later. Clang has no macro for its PTX version. */
+#ifdef __NVCC__
+#define GDA_CUDA_HAS_PTX_86 (__CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208)
+#else
+#define GDA_CUDA_HAS_PTX_86 (__clang_major__ >= 20 && CUDA_VERSION >= 12080)
+#endif
+
 /*
- * One-way fences came with PTX 8.6, for Hopper. A release leaves the L1 cache alone, and an
- * acquire does not wait for stores.
+ * One-way fences came with PTX 8.6, for Hopper. They are cheaper: a release does not invalidate the
+ * L1 cache, and an acquire does not wait for stores.
  */
-#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+#if GDA_CUDA_ARCH >= 900 && GDA_CUDA_HAS_PTX_86
 #define GDA_CUDA_RELEASE "fence.release"
 #define GDA_CUDA_ACQUIRE "fence.acquire"
 #else
 #define GDA_CUDA_RELEASE "fence.acq_rel"
 #define GDA_CUDA_ACQUIRE "fence.acq_rel"
+#if GDA_CUDA_ARCH >= 900
+#pragma message("gdashmem uses the slower two-way fences. Use CUDA 12.8, with nvcc or clang 20")
+#endif
 #endif
 
 GDA_FN void gda_release_device(void)
@@ -244,7 +262,7 @@ GDA_FN void gda_acquire_device(void)
     asm volatile(GDA_CUDA_ACQUIRE ".gpu;" ::: "memory");
 }
 
-/* Counters bypass L1, and a warp does not load past a branch, so the cache can stay as it is. */
+/* Needs no instruction: loads of counters bypass L1, and a warp never loads ahead of a branch. */
 GDA_FN void gda_acquire_counters(void)
 {
     asm volatile("" ::: "memory");
@@ -256,8 +274,8 @@ GDA_FN void gda_fence_system(void)
 }
 
 /*
- * Predicated off, this fence still takes 0.15 us. A loop, which never repeats as no grid is empty,
- * makes the assembler branch around it.
+ * The assembler turns a conditional fence into a predicated one, which takes 0.15 us even when the
+ * condition is false. The loop forces a real branch instead. It runs once, as %nctaid.z is never 0.
  */
 GDA_FN void gda_release_system(void)
 {
@@ -296,7 +314,7 @@ GDA_FN void gda_relax(unsigned spins)
         __nanosleep(100);
 }
 
-/* Declared by <assert.h> only without NDEBUG. A printf would be lost with the context. */
+/* An assertion's text survives the trap, unlike a printf. With NDEBUG, <assert.h> omits this. */
 extern "C" __device__ void __assertfail(const char *, const char *, unsigned, const char *, size_t);
 
 GDA_FN void gda_trap_in(const char *call, const char *message)

@@ -2,7 +2,7 @@
 #ifndef GDASHMEM_PLATFORM_GPU_KERNEL_H
 #define GDASHMEM_PLATFORM_GPU_KERNEL_H
 
-/* Null, or the runtime's reason. */
+/* Returns null on success, and otherwise the runtime's error text. */
 template <typename Argument, void (*kernel)(Argument)>
 static const char *gda_gpu_launch(const struct gda_launch *launch, const void *argument)
 {

@@ -15,7 +15,12 @@ GDA_FN void gda_stall(unsigned spins)
     gda_relax(spins);
 }
 
-/* Independent loads hide their latency. Only a work-group's copy is worth the registers for all. */
+/*
+ * A copy is a head of bytes up to the target's first 16-byte boundary, a body of 16-byte vectors,
+ * and a tail. The threads take the body's vectors in turn, so a wave's accesses are contiguous.
+ * Each thread loads a batch before it stores any, to overlap the latencies. A batch costs
+ * registers, so only a work-group's copy uses the full size, and a wave's half of it.
+ */
 enum {
     GDA_COPY_IN_FLIGHT = 8,
 };
@@ -24,7 +29,7 @@ struct GDA_ALIGNED(16) __attribute__((may_alias)) gda_vector {
     uint32_t word[4];
 };
 
-/* Where one thread is in a copy. It moves vectors `stride` bytes apart. */
+/* One thread's position in a copy. Its vectors lie `stride` bytes apart. */
 struct gda_copy {
     char *to;
     const char *from;
@@ -32,7 +37,7 @@ struct gda_copy {
     unsigned stride;
 };
 
-/* Loads aligned words and shifts them into place. Each word holds at least one source byte. */
+/* 16 bytes from any address. It loads only aligned words that hold a source byte. */
 GDA_FN struct gda_vector gda_load_shifted(const char *from)
 {
     typedef uint32_t word __attribute__((may_alias));
@@ -64,7 +69,7 @@ GDA_FN void gda_copy_batches(struct gda_copy *copy, unsigned in_flight, bool ali
     }
 }
 
-/* Fewer than 16 bytes. A thread moves whole words where it can, so that a flag does not tear. */
+/* The head or the tail. Aligned words are moved whole, so that nobody sees half of a flag. */
 GDA_FN void gda_copy_edge(char *to, const char *from, unsigned bytes, unsigned rank, unsigned size)
 {
     typedef uint32_t word __attribute__((may_alias));
@@ -122,7 +127,7 @@ GDA_COLD void gda_copy_by_group(char *to, const char *from, size_t bytes, unsign
     gda_copy_share(to, from, bytes, rank, size, true);
 }
 
-/* The share of a copy that falls to thread `rank` of `size`. Up to two vectors take no call. */
+/* The part of a copy for thread `rank` of `size`. Up to two aligned vectors each are inlined. */
 GDA_FN gda_status gda_data_copy(void *to, const void *from, size_t bytes, unsigned rank,
                                 unsigned size)
 {
@@ -162,7 +167,7 @@ GDA_FN gda_status gda_data_copy_alone(void *to, const void *from, size_t bytes)
     return GDA_OK;
 }
 
-/* Up to 16 bytes, into two words. An array would be put on the stack. */
+/* Loads up to 16 bytes into two registers. The compiler would put an array on the stack. */
 GDA_FN gda_status gda_data_gather(const void *from, unsigned bytes, uint64_t *low, uint64_t *high)
 {
     *low = *high = 0;

@@ -8,7 +8,7 @@
 
 #define GDA_RUNTIME(name) hip##name
 
-/* Memory that a NIC writes is uncached. */
+/* Memory that a NIC writes is allocated uncached, so kernels need no flush to see it. */
 #define GDA_MAY_NEED_FLUSH 0
 
 GDA_FN unsigned gda_lane_id(void)
@@ -39,7 +39,7 @@ GDA_FN unsigned gda_group_size(void)
            __builtin_amdgcn_workgroup_size_z();
 }
 
-/* The dispatch packet counts the grid in threads. */
+/* The number of work-groups along an axis. The hardware gives the grid's size in threads. */
 #define GDA_HIP_GROUPS(axis)                                                                       \
     (__builtin_amdgcn_grid_size_##axis() / __builtin_amdgcn_workgroup_size_##axis())
 
@@ -98,7 +98,7 @@ GDA_FN unsigned gda_lowest_bit(uint64_t bits)
     return (unsigned)__builtin_ctzll(bits);
 }
 
-/* One round for each distinct key. Every lane stays in the loop, so its control flow is uniform. */
+/* AMD has no match instruction, so this takes one round for each distinct key, in all lanes. */
 GDA_FN gda_lanes gda_match(gda_lanes lanes, uint64_t key)
 {
     gda_lanes mine = 0;
@@ -201,15 +201,21 @@ GDA_FN void gda_store_16_bytes(void *to, uint64_t low, uint64_t high)
     *(pair *)to = value;
 }
 
-GDA_FN void gda_store_doorbell(uint64_t *doorbell, uint64_t value)
+/*
+ * On gfx9 a release is an L2 write-back and a wait for it. Compilers before LLVM pull request
+ * 178316 drop the wait if no store seems to be outstanding. They cannot drop this one.
+ */
+GDA_FN void gda_hip_await_write_back(void)
 {
-    asm volatile("; gdashmem doorbell"); /* a comment that marks the store in the assembly */
-    GDA_STORE_SYSTEM(uint64_t, doorbell, value);
+#ifdef __GFX9__
+    asm volatile("s_waitcnt vmcnt(0)" ::: "memory");
+#endif
 }
 
 GDA_FN void gda_release_device(void)
 {
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "agent");
+    gda_hip_await_write_back();
 }
 
 GDA_FN void gda_acquire_device(void)
@@ -222,14 +228,10 @@ GDA_FN void gda_acquire_counters(void)
     gda_acquire_device();
 }
 
-GDA_FN void gda_fence_system(void)
-{
-    __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "");
-}
-
 GDA_FN void gda_release_system(void)
 {
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "");
+    gda_hip_await_write_back();
 }
 
 GDA_FN void gda_acquire_system(void)
@@ -237,11 +239,41 @@ GDA_FN void gda_acquire_system(void)
     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "");
 }
 
+/* The instructions of a sequentially consistent fence, with a wait that cannot be dropped. */
+GDA_FN void gda_fence_system(void)
+{
+    gda_release_system();
+    gda_acquire_system();
+}
+
 /* A NIC does not read through L2, so only a system-scope write-back reaches it. */
 GDA_FN void gda_release_to_nic(bool all_in_device_memory)
 {
     (void)all_in_device_memory;
     gda_release_system();
+}
+
+GDA_FN void gda_store_mmio(uint64_t *reg, uint64_t value)
+{
+    asm volatile("; gdashmem doorbell"); /* a comment that marks the store in the assembly */
+    GDA_STORE_SYSTEM(uint64_t, reg, value);
+}
+
+/* On gfx9 one counter covers stores and write-backs. Later GPUs release by waiting alone. */
+GDA_FN void gda_await_mmio(void)
+{
+#ifdef __GFX9__
+    gda_hip_await_write_back();
+#else
+    gda_release_device();
+#endif
+}
+
+#include <gdashmem/platform/lockstep_doorbell.h>
+
+GDA_FN void gda_store_doorbell(uint64_t *doorbell, uint64_t value)
+{
+    gda_store_mmio_in_turns(doorbell, value);
 }
 
 /* The real-time counter ticks at 100 MHz. From gfx11 on it is read with a message. */
@@ -257,8 +289,9 @@ GDA_FN uint64_t gda_clock_ns(void)
 }
 
 /*
- * Clang 19 lets a called function use accumulation registers, but leaves none for it in a kernel
- * that names none. The sum can then be too many to launch. Every path into the engine has a wait.
+ * Works around Clang 19, which lets a called function use accumulation registers (AGPRs) but
+ * reserves none in a kernel that does not use any itself. Together they can exceed the register
+ * file, and the launch fails. This is called from gda_relax, which every path into the engine has.
  */
 GDA_FN void gda_name_accumulators(void)
 {
