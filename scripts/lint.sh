@@ -10,7 +10,8 @@ files=("$@")
 (($#)) || mapfile -t files < <(git ls-files)
 # Outside a checkout git names nothing, and nothing would be checked.
 ((${#files[@]})) || mapfile -t files < <(find . -name 'build*' -prune -o -type f -printf '%P\n')
-matching() { printf '%s\n' "${files[@]}" | { grep -E "$1" || true; }; }
+# The frozen copies of old code are never edited, so newer rules do not apply to them.
+matching() { printf '%s\n' "${files[@]}" | grep -v 'compatibility/frozen/' | grep -E "$1" || true; }
 
 matching '\.(c|h|cpp|hpp)$' | xargs -r clang-format-19 --dry-run -Werror
 matching '\.sh$|^\.ci/run$' | xargs -r shellcheck -x

@@ -1,0 +1,1 @@
+gdashmem_add_provider(tiny KIND FALLBACK SOURCES host.c)
