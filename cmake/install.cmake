@@ -4,9 +4,12 @@ set(packages ${CMAKE_INSTALL_LIBDIR}/cmake)
 
 install(TARGETS gdashmem EXPORT gdashmem)
 install(DIRECTORY include/ ${GDASHMEM_GENERATED_DIR}/ TYPE INCLUDE)
+
+# The manual keeps the source tree's layout, so that its links work. Debian wants `copyright`.
 install(FILES LICENSE TYPE DOC RENAME copyright)
-install(FILES README.md TYPE DOC)
+install(FILES README.md CONTRIBUTING.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
+install(DIRECTORY examples TYPE DOC FILES_MATCHING REGEX "\\.(c|h|md)$")
 
 install(EXPORT gdashmem NAMESPACE gdashmem:: FILE gdashmem-config.cmake
   DESTINATION ${packages}/gdashmem)

@@ -9,6 +9,11 @@ expect 0 "$root/scripts/settings-table.sh"
 grep '^| `' "$root/docs/settings.md" | diff - "$scratch/out" ||
     fail "docs/settings.md is out of date. Paste in the output of scripts/settings-table.sh"
 
-grep -roE --include='*.md' '\]\([^ :#)]+[#)]' "$root"/{*.md,docs} | while IFS=: read -r page link; do
-    [[ -e $(dirname "$page")/${link:2:-1} ]] || fail "$page links to ${link:2:-1}, which is missing"
-done
+links=$root/hwtest/manual/links.sh
+expect 0 "$links" "$root"/{*.md,docs,examples}
+
+printf '%s\n' '# A B, c' '[1](#a-b-c) [2](page.md#absent) [3](absent.md)' >"$scratch/page.md"
+expect 1 "$links" "$scratch/page.md"
+said err 'links to page.md#absent,'
+said err 'links to absent.md,'
+[[ $(wc -l <"$scratch/err") == 2 ]] || fail "a good link was refused"

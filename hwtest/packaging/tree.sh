@@ -26,6 +26,15 @@ builds "$prefix/bin/gdashmem-cc" "$user/hello.c" -o "$user/hello"
 greets "$prefix/bin/gdashmem-run" --sim bnxt "$user/hello"
 expect 0 "$prefix/bin/gdashmem-run" -n 2 "$prefix/bin/gdashmem-info" --check
 
+# The installed manual is whole: its links stay inside it, and its examples build where they are.
+manual=$prefix/share/doc/gdashmem
+expect 0 "$root/hwtest/manual/links.sh" "$manual"
+for example in "$root"/examples/*.c; do
+    builds "$prefix/bin/gdashmem-cc" "$manual/examples/${example##*/}" -o "$user/$(basename "$example" .c)"
+done
+expect 0 "$prefix/bin/gdashmem-run" -n 2 "$user/pingpong" rounds=10
+said out 'correct'
+
 # As in rocSHMEM, a C++ program gets MPI from the target.
 cat >"$user/ported.cpp" <<'END'
 #include <mpi.h>
