@@ -57,7 +57,7 @@ static inline void read_options(int argc, char **argv, const struct example_opti
     }
 }
 
-/* Init uses the current GPU, and a PE knows its number before init. */
+/* Init uses the current GPU, so choose it first. rocshmem_my_pe works before init. */
 static inline void choose_device(void)
 {
     int count;
@@ -82,7 +82,7 @@ static inline void *host_zeros(size_t count, size_t size)
     return block;
 }
 
-/* A timer of the work on the default stream. */
+/* Records an event on the default stream, for microseconds_since. */
 static inline gda_event start_timer(void)
 {
     gda_event start;

@@ -1,15 +1,17 @@
 /*
- * Jacobi steps on a torus, of which each PE holds a band of rows. In each step two work-groups
- * compute the band's edge rows and send them, while the others compute the inside.
+ * Jacobi iteration on a grid that wraps around at its edges. Each PE holds a band of rows, and a
+ * copy (the halo) of the row above and the row below. In each step two work-groups compute the
+ * band's edge rows and send them to the neighbours, while the other groups compute the inside.
  *
- * No barrier or quiet is needed. A neighbour's signal says that it has sent an edge, and so also
- * that it has finished with the halo before, and that the source of that halo was read.
+ * No barrier or quiet is needed. When a neighbour's signal for a step arrives, that neighbour has
+ * received our previous edge and finished reading it. So both the source and the destination of
+ * that earlier put can be reused.
  */
 #include "example.h"
 
 struct step {
     float *from, *to;  /* rows 1 to `rows`, between two halo rows */
-    uint64_t *arrived; /* the steps whose upper and lower halo are in */
+    uint64_t *arrived; /* one signal for each halo: how many steps have arrived */
     unsigned rows, columns, done;
 };
 

@@ -1,13 +1,15 @@
 /*
  * Dispatch and combine for a mixture of experts, in bfloat16, repeated with no barrier or quiet.
  *
- * Each token chooses `top` experts, and each choice is a row that goes to the expert's PE and comes
- * back. The sender sorts its rows by expert, and a row keeps that slot there and back. So an expert
- * finds its rows side by side, and no row carries a header.
+ * Each token chooses `top` experts. For each choice, the token's row of values is sent to the
+ * expert's PE (dispatch), and the expert's answer is sent back and summed (combine). The sender
+ * sorts its rows by expert. A row's position in that order is its slot, and indexes both the
+ * receiver's inbox and the sender's answers. So an expert's rows are contiguous, and no row needs a
+ * header.
  *
- * Only one wave ever waits, so any grid works, and PEs that share a GPU cannot starve each other.
- * One set of buffers is enough: a PE starts a round once every PE has answered its last one, and a
- * PE answers once it has finished with the rows.
+ * Only one wave ever waits, so any grid size works, and PEs that share a GPU cannot starve each
+ * other. One set of buffers is enough: a PE starts a round only after every PE has answered its
+ * previous round, and a PE answers only after it has finished reading the rows.
  */
 #include "example.h"
 
@@ -64,7 +66,7 @@ GDA_FN unsigned wave_count(void)
     return gda_group_count() * (gda_group_size() / gda_wave_size());
 }
 
-/* Neighbours are in different groups, so that a short list of work spreads over the device. */
+/* Numbers the waves across groups first, so that a short list of work spreads over the device. */
 GDA_FN unsigned wave_rank(void)
 {
     return gda_wave_id() * gda_group_count() + gda_group_id();
@@ -125,7 +127,7 @@ GDA_KERNEL(sort_choices, struct layer, layer)
     }
 }
 
-/* A wave sends a row, so a popular expert holds up no group. Each PE also gets its `starts`. */
+/* One wave sends each row, so a popular expert delays no group. Each PE also gets its `starts`. */
 GDA_KERNEL(dispatch, struct layer, layer)
 {
     unsigned me = (unsigned)rocshmem_my_pe(), n_pes = (unsigned)rocshmem_n_pes();
@@ -144,7 +146,10 @@ GDA_KERNEL(dispatch, struct layer, layer)
     exchange_signals(&layer, layer.dispatched);
 }
 
-/* In place of a matrix product, so that the time is that of moving rows: it negates one element. */
+/*
+ * Stands in for the expert's matrix product. It only negates one element, so that the measured time
+ * is that of moving rows.
+ */
 GDA_FN void apply_expert(const struct layer *layer, unsigned expert, struct chunk *row)
 {
     unsigned element = expert % (layer->chunks * 8);
@@ -152,7 +157,7 @@ GDA_FN void apply_expert(const struct layer *layer, unsigned expert, struct chun
     row[element / 8].pairs[element % 8 / 2] ^= 0x8000u << element % 2 * 16;
 }
 
-/* The rows of all senders are dealt to the waves in turn, however uneven the routing. */
+/* Rows from all senders go to the waves round-robin, which balances uneven routing. */
 GDA_KERNEL(answer, struct layer, layer)
 {
     unsigned me = (unsigned)rocshmem_my_pe(), n_pes = (unsigned)rocshmem_n_pes();
@@ -201,7 +206,7 @@ GDA_KERNEL(combine, struct layer, layer)
     }
 }
 
-/* The same output from local data alone. The inputs are such that every sum is exact. */
+/* Recomputes the output from local data and compares. The inputs make every sum exact. */
 GDA_KERNEL(check, struct layer, layer)
 {
     unsigned hidden = layer.chunks * 8;
@@ -235,7 +240,10 @@ static unsigned draw(unsigned limit)
     return (unsigned)(state >> 33) % limit;
 }
 
-/* Popularity falls from twice the mean to nothing. All PEs favour the same experts in a round. */
+/*
+ * Skewed routing: an expert's popularity ranges from twice the mean down to zero. All PEs favour
+ * the same experts in a round.
+ */
 static void choose_experts(struct choice *choices, unsigned favourite)
 {
     for (unsigned k = 0; k < top;) {

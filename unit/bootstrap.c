@@ -10,7 +10,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#define PATIENCE_NS UINT64_C(20000000000)
+#define TIMEOUT_NS UINT64_C(20000000000)
 
 struct member {
     struct gda_membership membership;
@@ -32,7 +32,7 @@ static void *join(void *argument)
 {
     struct member *member = argument;
 
-    member->status = gda_mesh_join(&member->membership, PATIENCE_NS, &member->mesh);
+    member->status = gda_mesh_join(&member->membership, TIMEOUT_NS, &member->mesh);
     return NULL;
 }
 
@@ -69,36 +69,37 @@ static void end_pair(struct member pair[2])
 }
 
 /* The listener may hang up before it has read everything. */
-static int call_with(const union gda_endpoint *listener, const void *data, size_t bytes)
+static int connect_and_send(const union gda_endpoint *listener, const void *data, size_t bytes)
 {
     int fd;
 
     assert_true(gda_is_loopback(&listener->any));
-    fd = gda_connect(listener, gda_deadline_in(PATIENCE_NS));
+    fd = gda_connect(listener, gda_deadline_in(TIMEOUT_NS));
     assert_true(fd >= 0);
-    gda_send_all(fd, data, bytes, gda_deadline_in(PATIENCE_NS));
+    gda_send_all(fd, data, bytes, gda_deadline_in(TIMEOUT_NS));
     return fd;
 }
 
-/* Waits for the listener to hang up, and gives the number of bytes that it said. */
-static size_t hear_out(int fd)
+/* Waits for the listener to close the connection, and returns how many bytes it sent. */
+static size_t read_until_closed(int fd)
 {
     size_t bytes = 0;
 
-    while (gda_receive_all(fd, &(char){0}, 1, gda_deadline_in(PATIENCE_NS)))
+    while (gda_receive_all(fd, &(char){0}, 1, gda_deadline_in(TIMEOUT_NS)))
         bytes++;
     assert_int_not_equal(errno, ETIMEDOUT);
     close(fd);
     return bytes;
 }
 
-static size_t say_and_hear_out(const union gda_endpoint *listener, const void *data, size_t bytes)
+static size_t send_and_read_reply(const union gda_endpoint *listener, const void *data,
+                                  size_t bytes)
 {
-    int fd = call_with(listener, data, bytes);
+    int fd = connect_and_send(listener, data, bytes);
 
     if (fd >= 0)
         shutdown(fd, SHUT_WR);
-    return hear_out(fd);
+    return read_until_closed(fd);
 }
 
 static struct gda_hello hello_from(int pe, int n_pes, const struct gda_job_id *job)
@@ -110,10 +111,11 @@ static struct gda_hello hello_from(int pe, int n_pes, const struct gda_job_id *j
 }
 
 enum {
-    LOITERERS = 300, /* more than a gate keeps */
+    IDLE_CLIENTS = 300, /* more than a listener keeps open */
 };
 
-static void pester(const union gda_endpoint *listener, const struct gda_job_id *job, int *loiterers)
+static void connect_stray_clients(const union gda_endpoint *listener, const struct gda_job_id *job,
+                                  int *idle_clients)
 {
     static const char flood[4 << 20];
 
@@ -121,32 +123,32 @@ static void pester(const union gda_endpoint *listener, const struct gda_job_id *
         struct gda_hello hello = hello_from(1, 2, job);
 
         hello.secret[i] ^= 1;
-        assert_int_equal(hear_out(call_with(listener, &hello, sizeof(hello))), 0);
+        assert_int_equal(read_until_closed(connect_and_send(listener, &hello, sizeof(hello))), 0);
     }
-    assert_int_equal(hear_out(call_with(listener, flood, sizeof(flood))), 0);
-    for (int i = 0; i < LOITERERS; i++)
-        loiterers[i] = call_with(listener, "GET / HTTP/1.1\r\n", (size_t)i % 16);
+    assert_int_equal(read_until_closed(connect_and_send(listener, flood, sizeof(flood))), 0);
+    for (int i = 0; i < IDLE_CLIENTS; i++)
+        idle_clients[i] = connect_and_send(listener, "GET / HTTP/1.1\r\n", (size_t)i % 16);
 }
 
-static void send_home(const int *loiterers)
+static void close_idle_clients(const int *idle_clients)
 {
-    for (int i = 0; i < LOITERERS; i++)
-        close(loiterers[i]);
+    for (int i = 0; i < IDLE_CLIENTS; i++)
+        close(idle_clients[i]);
 }
 
 TEST(clients_without_the_secret_neither_join_nor_stall)
 {
     struct gda_job_id job = open_rendezvous(NULL);
-    int loiterers[LOITERERS];
+    int idle_clients[IDLE_CLIENTS];
     struct member pair[2];
 
-    pester(&job.rendezvous, &job, loiterers);
+    connect_stray_clients(&job.rendezvous, &job, idle_clients);
     start_pair(pair, job);
-    send_home(loiterers);
+    close_idle_clients(idle_clients);
 
-    pester(&pair[0].mesh->hello.listener, &job, loiterers);
+    connect_stray_clients(&pair[0].mesh->hello.listener, &job, idle_clients);
     both(pair, agree);
-    send_home(loiterers);
+    close_idle_clients(idle_clients);
     both(pair, agree);
     assert_false(gda_mesh_is_broken(pair[0].mesh));
     end_pair(pair);
@@ -162,7 +164,7 @@ TEST(the_rendezvous_survives_damaged_hellos)
     for (uint64_t round = 0; round < rounds; round++) {
         struct gda_hello hello = hello_from((int)fuzz_below(2), 1 + (int)fuzz_below(3), &job);
         size_t bytes = fuzz_damage(&hello, sizeof(hello));
-        size_t answer = say_and_hear_out(&job.rendezvous, &hello, bytes);
+        size_t answer = send_and_read_reply(&job.rendezvous, &hello, bytes);
         bool admitted =
             bytes == sizeof(hello) && memcmp(hello.secret, job.secret, sizeof(job.secret)) == 0;
 
@@ -210,9 +212,9 @@ TEST(links_survive_damaged_frames)
             } stream = {hello_from(i && !fuzz_below(4) ? (int)fuzz_below(6) - 2 : 1, 2, &job), ""};
             size_t bytes = sizeof(stream.hello) + compose_frames(stream.frames);
 
-            assert_int_equal(say_and_hear_out(&pair[0].mesh->hello.listener, &stream, bytes), 0);
+            assert_int_equal(send_and_read_reply(&pair[0].mesh->hello.listener, &stream, bytes), 0);
         }
-        /* A member's link that ends is never passed over in silence. */
+        /* A closed link is always noticed. */
         assert_true(gda_mesh_is_dead(pair[0].mesh, 1) || pair[0].mesh->peers[1].said_goodbye);
         assert_in_range(gda_mesh_state(pair[0].mesh).exit_status + 1, 0, 256);
         end_pair(pair);

@@ -62,7 +62,7 @@ static void assert_fails(const struct gda_kernel *kernel, const char *reason)
     assert_int_equal(gda_stream_create(&follower), GDA_OK);
     assert_int_equal(gda_event_create(&event), GDA_OK);
     assert_int_equal(gda_launch(kernel, launch, &args), GDA_OK);
-    gda_launch(&count, launch, &args); /* refused or skipped, by how far the first has got */
+    gda_launch(&count, launch, &args); /* refused or skipped, depending on timing */
     assert_int_equal(gda_event_record(event, launch.stream), GDA_OK);
     assert_int_equal(gda_stream_wait_event(follower, event), GDA_OK);
 

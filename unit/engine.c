@@ -1,4 +1,4 @@
-/* The engine's rules, one interleaving at a time, on a provider that only takes notes. */
+/* The queue engine's rules, one interleaving at a time, on a mock provider that records calls. */
 #include "unit.h"
 
 #include <gdashmem/queue.h>

@@ -1,4 +1,4 @@
-/* The watch for SHMEM calls before init, on a mock GPU whose memory is the host's. */
+/* Detection of SHMEM calls before init, on a mock GPU that uses host memory. */
 #include "unit.h"
 
 #include "devices/preinit_guard.h"

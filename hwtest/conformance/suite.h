@@ -19,7 +19,10 @@ void fail(const char *what, const char *function, int line) __attribute__((noret
 
 #define REQUIRE(condition) ((condition) ? (void)0 : fail(#condition, __func__, __LINE__))
 
-/* A routine has up to four names. Each case runs once for each. */
+/*
+ * A routine has up to four spellings: typed or generic, with or without a context. Each case runs
+ * once for each.
+ */
 enum {
     TYPED,
     GENERIC,
@@ -30,7 +33,7 @@ enum {
 
 extern int spelling;
 extern shmem_ctx_t context; /* numbers the PEs backwards */
-extern int target;          /* `right`, as the spelling numbers it */
+extern int target;          /* `right`, in the numbering of the current spelling's context */
 
 #define CALL(name, suffix, ...)                                                                    \
     (spelling == TYPED            ? shmem_##name##suffix(__VA_ARGS__)                              \
@@ -46,7 +49,7 @@ extern int target;          /* `right`, as the spelling numbers it */
 
 #define RUN(name, type, family) family##_##name();
 
-/* Symmetric, and zero: in the heap or among the static variables, by the spelling. */
+/* Zeroed symmetric memory. The current spelling decides whether it is heap or static data. */
 enum {
     ARENA_BYTES = 16384,
 };

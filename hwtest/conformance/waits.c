@@ -50,7 +50,7 @@
         REQUIRE(CALL_WITHOUT_CTX(name, _test_some_vector, words, 4, found, NULL, SHMEM_CMP_NE,     \
                                  same) == 0);                                                      \
                                                                                                    \
-        /* Calls must come round to every word that qualifies. */                                  \
+        /* Repeated calls must return every word that qualifies. */                                \
         for (int i = 0; i < 200 && seen != 9; i++)                                                 \
             seen |= 1 << CALL_WITHOUT_CTX(name, _test_any, words, 4, NULL, SHMEM_CMP_EQ, 5);       \
         REQUIRE(seen == 9);                                                                        \

@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static void print_holdings(void)
+static void print_open_files(void)
 {
     for (int fd = 0; fd < 256; fd++) {
         char path[32], target[64] = "";
@@ -50,7 +50,7 @@ int main(void)
     REQUIRE_OK(gda_init(&attr, &world));
     if (child) {
         usleep(200 * 1000); /* the rendezvous closes by itself */
-        print_holdings();
+        print_open_files();
         print_file("/proc/net/tcp");
         print_file("/proc/net/tcp6");
     }

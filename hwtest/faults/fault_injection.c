@@ -32,7 +32,7 @@ struct act {
     int deed, number;
 };
 
-GDA_SHARED_FN void act_out(struct act act)
+GDA_SHARED_FN void run_action(struct act act)
 {
     if (act.deed == ADD) {
         rocshmem_uint64_atomic_add(act.word, 1, act.number);
@@ -56,9 +56,9 @@ GDA_SHARED_FN void act_out(struct act act)
     }
 }
 
-GDA_KERNEL(act_in_kernel, struct act, args)
+GDA_KERNEL(run_action_in_kernel, struct act, args)
 {
-    act_out(args);
+    run_action(args);
 }
 
 static bool in_kernel;
@@ -71,20 +71,20 @@ static void perform(enum deed deed, void *word, int number)
     struct act act = {world ? gda_world_ctx(world) : NULL, (uint64_t *)word, deed, number};
 
     if (!in_kernel) {
-        act_out(act);
+        run_action(act);
         return;
     }
-    REQUIRE_OK(gda_launch(&act_in_kernel, gda_grid(1, 1), &act));
+    REQUIRE_OK(gda_launch(&run_action_in_kernel, gda_grid(1, 1), &act));
     REQUIRE_OK(gda_device_synchronize());
 }
 
-/* As with <<<>>>, the library does not see this launch. For GPUs only. */
-static void put_behind_the_library(void)
+/* Launches without gda_launch, as <<<>>> does, so the library does not see it. For GPUs only. */
+static void put_with_direct_launch(void)
 {
     struct act act = {NULL, private_words, PUT, 0};
     struct gda_launch shape = gda_grid(4, 128);
 
-    REQUIRE(act_in_kernel.launch && !act_in_kernel.launch(&shape, &act), true);
+    REQUIRE(run_action_in_kernel.launch && !run_action_in_kernel.launch(&shape, &act), true);
     REQUIRE_OK(gda_device_synchronize());
 }
 
@@ -111,7 +111,7 @@ static void die_soon(void)
     setitimer(ITIMER_REAL, &timer, NULL);
 }
 
-/* To its peers, a proxy that has stopped is a silent link. */
+/* Stops this process for a while. To its peers, a stopped proxy looks like a dead link. */
 static void stop_for_a_while(void)
 {
     struct sigevent event = GDA_ZERO;
@@ -125,62 +125,62 @@ static void stop_for_a_while(void)
     raise(SIGSTOP);
 }
 
-/* Whether this PE is to play that scenario. */
-static bool plays(const char *scenario, const char *name, bool mine)
+/* Whether that scenario was chosen and this PE takes part in it. */
+static bool takes_part(const char *scenario, const char *name, bool mine)
 {
     return mine && strcmp(scenario, name) == 0;
 }
 
-static void act_too_early(const char *scenario, bool culprit)
+static void call_before_init(const char *scenario, bool culprit)
 {
     if (!strstr(scenario, "before_init"))
         return;
     REQUIRE_OK(gda_device_synchronize()); /* a GPU takes seconds to start */
     note_the_time();
-    if (plays(scenario, "before_init", true))
+    if (takes_part(scenario, "before_init", true))
         perform(PUT, private_words, 0);
-    if (plays(scenario, "add_before_init", culprit))
+    if (takes_part(scenario, "add_before_init", culprit))
         perform(ADD, private_words, 0);
-    if (plays(scenario, "own_launch_before_init", true))
-        put_behind_the_library();
+    if (takes_part(scenario, "own_launch_before_init", true))
+        put_with_direct_launch();
 }
 
 static void misuse_calls(const char *scenario, bool culprit)
 {
-    if (plays(scenario, "put", culprit))
+    if (takes_part(scenario, "put", culprit))
         perform(PUT, words, 0);
-    if (plays(scenario, "burst", culprit))
+    if (takes_part(scenario, "burst", culprit))
         perform(PUT_A_BURST, words, 0);
-    if (plays(scenario, "unpolled_put", culprit))
+    if (takes_part(scenario, "unpolled_put", culprit))
         perform(PUT_AND_WAIT, words, 0);
-    if (plays(scenario, "bad_pe", culprit))
+    if (takes_part(scenario, "bad_pe", culprit))
         perform(PUT, words, rocshmem_n_pes());
-    if (plays(scenario, "bad_pe_everywhere", true))
+    if (takes_part(scenario, "bad_pe_everywhere", true))
         perform(PUT, words, rocshmem_n_pes());
-    if (plays(scenario, "negative_pe", culprit))
+    if (takes_part(scenario, "negative_pe", culprit))
         perform(ADD, words, -1);
-    if (plays(scenario, "bad_address", culprit))
+    if (takes_part(scenario, "bad_address", culprit))
         perform(ADD, private_words, 0);
-    if (plays(scenario, "misaligned", culprit))
+    if (takes_part(scenario, "misaligned", culprit))
         perform(ADD, (char *)words + 4, 0);
-    if (plays(scenario, "endless_wait", culprit))
+    if (takes_part(scenario, "endless_wait", culprit))
         perform(WAIT, words, 0);
-    if (plays(scenario, "skipped_barrier", !culprit))
+    if (takes_part(scenario, "skipped_barrier", !culprit))
         perform(BARRIER, words, 0);
-    if (plays(scenario, "skipped_sum", !culprit))
+    if (takes_part(scenario, "skipped_sum", !culprit))
         perform(SUM, words, 0);
-    if (plays(scenario, "skipped_malloc", culprit))
+    if (takes_part(scenario, "skipped_malloc", culprit))
         perform(WAIT, words, 0);
-    if (plays(scenario, "skipped_malloc", !culprit))
+    if (takes_part(scenario, "skipped_malloc", !culprit))
         rocshmem_malloc(64);
-    if (plays(scenario, "other_size", true))
+    if (takes_part(scenario, "other_size", true))
         rocshmem_malloc(culprit ? 128 : 64);
-    if (plays(scenario, "other_block", true)) {
+    if (takes_part(scenario, "other_block", true)) {
         void *second = rocshmem_malloc(64);
 
         rocshmem_free(culprit ? second : words);
     }
-    if (plays(scenario, "full_heap", true)) {
+    if (takes_part(scenario, "full_heap", true)) {
         REQUIRE(rocshmem_malloc((size_t)1 << 30), NULL);
         REQUIRE(rocshmem_malloc(64) != NULL, true);
         perform(BARRIER, words, 0);
@@ -191,23 +191,23 @@ static void lose_the_culprit(const char *scenario, bool culprit)
 {
     if (strncmp(scenario, "killed_", strlen("killed_")) == 0 && culprit)
         die_soon();
-    if (plays(scenario, "killed_in_transfer", true))
+    if (takes_part(scenario, "killed_in_transfer", true))
         perform(PUT_FOR_EVER, words, culprit ? 0 : CULPRIT);
-    if (plays(scenario, "killed_in_barrier", true))
+    if (takes_part(scenario, "killed_in_barrier", true))
         perform(rocshmem_my_pe() ? BARRIER : WAIT, words, 0);
-    if (plays(scenario, "killed_in_finalize", rocshmem_my_pe() == 0))
+    if (takes_part(scenario, "killed_in_finalize", rocshmem_my_pe() == 0))
         perform(WAIT, words, 0);
-    if (plays(scenario, "first_pe_killed", rocshmem_my_pe() == 0))
+    if (takes_part(scenario, "first_pe_killed", rocshmem_my_pe() == 0))
         die_soon();
-    if (plays(scenario, "first_pe_killed", true))
+    if (takes_part(scenario, "first_pe_killed", true))
         perform(WAIT, words, 0);
-    if (plays(scenario, "stopped_peer", rocshmem_my_pe() == 0))
+    if (takes_part(scenario, "stopped_peer", rocshmem_my_pe() == 0))
         stop_for_a_while();
-    if (plays(scenario, "stopped_peer", culprit))
+    if (takes_part(scenario, "stopped_peer", culprit))
         perform(PUT_FOR_EVER, words, 0);
-    if (plays(scenario, "no_finalize", culprit))
+    if (takes_part(scenario, "no_finalize", culprit))
         exit(EXIT_SUCCESS);
-    if (plays(scenario, "no_finalize", !culprit))
+    if (takes_part(scenario, "no_finalize", !culprit))
         perform(BARRIER, words, 0);
     if (strncmp(scenario, "global_exit", strlen("global_exit")) == 0) {
         printf("unflushed words of PE %d\n", rocshmem_my_pe());
@@ -225,8 +225,8 @@ int main(int argc, char **argv)
     REQUIRE(argc, 3);
     case_name = argv[1];
     in_kernel = strcmp(argv[2], "kernel") == 0;
-    act_too_early(case_name, rocshmem_my_pe() == CULPRIT);
-    /* No request reaches a NIC before the scenario's, so the simulator's count of them is exact. */
+    call_before_init(case_name, rocshmem_my_pe() == CULPRIT);
+    /* Init posts no WQE, so the simulator's WQE count starts with the scenario's own. */
     rocshmem_init();
     words = (uint64_t *)rocshmem_malloc(4096);
     culprit = rocshmem_my_pe() == CULPRIT;
@@ -235,7 +235,7 @@ int main(int argc, char **argv)
     misuse_calls(case_name, culprit);
     lose_the_culprit(case_name, culprit);
     rocshmem_finalize();
-    if (plays(case_name, "after_finalize", true))
+    if (takes_part(case_name, "after_finalize", true))
         perform(BARRIER, private_words, 0);
     return EXIT_SUCCESS;
 }

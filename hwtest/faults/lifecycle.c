@@ -1,4 +1,4 @@
-/* Worlds come and go without leaving anything behind, and two of them work at once. */
+/* Repeated init and finalize leak nothing, and two worlds work at the same time. */
 #include "../suite/harness.h"
 
 #include <dirent.h>
@@ -77,20 +77,20 @@ static size_t count_mappings(void)
     return count;
 }
 
-struct holdings {
+struct resources {
     size_t descriptors, threads, mappings, heap_bytes;
 };
 
-static struct holdings take_stock(void)
+static struct resources count_resources(void)
 {
-    struct holdings holdings;
+    struct resources resources;
 
     usleep(100 * 1000); /* a thread is listed for a moment after it has been joined */
-    holdings.descriptors = count_entries("/proc/self/fd");
-    holdings.threads = count_entries("/proc/self/task");
-    holdings.mappings = count_mappings();
-    holdings.heap_bytes = mallinfo2().uordblks + mallinfo2().hblkhd;
-    return holdings;
+    resources.descriptors = count_entries("/proc/self/fd");
+    resources.threads = count_entries("/proc/self/task");
+    resources.mappings = count_mappings();
+    resources.heap_bytes = mallinfo2().uordblks + mallinfo2().hblkhd;
+    return resources;
 }
 
 static void cycle(int times)
@@ -104,10 +104,10 @@ static void cycle(int times)
     }
 }
 
-/* The C library's caches wander a little. A leak takes at least 32 bytes in every cycle. */
+/* The C library's caches vary a little. A real leak would take at least 32 bytes in every cycle. */
 static void cycles(void)
 {
-    struct holdings before, after;
+    struct resources before, after;
     const char *fewer = getenv("CYCLES");
 
     /* A sanitizer holds freed memory back, and looks for leaks itself. */
@@ -116,9 +116,9 @@ static void cycles(void)
         return;
     }
     cycle(WARM_UP_CYCLES);
-    before = take_stock();
+    before = count_resources();
     cycle(CYCLES);
-    after = take_stock();
+    after = count_resources();
     printf("descriptors %zu to %zu, threads %zu to %zu, mappings %zu to %zu, bytes %zu to %zu\n",
            before.descriptors, after.descriptors, before.threads, after.threads, before.mappings,
            after.mappings, before.heap_bytes, after.heap_bytes);

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Survivors go on, worlds leave nothing behind, and two work at once.
+# PEs survive a peer's death, init and finalize leak nothing, and two worlds work at once.
 set -euo pipefail
 # shellcheck source=hwtest/faults/common.bash
 source "$(dirname "$0")/common.bash"

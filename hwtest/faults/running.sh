@@ -39,7 +39,7 @@ deaths() {
 
 broken_nic() {
     local at="PE 1: (put|quiet) $where, to PE 0 over $provider queue 0:" fault
-    # The host and kernels decode with the same code, so they share the kinds between them.
+    # The host and kernels decode CQEs with the same code, so each error is tested on only one of them.
     local -A causes=([local-length]='local length' [local-protection]='local protection'
         [bad-response]='bad response' [remote-access]='remote access' [retries]='retr')
     [[ $side == host ]] || causes=([local-operation]='local .*operation' [flushed]=flushed
@@ -76,7 +76,7 @@ on_each_side() {
 }
 
 with_this_provider() {
-    # Where ro has both carriers, each gets a side.
+    # If ro has both MPI and libfabric, one is tested from the host and the other from kernels.
     if [[ $provider == ro && $side == kernel ]] && has_plugin mpi-openmpi; then launch_with_mpirun; fi
     misuse
     deaths
@@ -93,7 +93,7 @@ with_this_provider() {
 on_both_sides() { on_each_side with_this_provider; }
 for_each_provider on_both_sides
 
-# What follows never reaches a provider.
+# The faults below are caught before they reach a provider.
 launch=("$run")
 
 without_a_provider() {
@@ -120,7 +120,7 @@ play full_heap
 ended "$pes" 0
 said_once 'warning: the heap of 16M has no room .* Set ROCSHMEM_HEAP_SIZE=1040M'
 
-# With this many, the partner that a PE waits for is itself only waiting.
+# With this many PEs, one waits for a partner that is not the cause, but is waiting too.
 pes=11
 ON_PE='10 ROCSHMEM_TIMEOUT=1' ends_with skipped_barrier 'PE 10: barrier .* PE 1 did not come'
 ON_PE='6 ROCSHMEM_TIMEOUT=1' ends_with skipped_malloc 'PE 6 allocates 64 bytes.* PE 1 did not come'

@@ -1,7 +1,7 @@
 /*
  * survivors host|kernel: under ROCSHMEM_ON_ERROR=return, the PEs numbered 1, 2, 4 ... die. The rest
- * get a status, learn who failed, talk on, finalize, and start a smaller job. With 6 PEs, the
- * dead are all those from whom PE 0 usually hears the bootstrap's news.
+ * get an error status, learn who failed, keep communicating, finalize, and start a smaller job.
+ * With 6 PEs, the dead PEs are all those that normally forward failure notices to PE 0.
  */
 #include "../suite/harness.h"
 
@@ -30,7 +30,7 @@ struct act {
     int deed, number;
 };
 
-GDA_SHARED_FN gda_status act_out(struct act act)
+GDA_SHARED_FN gda_status run_action(struct act act)
 {
     gda_status status;
     uint64_t old;
@@ -49,9 +49,9 @@ GDA_SHARED_FN gda_status act_out(struct act act)
     return status;
 }
 
-GDA_KERNEL(act_in_kernel, struct act, args)
+GDA_KERNEL(run_action_in_kernel, struct act, args)
 {
-    *args.status = act_out(args);
+    *args.status = run_action(args);
 }
 
 static bool in_kernel;
@@ -62,9 +62,9 @@ static gda_status perform(enum deed deed, uint64_t *word, int number)
     gda_status status;
 
     if (!in_kernel)
-        return act_out(act);
+        return run_action(act);
     REQUIRE_OK(gda_device_malloc(sizeof(*act.status), (void **)&act.status));
-    REQUIRE_OK(gda_launch(&act_in_kernel, gda_grid(1, 1), &act));
+    REQUIRE_OK(gda_launch(&run_action_in_kernel, gda_grid(1, 1), &act));
     REQUIRE_OK(gda_device_synchronize());
     status = (gda_status)read_word(act.status);
     REQUIRE_OK(gda_device_free(act.status));
@@ -86,7 +86,7 @@ static int count_survivors_below(int limit)
 }
 
 /* Each kind of wait that the deaths interrupt. Stores to a mapped PE cannot fail. */
-static void suffer(struct symmetric *shared)
+static void wait_until_interrupted(struct symmetric *shared)
 {
     bool is_mapped = rocshmem_ptr(shared, 1) != NULL;
 
@@ -110,18 +110,21 @@ static void learn_who_failed(void)
         REQUIRE(failed[i], 1 << i);
 }
 
-/* A queue can break before the news of the death arrives, and that news ends a wait once more. */
+/*
+ * A queue can fail before the notice of the peer's death arrives. That notice then interrupts a
+ * later wait, so retry.
+ */
 static void await(uint64_t *word, int value)
 {
     gda_status status;
 
-    for (int news = 0; (status = perform(WAIT, word, value)) == GDA_ERR_PEER && news < MAX_PES;
-         news++)
+    for (int notices = 0;
+         (status = perform(WAIT, word, value)) == GDA_ERR_PEER && notices < MAX_PES; notices++)
         learn_who_failed();
     REQUIRE_OK(status);
 }
 
-static void talk_on(struct symmetric *shared, rocshmem_uniqueid_t *id)
+static void keep_communicating(struct symmetric *shared, rocshmem_uniqueid_t *id)
 {
     if (job.me == 0)
         REQUIRE(rocshmem_get_uniqueid(id), ROCSHMEM_SUCCESS);
@@ -175,9 +178,9 @@ int main(int argc, char **argv)
         usleep(300 * 1000);
         kill(getpid(), SIGKILL);
     }
-    suffer(shared);
+    wait_until_interrupted(shared);
     learn_who_failed();
-    talk_on(shared, &id);
+    keep_communicating(shared, &id);
     rocshmem_finalize();
     run_smaller_job(&id);
     printf("PE %d survived\n", job.me);

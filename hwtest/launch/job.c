@@ -1,4 +1,4 @@
-/* What the tests of launchers, hosts and large jobs run. Each names the cases that it wants. */
+/* The program that the tests of launchers, hosts and large jobs run. Arguments name the cases. */
 #include "../suite/harness.h"
 
 #include <gdashmem/stats.h>
@@ -8,7 +8,7 @@
 enum {
     TICKETS_EACH = 4 * 64,
     MANY_GROUPS = 65536,
-    LETTER_WORDS = 80,
+    MESSAGE_WORDS = 80,
 };
 
 struct work {
@@ -63,38 +63,42 @@ static void all_greet_all(void)
         REQUIRE(read_word(&args.table[pe]), stamp(pe, (uint64_t)job.me));
 }
 
-/* A PE has a letter from each PE by each API, and after those the source of its own. */
-GDA_FN uint64_t *letter(struct work args, int pe, bool verb)
+/* The table holds one message from each PE for each API, and then this PE's outgoing message. */
+GDA_FN uint64_t *message_slot(struct work args, int pe, bool verb)
 {
-    return args.table + (size_t)(2 * pe + verb) * LETTER_WORDS;
+    return args.table + (size_t)(2 * pe + verb) * MESSAGE_WORDS;
 }
 
-GDA_KERNEL(send_letters, struct work, args)
+GDA_KERNEL(send_messages, struct work, args)
 {
-    uint64_t *source = letter(args, args.job.n_pes, false);
+    uint64_t *source = message_slot(args, args.job.n_pes, false);
     gda_qp *qp = NULL;
 
     source[gda_thread_id()] = stamp(args.job.me, gda_thread_id());
     for (int pe = 0; pe < args.job.n_pes; pe++) {
-        rocshmem_uint64_put_signal_wg(letter(args, args.job.me, false), source, LETTER_WORDS,
+        rocshmem_uint64_put_signal_wg(message_slot(args, args.job.me, false), source, MESSAGE_WORDS,
                                       args.word, 1, ROCSHMEM_SIGNAL_ADD, pe);
         CHECK_OK(gda_get_qp(args.job.ctx, pe, 0, &qp));
-        CHECK_OK(gda_write_signal(qp, letter(args, args.job.me, true), source,
-                                  sizeof(*source) * LETTER_WORDS, args.word, 1, GDA_SIGNAL_ADD,
+        CHECK_OK(gda_write_signal(qp, message_slot(args, args.job.me, true), source,
+                                  sizeof(*source) * MESSAGE_WORDS, args.word, 1, GDA_SIGNAL_ADD,
                                   GDA_GROUP));
     }
 }
 
-/* Among hosts, a neighbour's data is stored directly, but its signal takes the network. */
+/*
+ * In a job on several hosts, data for a PE on this host goes over ipc, but its signal goes through
+ * the network provider.
+ */
 static void all_signal_all(void)
 {
-    struct work args = begin((2 * (size_t)job.n_pes + 1) * LETTER_WORDS);
+    struct work args = begin((2 * (size_t)job.n_pes + 1) * MESSAGE_WORDS);
 
-    REQUIRE_OK(gda_launch(&send_letters, gda_grid(1, LETTER_WORDS), &args));
+    REQUIRE_OK(gda_launch(&send_messages, gda_grid(1, MESSAGE_WORDS), &args));
     await_kernels();
     rocshmem_uint64_wait_until(args.word, ROCSHMEM_CMP_GE, 2 * (uint64_t)job.n_pes);
-    for (int i = 0; i < 2 * job.n_pes * LETTER_WORDS; i++)
-        REQUIRE(read_word(&args.table[i]), stamp(i / LETTER_WORDS / 2, (uint64_t)i % LETTER_WORDS));
+    for (int i = 0; i < 2 * job.n_pes * MESSAGE_WORDS; i++)
+        REQUIRE(read_word(&args.table[i]),
+                stamp(i / MESSAGE_WORDS / 2, (uint64_t)i % MESSAGE_WORDS));
     rocshmem_barrier_all();
     REQUIRE(read_word(args.word), 2 * (uint64_t)job.n_pes);
 }

@@ -55,7 +55,7 @@ expect 0 env ROCSHMEM_ON_ERROR=return ROCSHMEM_TIMEOUT=12 "$run" -n 3 "$job" out
 said out '^PE 0 outlived'
 said out '^PE 1 outlived'
 
-# Without the variable that gives it away, Open MPI's mpirun is a plain PMIx launcher.
+# Without the variable that identifies it, Open MPI's mpirun is a plain PMIx launcher.
 expect 0 "${openmpi[@]}" -n 3 env -u OMPI_COMM_WORLD_RANK "$job" providers all_greet_all
 said out '^PE 2 of 3: ro ro ro$'
 

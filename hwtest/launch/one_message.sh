@@ -21,7 +21,7 @@ for abi in openmpi mpich; do
     fails_with 'HEAP_SIZE is 16777216 on PE 0 but 33554432 on PE 2' \
         "${mpirun[@]}" -n 2 "$victim" : -n 1 env ROCSHMEM_HEAP_SIZE=32M "$victim"
 
-    # The PEs have not met yet.
+    # A failure before the PEs have connected.
     fails_with 'PE 0: put before init' "${mpirun[@]}" -n 3 "$fault_injection" before_init host
     fails_with 'PE 1: atomic before init' "${mpirun[@]}" -n 3 "$fault_injection" add_before_init kernel
     fails_with 'HEAP_SIZE=much is not valid' "${mpirun[@]}" -n 3 env ROCSHMEM_HEAP_SIZE=much "$victim"
@@ -29,11 +29,11 @@ for abi in openmpi mpich; do
         "${mpirun[@]}" -n 2 "$victim" : -n 1 env ROCSHMEM_HEAP_SIZE=much "$victim"
 done
 
-# Without the variable that gives it away, Open MPI's mpirun is a plain PMIx launcher.
+# Without the variable that identifies it, Open MPI's mpirun is a plain PMIx launcher.
 fails_with 'PE 0 allocates 64 bytes .* while PE 1 allocates 128' \
     "${openmpi[@]}" -n 3 env -u OMPI_COMM_WORLD_RANK "$fault_injection" other_size host
 
-# The turn passes to the next PE, and the launcher does not cut the others short.
+# PE 0 is dead, so the next PE reports it. The launcher is kept from killing the others.
 provider=ipc
 launch_with_mpirun
 expect 0 "${launch[@]}" -n 7 "${unaided[@]}" "$fault_injection" first_pe_killed host

@@ -56,7 +56,7 @@ static gda_status synchronize(gda_stream stream)
     return gpu.is_broken ? GDA_ERR_DEVICE : GDA_OK;
 }
 
-/* Each look finishes the oldest copy. */
+/* Each query completes the oldest pending copy. */
 static gda_status query(gda_stream stream)
 {
     if (gpu.pending <= 1)
@@ -187,7 +187,7 @@ static void fill(struct gda_wqe wqe)
     ro->fill_wqe(qp, qp->reserved++, &wqe);
 }
 
-/* Rings once for all that is filled. The explanation of its failure, or "". */
+/* Rings one doorbell for all filled WQEs. Returns the error message, or "" on success. */
 static const char *finish(void)
 {
     uint64_t deadline = gda_clock_ns() + 30 * UINT64_C(1000000000);

@@ -1,4 +1,4 @@
-/* A job that no launcher starts: three processes meet by a unique id, twice over. */
+/* Three processes start a job from a unique id, with no launcher, and then a second one. */
 #include <gdashmem/verbs.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -5,7 +5,7 @@
  *
  * No slot is overwritten, none is rung before it is filled, no request is rung in part, doorbells
  * are contiguous and never concurrent, and no doorbell is lost: every wave waits for its last
- * post, so a lost one is a deadlock. Each BREAK_ macro removes one rule, and must be found out.
+ * post, so a lost one is a deadlock. Each BREAK_ macro removes one rule, and must fail the check.
  */
 #ifndef WAVES
 #define WAVES 3

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks the engine's protocol with spin, exhaustively, and that each broken rule is found out.
+# Checks the engine's protocol with spin, exhaustively, and that removing any rule fails.
 # SIZES lists WAVESxPOSTS to check. After a change to the model, try 2x3 too.
 set -euo pipefail
 # shellcheck source=hwtest/lib.sh

@@ -21,7 +21,7 @@ using namespace rocshmem;
                  : (std::fprintf(stderr, "line %d: %s\n", __LINE__, #condition), std::exit(2)))
 
 #if GDA_GPU_COMPILER
-// Bounded like this, a collective runs in the largest work-group.
+// With these launch bounds, a collective runs in the largest work-group.
 static __global__ void __launch_bounds__(1024) add_halves(__half *words, int *right)
 {
     __shared__ rocshmem_ctx_t ctx;

@@ -2,7 +2,7 @@
 #ifndef HWTEST_SUITE_ATOMIC_CHECKS_H
 #define HWTEST_SUITE_ATOMIC_CHECKS_H
 
-/* On the middle one of three, so that a wider access would show. */
+/* Works on the middle word of three, so that too wide an access changes a neighbour. */
 #define ARITHMETIC(name, type, check)                                                              \
     do {                                                                                           \
         type *word = (type *)(cell += 4) + 1, big = (type)((type)0x5a << (8 * sizeof(type) - 8));  \

@@ -1,4 +1,4 @@
-/* Atomics: their values, their neighbours, and many callers on one word. */
+/* Atomics: their results, that adjacent words are untouched, and many callers on one word. */
 #include "atomic_checks.h"
 #include "harness.h"
 
@@ -91,7 +91,10 @@ enum {
     TICKETS = CONTENDING_GROUPS * CONTENDING_THREADS,
 };
 
-/* Each ticket marks its own place on PE 0, so a lost update or a wrong result leaves a hole. */
+/*
+ * Each fetched value marks its own array element on PE 0, so a lost update or a wrong result leaves
+ * an element unmarked.
+ */
 GDA_KERNEL(take_tickets, struct cells, args)
 {
     uint64_t ticket = rocshmem_uint64_atomic_fetch_inc(&args.words[0], 0);

@@ -120,7 +120,10 @@ GDA_SHARED_FN int call(rocshmem_ctx_t ctx, rocshmem_team_t team, struct step ste
         BITWISE_REDUCTIONS(CALL_UNSCOPED_REDUCTION, name, type)                                    \
         break;
 
-/* The host's names that have no scope, where there is one. A group's reduction goes to a stream. */
+/*
+ * Calls the host routine without a scope suffix, if there is one. A work-group's reduction is run
+ * on a stream instead.
+ */
 static int call_unscoped(rocshmem_ctx_t ctx, rocshmem_team_t team, struct step step)
 {
     switch (step.type) {
@@ -149,7 +152,7 @@ struct plan {
     struct step steps[MAX_STEPS];
 };
 
-/* One call straight after another. */
+/* Runs the plan's collectives back to back, with no barrier between them. */
 GDA_KERNEL(follow_plan, struct plan, args)
 {
     for (int i = 0; i < args.count; i++) {
@@ -237,7 +240,7 @@ static uint64_t expected_at(const struct step *step, const int *pes, int members
 struct trial {
     rocshmem_team_t team;
     int type, count;
-    size_t skew;     /* of both buffers, in elements */
+    size_t skew;     /* misaligns both buffers, in elements */
     unsigned which;  /* a bit for each routine */
     unsigned scopes; /* a bit for each */
     bool in_place, unregistered, on_host, unscoped;
@@ -260,7 +263,7 @@ static bool is_offered(int type, int routine)
 }
 
 /* Gives each step buffers of its own, with room between them. Returns the bytes used. */
-static size_t draw_up(struct plan *plan, const struct trial *trial, int members, char *base)
+static size_t lay_out_plan(struct plan *plan, const struct trial *trial, int members, char *base)
 {
     size_t size = types[trial->type].size, used = 0;
 
@@ -287,7 +290,7 @@ static size_t draw_up(struct plan *plan, const struct trial *trial, int members,
 }
 
 /* Every byte of the buffers, and between them, must end as the model says. */
-static void try_out(struct trial trial)
+static void run_trial(struct trial trial)
 {
     int members = rocshmem_team_n_pes(trial.team), me = rocshmem_team_my_pe(trial.team), pes[64];
     char *base = trial.unregistered ? private_arena : arena, *model, *seen;
@@ -300,7 +303,7 @@ static void try_out(struct trial trial)
     REQUIRE(members > 0 && members <= 64, true);
     for (int rank = 0; rank < members; rank++)
         pes[rank] = rocshmem_team_translate_pe(trial.team, rank, ROCSHMEM_TEAM_WORLD);
-    bytes = draw_up(&plan, &trial, members, base);
+    bytes = lay_out_plan(&plan, &trial, members, base);
     model = (char *)malloc(2 * bytes + 1);
     seen = model + bytes;
     memset(model, GUARD, bytes);
@@ -362,13 +365,13 @@ static void every_type(void)
         struct trial trial = trial_of(type, 5 + type, EVERY_ROUTINE, WAVE | GROUP);
 
         trial.skew = (size_t)type % 2;
-        try_out(trial);
+        run_trial(trial);
         trial.on_host = trial.unscoped = true;
-        try_out(trial);
+        run_trial(trial);
     }
 }
 
-/* Counts that need no round, one, several, and the ways round the inbox. */
+/* Sizes that take zero, one or several rounds through the team's inbox, or bypass it. */
 static void sizes(void)
 {
     int large = 70000 / job.n_pes + 3;
@@ -385,7 +388,7 @@ static void sizes(void)
         trials[3].skew = 3;
         for (size_t i = 0; i < sizeof(trials) / sizeof(*trials); i++) {
             trials[i].on_host = on_host;
-            try_out(trials[i]);
+            run_trial(trials[i]);
         }
     }
 }
@@ -399,7 +402,7 @@ static void in_place_and_unregistered(void)
         trial.in_place = i & 2;
         trial.unregistered = !trial.in_place;
         trial.on_host = i & 4;
-        try_out(trial);
+        run_trial(trial);
     }
 }
 
@@ -416,7 +419,7 @@ static void on_teams(void)
         trial.team = i < 4 ? team : ROCSHMEM_TEAM_SHARED;
         trial.count = i % 2 ? 9000 : 7;
         trial.on_host = i & 2;
-        try_out(trial);
+        run_trial(trial);
     }
     rocshmem_team_destroy(team);
 }
@@ -426,7 +429,7 @@ enum {
     LONG_WORDS = 4200, /* beyond one round in any team of two or more */
 };
 
-struct crowd {
+struct concurrent_teams {
     struct job job;
     rocshmem_team_t teams[CROWD];
     uint64_t *words;
@@ -434,7 +437,7 @@ struct crowd {
 };
 
 /* Each work-group has a team and a context, and rewrites the same buffers for call after call. */
-GDA_KERNEL(reuse_buffers, struct crowd, args)
+GDA_KERNEL(reuse_buffers, struct concurrent_teams, args)
 {
     GDA_GROUP_MEMORY(rocshmem_ctx_t, ctx);
     rocshmem_team_t team = args.teams[gda_group_id()];
@@ -465,7 +468,7 @@ GDA_KERNEL(reuse_buffers, struct crowd, args)
 static void teams_at_once(void)
 {
     bool mapped = rocshmem_team_n_pes(ROCSHMEM_TEAM_SHARED) == job.n_pes;
-    struct crowd args = {job, {NULL}, NULL, 15, LONG_WORDS};
+    struct concurrent_teams args = {job, {NULL}, NULL, 15, LONG_WORDS};
 
     args.words = (uint64_t *)allocate((size_t)job.n_pes * CROWD * 2 * LONG_WORDS * 8);
     for (int i = 0; i < CROWD; i++)
@@ -473,7 +476,7 @@ static void teams_at_once(void)
                                                &args.teams[i]));
     run(&reuse_buffers, CROWD, THREADS, &args);
 
-    /* Long enough for the tags in an inbox to come round again. */
+    /* Enough rounds for the flags in the team's inbox to wrap. */
     args.rounds = 2100;
     args.words_each = 20;
     if (mapped && job.n_pes == 2)
@@ -508,7 +511,9 @@ GDA_KERNEL(exchange_ragged, struct ragged, args)
     }
 }
 
-/* Some pairs exchange nothing. Places fall with the sender's number, and differ between PEs. */
+/*
+ * Some pairs exchange nothing. Offsets decrease with the sender's number, and differ between PEs.
+ */
 static void alltoallv(void)
 {
     enum {

@@ -96,7 +96,7 @@ static inline uint64_t read_word(const void *word)
     return value;
 }
 
-/* A value that tells its origin and its place apart from all others. */
+/* A test value that is unique to a PE and a position. */
 GDA_SHARED_FN uint64_t stamp(int pe, uint64_t place)
 {
     uint64_t bits = (place * 8192 + (uint64_t)pe + 1) * 0x9e3779b97f4a7c15;

@@ -98,7 +98,10 @@ static void append(struct probe args, uint64_t digit, gda_stream stream)
     REQUIRE_OK(gda_launch(&append_digit, launch, &args));
 }
 
-/* The wait is for the first record. Were it for the second, digit 1 would never come. */
+/*
+ * A stream waits for the event's record at the time of the call. If it waited for the second
+ * record, digit 1 would never be appended.
+ */
 static void streams_and_events(void)
 {
     struct probe args = {job, (uint64_t *)allocate(16), NULL, 0};

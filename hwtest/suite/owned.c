@@ -1,7 +1,7 @@
 /* Queues that one wave or one thread owns. */
 #include "traffic.h"
 
-/* The queue changes hands at odd positions, on both kinds of lap. */
+/* Ownership changes at unaligned slots, on both even and odd passes through the ring. */
 GDA_KERNEL(own_and_share, struct traffic, args)
 {
     gda_qp *qp = queue_to(args, args.job.right, 0);
@@ -139,7 +139,7 @@ static void lanes_post_together_alike_or_not(void)
     end(args, left_pe);
 }
 
-/* The lanes post from branches of their own, and nothing keeps their calls apart. */
+/* The lanes post from divergent branches, so their calls may overlap in any way. */
 GDA_KERNEL(post_in_parts, struct traffic, args)
 {
     gda_qp *qp = queue_to(args, args.job.right, 0);
@@ -204,7 +204,7 @@ GDA_KERNEL(post_side_by_side, struct traffic, args)
         if (posts)
             send_three(args, qp, 3 * (round * gda_wave_size() + lane),
                        (enum way)(round % STEP_BY_STEP));
-        gda_sync_group(); /* a wave's barrier would free a team that waits for the wrong lanes */
+        gda_sync_group(); /* gda_sync_wave would hide a wait for the wrong lanes */
     }
     if (posts)
         share_as_wave(args, qp);

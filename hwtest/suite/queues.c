@@ -1,4 +1,4 @@
-/* The queue engine, through the verbs. It is meant to run with queues of the least depth too. */
+/* The queue engine, through the verbs. Some configurations run this at the minimum queue depth. */
 #include "traffic.h"
 
 static int nobody(unsigned word)
@@ -7,7 +7,7 @@ static int nobody(unsigned word)
     return -1;
 }
 
-/* The check goes through another queue, which nothing but the quiet orders after the write. */
+/* The read-back uses another queue, so only the quiet orders it after the write. */
 GDA_KERNEL(post_and_quiet, struct traffic, args)
 {
     gda_qp *qp = queue_to(args, args.job.right, 0), *other = queue_to(args, args.job.right, 1);
@@ -33,7 +33,7 @@ static void many_waves_post_and_quiet(void)
     end(args, left_pe);
 }
 
-/* Waves meet the queues in different orders. Nobody quiets: the host's barrier must. */
+/* Waves visit the queues in different orders. No kernel quiets, so the host's barrier must. */
 GDA_SHARED_FN int distance_for(size_t word, int n_pes)
 {
     return (int)((word + word / 32) % (size_t)n_pes);
@@ -159,7 +159,7 @@ static void reserve_fill_and_ring(void)
     end(args, left_pe);
 }
 
-/* Group 0 takes slots first and rings last. Its lone doorbell must cover group 1's post too. */
+/* Group 0 reserves first and rings last. Its one doorbell must cover group 1's post too. */
 GDA_KERNEL(publish_late, struct traffic, args)
 {
     gda_qp *qp = queue_to(args, args.job.right, 0);
@@ -242,7 +242,7 @@ GDA_KERNEL(fetch_by_request, struct traffic, args)
     CHECK_OK(gda_atomic_result(qp, &wr, &old));
     CHECK(old, word % 2 ? (uint32_t)wanted : wanted);
 
-    /* With few buffers, waves queue for them, and each must read its own result. */
+    /* With few result buffers, waves must wait for one, and each must still read its own result. */
     CHECK_OK(gda_atomic_fetch_add(qp, &args.from[word], 8, 0, &old));
     CHECK(old, wanted);
 }
@@ -274,7 +274,7 @@ GDA_KERNEL(refuse_bad_arguments, struct traffic, args)
     bad.bytes = gda_qp_max_message(qp) + 1;
     CHECK(gda_post_send(qp, &bad, &index), GDA_ERR_TOO_LARGE);
 
-    /* A bad request in a reservation costs nothing but itself. */
+    /* A refused request does not affect the others in its reservation. */
     bad = request(GDA_WR_READ, args.from, args.job.verdict, 8);
     CHECK_OK(gda_reserve(qp, 1, &reservation));
     CHECK(gda_fill_wqe(&reservation, &bad), GDA_ERR_BAD_LOCAL_ADDRESS);
@@ -295,7 +295,9 @@ static void refusals_leave_the_queue_working(void)
     end(args, first_two);
 }
 
-/* Empty slots bring the counter, and the NIC's own, to just below a multiple of 2^16. */
+/*
+ * Posts empty slots until the engine's counter, and the NIC's, are just below a multiple of 2^16.
+ */
 GDA_KERNEL(approach_the_wrap, struct traffic, args)
 {
     gda_qp *qp = queue_to(args, args.job.right, 0);

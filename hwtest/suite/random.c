@@ -101,7 +101,10 @@ struct model {
     unsigned stored, fetched;
 };
 
-/* A write keeps its place before later writes and atomics. Nothing else is promised. */
+/*
+ * Adds the fence or quiet that a step needs. The only order promised without one is that of a write
+ * before later writes and atomics.
+ */
 static void add_order(struct step *step, struct model *model)
 {
     unsigned touched = ((1u << step->count) - 1) << step->first;
@@ -122,7 +125,7 @@ static void add_order(struct step *step, struct model *model)
         model->stored |= touched;
 }
 
-static void invent(struct step *step, const struct model *model)
+static void random_step(struct step *step, const struct model *model)
 {
     step->action = (uint8_t)draw(ACTIONS);
     step->first = (uint8_t)draw(draw(2) ? 2 : WORDS);
@@ -169,7 +172,7 @@ static void compose(uint64_t seed, int sender, unsigned thread, struct step *ste
     memset(steps, 0, STEPS * sizeof(*steps));
     for (unsigned i = 0; i < STEPS && models; i++) {
         steps[i].pe = (uint8_t)(draw(2) ? (uint64_t)(sender + 1) % job.n_pes : draw(job.n_pes));
-        invent(&steps[i], &models[steps[i].pe]);
+        random_step(&steps[i], &models[steps[i].pe]);
         add_order(&steps[i], &models[steps[i].pe]);
         outcome[i] = steps[i];
         apply(&steps[i], &models[steps[i].pe].words, outcome[i].local);

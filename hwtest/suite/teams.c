@@ -80,10 +80,10 @@ struct ring {
 
 enum {
     WORLD_BARRIERS = 8,
-    WORLD_MEETINGS = 13, /* the rest complete nothing */
+    WORLD_BARRIERS_AND_SYNCS = 13, /* the barriers, and then the syncs, which complete no puts */
 };
 
-GDA_FN void meet_the_world(int how)
+GDA_FN void synchronize_world(int how)
 {
     bool first_wave = gda_wave_id() == 0, first = gda_thread_id() == 0;
 
@@ -148,21 +148,22 @@ GDA_KERNEL(pass_in_team, struct ring, args)
     }
     rocshmem_wg_ctx_destroy(ctx);
 
-    for (int how = 0; how < WORLD_MEETINGS && args.size == args.job.n_pes; how++) {
+    for (int how = 0; how < WORLD_BARRIERS_AND_SYNCS && args.size == args.job.n_pes; how++) {
         if (gda_thread_id() == 0) {
             rocshmem_signal_set(args.words + 1 + how, stamp(args.job.me, how), args.job.right);
             if (how >= WORLD_BARRIERS)
                 rocshmem_pe_quiet(&args.job.right, 1);
         }
-        meet_the_world(how);
+        synchronize_world(how);
         CHECK(rocshmem_signal_fetch_wg(args.words + 1 + how), stamp(args.job.left, how));
     }
 }
 
-/* The second team takes over the slot of the first, whose members had counted differently. */
+/* The second team reuses the first one's slot, in which members left different barrier counts. */
 static void contexts_and_barriers(void)
 {
-    struct ring args = {job, NULL, (uint64_t *)allocate((size_t)8 * (1 + WORLD_MEETINGS)), 0, 0};
+    struct ring args = {job, NULL, (uint64_t *)allocate((size_t)8 * (1 + WORLD_BARRIERS_AND_SYNCS)),
+                        0, 0};
 
     for (int skip = job.n_pes > 1; skip >= 0; skip--) {
         args.size = job.n_pes - skip;

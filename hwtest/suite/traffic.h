@@ -1,4 +1,4 @@
-/* Stamped words that tests of the verbs send from PE to PE. */
+/* Buffers for the verbs tests. Each word sent holds stamp(sender, index), so it can be checked. */
 #ifndef HWTEST_SUITE_TRAFFIC_H
 #define HWTEST_SUITE_TRAFFIC_H
 

@@ -146,7 +146,7 @@ static void set_up(void)
     REQUIRE_OK(gda_memcpy(source, pattern_of(job.me), ROOM));
 }
 
-/* Each size meets every method and every scope, and the offsets move all the time. */
+/* Runs each size with every method and scope, at offsets that keep changing. */
 static void sizes_at_odd_offsets(void)
 {
     static const size_t sizes[] = {0,  1,  2,  3,   4,    7,    8,    12,    13,     16,
@@ -238,7 +238,7 @@ static void signals_follow_their_data(void)
     rocshmem_free(args.words);
 }
 
-/* Two rows take turns, so one barrier in each round is enough. */
+/* The rounds alternate between two buffers, so one barrier in each round is enough. */
 GDA_KERNEL(exchange_with_barriers, struct words, args)
 {
     int n_pes = args.job.n_pes, thread = (int)gda_thread_id();

@@ -7,7 +7,7 @@
 #ifndef ROCSHMEM_ATOMICS_H
 #define ROCSHMEM_ATOMICS_H
 
-/* A routine that takes a value, and its twin that also fetches. */
+/* Defines an atomic that takes a value, in its plain and its fetching form. */
 #define GDA_ROC_UPDATE(name, type, plain, fetching, update)                                        \
     GDA_SHARED_FN void rocshmem_ctx_##name##plain(rocshmem_ctx_t ctx, type *dest, type value,      \
                                                   int pe)                                          \

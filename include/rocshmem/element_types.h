@@ -15,7 +15,10 @@ typedef struct __nv_bfloat16 rocshmem_bfloat16_t;
 typedef struct __hip_bfloat16 rocshmem_bfloat16_t;
 #endif
 
-/* `Type`, but not looked at until a template with the parameter `Delay` is used. */
+/*
+ * Names `Type` as a dependent type, so that it need not be complete until a template with the
+ * parameter `Delay` is instantiated.
+ */
 template <typename Type, typename Delay> struct gda_delayed {
     typedef Type same;
 };

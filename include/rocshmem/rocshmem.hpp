@@ -3,7 +3,7 @@
 #define ROCSHMEM_ROCSHMEM_HPP
 
 #if __has_include(<mpi.h>)
-/* The C++ bindings would need a library of their own. */
+/* Leave out MPI's C++ bindings, which would need another library at link time. */
 #ifndef OMPI_SKIP_MPICXX
 #define OMPI_SKIP_MPICXX 1
 #endif

@@ -27,7 +27,7 @@ enum rocshmem_team_configs {
     ROCSHMEM_TEAM_NUM_CONTEXTS,
 };
 
-/* Hints, which this implementation has no use for. */
+/* Context options. They are hints, and this implementation ignores them. */
 enum {
     ROCSHMEM_CTX_ZERO = 0,
     ROCSHMEM_CTX_NOSTORE = 1,
@@ -80,7 +80,7 @@ GDA_EXPORT void rocshmem_reset_stats(void);
 /* A value for `ctx_opaque` that works in any kernel, even one with no default context. */
 GDA_EXPORT void *rocshmem_get_device_ctx(void);
 
-/* The launcher's word on this PE's number, or with `count` on how many there are; else -1. */
+/* This PE's number according to the launcher, or with `count` the number of PEs. -1 if unknown. */
 GDA_EXPORT int gda_shmem_ask_launcher(bool count);
 
 /* The world behind this API, for use with <gdashmem/verbs.h>. Null before init. */
@@ -196,7 +196,10 @@ GDA_SHARED_FN int rocshmem_wg_team_create_ctx(rocshmem_team_t team, long options
     return gda_shmem_team_ctx_create(ROCSHMEM_CTX_DEFAULT, team, ctx, GDA_GROUP);
 }
 
-/* No copy is staged in work-group memory, so none need be set aside. Each has an older name. */
+/*
+ * gdashmem stages no copies in LDS (work-group memory), so these calls reserve none. Each also has
+ * an older name.
+ */
 
 GDA_SHARED_FN size_t rocshmem_query_lds_stage_bytes(void)
 {

@@ -25,7 +25,7 @@ GDA_EXPORT void rocshmem_broadcastmem_on_stream(rocshmem_team_t team, void *dest
                                                 const void *source, size_t bytes, int pe_root,
                                                 gda_stream stream);
 
-/* Behind rocshmem_ctx_T_OP_reduce_on_stream. */
+/* The untyped implementation of rocshmem_ctx_T_OP_reduce_on_stream. */
 GDA_EXPORT int gda_shmem_reduce_on_stream(rocshmem_ctx_t ctx, rocshmem_team_t team, void *dest,
                                           const void *source, size_t count,
                                           struct gda_reduction how, gda_stream stream);

@@ -29,7 +29,10 @@ GDA_SHARED_FN size_t gda_wait_for_words(const void *words, size_t count, size_t 
     return gda_shmem_wait_many(ROCSHMEM_CTX_DEFAULT, set, condition, quorum, once);
 }
 
-/* Only the wait on many words knows the NaNs of binary16. */
+/*
+ * Tests a word once, or waits for it. Half-precision words use the multi-word wait, because only
+ * that one handles their NaNs.
+ */
 GDA_SHARED_FN int gda_watch_word(const void *word, struct gda_condition condition, bool once)
 {
     if (condition.type == GDA_HALF)
@@ -104,7 +107,7 @@ GDA_SHARED_FN int gda_watch_word(const void *word, struct gda_condition conditio
 #define GDA_VALUE(type) type
 GDA_RMA_TYPES(GDA_ROC_VALUES)
 
-/* A type that is only declared can be passed by value in a template. */
+/* The 16-bit floats may be incomplete types here, so in C++ their routines are templates. */
 #ifdef __cplusplus
 #undef GDA_VALUE_FN
 #undef GDA_VALUE

@@ -1,6 +1,7 @@
 /*
- * Brings the job up as the environment has it, and then with each provider alone. Each time every
- * PE writes to, reads from and counts at the next one, from the host and from a kernel.
+ * gdashmem-info --check. Starts a job with the current settings, and then with each provider alone.
+ * Each time, every PE runs writes, reads and atomics against the next PE, from the host and from a
+ * kernel.
  */
 #include <gdashmem/info.h>
 #include <gdashmem/kernel.h>
@@ -29,7 +30,7 @@ static const char *const step_names[] = {
     "64-bit fetch-add",  "32-bit compare-swap",
 };
 
-struct board {
+struct buffers {
     uint64_t source[WORDS], written[WORDS], read[WORDS];
     uint64_t signal, counter;
     uint32_t halves[2];
@@ -39,34 +40,34 @@ struct board {
 
 struct trial {
     const gda_ctx *ctx;
-    struct board *board;
+    struct buffers *buffers;
 };
 
 GDA_SHARED_FN gda_status run_step(struct trial trial, gda_qp *qp, unsigned step, bool *right)
 {
-    struct board *board = trial.board;
+    struct buffers *buffers = trial.buffers;
     gda_status status = GDA_OK;
     uint64_t old = 0;
 
     switch (step) {
     case WRITE:
-        return gda_write_signal(qp, board->written, board->source, sizeof(board->source),
-                                &board->signal, 1, GDA_SIGNAL_SET, GDA_THREAD);
+        return gda_write_signal(qp, buffers->written, buffers->source, sizeof(buffers->source),
+                                &buffers->signal, 1, GDA_SIGNAL_SET, GDA_THREAD);
     case ARRIVAL:
-        return gda_wait_until(trial.ctx, &board->signal, 8, GDA_EQ, 1);
+        return gda_wait_until(trial.ctx, &buffers->signal, 8, GDA_EQ, 1);
     case READ:
-        status = gda_read(qp, board->read, board->source, sizeof(board->read), GDA_THREAD);
+        status = gda_read(qp, buffers->read, buffers->source, sizeof(buffers->read), GDA_THREAD);
         return status == GDA_OK ? gda_quiet_qp(qp) : status;
     case ADD:
         for (unsigned i = 0; i < ADDS && status == GDA_OK; i++)
-            status = gda_atomic_add(qp, &board->counter, 8, 0x100000001);
+            status = gda_atomic_add(qp, &buffers->counter, 8, 0x100000001);
         return status == GDA_OK ? gda_quiet_qp(qp) : status;
     case FETCH_ADD:
-        status = gda_atomic_fetch_add(qp, &board->counter, 8, 1, &old);
+        status = gda_atomic_fetch_add(qp, &buffers->counter, 8, 1, &old);
         *right = old == ADDS * 0x100000001;
         return status;
     default:
-        status = gda_atomic_compare_swap(qp, &board->halves[1], 4, 0x01020304, 0x05060708, &old);
+        status = gda_atomic_compare_swap(qp, &buffers->halves[1], 4, 0x01020304, 0x05060708, &old);
         *right = old == 0x01020304;
         return status;
     }
@@ -89,7 +90,7 @@ GDA_SHARED_FN unsigned run_steps(struct trial trial, uint32_t *status)
 
 GDA_KERNEL(in_kernel, struct trial, trial)
 {
-    trial.board->step = run_steps(trial, &trial.board->status);
+    trial.buffers->step = run_steps(trial, &trial.buffers->status);
 }
 
 static uint64_t word_of(int pe, unsigned i)
@@ -97,22 +98,22 @@ static uint64_t word_of(int pe, unsigned i)
     return ((uint64_t)pe << 32 | i) * 0x9e3779b97f4a7c15 + 1;
 }
 
-/* What is wrong with the board after all PEs are done, or null. */
-static const char *inspect(const struct board *board, int me, int n_pes)
+/* Checks the buffers after all PEs are done. Returns what is wrong, or null. */
+static const char *inspect(const struct buffers *buffers, int me, int n_pes)
 {
     for (unsigned i = 0; i < WORDS; i++) {
-        if (board->written[i] != word_of((me + n_pes - 1) % n_pes, i))
+        if (buffers->written[i] != word_of((me + n_pes - 1) % n_pes, i))
             return "a write delivered wrong bytes";
-        if (board->read[i] != word_of((me + 1) % n_pes, i))
+        if (buffers->read[i] != word_of((me + 1) % n_pes, i))
             return "a read delivered wrong bytes";
     }
-    if (board->counter != ADDS * 0x100000001 + 1 || board->halves[0] ||
-        board->halves[1] != 0x05060708)
+    if (buffers->counter != ADDS * 0x100000001 + 1 || buffers->halves[0] ||
+        buffers->halves[1] != 0x05060708)
         return "an atomic left a wrong value";
     return NULL;
 }
 
-static bool complain(gda_world *world, const char *what, gda_status status, char *line)
+static bool describe_problem(gda_world *world, const char *what, gda_status status, char *line)
 {
     char cause[LINE_BYTES / 2] = "it fetched a wrong value";
 
@@ -125,37 +126,40 @@ static bool complain(gda_world *world, const char *what, gda_status status, char
 /* False, with the reason in `line`, unless everything arrived. */
 static bool exercise(gda_world *world, bool from_kernel, char *line)
 {
-    static struct board copy;
+    static struct buffers copy;
     struct trial trial = {gda_world_ctx(world), NULL};
     int me = gda_my_pe(trial.ctx);
-    gda_status status = gda_malloc(world, sizeof(copy), (void **)&trial.board);
+    gda_status status = gda_malloc(world, sizeof(copy), (void **)&trial.buffers);
     const char *wrong;
 
     memset(&copy, 0, sizeof(copy));
     for (unsigned i = 0; i < WORDS; i++)
         copy.source[i] = word_of(me, i);
     copy.halves[1] = 0x01020304;
-    if (status != GDA_OK || (status = gda_memcpy(trial.board, &copy, sizeof(copy))) != GDA_OK ||
+    if (status != GDA_OK || (status = gda_memcpy(trial.buffers, &copy, sizeof(copy))) != GDA_OK ||
         (status = gda_barrier(trial.ctx, GDA_THREAD)) != GDA_OK)
-        return complain(world, "the first barrier", status, line);
+        return describe_problem(world, "the first barrier", status, line);
 
     if (!from_kernel)
         copy.step = run_steps(trial, &copy.status);
     else if ((status = gda_launch(&in_kernel, gda_grid(1, 1), &trial)) != GDA_OK ||
-             (status = gda_memcpy(&copy, trial.board, sizeof(copy))) != GDA_OK)
-        return complain(world, "the launch", status, line);
+             (status = gda_memcpy(&copy, trial.buffers, sizeof(copy))) != GDA_OK)
+        return describe_problem(world, "the launch", status, line);
     if (copy.step != DONE)
-        return complain(world, step_names[copy.step], (gda_status)copy.status, line);
+        return describe_problem(world, step_names[copy.step], (gda_status)copy.status, line);
 
     if ((status = gda_barrier(trial.ctx, GDA_THREAD)) != GDA_OK ||
-        (status = gda_memcpy(&copy, trial.board, sizeof(copy))) != GDA_OK)
-        return complain(world, "the last barrier", status, line);
+        (status = gda_memcpy(&copy, trial.buffers, sizeof(copy))) != GDA_OK)
+        return describe_problem(world, "the last barrier", status, line);
     wrong = inspect(&copy, me, gda_n_pes(trial.ctx));
     snprintf(line, LINE_BYTES, "%s", wrong ? wrong : "");
     return !wrong;
 }
 
-/* Every PE refuses a provider alike, so PE 0 speaks for all. A failure ends the check. */
+/*
+ * Returns false if init fails. That happens on all PEs alike, so only PE 0 reports it. A failure
+ * after init ends the process.
+ */
 static bool check(const char *name, int me, int n_pes)
 {
     const int next = (me + 1) % n_pes;
@@ -210,7 +214,10 @@ int main(void)
         setenv("ROCSHMEM_PROVIDER", providers[i], 1);
         check(providers[i], me, n_pes);
     }
-    /* Only PE 0 fails for a refusal, so that no launcher ends it before it has said why. */
+    /*
+     * If init failed, only PE 0 exits with an error. Otherwise the launcher might kill it before it
+     * has printed the reason.
+     */
     if (me == 0)
         puts(job_works ? "A job works with these settings."
                        : "No job can start with these settings.");

@@ -23,7 +23,7 @@ static int fail(const char *message)
     return EXIT_FAILURE;
 }
 
-/* This program links no GPU runtime, so the kernels are in one of their own for each device. */
+/* This program links no GPU runtime, so it runs a separate check program built for the device. */
 static int run_check(char **argv)
 {
     const char *device = gda_device_name();

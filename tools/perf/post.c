@@ -21,7 +21,7 @@ enum {
     PEER = 1,
     BYTES = 4096,
     BNXT_WQES = 2 * DEPTH,
-    RING_BYTES = BNXT_WQES * 64 + 8192, /* bnxt's packet numbering follows its ring */
+    RING_BYTES = BNXT_WQES * 64 + 8192, /* bnxt's MSN table follows its ring */
     BNXT_CQ_BYTES = BNXT_WQES * GDA_BNXT_CQE_BYTES,
     HEAP_BYTES = 1 << 29,
 };
@@ -30,8 +30,8 @@ struct GDA_ALIGNED(128) line {
     uint64_t words[16];
 };
 
-/* For bnxt, a `cqe` is the CQ doorbell. */
-struct rig {
+/* The queues, and what stands in for the NIC's memory. For bnxt, `cqes` holds the CQ doorbells. */
+struct fixture {
     struct line records[MAX_QPS], doorbells[MAX_QPS], cqes[MAX_QPS], marks[MAX_QPS];
     gda_qp queues[2 * MAX_QPS]; /* only the peer's are used */
     struct gda_device_state state;
@@ -42,23 +42,23 @@ struct rig {
 };
 
 struct run {
-    struct rig *rig;
+    struct fixture *fixture;
     char *heap, *bnxt_cqs;
     unsigned provider, qps, threads, rounds;
-    uint64_t wqes; /* that it posts in all */
+    uint64_t wqes; /* the total that the kernel posts */
 };
 
 GDA_FN bool has_posters(struct run run)
 {
-    return gda_load(&run.rig->finished) < (uint64_t)(gda_group_count() - 1) * run.threads;
+    return gda_load(&run.fixture->finished) < (uint64_t)(gda_group_count() - 1) * run.threads;
 }
 
-GDA_FN void play_mlx5(struct run run, unsigned queue)
+GDA_FN void emulate_mlx5(struct run run, unsigned queue)
 {
-    char *cqe = (char *)&run.rig->cqes[queue];
+    char *cqe = (char *)&run.fixture->cqes[queue];
 
     for (uint32_t seen = 0, now; has_posters(run); seen = now) {
-        now = (uint32_t)gda_load_system(&run.rig->records[queue], 4);
+        now = (uint32_t)gda_load_system(&run.fixture->records[queue], 4);
         if (now != seen)
             gda_store_system(cqe + GDA_MLX5_CQE_STATUS, 4,
                              gda_swap_bytes32((gda_swap_bytes32(now) - 1) << 16));
@@ -66,14 +66,14 @@ GDA_FN void play_mlx5(struct run run, unsigned queue)
     }
 }
 
-GDA_FN void play_bnxt(struct run run, unsigned queue)
+GDA_FN void emulate_bnxt(struct run run, unsigned queue)
 {
     char *cq = run.bnxt_cqs + (size_t)queue * BNXT_CQ_BYTES;
 
     for (uint32_t seen = 0, now, produced = 0; has_posters(run); seen = now) {
         char *cqe = cq + produced % BNXT_WQES * GDA_BNXT_CQE_BYTES;
 
-        now = (uint32_t)gda_load_system(&run.rig->doorbells[queue], 4);
+        now = (uint32_t)gda_load_system(&run.fixture->doorbells[queue], 4);
         if (now != seen) {
             gda_store_system(cqe + GDA_BNXT_CQE_INDEX, 2,
                              now % GDA_BNXT_DB_EPOCH / GDA_BNXT_WQE_UNITS);
@@ -84,15 +84,18 @@ GDA_FN void play_bnxt(struct run run, unsigned queue)
     }
 }
 
-/* The last work-group plays the NIC, and the others may have spare threads. */
+/*
+ * Whether this thread posts. The last work-group emulates the NIC here instead, and the other
+ * groups may have spare threads.
+ */
 GDA_FN bool is_poster(struct run run)
 {
     if (gda_group_id() < gda_group_count() - 1)
         return gda_thread_id() < run.threads;
     if (gda_thread_id() < run.qps && run.provider == GDA_PROVIDER_mlx5)
-        play_mlx5(run, gda_thread_id());
+        emulate_mlx5(run, gda_thread_id());
     else if (gda_thread_id() < run.qps)
-        play_bnxt(run, gda_thread_id());
+        emulate_bnxt(run, gda_thread_id());
     return false;
 }
 
@@ -106,8 +109,8 @@ GDA_FN char *message_of(struct run run, gda_scope scope)
 GDA_FN void finish(struct run run, gda_status status)
 {
     if (status != GDA_OK)
-        gda_fetch_add(&run.rig->failures, 1);
-    gda_fetch_add(&run.rig->finished, 1);
+        gda_fetch_add(&run.fixture->failures, 1);
+    gda_fetch_add(&run.fixture->finished, 1);
 }
 
 GDA_FN void post(struct run run, gda_scope scope, bool signal)
@@ -120,7 +123,7 @@ GDA_FN void post(struct run run, gda_scope scope, bool signal)
     if (!is_poster(run))
         return;
     for (unsigned round = 0; round < run.rounds && status == GDA_OK; round++) {
-        status = gda_get_qp(&run.rig->ctx, PEER, index, &qp);
+        status = gda_get_qp(&run.fixture->ctx, PEER, index, &qp);
         if (status == GDA_OK && signal)
             status =
                 gda_write_signal(qp, at, at, BYTES, (uint64_t *)run.heap, 1, GDA_SIGNAL_ADD, scope);
@@ -145,12 +148,12 @@ GDA_KERNEL(put_signal_wave, struct run, run)
     post(run, GDA_WAVE, true);
 }
 
-/* An owner finds its queue once. */
+/* The owner of a queue looks it up once, outside the loop. */
 GDA_KERNEL(put_thread_owned, struct run, run)
 {
     char *at = message_of(run, GDA_THREAD);
     gda_qp *qp;
-    gda_status status = gda_get_qp(&run.rig->ctx, PEER, 0, &qp);
+    gda_status status = gda_get_qp(&run.fixture->ctx, PEER, 0, &qp);
 
     if (status == GDA_OK && gda_global_id() == 0)
         status = run.threads == 1 ? gda_own_qp_for_thread(qp) : gda_own_qp(qp);
@@ -164,30 +167,30 @@ GDA_KERNEL(put_thread_owned, struct run, run)
 
 GDA_KERNEL(measure_wave, struct run, run)
 {
-    run.rig->finished = gda_wave_size();
+    run.fixture->finished = gda_wave_size();
 }
 
-static struct rig staged;
+static struct fixture staged;
 static char *rings;
 
 static void lay_out_hardware(const struct run *run, gda_qp *qp, unsigned i)
 {
-    struct rig *rig = run->rig;
+    struct fixture *fixture = run->fixture;
     char *ring = rings + (size_t)i * RING_BYTES;
-    struct gda_mlx5_queue mlx5 = {ring, (uint32_t *)&rig->records[i], rig->doorbells[i].words,
-                                  100 + i, 0};
+    struct gda_mlx5_queue mlx5 = {ring, (uint32_t *)&fixture->records[i],
+                                  fixture->doorbells[i].words, 100 + i, 0};
     struct gda_bnxt_queue bnxt = GDA_ZERO;
 
     if (run->provider == GDA_PROVIDER_mlx5) {
         qp->caps |= GDA_CAP_ATOMIC32 | GDA_CAP_MASKED_ATOMICS | GDA_CAP_DB_NEEDS_NO_ACQUIRE;
-        qp->cq = &rig->cqes[i];
+        qp->cq = &fixture->cqes[i];
         memcpy(qp->hardware, &mlx5, sizeof(mlx5));
         return;
     }
     bnxt.ring = ring;
     bnxt.numbering = (struct gda_bnxt_numbering *)(ring + BNXT_WQES * 64);
-    bnxt.send_doorbell = rig->doorbells[i].words;
-    bnxt.cq_doorbell = rig->cqes[i].words;
+    bnxt.send_doorbell = fixture->doorbells[i].words;
+    bnxt.cq_doorbell = fixture->cqes[i].words;
     bnxt.wqes = BNXT_WQES;
     bnxt.log_mtu = 12;
     bnxt.number = bnxt.cq_number = 100 + i;
@@ -206,16 +209,16 @@ static void lay_out_queue(const struct run *run, gda_qp *qp, unsigned i)
     qp->rkey = 2;
     qp->depth = DEPTH;
     qp->max_message = GDA_MAX_MESSAGE;
-    qp->marks = run->rig->marks[i].words;
+    qp->marks = run->fixture->marks[i].words;
     qp->pe = PEER;
     qp->index = i;
     qp->sink = (uintptr_t)run->heap + 128;
-    qp->state = &run->rig->state;
+    qp->state = &run->fixture->state;
     lay_out_hardware(run, qp, i);
     gda_seed_queue(qp, staged.marks[i].words);
 }
 
-static void reset_rig(const void *argument)
+static void reset_fixture(const void *argument)
 {
     const struct run *run = (const struct run *)argument;
 
@@ -223,15 +226,15 @@ static void reset_rig(const void *argument)
     memset(staged.cqes, 0xff, sizeof(staged.cqes));
     for (unsigned i = 0; i < run->qps; i++)
         lay_out_queue(run, &staged.queues[PEER * run->qps + i], i);
-    staged.state.mailbox = &run->rig->mailbox;
+    staged.state.mailbox = &run->fixture->mailbox;
     staged.state.timeout_ns = UINT64_C(20000000000);
-    staged.ctx.queues = run->rig->queues;
-    staged.ctx.state = &run->rig->state;
+    staged.ctx.queues = run->fixture->queues;
+    staged.ctx.state = &run->fixture->state;
     staged.ctx.n_pes = 2;
     staged.ctx.qp_count = staged.ctx.stride = run->qps;
     must(gda_memset(rings, 0, (size_t)run->qps * RING_BYTES));
     must(gda_memset(run->bnxt_cqs, 0, (size_t)run->qps * BNXT_CQ_BYTES));
-    must(gda_memcpy(run->rig, &staged, sizeof(staged)));
+    must(gda_memcpy(run->fixture, &staged, sizeof(staged)));
 }
 
 static bool is_rung(const struct run *run, unsigned i, uint64_t reserved)
@@ -245,13 +248,13 @@ static bool is_rung(const struct run *run, unsigned i, uint64_t reserved)
                            (reserved & BNXT_WQES ? GDA_BNXT_DB_EPOCH : 0);
 }
 
-/* Every WQE must have been reserved, and each queue's last doorbell must cover all that were. */
+/* Checks that every WQE was reserved, and that each queue's last doorbell covers them all. */
 static void check_rung(const void *argument)
 {
     const struct run *run = (const struct run *)argument;
     uint64_t rung = 0;
 
-    must(gda_memcpy(&staged, run->rig, sizeof(staged)));
+    must(gda_memcpy(&staged, run->fixture, sizeof(staged)));
     for (unsigned i = 0; i < run->qps; i++) {
         uint64_t reserved = staged.queues[PEER * run->qps + i].reserved;
 
@@ -273,7 +276,7 @@ static void measure(struct run run, struct shape shape, unsigned wave_size)
     struct timed_kernel timed = {
         kernel,
         gda_grid(shape.groups + 1, shape.threads > MAX_QPS ? shape.threads : (unsigned)MAX_QPS),
-        &run, reset_rig, check_rung};
+        &run, reset_fixture, check_rung};
     uint64_t messages;
 
     run.qps = shape.qps;
@@ -308,9 +311,9 @@ void measure_posting(void)
     must(gda_device_malloc(HEAP_BYTES, (void **)&run.heap));
     must(gda_device_malloc((size_t)MAX_QPS * RING_BYTES, (void **)&rings));
     must(gda_device_malloc((size_t)MAX_QPS * BNXT_CQ_BYTES, (void **)&run.bnxt_cqs));
-    must(gda_device_malloc(sizeof(*run.rig), (void **)&run.rig));
+    must(gda_device_malloc(sizeof(*run.fixture), (void **)&run.fixture));
     must(gda_launch(&measure_wave, gda_grid(1, 1), &run));
-    must(gda_memcpy(&wave_size, &run.rig->finished, sizeof(wave_size)));
+    must(gda_memcpy(&wave_size, &run.fixture->finished, sizeof(wave_size)));
 
     print_row("op,blocks,threads,qps,million_messages_per_s,registers");
     for (int nic = !mlx5; nic <= (int)bnxt; nic++) {

@@ -79,7 +79,7 @@ GDA_KERNEL(small_messages, struct round, args)
             rocshmem_int_put_nbi(args.to + mine, args.from + mine, args.count, args.last);
         else if (args.test == ADD_RATE)
             rocshmem_uint64_atomic_inc(args.word, args.last);
-        else /* each operand depends on the result before */
+        else /* each atomic waits for the previous result */
             round =
                 (unsigned)rocshmem_uint64_atomic_fetch_add(args.word, 1 + (round >> 31), args.last);
     }

@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 enum {
-    /* After a failure PEs get this long to leave by themselves, and as long again after SIGTERM. */
+    /* After a failure, PEs get this long before SIGTERM, and as long again before SIGKILL. */
     GRACE_NS = 1000 * 1000 * 1000,
     SIGNAL_BASE = 128,
     CANNOT_RUN = 127,
@@ -76,9 +76,7 @@ static void export_job_id(const gda_unique_id *id)
     setenv(GDA_ENV_JOB_ID, text, 1);
 }
 
-/*
- * Gives 0, or the errno of a failed start, which the child sends through a pipe that exec closes.
- */
+/* Returns 0, or the errno of a failed exec. The child reports that through a close-on-exec pipe. */
 static int start_pe(struct job *job, int pe, char **command, const sigset_t *mask)
 {
     pid_t launcher = getpid(), child;
@@ -157,7 +155,7 @@ static void reap(struct job *job)
                 note_exit(job, pe, how);
 }
 
-/* The terminal has sent its own signals to the PEs already. */
+/* Forwards a signal to the PEs, unless it came from the terminal, which has signalled them too. */
 static void pass_on(struct job *job, const siginfo_t *signal)
 {
     if (signal->si_code != SI_KERNEL)
@@ -186,7 +184,7 @@ static void supervise(struct job *job, const sigset_t *signals)
     }
 }
 
-/* Whatever the PEs started has become this process's child by now. */
+/* This process is a subreaper, so any process that the PEs left behind is now its child. */
 static void kill_orphans(void)
 {
     char path[64], *word = NULL;

@@ -86,7 +86,7 @@ static int use_simulator(const char *nic, const char *directory)
     setenv("LD_PRELOAD", preload, 1);
     setenv("GDASHMEM_SIM", nic, 1);
     setenv("GDASHMEM_SIM_DIR", directory, 1);
-    /* Loading a kernel at its first launch would hold up the simulator's copies. */
+    /* Lazy loading of a kernel at its first launch would block the simulator's GPU copies. */
     setenv("CUDA_MODULE_LOADING", "EAGER", 0);
     if (!is_set("ROCSHMEM_PROVIDER") && !is_set("ROCSHMEM_BACKEND"))
         setenv("ROCSHMEM_PROVIDER", nic, 1);

@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Each event starts with its comma, so the array needs a first member. */
+/* Each event is written with a leading comma, so the JSON array starts with a fixed member. */
 static const char head[] =
     "[{\"ph\":\"M\",\"pid\":%d,\"name\":\"process_name\",\"args\":{\"name\":\"gdashmem-run\"}}";
 static const char tail[] = "\n]\n";
@@ -39,7 +39,10 @@ static bool write_all(const char *bytes, size_t count)
     return true;
 }
 
-/* A regular file is closed off after each batch, so it is whole even if this process is killed. */
+/*
+ * In a regular file, the JSON's closing brackets follow each batch and are overwritten by the next.
+ * So the file is valid even if this process is killed.
+ */
 static void append(const char *events, size_t bytes)
 {
     if (trace.error)
@@ -53,7 +56,10 @@ static void append(const char *events, size_t bytes)
         lseek(trace.file, trace.end, SEEK_SET);
 }
 
-/* A zero byte is the last. After an error the pipe is still drained, or the PEs would block. */
+/*
+ * Copies events from the pipe until a zero byte. After a write error it still drains the pipe, or
+ * the PEs would block.
+ */
 static void *collect(void *unused)
 {
     for (bool is_last = false; !is_last;) {

@@ -16,7 +16,7 @@
     _Generic(*GDA_OSH_SECOND(__VA_ARGS__, 0) \
              GDA_OSH_DISTINCT_##types##_TYPES(GDA_OSH_CASE, suffix))(__VA_ARGS__)
 
-/* Branches that are not chosen must compile too, so both look at the same pointer. */
+/* Unselected _Generic branches must compile too, so both branches inspect the same pointer. */
 #define GDA_OSH_POINTER(...) \
     _Generic(GDA_OSH_FIRST(__VA_ARGS__, 0), \
              shmem_ctx_t: GDA_OSH_SECOND(__VA_ARGS__, 0), default: GDA_OSH_FIRST(__VA_ARGS__, 0))

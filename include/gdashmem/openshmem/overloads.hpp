@@ -49,7 +49,7 @@ extern "C++" {
         return shmem_##name##suffix(ivars, nelems, indices, status, cmp, value);                   \
     }
 
-/* The same for the source of a bare signal. */
+/* `source` is spelt out for the same reason: a put of only a signal may pass NULL. */
 #define GDA_OSH_SIGNAL_WITH_ANY_CTX(name, type, suffix)                                            \
     template <typename... Rest>                                                                    \
     inline void shmem##suffix(type *dest, const type *source, Rest... rest)                        \

@@ -1,5 +1,5 @@
 /*
- * The figures by which a proxy is judged, between two PEs: the rate of small puts, latency,
+ * Measures the ro proxy between two PEs: the rate of small puts, latency,
  * bandwidth, and what the process costs while idle. Each is the median of several runs, timed on
  * the host up to the end of a quiet. An argument divides the amount of work.
  */
@@ -120,7 +120,7 @@ static double seconds_per_round(struct run run, enum pattern pattern, uint64_t r
     return times[REPEATS / 2] / (double)run.rounds;
 }
 
-/* Of the whole process, so it bounds the proxy's share. */
+/* The CPU share of the whole idle process, which is an upper bound on the proxy's. */
 static double idle_share(unsigned microseconds)
 {
     double cpu, wall;

@@ -20,14 +20,14 @@
     nvshmemx_signal_op(signal, value, NVSHMEM_SIGNAL_SET, pe)
 #define rocshmem_signal_wait_until nvshmem_signal_wait_until
 
-/* NVSHMEM takes the GPU of the current context, which the first runtime call makes. */
+/* NVSHMEM uses the GPU of the current CUDA context, which the first runtime call creates. */
 static inline void rocshmem_init(void)
 {
     cudaFree(NULL);
     nvshmem_init();
 }
 
-/* The host's must answer before init. */
+/* On the host this must work before init, when the examples choose a GPU. */
 static inline __host__ __device__ int rocshmem_my_pe(void)
 {
 #ifdef __CUDA_ARCH__
