@@ -5,7 +5,7 @@
 #include "fuzz.h"
 
 #include "bootstrap/links.h"
-#include "util/thread.h"
+#include <gdashmem/util.h>
 
 #include <errno.h>
 #include <unistd.h>

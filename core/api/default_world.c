@@ -1,6 +1,9 @@
 #include "default_world.h"
 
-#include "bootstrap/launcher.h"
+#include "health/abort.h"
+#include "init.h"
+#include "world/registry.h"
+#include "world/transports.h"
 
 gda_world *gda_default_world, *gda_host_world;
 
@@ -9,7 +12,7 @@ static unsigned providers_in_use(const gda_world *world)
     unsigned providers = 0;
 
     for (const struct gda_transport *transport = world->transports;
-         transport < world->transports + GDA_TRANSPORTS; transport++)
+         transport < world->transports + world->transport_count; transport++)
         providers |= transport->ops ? 1u << transport->provider : 0;
     return providers;
 }
@@ -17,7 +20,7 @@ static unsigned providers_in_use(const gda_world *world)
 gda_status gda_default_world_open(const struct gda_init_attr *attr)
 {
     gda_world *world;
-    gda_status status = gda_world_open(attr, true, &world);
+    gda_status status = gda_world_open(attr, true, NULL, &world);
 
     if (status != GDA_OK)
         return status;
@@ -39,19 +42,6 @@ gda_status gda_default_world_close(void)
     gda_shmem_escalate_last_error(world, status);
     gda_default_world = NULL;
     return gda_finalize(world);
-}
-
-void gda_die_without_world(const char *call, const char *init)
-{
-    char message[GDA_MESSAGE_BYTES] = "";
-    int my_pe, n_pes;
-
-    /* Without a launcher, a process that will init by unique id has no number yet. */
-    if (gda_launcher_rank(&my_pe, &n_pes) == GDA_OK && n_pes > 1)
-        gda_append(message, sizeof(message), "PE %d: ", my_pe);
-    gda_append(message, sizeof(message), "%s before init or after finalize. Call %s first", call,
-               init);
-    gda_die(message);
 }
 
 gda_world *gda_require_default_world(const char *call)

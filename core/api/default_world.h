@@ -2,6 +2,7 @@
 #ifndef CORE_API_DEFAULT_WORLD_H
 #define CORE_API_DEFAULT_WORLD_H
 
+#include "bootstrap/exit.h"
 #include "devices/modules.h"
 #include "world/world.h"
 
@@ -16,8 +17,6 @@ extern gda_world *gda_host_world;
 
 gda_status gda_default_world_open(const struct gda_init_attr *attr);
 gda_status gda_default_world_close(void);
-
-void gda_die_without_world(const char *call, const char *init) __attribute__((noreturn));
 
 /* Ends the program if there is no default world. Brings new modules up to date. */
 gda_world *gda_require_default_world(const char *call);

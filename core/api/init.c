@@ -1,11 +1,20 @@
 /* Init and finalize: the order in which a world is built and taken down. */
-#include "world/world.h"
+#include "init.h"
 
-#include "bootstrap/launcher.h"
 #include "devices/devices.h"
+#include "devices/loading.h"
 #include "devices/modules.h"
 #include "devices/preinit_guard.h"
+#include "health/abort.h"
+#include "health/checked_barrier.h"
+#include "health/cq_watchdog.h"
+#include "health/monitor.h"
 #include "util/settings.h"
+#include "world/device_state.h"
+#include "world/drain.h"
+#include "world/registry.h"
+#include "world/teams.h"
+#include "world/transports.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -132,20 +141,29 @@ static gda_status build(gda_world *world, const struct gda_init_attr *attr, bool
     world->env.n_pes = member.n_pes;
     world->env.mpi = member.mpi;
     world->env.settings = &world->settings;
+    world->transport_count = GDA_TRANSPORT_NETWORK + 1;
+    gda_log_as_pe(member.my_pe);
+    GDA_LOG_CALL("init(PE %d of %d)", member.my_pe, member.n_pes);
     world->errors_are_fatal = for_shmem && world->settings.on_error == GDA_ON_ERROR_EXIT;
 
     status = gda_mesh_agree(world->mesh, prepared);
     if (status == GDA_OK)
         status = exchange_facts(world);
     if (status == GDA_OK)
-        status = gda_mesh_agree(world->mesh, gda_heap_create(world));
+        status = gda_mesh_agree(world->mesh, gda_sides_create(world));
     if (status == GDA_OK)
         status = gda_transports_open(world);
     if (status != GDA_OK)
         return status;
 
-    gda_warn_of_lazy_loading(world);
+    if (member.my_pe == 0 && gda_has_network(world))
+        gda_warn_of_lazy_loading(world->heap.mr->memory.device,
+                                 world->transports[GDA_TRANSPORT_NETWORK].provider);
     status = gda_device_state_create(world);
+    if (status == GDA_OK)
+        status = gda_teams_create(world);
+    if (status == GDA_OK)
+        status = gda_drain_create(world);
     if (status == GDA_OK)
         status = gda_registry_add(world);
     if (status == GDA_OK)
@@ -171,8 +189,11 @@ static gda_status take_down(gda_world *world, bool together)
     if (status != GDA_OK && world->errors_are_fatal)
         gda_end_job(world, gda_last_error());
     gda_mesh_leave(world->mesh);
+    gda_drain_destroy(world);
+    gda_teams_destroy(world);
     gda_device_state_destroy(world);
-    gda_heap_destroy(world);
+    gda_heap_destroy(&world->heap);
+    gda_regions_destroy(&world->regions);
     free(world->host_ids);
     free(world);
     gda_preinit_guard_allow();
@@ -180,8 +201,8 @@ static gda_status take_down(gda_world *world, bool together)
     return status;
 }
 
-gda_status gda_world_open_with(const struct gda_init_attr *attr, bool for_shmem,
-                               gda_adjust_settings *adjust, gda_world **opened)
+gda_status gda_world_open(const struct gda_init_attr *attr, bool for_shmem,
+                          gda_adjust_settings *adjust, gda_world **opened)
 {
     gda_world *world = calloc(1, sizeof(*world));
     gda_status status;
@@ -203,40 +224,36 @@ gda_status gda_world_open_with(const struct gda_init_attr *attr, bool for_shmem,
     return status;
 }
 
-gda_status gda_world_open(const struct gda_init_attr *attr, bool for_shmem, gda_world **world)
-{
-    return gda_world_open_with(attr, for_shmem, NULL, world);
-}
-
 gda_status gda_init(const struct gda_init_attr *attr, gda_world **world)
 {
     if (!world)
         return gda_fail(GDA_ERR_INVALID, "gda_init has nowhere to put the world. Pass a pointer");
-    return gda_world_open(attr, false, world);
+    return gda_world_open(attr, false, NULL, world);
 }
 
 gda_status gda_finalize(gda_world *world)
 {
     char why[GDA_MESSAGE_BYTES];
-    gda_status quiet, met;
+    gda_status quiet, barrier;
 
+    GDA_LOG_CALL("finalize(%p)", (void *)world);
     if (!world)
         return gda_refuse_null_world("gda_finalize");
     quiet = gda_quiet_for_collective(world);
-    met = gda_checked_barrier(world, GDA_CALL_FINALIZE, 0, 0);
-    if (met != GDA_OK && world->errors_are_fatal)
+    barrier = gda_checked_barrier(world, GDA_CALL_FINALIZE, 0, 0);
+    if (barrier != GDA_OK && world->errors_are_fatal)
         gda_end_job(world, gda_last_error());
-    if (met == GDA_OK) {
-        met = take_down(world, true);
-        return met == GDA_OK ? quiet : met;
+    if (barrier == GDA_OK) {
+        barrier = take_down(world, true);
+        return barrier == GDA_OK ? quiet : barrier;
     }
     /* The survivors may still be using this PE's memory. After a timeout nobody waits again. */
     snprintf(why, sizeof(why), "%s", gda_last_error());
-    if (met != GDA_ERR_TIMEOUT)
+    if (barrier != GDA_ERR_TIMEOUT)
         gda_mesh_await_survivors(world->mesh);
     gda_follow_exit(world);
     take_down(world, false);
-    return gda_fail(met, "%s", why);
+    return gda_fail(barrier, "%s", why);
 }
 
 gda_ctx *gda_world_ctx(gda_world *world)

@@ -1,7 +1,7 @@
 /* The routines of rocSHMEM's API that only the host calls. */
 #include "bootstrap/launcher.h"
 #include "default_world.h"
-#include "memory/regions.h"
+#include "registration.h"
 #include "util/settings.h"
 
 #include <gdashmem/stats.h>
@@ -139,7 +139,7 @@ void *rocshmem_calloc(size_t count, size_t size)
 {
     size_t bytes;
     void *block = rocshmem_malloc(__builtin_mul_overflow(count, size, &bytes) ? SIZE_MAX : bytes);
-    const struct gda_device *device = gda_default_world->memory[GDA_REGION_HEAP].device;
+    const struct gda_device *device = gda_default_world->heap.mr->memory.device;
     gda_status status;
 
     if (!block)

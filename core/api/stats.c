@@ -1,5 +1,5 @@
 /* Adds up the counters that each queue keeps. */
-#include "world/world.h"
+#include "world/transports.h"
 
 #include <gdashmem/stats.h>
 #include <inttypes.h>
@@ -51,7 +51,8 @@ gda_status gda_stats_dump(gda_world *world, FILE *out)
         fprintf(out, "PE %d: nothing was counted. Set ROCSHMEM_STATS=on\n", world->env.my_pe);
         return GDA_OK;
     }
-    for (unsigned transport = 0; transport < GDA_TRANSPORTS && status == GDA_OK; transport++) {
+    for (unsigned transport = 0; transport < world->transport_count && status == GDA_OK;
+         transport++) {
         const char *name = gda_provider_names[world->transports[transport].provider];
         struct gda_stats stats = {0};
 

@@ -2,7 +2,8 @@
 #include "api/streams/streams.h"
 #include "default_world.h"
 #include "devices/devices.h"
-#include "util/plugin.h"
+#include "world/transports.h"
+#include <gdashmem/provider.h>
 
 #include <rocshmem/rocshmem.h>
 
@@ -10,6 +11,19 @@ enum {
     THREADS = 256,       /* in a work-group that moves data */
     MIN_SHARE = 1 << 17, /* what is worth a work-group of its own */
     MAX_GROUPS = 128,
+};
+
+static const char *const verb_names[] = {
+    [GDA_STREAM_QUIET] = "quiet",
+    [GDA_STREAM_BARRIER] = "barrier",
+    [GDA_STREAM_SYNC] = "sync",
+    [GDA_STREAM_PUT] = "put",
+    [GDA_STREAM_GET] = "get",
+    [GDA_STREAM_PUT_SIGNAL] = "put_signal",
+    [GDA_STREAM_WAIT] = "wait_until",
+    [GDA_STREAM_ALLTOALL] = "alltoall",
+    [GDA_STREAM_BROADCAST] = "broadcast",
+    [GDA_STREAM_REDUCE] = "reduce",
 };
 
 static gda_status find_plugin(const gda_world *world, const struct gda_stream_plugin **plugin)
@@ -33,6 +47,8 @@ static int enqueue(struct gda_stream_call call, gda_stream stream)
     const struct gda_stream_plugin *plugin;
     gda_status status = find_plugin(world, &plugin);
 
+    GDA_LOG_CALL("%s_on_stream(%p, %p, count %zu, stream %p)", verb_names[call.verb], call.to,
+                 call.from, call.count, stream);
     if (!call.ctx || call.ctx == GDA_DEFAULT_CTX)
         call.ctx = gda_world_ctx(world);
     if (!call.count)
@@ -45,7 +61,7 @@ static int enqueue(struct gda_stream_call call, gda_stream stream)
     return status == GDA_OK ? ROCSHMEM_SUCCESS : ROCSHMEM_ERROR;
 }
 
-static void meet(enum gda_stream_verb verb, gda_team team, gda_stream stream)
+static void enqueue_barrier(enum gda_stream_verb verb, gda_team team, gda_stream stream)
 {
     if (team)
         enqueue((struct gda_stream_call){.verb = verb, .team = team}, stream);
@@ -53,22 +69,22 @@ static void meet(enum gda_stream_verb verb, gda_team team, gda_stream stream)
 
 void rocshmem_barrier_all_on_stream(gda_stream stream)
 {
-    meet(GDA_STREAM_BARRIER, GDA_TEAM_WORLD, stream);
+    enqueue_barrier(GDA_STREAM_BARRIER, GDA_TEAM_WORLD, stream);
 }
 
 void rocshmem_sync_all_on_stream(gda_stream stream)
 {
-    meet(GDA_STREAM_SYNC, GDA_TEAM_WORLD, stream);
+    enqueue_barrier(GDA_STREAM_SYNC, GDA_TEAM_WORLD, stream);
 }
 
 void rocshmem_barrier_on_stream(rocshmem_team_t team, gda_stream stream)
 {
-    meet(GDA_STREAM_BARRIER, team, stream);
+    enqueue_barrier(GDA_STREAM_BARRIER, team, stream);
 }
 
 void rocshmem_team_sync_on_stream(rocshmem_team_t team, gda_stream stream)
 {
-    meet(GDA_STREAM_SYNC, team, stream);
+    enqueue_barrier(GDA_STREAM_SYNC, team, stream);
 }
 
 void rocshmem_quiet_on_stream(gda_stream stream)

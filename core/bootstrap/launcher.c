@@ -3,8 +3,8 @@
 #include "bootstrap/launchers/launchers.h"
 #include "pmi.h"
 #include "util/log.h"
-#include "util/plugin.h"
 #include "util/settings.h"
+#include <gdashmem/provider.h>
 
 #include <dlfcn.h>
 #include <stdatomic.h>

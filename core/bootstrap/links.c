@@ -1,6 +1,6 @@
 #include "links.h"
 
-#include "util/thread.h"
+#include <gdashmem/util.h>
 
 #include <errno.h>
 #include <stdatomic.h>

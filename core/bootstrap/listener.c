@@ -1,6 +1,6 @@
 #include "listener.h"
 
-#include "util/thread.h"
+#include <gdashmem/util.h>
 
 #include <errno.h>
 #include <gdashmem/device.h>

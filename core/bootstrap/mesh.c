@@ -1,6 +1,6 @@
 /* Joining the mesh, and its collectives. In round k each PE sends to the one 2^k before it. */
 #include "links.h"
-#include "util/thread.h"
+#include <gdashmem/util.h>
 
 #include <errno.h>
 #include <stdio.h>
@@ -219,6 +219,11 @@ gda_status gda_mesh_join(const struct gda_membership *member, uint64_t timeout_n
     else
         gda_mesh_leave(mesh);
     return status;
+}
+
+const struct sockaddr *gda_mesh_address(const struct gda_mesh *mesh)
+{
+    return &mesh->hello.listener.any;
 }
 
 void gda_mesh_end_start_up(struct gda_mesh *mesh, uint64_t timeout_ns)

@@ -14,6 +14,9 @@ gda_status gda_mesh_join(const struct gda_membership *member, uint64_t timeout_n
 void gda_mesh_leave(struct gda_mesh *mesh); /* takes null */
 void gda_mesh_end_start_up(struct gda_mesh *mesh, uint64_t timeout_ns);
 
+/* Where the other PEs reach this one. */
+const struct sockaddr *gda_mesh_address(const struct gda_mesh *mesh);
+
 /* `all` has an element for each PE, and the caller's is filled in. */
 gda_status gda_mesh_allgather(struct gda_mesh *mesh, void *all, size_t each);
 gda_status gda_mesh_alltoall(struct gda_mesh *mesh, const void *out, void *in, size_t each);

@@ -3,7 +3,7 @@
  * the distances 1, 2, 4 ..., so the survivors stay connected whoever dies.
  */
 #include "links.h"
-#include "util/thread.h"
+#include <gdashmem/util.h>
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "rendezvous.h"
 
 #include "util/log.h"
-#include "util/thread.h"
+#include <gdashmem/util.h>
 
 #include <errno.h>
 #include <stdatomic.h>

@@ -1,6 +1,6 @@
 #include "socket.h"
 
-#include "util/thread.h"
+#include <gdashmem/util.h>
 
 #include <arpa/inet.h>
 #include <errno.h>

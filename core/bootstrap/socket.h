@@ -2,7 +2,7 @@
 #ifndef CORE_BOOTSTRAP_SOCKET_H
 #define CORE_BOOTSTRAP_SOCKET_H
 
-#include "address.h"
+#include <gdashmem/util.h>
 
 #include <gdashmem/settings.h>
 #include <netinet/in.h>

@@ -1,3 +1,5 @@
+gdashmem_add_plugin(loader-cuda gpu/nvidia_loader.c)
+
 # What each GPU vendor offers below its runtime.
 if(TARGET device-cuda)
   target_sources(device-cuda PRIVATE gpu/nvidia.c)

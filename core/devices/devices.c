@@ -1,8 +1,8 @@
 #include "devices.h"
 
 #include "modules.h"
-#include "util/plugin.h"
 #include "util/settings.h"
+#include <gdashmem/provider.h>
 
 const char *const gda_device_names[] = {"cpu", "hip", "cuda"};
 const struct gda_device *_Atomic gda_host_gpu;

@@ -20,7 +20,4 @@ gda_status gda_device_current(const struct gda_device **device);
 /* The GPU through which the host reaches device memory; null if none is in use. */
 extern const struct gda_device *_Atomic gda_host_gpu;
 
-struct gda_world;
-void gda_warn_of_lazy_loading(const struct gda_world *world);
-
 #endif

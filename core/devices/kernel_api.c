@@ -2,6 +2,7 @@
 #include "devices.h"
 #include "modules.h"
 #include "preinit_guard.h"
+#include "util/log.h"
 
 enum {
     MAX_GROUP_SIZE = 1024,
@@ -93,6 +94,8 @@ gda_status gda_launch(const struct gda_kernel *kernel, struct gda_launch launch,
     if (!kernel || !argument)
         return gda_fail(GDA_ERR_INVALID, "gda_launch was given a null pointer. Pass a kernel that "
                                          "GDA_KERNEL defined, and its argument");
+    GDA_LOG_CALL("launch(%s, %u groups of %u, stream %p)", kernel->name, launch.groups,
+                 launch.group_size, launch.stream);
     if (kernel->device != device->kind)
         return gda_fail(GDA_ERR_INVALID,
                         "the kernel %s was compiled for %s, but the device is %s. Compile it for "

@@ -1,5 +1,7 @@
-/* A barrier over the bootstrap network that also checks that all PEs made the same call. */
-#include "world/world.h"
+#include "checked_barrier.h"
+
+#include "abort.h"
+#include "stragglers.h"
 
 #include <inttypes.h>
 

@@ -1,10 +1,10 @@
-/*
- * A thread that looks for error completions which nobody polls: a PE may put a signal and then wait
- * for the answer, which never comes. It is apart from the monitor, because a GPU runtime can hold
- * up its copies while the program waits for a kernel.
- */
-#include "util/thread.h"
+#include "cq_watchdog.h"
+
+#include "abort.h"
+#include "faults.h"
+#include "util/poller.h"
 #include "world/drain.h"
+#include "world/transports.h"
 
 #include <gdashmem/internal/base/fault.h>
 #include <stdlib.h>
@@ -15,26 +15,9 @@ enum {
 
 struct gda_cq_watchdog {
     gda_world *world;
-    pthread_t thread;
-    pthread_mutex_t lock;
-    pthread_cond_t wake;
-    bool running;
+    struct gda_poller poller;
     uint64_t *completed[GDA_SIDES]; /* for each queue, as last seen */
 };
-
-/* False once the sentry is to stop. */
-static bool rest(struct gda_cq_watchdog *watchdog, uint64_t ns)
-{
-    uint64_t deadline = gda_deadline_in(ns);
-    bool running;
-
-    pthread_mutex_lock(&watchdog->lock);
-    while (watchdog->running && gda_cond_wait_until(&watchdog->wake, &watchdog->lock, deadline))
-        continue;
-    running = watchdog->running;
-    pthread_mutex_unlock(&watchdog->lock);
-    return running;
-}
 
 /* The provider's code for an error that no poster has seen, or 0. */
 static uint32_t unseen_error(struct gda_cq_watchdog *watchdog, enum gda_side_id id,
@@ -57,8 +40,9 @@ static void inspect_queue(struct gda_cq_watchdog *watchdog, enum gda_side_id id,
     struct gda_fault fault = gda_fault_on(copy, GDA_ERR_COMPLETION, GDA_OP_POST);
     char message[GDA_MESSAGE_BYTES];
 
-    /* The second look leaves an error to a verb that is about to return it. */
-    if (!unseen_error(watchdog, id, position, copy) || !rest(watchdog, PERIOD_NS))
+    /* Poll again after a pause: a verb may be about to see the error and return it. */
+    if (!unseen_error(watchdog, id, position, copy) ||
+        !gda_poller_sleep(&watchdog->poller, PERIOD_NS))
         return;
     fault.code = unseen_error(watchdog, id, position, copy);
     if (!fault.code)
@@ -75,29 +59,26 @@ static void inspect_side(struct gda_cq_watchdog *watchdog, enum gda_side_id id)
 
     if (copies && side->device->copy(side->device, copies, side->ctx.queues, bytes) == GDA_OK)
         for (unsigned i = 0; i < side->queue_count; i++)
-            if (copies[i].transport == GDA_TRANSPORT_NETWORK && !copies[i].failure &&
+            if (copies[i].transport != GDA_TRANSPORT_LOCAL && !copies[i].failure &&
                 copies[i].reserved > copies[i].completed &&
                 copies[i].reserved > watchdog->completed[id][i])
                 inspect_queue(watchdog, id, i, &copies[i]);
     free(copies);
 }
 
-static void *watch(void *argument)
+static void inspect_sides(void *watchdog)
 {
-    while (rest(argument, PERIOD_NS))
-        for (enum gda_side_id id = 0; id < GDA_SIDES; id++)
-            inspect_side(argument, id);
-    return NULL;
+    for (enum gda_side_id id = 0; id < GDA_SIDES; id++)
+        inspect_side(watchdog, id);
 }
 
 gda_status gda_cq_watchdog_start(gda_world *world)
 {
     struct gda_cq_watchdog *watchdog;
-    gda_status status;
 
-    if (!world->errors_are_fatal || !world->transports[GDA_TRANSPORT_NETWORK].ops)
+    if (!world->errors_are_fatal || !gda_has_network(world))
         return GDA_OK;
-    watchdog = world->watchdog = calloc(1, sizeof(*watchdog));
+    watchdog = world->cq_watchdog = calloc(1, sizeof(*watchdog));
     if (!watchdog)
         return gda_out_of_memory();
     watchdog->world = world;
@@ -106,28 +87,17 @@ gda_status gda_cq_watchdog_start(gda_world *world)
         if (!watchdog->completed[id])
             return gda_out_of_memory();
     }
-    pthread_mutex_init(&watchdog->lock, NULL);
-    pthread_cond_init(&watchdog->wake, NULL);
-    watchdog->running = true;
-    status = gda_thread_start(&watchdog->thread, "gda-cq-watchdog", watch, watchdog);
-    if (status != GDA_OK)
-        watchdog->running = false;
-    return status;
+    return gda_poller_start(&watchdog->poller, "gda-cq-watchdog", PERIOD_NS, inspect_sides,
+                            watchdog);
 }
 
 void gda_cq_watchdog_stop(gda_world *world)
 {
-    struct gda_cq_watchdog *watchdog = world->watchdog;
+    struct gda_cq_watchdog *watchdog = world->cq_watchdog;
 
     if (!watchdog)
         return;
-    if (watchdog->running) {
-        pthread_mutex_lock(&watchdog->lock);
-        watchdog->running = false;
-        pthread_cond_signal(&watchdog->wake);
-        pthread_mutex_unlock(&watchdog->lock);
-        pthread_join(watchdog->thread, NULL);
-    }
+    gda_poller_stop(&watchdog->poller);
     for (unsigned id = 0; id < GDA_SIDES; id++)
         free(watchdog->completed[id]);
     free(watchdog);

@@ -1,5 +1,6 @@
-/* Turns a recorded fault into a sentence with its cause and its remedy. */
-#include "world/world.h"
+#include "faults.h"
+
+#include "stragglers.h"
 
 #include <gdashmem/internal/base/team_layout.h>
 #include <inttypes.h>
@@ -51,8 +52,8 @@ static void explain_refusal(const gda_world *world, const struct gda_fault *faul
         gda_append(text, size,
                    "the %" PRIu64 " bytes at %#" PRIx64 " are not all symmetric memory (the heap "
                    "is %p to %p). Pass this PE's own address of a symmetric object",
-                   fault->wanted, fault->address, (void *)world->heap,
-                   (void *)(world->heap + world->allocator.capacity));
+                   fault->wanted, fault->address, (void *)world->heap.base,
+                   (void *)(world->heap.base + world->heap.allocator.capacity));
         break;
     case GDA_ERR_BAD_LOCAL_ADDRESS:
         gda_append(text, size,

@@ -1,10 +1,9 @@
-/* After a timeout a PE knows only that its partner was silent. This finds out who never came. */
-#include "world/world.h"
+#include "stragglers.h"
 
 #include <stdlib.h>
 
 GDA_STATIC_ASSERT(sizeof(struct gda_position) == (GDA_CHECKED_BARRIERS + 1) * sizeof(uint64_t),
-                  "a position has a count for each side's barrier, and one for meetings");
+                  "a position has a count for each side's barrier, and one for checked barriers");
 
 static const char *const places[] = {
     [GDA_SIDE_KERNELS] = "a barrier in a kernel",

@@ -1,14 +1,15 @@
 /*
- * First-fit allocation of offsets. The same calls give the same offsets on every PE, and the books
- * are kept on the host, since the heap itself may be out of the CPU's reach.
+ * First-fit allocation of offsets. The same calls give the same offsets on every PE, and the list
+ * of blocks is kept on the host, since the heap itself may be out of the CPU's reach.
  */
 #ifndef CORE_MEMORY_ALLOCATOR_H
 #define CORE_MEMORY_ALLOCATOR_H
 
-#include <gdashmem/types.h>
+#include <gdashmem/util.h>
 
 enum {
     GDA_BLOCK_ALIGNMENT = 128,
+    GDA_PAGE = 4096,
 };
 
 struct gda_block {
@@ -35,10 +36,5 @@ size_t gda_allocator_size(const struct gda_allocator *allocator, size_t offset);
 bool gda_allocator_resize(struct gda_allocator *allocator, size_t *offset, size_t bytes);
 
 void gda_allocator_destroy(struct gda_allocator *allocator);
-
-static inline size_t gda_round_up(size_t value, size_t multiple)
-{
-    return (value + multiple - 1) / multiple * multiple;
-}
 
 #endif

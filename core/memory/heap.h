@@ -1,9 +1,35 @@
+/*
+ * The symmetric heap of one PE. It is one region: a control area for the library, then the part
+ * that the program allocates from. The same calls give the same offsets on every PE; the callers
+ * see to it that all PEs make them.
+ */
 #ifndef CORE_MEMORY_HEAP_H
 #define CORE_MEMORY_HEAP_H
 
-#include "world/world.h"
+#include "allocator.h"
+#include "regions.h"
 
-/* Collective, for an allocated block and a size above 0. On failure the block is as it was. */
-gda_status gda_realloc(gda_world *world, void **block, size_t bytes);
+struct gda_heap {
+    struct gda_mr *mr;
+    char *base; /* of the program's part */
+    struct gda_allocator allocator;
+    const char *size_setting; /* the one that a message tells the user to change */
+};
+
+gda_status gda_heap_create(struct gda_heap *heap, struct gda_regions *regions,
+                           const struct gda_settings *settings, size_t control_bytes);
+void gda_heap_destroy(struct gda_heap *heap); /* its memory goes with the regions */
+
+/* SIZE_MAX for an address outside the program's part. */
+size_t gda_heap_offset(const struct gda_heap *heap, const void *address);
+
+/* Fails unless an allocated block starts there. */
+gda_status gda_heap_check_block(const struct gda_heap *heap, const void *block);
+
+gda_status gda_heap_allocate(struct gda_heap *heap, size_t alignment, size_t bytes, void **block);
+
+/* These take a checked block. Resizing moves the contents, and if nothing fits changes nothing. */
+void gda_heap_free(struct gda_heap *heap, void *block);
+gda_status gda_heap_resize(struct gda_heap *heap, void **block, size_t bytes);
 
 #endif

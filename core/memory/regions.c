@@ -1,237 +1,273 @@
 #include "regions.h"
 
-#include "devices/cpu/memory.h"
 #include "devices/devices.h"
-#include "world/transports.h"
 
 #include <stdlib.h>
 
 enum {
-    FIRST_REGION = GDA_REGION_HOST + 1,
+    FIRST_SLAB_RECORDS = 16,
 };
 
-struct gda_regions {
-    struct gda_pinned_device pinned_device;
-    uint64_t symmetric_count; /* ever registered */
-    struct {
-        uint64_t number; /* among the symmetric ones, so the same on every PE */
-        bool adopted, pinned;
-    } extras[GDA_MAX_REGIONS];
+/* The sides' records come from slabs that double in size, and stay until the world ends. */
+struct gda_region_slab {
+    struct gda_region_slab *previous;
+    size_t capacity, used;
+    void *blocks[GDA_SIDES];
 };
 
-gda_status gda_regions_create(gda_world *world)
+void gda_regions_init(struct gda_regions *regions, const struct gda_provider_env *env,
+                      unsigned transport_count)
 {
-    struct gda_regions *table = calloc(1, sizeof(*table));
+    *regions = (struct gda_regions){
+        .n_pes = env->n_pes,
+        .transport_count = transport_count,
+        .devices = {[GDA_SIDE_KERNELS] = env->device, [GDA_SIDE_HOST] = &gda_cpu_device},
+        .pinned_device = gda_pinned_device_for(env->device),
+    };
+    TAILQ_INIT(&regions->list);
+}
 
-    if (!table)
+const struct gda_device *gda_host_memory_device(const struct gda_regions *regions)
+{
+    return regions->devices[GDA_SIDE_KERNELS]->kind == GDA_DEVICE_CPU
+               ? &gda_cpu_device
+               : &regions->pinned_device.device;
+}
+
+static size_t key_bytes(const struct gda_regions *regions)
+{
+    return regions->transport_count * ((size_t)regions->n_pes + 1) * sizeof(struct gda_addr_key);
+}
+
+static size_t record_bytes(const struct gda_regions *regions)
+{
+    return sizeof(struct gda_region) + key_bytes(regions);
+}
+
+static void free_slab(const struct gda_regions *regions, struct gda_region_slab *slab)
+{
+    for (unsigned side = 0; side < GDA_SIDES; side++)
+        if (slab->blocks[side])
+            regions->devices[side]->release(regions->devices[side], slab->blocks[side]);
+    free(slab);
+}
+
+static gda_status add_slab(struct gda_regions *regions)
+{
+    struct gda_region_slab *slab = calloc(1, sizeof(*slab));
+
+    if (!slab)
         return gda_out_of_memory();
-    table->pinned_device = gda_pinned_device_for(world->env.device);
-    world->regions_state = table;
+    slab->previous = regions->slabs;
+    slab->capacity = slab->previous ? 2 * slab->previous->capacity : FIRST_SLAB_RECORDS;
+    for (unsigned side = 0; side < GDA_SIDES; side++) {
+        const struct gda_device *device = regions->devices[side];
+        gda_status status = device->allocate(device, slab->capacity * record_bytes(regions),
+                                             GDA_MEMORY_PRIVATE, &slab->blocks[side]);
+
+        if (status != GDA_OK) {
+            slab->blocks[side] = NULL;
+            free_slab(regions, slab);
+            return status;
+        }
+    }
+    regions->slabs = slab;
     return GDA_OK;
 }
 
-const struct gda_device *gda_host_memory_device(const gda_world *world)
+/* A fresh record is zeroed, so it is empty and ends the list. */
+static gda_status link_copies(struct gda_regions *regions, struct gda_mr *mr)
 {
-    const struct gda_regions *table = world->regions_state;
+    const struct gda_mr *last = TAILQ_LAST(&regions->list, gda_mr_list);
+    bool has_room = regions->slabs && regions->slabs->used < regions->slabs->capacity;
+    gda_status status = has_room ? GDA_OK : add_slab(regions);
+    size_t offset;
 
-    return world->env.device->kind == GDA_DEVICE_CPU ? &gda_cpu_device
-                                                     : &table->pinned_device.device;
-}
-
-/* Kernels may be running. They pass over a region of no bytes, so its length is written last. */
-static gda_status publish(gda_world *world, unsigned id)
-{
-    const struct gda_addr_key *windows = gda_window(world, id, 0, 0);
-    size_t window_bytes = (size_t)world->env.n_pes * GDA_TRANSPORTS * sizeof(*windows);
-    struct gda_region empty = world->regions[id];
-    gda_status status = GDA_OK;
-
-    empty.bytes = 0;
+    if (status != GDA_OK)
+        return status;
+    offset = regions->slabs->used++ * record_bytes(regions);
     for (unsigned side = 0; side < GDA_SIDES && status == GDA_OK; side++) {
-        const struct gda_device *device = world->sides[side].device;
-        struct gda_device_state *state = world->sides[side].ctx.state;
-        struct gda_addr_key *theirs;
+        const struct gda_device *device = regions->devices[side];
 
-        status = device->copy(device, &theirs, &state->windows, sizeof(void *));
-        if (status == GDA_OK)
-            status =
-                device->copy(device, theirs + (windows - world->windows), windows, window_bytes);
-        if (status == GDA_OK)
-            status = device->copy(device, &state->regions[id], &empty, sizeof(empty));
-        gda_release_system();
-        if (status == GDA_OK)
-            status = device->copy(device, &state->regions[id].bytes, &world->regions[id].bytes,
-                                  sizeof(empty.bytes));
+        mr->copies[side] = (struct gda_region *)((char *)regions->slabs->blocks[side] + offset);
+        if (last)
+            status = device->copy(device, (void *)&last->copies[side]->next,
+                                  (const void *)&mr->copies[side], sizeof(struct gda_region *));
     }
     return status;
 }
 
-static void forget(gda_world *world, unsigned id)
+static void free_record(struct gda_mr *mr)
 {
-    struct gda_regions *table = world->regions_state;
-
-    gda_transports_deregister(world, id);
-    if (table->extras[id].pinned)
-        world->env.device->unmap_host(world->env.device, world->memory[id].base);
-    if (table->extras[id].adopted)
-        gda_cpu_disown(world->memory[id].base);
-    memset(&table->extras[id], 0, sizeof(table->extras[id]));
-    world->memory[id] = (struct gda_memory){0};
-    world->regions[id] = (struct gda_region){0};
+    free((void *)mr->registrations);
+    free(mr->staged);
+    free(mr);
 }
 
-static gda_status withdraw(gda_world *world, unsigned id)
+/* Null after gda_fail. */
+static struct gda_mr *append_record(struct gda_regions *regions, gda_status *status)
+{
+    struct gda_mr *mr = calloc(1, sizeof(*mr));
+
+    if (!mr) {
+        *status = gda_out_of_memory();
+        return NULL;
+    }
+    mr->registrations = (void **)calloc(regions->transport_count, sizeof(void *));
+    mr->staged = calloc(1, record_bytes(regions));
+    *status = mr->registrations && mr->staged ? link_copies(regions, mr) : gda_out_of_memory();
+    if (*status != GDA_OK) {
+        free_record(mr);
+        return NULL;
+    }
+    TAILQ_INSERT_TAIL(&regions->list, mr, link);
+    return mr;
+}
+
+static void occupy(struct gda_mr *mr, struct gda_memory memory)
+{
+    mr->memory = memory;
+    *mr->staged = (struct gda_region){.base = (uintptr_t)memory.base, .bytes = memory.bytes};
+}
+
+gda_status gda_regions_allocate(struct gda_regions *regions, const struct gda_device *device,
+                                size_t bytes, struct gda_mr **mr)
 {
     gda_status status;
+    void *base;
 
-    world->regions[id].bytes = 0;
-    status = publish(world, id);
-    forget(world, id);
-    return status;
+    *mr = append_record(regions, &status);
+    if (!*mr || (status = device->allocate(device, bytes, GDA_MEMORY_COHERENT, &base)) != GDA_OK)
+        return status;
+    occupy(*mr, (struct gda_memory){device, base, bytes});
+    (*mr)->is_internal = true;
+    (*mr)->staged->symmetric = true;
+    return GDA_OK;
 }
 
-/* `id` stays 0 on failure. */
-static gda_status claim(gda_world *world, void *base, size_t bytes, unsigned *id)
+gda_status gda_regions_add(struct gda_regions *regions, void *base, size_t bytes,
+                           struct gda_mr **mr)
 {
-    const struct gda_device *device = world->env.device;
+    const struct gda_device *device = regions->devices[GDA_SIDE_KERNELS];
+    struct gda_mr *other, *vacant = NULL;
     uintptr_t start = (uintptr_t)base;
-    unsigned vacant = 0;
+    gda_status status = GDA_OK;
 
-    *id = 0;
+    *mr = NULL;
     if (!base || !bytes || bytes > UINTPTR_MAX - start)
         return gda_fail(GDA_ERR_INVALID,
                         "cannot register %zu bytes at %p. Pass a buffer and its length", bytes,
                         base);
-    for (unsigned i = GDA_MAX_REGIONS; i--;) {
-        const struct gda_region *region = &world->regions[i];
+    TAILQ_FOREACH (other, &regions->list, link) {
+        const struct gda_region *region = other->staged;
 
-        if (!region->bytes)
-            vacant = i;
+        if (!other->memory.bytes)
+            vacant = vacant ? vacant : other;
         else if (start < region->base + region->bytes && region->base < start + bytes)
             return gda_fail(GDA_ERR_INVALID,
                             "the %zu bytes at %p overlap %s. Register each byte once", bytes, base,
-                            i < FIRST_REGION ? "the symmetric heap" : "a registered buffer");
+                            other->is_internal ? "the symmetric heap" : "a registered buffer");
     }
-    if (!vacant)
-        return gda_fail(GDA_ERR_NO_MEMORY,
-                        "%d buffers are registered already. Unregister one, or register fewer and "
-                        "larger ones",
-                        GDA_MAX_REGIONS - FIRST_REGION);
-    *id = vacant;
-    world->memory[vacant] =
-        (struct gda_memory){device->owns(device, base) ? device : &gda_cpu_device, base, bytes};
-    world->regions[vacant] = (struct gda_region){.base = start, .bytes = bytes};
-    return GDA_OK;
+    *mr = vacant ? vacant : append_record(regions, &status);
+    if (*mr)
+        occupy(*mr, (struct gda_memory){device->owns(device, base) ? device : &gda_cpu_device, base,
+                                        bytes});
+    return status;
 }
 
-static gda_status find(const gda_world *world, const void *base, bool symmetric, unsigned *id)
+gda_status gda_regions_find(const struct gda_regions *regions, const void *base, bool symmetric,
+                            struct gda_mr **mr)
 {
-    for (*id = FIRST_REGION; *id < GDA_MAX_REGIONS; ++*id)
-        if (base && world->memory[*id].base == base && world->regions[*id].symmetric == symmetric)
+    TAILQ_FOREACH (*mr, &regions->list, link)
+        if (base && (*mr)->memory.base == base && !(*mr)->is_internal &&
+            (*mr)->staged->symmetric == symmetric)
             return GDA_OK;
-    *id = 0;
     return gda_fail(GDA_ERR_INVALID,
                     "no %s buffer is registered at %p. Unregister each once, by its first address",
                     symmetric ? "symmetric" : "local", base);
 }
 
-gda_status gda_register_local(gda_world *world, void *base, size_t bytes)
+gda_status gda_regions_expose(struct gda_regions *regions, struct gda_mr *mr, bool to_peers)
 {
-    unsigned id;
-    gda_status status = claim(world, base, bytes, &id);
-
-    if (status == GDA_OK)
-        status = gda_transports_register(world, id);
-    if (status == GDA_OK)
-        status = publish(world, id);
-    if (status != GDA_OK && id)
-        withdraw(world, id);
-    return status;
-}
-
-gda_status gda_unregister_local(gda_world *world, const void *base)
-{
-    unsigned id;
-    gda_status status = find(world, base, false, &id);
-
-    if (status == GDA_OK)
-        status = gda_quiet_for_collective(world);
-    return status == GDA_OK ? withdraw(world, id) : status;
-}
-
-gda_status gda_unregister_all_local(gda_world *world)
-{
+    struct gda_memory *memory = &mr->memory;
     gda_status status = GDA_OK;
 
-    for (unsigned id = FIRST_REGION; id < GDA_MAX_REGIONS && status == GDA_OK; id++)
-        if (world->regions[id].bytes && !world->regions[id].symmetric)
-            status = gda_unregister_local(world, world->memory[id].base);
-    return status;
-}
-
-/* Peers on this host map the memory, and kernels load and store it. */
-static gda_status expose_host_memory(gda_world *world, unsigned id)
-{
-    struct gda_regions *table = world->regions_state;
-    struct gda_memory *memory = &world->memory[id];
-    gda_status status = GDA_OK;
-
-    if (gda_peers_map_memory(world) && !gda_cpu_is_shareable(memory->base, memory->bytes)) {
+    if (memory->device != &gda_cpu_device)
+        return GDA_OK;
+    if (to_peers && !gda_cpu_is_shareable(memory->base, memory->bytes)) {
         status = gda_cpu_adopt(memory->base, memory->bytes);
-        table->extras[id].adopted = status == GDA_OK;
+        mr->adopted = status == GDA_OK;
     }
-    memory->device = gda_host_memory_device(world);
+    memory->device = gda_host_memory_device(regions);
     if (status == GDA_OK && memory->device != &gda_cpu_device) {
-        status = gda_pin(world->env.device, memory->base, memory->bytes);
-        table->extras[id].pinned = status == GDA_OK;
+        status = gda_pin(regions->devices[GDA_SIDE_KERNELS], memory->base, memory->bytes);
+        mr->pinned = status == GDA_OK;
     }
     return status;
 }
 
-gda_status gda_register_symmetric(gda_world *world, void *base, size_t bytes)
+/* Copies part of a record to both sides. */
+static gda_status write_copies(const struct gda_regions *regions, const struct gda_mr *mr,
+                               size_t offset, const void *from, size_t bytes)
 {
-    struct gda_regions *table = world->regions_state;
-    gda_status status = gda_checked_barrier(world, GDA_CALL_REGISTER, bytes, 0);
-    unsigned id;
+    gda_status status = GDA_OK;
 
-    if (status != GDA_OK)
-        return status;
-    status = claim(world, base, bytes, &id);
-    if (status == GDA_OK && world->memory[id].device == &gda_cpu_device)
-        status = expose_host_memory(world, id);
-    status = gda_mesh_agree(world->mesh, status);
-    if (status == GDA_OK) {
-        world->regions[id].symmetric = true;
-        status = gda_transports_register(world, id);
-    }
-    if (status == GDA_OK) {
-        table->extras[id].number = ++table->symmetric_count;
-        status = gda_mesh_agree(world->mesh, publish(world, id));
-    }
-    if (status != GDA_OK && id)
-        withdraw(world, id);
+    for (unsigned side = 0; side < GDA_SIDES && status == GDA_OK; side++)
+        status = regions->devices[side]->copy(regions->devices[side],
+                                              (char *)mr->copies[side] + offset, from, bytes);
+    gda_release_system();
     return status;
 }
 
-gda_status gda_unregister_symmetric(gda_world *world, const void *base)
+/* A search passes over a record of no bytes, so the length is written last. `next` stays. */
+gda_status gda_regions_publish(const struct gda_regions *regions, const struct gda_mr *mr)
 {
-    const struct gda_regions *table = world->regions_state;
-    gda_status status = gda_quiet_for_collective(world), met;
-    unsigned id;
+    const struct gda_region *staged = mr->staged;
+    size_t tail = offsetof(struct gda_region, symmetric);
+    gda_status status =
+        write_copies(regions, mr, tail, (const char *)staged + tail, record_bytes(regions) - tail);
 
-    if (status != GDA_OK)
-        return status;
-    status = find(world, base, true, &id);
-    met = gda_checked_barrier(world, GDA_CALL_UNREGISTER, table->extras[id].number, 0);
-    if (met != GDA_OK)
-        return met;
-    /* The caller may free the memory only when no peer maps it. */
-    return status == GDA_OK ? gda_mesh_agree(world->mesh, withdraw(world, id)) : status;
+    if (status == GDA_OK)
+        status = write_copies(regions, mr, offsetof(struct gda_region, base), &staged->base,
+                              sizeof(staged->base));
+    if (status == GDA_OK)
+        status = write_copies(regions, mr, offsetof(struct gda_region, bytes), &staged->bytes,
+                              sizeof(staged->bytes));
+    return status;
 }
 
-void gda_regions_destroy(gda_world *world)
+gda_status gda_regions_hide(const struct gda_regions *regions, const struct gda_mr *mr)
 {
-    for (unsigned id = FIRST_REGION; id < GDA_MAX_REGIONS && world->regions_state; id++)
-        forget(world, id);
-    free(world->regions_state);
+    uint64_t none = 0;
+
+    return write_copies(regions, mr, offsetof(struct gda_region, bytes), &none, sizeof(none));
+}
+
+void gda_regions_remove(const struct gda_regions *regions, struct gda_mr *mr)
+{
+    const struct gda_device *gpu = regions->devices[GDA_SIDE_KERNELS];
+
+    if (mr->pinned)
+        gpu->unmap_host(gpu, mr->memory.base);
+    if (mr->adopted)
+        gda_cpu_disown(mr->memory.base);
+    if (mr->is_internal)
+        mr->memory.device->release(mr->memory.device, mr->memory.base);
+    mr->is_internal = mr->adopted = mr->pinned = false;
+    mr->number = 0;
+    mr->memory = (struct gda_memory){0};
+    memset(mr->staged, 0, record_bytes(regions));
+}
+
+void gda_regions_destroy(struct gda_regions *regions)
+{
+    for (struct gda_mr *mr = TAILQ_FIRST(&regions->list), *next; mr; mr = next) {
+        next = TAILQ_NEXT(mr, link);
+        gda_regions_remove(regions, mr);
+        free_record(mr);
+    }
+    for (struct gda_region_slab *slab = regions->slabs, *previous; slab; slab = previous) {
+        previous = slab->previous;
+        free_slab(regions, slab);
+    }
 }

@@ -1,23 +1,12 @@
 #include "log.h"
 
-#include "bootstrap/launcher.h"
-
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
-#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
-
-enum {
-    HANDLER_SECONDS = 3,
-};
 
 static _Thread_local char last_error[GDA_MESSAGE_BYTES];
-static _Atomic unsigned log_level = GDA_LOG_WARN;
+static _Atomic int log_pe = -1;
+_Atomic unsigned gda_log_threshold = GDA_LOG_WARN;
 
 const char *gda_status_name(gda_status status)
 {
@@ -64,22 +53,38 @@ gda_status gda_fail(gda_status status, const char *format, ...)
     return status;
 }
 
-void gda_set_log_level(unsigned level)
-{
-    log_level = level;
-}
-
 void gda_log(enum gda_log_level level, const char *format, ...)
 {
     char message[2 * GDA_MESSAGE_BYTES];
     va_list arguments;
 
-    if (level > log_level)
+    if (level > gda_log_threshold)
         return;
     va_start(arguments, format);
     vsnprintf(message, sizeof(message), format, arguments);
     va_end(arguments);
     fprintf(stderr, "gdashmem: %s%s\n", level == GDA_LOG_WARN ? "warning: " : "", message);
+}
+
+void gda_log_as_pe(int pe)
+{
+    log_pe = pe;
+}
+
+void gda_log_from_host(const char *format, ...)
+{
+    char call[GDA_MESSAGE_BYTES];
+    va_list arguments;
+
+    if (gda_cpu_lane)
+        return;
+    va_start(arguments, format);
+    vsnprintf(call, sizeof(call), format, arguments);
+    va_end(arguments);
+    if (log_pe < 0)
+        gda_log(GDA_LOG_API, "%s", call);
+    else
+        gda_log(GDA_LOG_API, "PE %d: %s", log_pe, call);
 }
 
 void gda_append(char *text, size_t size, const char *format, ...)
@@ -120,76 +125,4 @@ const char *gda_pe_list_text(struct gda_pe_list *list)
     if (list->count > room)
         gda_append(list->text, sizeof(list->text), " and %d more", list->count - room);
     return list->text;
-}
-
-bool gda_claim_error_report(void)
-{
-    const char *directory = getenv(GDA_ENV_JOB_DIRECTORY);
-    char path[PATH_MAX];
-    int token;
-
-    if (!directory)
-        return true;
-    snprintf(path, sizeof(path), "%s/reported", directory);
-    token = open(path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
-    if (token < 0)
-        return errno != EEXIST;
-    close(token);
-    return true;
-}
-
-static pthread_mutex_t only_one_end = PTHREAD_MUTEX_INITIALIZER;
-
-static void *cut_handlers_short(void *unused)
-{
-    (void)unused;
-    sleep(HANDLER_SECONDS);
-    fcloseall();
-    _exit(EXIT_SUCCESS);
-}
-
-void gda_exit(int status)
-{
-    pthread_t watchdog;
-
-    pthread_mutex_lock(&only_one_end);
-    gda_claim_error_report(); /* the launcher has nothing to explain */
-    gda_launcher_abort(status);
-    /* mpirun takes status 0 for a failure unless a handler has finalized MPI. */
-    if (status == EXIT_SUCCESS && !getenv(GDA_ENV_JOB_DIRECTORY) &&
-        pthread_create(&watchdog, NULL, cut_handlers_short, NULL) == 0)
-        exit(status);
-    fcloseall(); /* unlike fflush(NULL), it does not wait for a thread that reads */
-    _exit(status);
-}
-
-/* With only_one_end held. */
-static void report_error_once(const char *message, bool in_turn)
-{
-    static bool is_said;
-
-    if (ftrylockfile(stdout) == 0) {
-        fflush(stdout);
-        funlockfile(stdout);
-    }
-    if (!is_said && !in_turn)
-        gda_launcher_await_turn();
-    if (!is_said && message && gda_claim_error_report())
-        dprintf(STDERR_FILENO, "gdashmem: error: %s\n", message);
-    is_said = true;
-}
-
-void gda_report_error_once(const char *message)
-{
-    pthread_mutex_lock(&only_one_end);
-    report_error_once(message, true);
-    pthread_mutex_unlock(&only_one_end);
-}
-
-void gda_die(const char *message)
-{
-    pthread_mutex_lock(&only_one_end);
-    report_error_once(message, false);
-    gda_launcher_give_up();
-    _exit(EXIT_FAILURE);
 }

@@ -1,7 +1,6 @@
-#include "plugin.h"
+#include <gdashmem/provider.h>
 
 #include <dlfcn.h>
-#include <gdashmem/device.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
@@ -11,8 +10,11 @@
 static char library_path[PATH_MAX];
 static const char *library_directory = ".";
 
-/* At load time, because the path may be relative and the program may change directory. */
-__attribute__((constructor)) static void find_library(void)
+/*
+ * At load time, because the path may be relative and the program may change directory. It runs
+ * before the library's other constructors, which may load plug-ins.
+ */
+__attribute__((constructor(101))) static void find_library(void)
 {
     Dl_info self;
 

@@ -1,7 +1,7 @@
 #include "providers.h"
 
 #include "log.h"
-#include "plugin.h"
+#include <gdashmem/provider.h>
 
 #include <ctype.h>
 #include <strings.h>

@@ -229,7 +229,7 @@ gda_status gda_settings_load(struct gda_settings *settings)
         if (status != GDA_OK || !is_set)
             parse(setting, setting->fallback, field);
     }
-    gda_set_log_level((unsigned)settings->debug_level);
+    gda_log_threshold = (unsigned)settings->debug_level;
     return *first_error ? gda_fail(GDA_ERR_INVALID, "%s", first_error) : GDA_OK;
 }
 

@@ -5,12 +5,6 @@
 #include <gdashmem/settings.h>
 #include <stdio.h>
 
-/* Positions in the choices of ROCSHMEM_DEVICE and ROCSHMEM_ON_ERROR. */
-enum {
-    GDA_DEVICE_AUTO = GDA_DEVICE_KINDS,
-    GDA_ON_ERROR_EXIT = 0,
-};
-
 /* After an error, which names the first bad value, that setting holds its default. */
 gda_status gda_settings_load(struct gda_settings *settings);
 

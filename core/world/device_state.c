@@ -1,7 +1,7 @@
-/*
- * Lays out each side's view, contexts and queues in one block, and moves it to the side's device.
- */
+#include "device_state.h"
+
 #include "teams.h"
+#include "transports.h"
 
 #include <gdashmem/internal/queue/ring_state.h>
 #include <stdlib.h>
@@ -9,13 +9,8 @@
 /* A block being built in host memory, for the address at which it will live. */
 struct image {
     char *staged, *final;
-    size_t state, contexts, queues, marks, windows, buffers_taken, contexts_taken, bytes;
+    size_t state, contexts, queues, marks, buffers_taken, contexts_taken, bytes;
 };
-
-static size_t window_bytes(const gda_world *world)
-{
-    return (size_t)world->env.n_pes * GDA_MAX_REGIONS * GDA_TRANSPORTS * sizeof(*world->windows);
-}
 
 /* Rounded to a cache line, so that two queues' marks never share one. */
 static size_t mark_bytes(const gda_world *world)
@@ -37,7 +32,6 @@ static void lay_out(const gda_world *world, const struct gda_side *side, struct 
     image->contexts = place(image, gda_context_count(world) * sizeof(gda_ctx));
     image->queues = place(image, side->queue_count * sizeof(gda_qp));
     image->marks = place(image, side->queue_count * mark_bytes(world));
-    image->windows = place(image, window_bytes(world));
     image->buffers_taken = place(image, side->buffer_count * sizeof(uint64_t));
     image->contexts_taken = place(image, gda_context_count(world) * sizeof(uint64_t));
 }
@@ -47,20 +41,17 @@ static void fill_state(const gda_world *world, enum gda_side_id id, const struct
 {
     const struct gda_side *side = &world->sides[id];
     struct gda_device_state *state = (struct gda_device_state *)(image->staged + image->state);
-    char *control = world->memory[side->region].base;
     size_t host_contexts = world->settings.max_host_contexts;
 
     state->mailbox = mailbox;
     state->timeout_ns = world->settings.timeout;
     state->n_pes = world->env.n_pes;
     state->errors_are_fatal = world->errors_are_fatal;
-    memcpy(state->regions, world->regions, sizeof(state->regions));
-    state->windows = (struct gda_addr_key *)(image->final + image->windows);
-    memcpy(image->staged + image->windows, world->windows, window_bytes(world));
+    state->regions = TAILQ_FIRST(&world->regions.list)->copies[id];
 
     state->buffer_pool.taken = (uint64_t *)(image->final + image->buffers_taken);
     state->buffer_pool.count = side->buffer_count;
-    state->buffers = control + GDA_PAGE;
+    state->buffers = side->buffers;
     state->buffer_bytes = side->buffer_bytes;
 
     /* Handles always point into the kernels' array: the default, the host's, then the kernels'. */
@@ -74,24 +65,23 @@ static void fill_state(const gda_world *world, enum gda_side_id id, const struct
 static gda_qp *fill_queue(const gda_world *world, const struct gda_side *side,
                           const struct image *image, size_t position, const gda_qp *staged)
 {
-    const struct gda_region *heap = &world->regions[GDA_REGION_HEAP];
-    const struct gda_region *control = &world->regions[side->region];
-    const struct gda_addr_key *window =
-        gda_window(world, GDA_REGION_HEAP, staged->transport, staged->pe);
+    const struct gda_regions *regions = &world->regions;
+    const struct gda_mr *heap = world->heap.mr;
+    const struct gda_addr_key *window = gda_mr_key(regions, heap, staged->transport, staged->pe);
     gda_qp *qp = (gda_qp *)(image->staged + image->queues) + position;
     size_t marks = image->marks + position * mark_bytes(world);
 
     *qp = *staged;
-    qp->heap = heap->base;
-    qp->heap_bytes = heap->bytes;
-    qp->lkey = heap->lkey[qp->transport];
+    qp->heap = heap->staged->base;
+    qp->heap_bytes = heap->staged->bytes;
+    qp->lkey = gda_mr_key(regions, heap, qp->transport, GDA_LOCAL_KEY)->key;
     qp->remote_heap = window->address;
     qp->rkey = window->key;
-    qp->sink = control->base + offsetof(struct gda_control, sink);
-    qp->buffer_key = control->lkey[qp->transport];
+    qp->sink = side->control->staged->base + offsetof(struct gda_control, sink);
+    qp->buffer_key = gda_mr_key(regions, side->control, qp->transport, GDA_LOCAL_KEY)->key;
     if (world->settings.stats)
         qp->caps |= GDA_CAP_COUNTED;
-    if (world->memory[GDA_REGION_HEAP].device != side->device)
+    if (heap->memory.device != side->device)
         qp->caps &= ~(uint32_t)GDA_CAP_DEVICE_MEMORY;
     qp->state = (struct gda_device_state *)(image->final + image->state);
     qp->marks = (uint64_t *)(image->final + marks);
@@ -122,7 +112,7 @@ static void fill_queues(const gda_world *world, enum gda_side_id id, const struc
 /* There are none while operations are counted, since the counters are in the queues. */
 static struct gda_p2p_peers find_p2p_peers(const gda_world *world)
 {
-    const struct gda_region *heap = &world->regions[GDA_REGION_HEAP];
+    const struct gda_region *heap = world->heap.mr->staged;
     int me = world->env.my_pe;
     struct gda_p2p_peers p2p = {.heap = heap->base, .heap_bytes = heap->bytes, .first = me};
 
@@ -134,7 +124,7 @@ static struct gda_p2p_peers find_p2p_peers(const gda_world *world)
                              gda_transport_to(world, pe) == GDA_TRANSPORT_LOCAL;
          pe++)
         p2p.shift[p2p.count++] =
-            gda_window(world, GDA_REGION_HEAP, GDA_TRANSPORT_LOCAL, pe)->address - heap->base;
+            gda_region_key(heap, world->env.n_pes, GDA_TRANSPORT_LOCAL, pe)->address - heap->base;
     return p2p;
 }
 
@@ -149,9 +139,8 @@ static void fill_contexts(const gda_world *world, struct gda_side *side, const s
         .n_pes = world->env.n_pes,
         .qp_count = (uint32_t)world->settings.qps_per_pe,
         .stride = side->stride,
-        .network = world->transports[GDA_TRANSPORT_NETWORK].ops != NULL,
-        .team_slots = (char *)world->memory[side->region].base + GDA_PAGE +
-                      (size_t)side->buffer_count * side->buffer_bytes,
+        .network = gda_has_network(world),
+        .team_slots = side->team_slots,
         .shared_team = gda_find_shared_team(world),
         .p2p = find_p2p_peers(world),
     };
@@ -189,7 +178,9 @@ static gda_status create_state(gda_world *world, enum gda_side_id id)
     side->queue_count =
         (unsigned)(world->env.n_pes + (mixed ? world->env.local_pes : 0)) * side->stride;
     lay_out(world, side, &image);
-    status = create_mailbox(side, &mailbox);
+    status = gda_regions_publish(&world->regions, side->control);
+    if (status == GDA_OK)
+        status = create_mailbox(side, &mailbox);
     if (status == GDA_OK)
         status =
             side->device->allocate(side->device, image.bytes, GDA_MEMORY_PRIVATE, &side->block);
@@ -214,15 +205,7 @@ gda_status gda_device_state_create(gda_world *world)
 {
     gda_status status = create_state(world, GDA_SIDE_KERNELS);
 
-    if (status == GDA_OK)
-        status = create_state(world, GDA_SIDE_HOST);
-    if (status == GDA_OK)
-        status = gda_teams_create(world);
-    if (status != GDA_OK)
-        return status;
-    pthread_mutex_init(&world->drain_lock, NULL);
-    world->drained = calloc(world->sides[GDA_SIDE_KERNELS].queue_count, sizeof(*world->drained));
-    return world->drained ? GDA_OK : gda_out_of_memory();
+    return status == GDA_OK ? create_state(world, GDA_SIDE_HOST) : status;
 }
 
 void gda_device_state_destroy(gda_world *world)
@@ -234,6 +217,4 @@ void gda_device_state_destroy(gda_world *world)
             side->device->unmap_host(side->device, side->mailbox);
         free(side->mailbox);
     }
-    gda_teams_destroy(world);
-    free(world->drained);
 }

@@ -1,11 +1,30 @@
-/*
- * Completes, from the host, what kernels posted. Only the engine may consume completions, so the
- * host runs the provider's poll_cq on copies of each queue and of its completion memory.
- */
 #include "drain.h"
+
+#include "registry.h"
 
 #include <gdashmem/internal/ops/ordering.h>
 #include <stdlib.h>
+
+struct gda_drain {
+    pthread_mutex_t lock;
+    uint64_t completed[]; /* for each of the kernels' QPs, as far as the host has seen */
+};
+
+gda_status gda_drain_create(gda_world *world)
+{
+    size_t queues = world->sides[GDA_SIDE_KERNELS].queue_count;
+
+    world->drain = calloc(1, sizeof(*world->drain) + queues * sizeof(uint64_t));
+    if (!world->drain)
+        return gda_out_of_memory();
+    pthread_mutex_init(&world->drain->lock, NULL);
+    return GDA_OK;
+}
+
+void gda_drain_destroy(gda_world *world)
+{
+    free(world->drain);
+}
 
 static gda_status poll_a_copy(const struct gda_device *device, gda_qp *copy, void *cq,
                               struct gda_progress *progress)
@@ -23,8 +42,8 @@ static gda_status poll_a_copy(const struct gda_device *device, gda_qp *copy, voi
 }
 
 /*
- * A copy can pair an entry's old contents with its new phase. An entry that was new in one copy is
- * whole in the next, so a look counts only if a second copy shows no further entry.
+ * A copy can pair a CQE's old contents with its new phase bit. A CQE that was new in one copy is
+ * whole in the next, so a poll counts only if a second copy shows no further CQE.
  */
 gda_status gda_peek_at_queue(const struct gda_device *device, const gda_qp *original, gda_qp *copy,
                              void *cq, struct gda_progress *progress)
@@ -66,7 +85,7 @@ static gda_status wait_for_queue(gda_world *world, unsigned position, gda_qp *co
     }
     free(cq);
     if (status == GDA_OK) {
-        world->drained[position] = target;
+        world->drain->completed[position] = target;
         return GDA_OK;
     }
     if (copy->failure)
@@ -98,7 +117,7 @@ static gda_status drain(gda_world *world)
     for (unsigned i = 0; i < kernels->queue_count; i++) {
         uint64_t reserved = gda_load(&queues[i].reserved);
 
-        if (reserved > world->drained[i] && reserved > gda_load(&queues[i].completed)) {
+        if (reserved > world->drain->completed[i] && reserved > gda_load(&queues[i].completed)) {
             gda_qp copy = queues[i];
             gda_status result = wait_for_queue(world, i, &copy);
 
@@ -117,8 +136,8 @@ gda_status gda_complete_kernel_posts(const gda_ctx *ctx)
     if (gda_cpu_lane)
         return GDA_OK;
     world = gda_world_of(ctx->state);
-    pthread_mutex_lock(&world->drain_lock);
+    pthread_mutex_lock(&world->drain->lock);
     status = drain(world);
-    pthread_mutex_unlock(&world->drain_lock);
+    pthread_mutex_unlock(&world->drain->lock);
     return status;
 }

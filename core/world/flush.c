@@ -1,18 +1,12 @@
 #include "flush.h"
 
-/* Positions among the choices of ROCSHMEM_GDA_FLUSH. */
-enum {
-    FLUSH_AUTO,
-    FLUSH_ON,
-};
-
 void gda_plan_flush(const gda_world *world)
 {
     const struct gda_transport *transport = &world->transports[GDA_TRANSPORT_NETWORK];
     const struct gda_queue_set *set = &transport->sets[GDA_SIDE_KERNELS];
     const struct gda_device *device = world->env.device;
-    bool wanted = world->settings.flush == FLUSH_ON ||
-                  (world->settings.flush == FLUSH_AUTO && device->needs_flush);
+    bool wanted = world->settings.flush == GDA_FLUSH_ON ||
+                  (world->settings.flush == GDA_FLUSH_AUTO && device->needs_flush);
 
     if (!wanted || !transport->ops ||
         gda_provider_kinds[transport->provider] != GDA_PROVIDER_IS_NIC)

@@ -2,9 +2,9 @@
 #ifndef CORE_WORLD_FLUSH_H
 #define CORE_WORLD_FLUSH_H
 
-#include "world.h"
+#include "transports.h"
 
-/* Once the paths are up, and before their queues move to the device. */
+/* Once the transports are up, and before their queues move to the device. */
 void gda_plan_flush(const gda_world *world);
 
 #endif

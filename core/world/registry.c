@@ -1,5 +1,7 @@
-/* The open worlds, so that a handle which points into device memory can be used on the host. */
-#include "world.h"
+#include "registry.h"
+
+#include "bootstrap/exit.h"
+#include "device_state.h"
 
 #include <gdashmem/internal/base/address.h>
 

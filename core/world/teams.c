@@ -1,30 +1,14 @@
-/*
- * Making and destroying teams. A team needs one slot that is free on all of its members; disjoint
- * teams may share it. A free slot is all zeros.
- */
 #include "teams.h"
 
-#include "api/default_world.h"
+#include "transports.h"
 
-#include <gdashmem/internal/api/collective_ops.h>
-#include <gdashmem/internal/coll/barrier.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
-enum {
-    MAX_SLOTS = 4097, /* by the range of the setting */
+/* An array of these, by slot. */
+struct gda_teams {
+    _Atomic(gda_team) owner; /* null if the slot is free */
 };
-
-/* world->teams is an array of these, by slot: the team that has it on this PE, or null. */
-typedef _Atomic(gda_team) slot_owner;
-
-/* What the members of a parent AND together. */
-struct ballot {
-    uint8_t valid;
-    uint8_t free[MAX_SLOTS / 8 + 1];
-};
-
-static const struct gda_reduction all_agree = {GDA_REDUCE_AND, GDA_UNSIGNED, 1, NULL};
 
 gda_team gda_find_shared_team(const gda_world *world)
 {
@@ -49,13 +33,11 @@ gda_team gda_find_shared_team(const gda_world *world)
 
 gda_status gda_teams_create(gda_world *world)
 {
-    slot_owner *owners = calloc(gda_team_slot_count(world), sizeof(*owners));
-
-    if (!owners)
+    world->teams = calloc(gda_team_slot_count(world), sizeof(*world->teams));
+    if (!world->teams)
         return gda_out_of_memory();
-    owners[GDA_SLOT_WORLD] = GDA_TEAM_WORLD;
-    owners[GDA_SLOT_SHARED] = GDA_TEAM_SHARED;
-    world->teams = (void *)owners;
+    world->teams[GDA_SLOT_WORLD].owner = GDA_TEAM_WORLD;
+    world->teams[GDA_SLOT_SHARED].owner = GDA_TEAM_SHARED;
     return GDA_OK;
 }
 
@@ -64,180 +46,28 @@ void gda_teams_destroy(gda_world *world)
     free(world->teams);
 }
 
-static bool exists(const gda_world *world, const uint64_t *team)
+bool gda_team_exists(const gda_world *world, const uint64_t *team)
 {
-    const slot_owner *owners = world->teams;
     unsigned slot = gda_team_unpack(team).slot;
 
     return team == GDA_TEAM_WORLD || team == GDA_TEAM_SHARED ||
-           (team && slot < gda_team_slot_count(world) && owners[slot] == team);
+           (team && slot < gda_team_slot_count(world) && world->teams[slot].owner == team);
 }
 
-static int warn(void)
+bool gda_team_slot_is_free(const gda_world *world, size_t slot)
 {
-    gda_log(GDA_LOG_WARN, "%s", gda_last_error());
-    return 1;
+    return !world->teams[slot].owner;
 }
 
-/* False if the members do not all lie in the parent, or are not distinct. */
-static bool carve(const gda_world *world, struct gda_team_shape parent, int start, int stride,
-                  int size, struct gda_team_shape *shape)
+bool gda_team_claim_slot(gda_world *world, gda_team team)
 {
-    int64_t last = start + ((int64_t)size - 1) * stride;
+    gda_team nobody = NULL;
 
-    if (size < 1 || start < 0 || start >= parent.size || last < 0 || last >= parent.size ||
-        (size > 1 && !stride))
-        return false;
-    *shape = (struct gda_team_shape){gda_pe_of_rank(parent, start),
-                                     size > 1 ? stride * parent.stride : 1, size, 0, true};
-    for (int rank = 0; rank < size; rank++)
-        shape->mapped &=
-            gda_transport_to(world, gda_pe_of_rank(*shape, rank)) == GDA_TRANSPORT_LOCAL;
-    return true;
+    return atomic_compare_exchange_strong(&world->teams[gda_team_unpack(team).slot].owner, &nobody,
+                                          team);
 }
 
-/* The first free slot, after `skip` free ones if there are that many. -1 if there is none. */
-static int choose_slot(const struct ballot *ballot, size_t slots, unsigned skip)
+void gda_team_release_slot(gda_world *world, const uint64_t *team)
 {
-    int choice = -1;
-
-    for (size_t slot = GDA_FIRST_FREE_SLOT; slot < slots; slot++) {
-        if (!(ballot->free[slot / 8] >> slot % 8 & 1))
-            continue;
-        choice = (int)slot;
-        if (!skip--)
-            break;
-    }
-    return choice;
-}
-
-static int split(gda_shmem_ctx handle, gda_world *world, gda_team parent,
-                 struct gda_team_shape shape, bool valid, gda_team *team)
-{
-    bool member = valid && gda_rank_of_pe(shape, world->env.my_pe) >= 0;
-    size_t slots = gda_team_slot_count(world);
-    slot_owner *owners = world->teams;
-
-    /* Another thread's split may claim the slot first. The two then try different ones. */
-    for (unsigned skip = 0;; skip = gda_team_unpack(parent).slot) {
-        struct ballot ballot = {.valid = valid};
-        gda_team nobody = NULL;
-        uint8_t claimed, all_claimed;
-        int slot;
-
-        for (size_t i = 0; i < slots; i++)
-            ballot.free[i / 8] |= (uint8_t)((!member || !owners[i]) << i % 8);
-        if (gda_shmem_reduce(handle, parent, &ballot, &ballot, 2 + slots / 8, all_agree, false,
-                             GDA_THREAD) ||
-            !ballot.valid || !valid)
-            return 1;
-        slot = choose_slot(&ballot, slots, skip);
-        if (slot < 0) {
-            gda_fail(GDA_ERR_NO_MEMORY,
-                     "there is no room for another team beside the %zu allowed. "
-                     "Destroy one, or raise ROCSHMEM_MAX_NUM_TEAMS",
-                     slots - 1);
-            return gda_shmem_team_my_pe(handle, parent) == 0 ? warn() : 1;
-        }
-        shape.slot = (unsigned)slot;
-        claimed =
-            !member || atomic_compare_exchange_strong(&owners[slot], &nobody, gda_team_pack(shape));
-        if (gda_shmem_reduce(handle, parent, &all_claimed, &claimed, 1, all_agree, false,
-                             GDA_THREAD))
-            return 1;
-        if (all_claimed) {
-            *team = member ? gda_team_pack(shape) : GDA_TEAM_INVALID;
-            return 0;
-        }
-        if (member && claimed)
-            owners[slot] = NULL;
-    }
-}
-
-static bool may_split(const gda_world *world, const uint64_t *parent)
-{
-    if (world->env.n_pes > GDA_MAX_TEAM_PES)
-        gda_fail(GDA_ERR_UNSUPPORTED, "a job of more than %d PEs cannot split teams. Use the world",
-                 GDA_MAX_TEAM_PES);
-    else if (exists(world, parent))
-        return true;
-    else
-        gda_fail(GDA_ERR_INVALID,
-                 "the parent of a split is no team of this PE. Pass one that exists");
-    /* Non-members of an earlier split commonly pass on the handle that it gave them. */
-    if (parent)
-        warn();
-    return false;
-}
-
-int gda_shmem_team_split(gda_shmem_ctx handle, gda_team parent, int start, int stride, int size,
-                         gda_team *team)
-{
-    const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_TEAM);
-    gda_world *world = gda_world_of(ctx->state);
-    struct gda_team_shape shape = {0};
-    bool valid;
-
-    if (team)
-        *team = GDA_TEAM_INVALID;
-    if (!may_split(world, parent))
-        return 1;
-    valid = team && carve(world, gda_shape_of(ctx, parent), start, stride, size, &shape);
-    if (!valid) {
-        gda_fail(GDA_ERR_INVALID,
-                 "cannot split start %d, stride %d and size %d from a team of %d. Name "
-                 "distinct members of the parent, and a place for the new team",
-                 start, stride, size, gda_shape_of(ctx, parent).size);
-        warn();
-    }
-    return split(handle, world, parent, shape, valid, team);
-}
-
-int gda_shmem_team_split_2d(gda_shmem_ctx handle, gda_team parent, int xrange, gda_team *x,
-                            gda_team *y)
-{
-    int size = gda_shmem_team_n_pes(handle, parent), me = gda_shmem_team_my_pe(handle, parent);
-    int width = xrange < size ? xrange : size, column, row;
-
-    if (y)
-        *y = GDA_TEAM_INVALID;
-    if (width < 1)
-        return gda_shmem_team_split(handle, parent, 0, 1, width, x); /* refused, on every PE */
-    column = me % width;
-    row = me - column;
-    if (gda_shmem_team_split(handle, parent, row, 1, size - row < width ? size - row : width, x))
-        return 1;
-    if (!gda_shmem_team_split(handle, parent, column, width, (size - column + width - 1) / width,
-                              y))
-        return 0;
-    gda_shmem_team_destroy(handle, *x);
-    *x = GDA_TEAM_INVALID;
-    return 1;
-}
-
-/* Needs no barrier: nothing is under way to the slot, and the next split is one. */
-void gda_shmem_team_destroy(gda_shmem_ctx handle, gda_team team)
-{
-    const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_TEAM);
-    gda_world *world = gda_world_of(ctx->state);
-    gda_status status = GDA_OK;
-
-    if (!team || team == GDA_TEAM_WORLD || team == GDA_TEAM_SHARED)
-        return;
-    if (!exists(world, team)) {
-        gda_shmem_escalate_last_error(world, gda_fail(GDA_ERR_INVALID,
-                                                      "the team to destroy does not exist. "
-                                                      "Destroy each team once"));
-        return;
-    }
-    for (unsigned id = 0; id < GDA_SIDES && status == GDA_OK; id++) {
-        const struct gda_side *side = &world->sides[id];
-        const struct gda_device *device = world->memory[side->region].device;
-
-        status = device->clear(device, gda_member_of(&side->ctx, team).slot,
-                               gda_team_slot_bytes(world->env.n_pes));
-    }
-    gda_shmem_escalate_last_error(world, status);
-    if (status == GDA_OK)
-        ((slot_owner *)world->teams)[gda_team_unpack(team).slot] = NULL;
+    world->teams[gda_team_unpack(team).slot].owner = NULL;
 }

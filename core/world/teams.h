@@ -1,4 +1,4 @@
-/* The host's record of which teams exist. */
+/* The host's record of which team has each slot on this PE. See base/team_layout.h for slots. */
 #ifndef CORE_WORLD_TEAMS_H
 #define CORE_WORLD_TEAMS_H
 
@@ -12,17 +12,16 @@ static inline size_t gda_team_slot_count(const gda_world *world)
     return world->settings.max_teams + 1;
 }
 
-/* What each side's region holds for teams, straight after its buffers. A multiple of a page. */
-static inline size_t gda_team_area_bytes(const gda_world *world)
-{
-    return gda_round_up(gda_team_slot_count(world) * gda_team_slot_bytes(world->env.n_pes),
-                        GDA_PAGE);
-}
-
-/* The PEs of this host, if ipc joins them and they are evenly spaced; else this PE alone. */
+/* The PEs of this host, if they map each other and are evenly spaced; else this PE alone. */
 gda_team gda_find_shared_team(const gda_world *world);
 
 gda_status gda_teams_create(gda_world *world);
 void gda_teams_destroy(gda_world *world);
+
+/* Any thread may make these calls. Claiming fails if another team has the slot. */
+bool gda_team_exists(const gda_world *world, const uint64_t *team);
+bool gda_team_slot_is_free(const gda_world *world, size_t slot);
+bool gda_team_claim_slot(gda_world *world, gda_team team);
+void gda_team_release_slot(gda_world *world, const uint64_t *team);
 
 #endif

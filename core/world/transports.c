@@ -4,7 +4,6 @@
  */
 #include "transports.h"
 
-#include "bootstrap/links.h"
 #include "devices/modules.h"
 #include "flush.h"
 
@@ -12,7 +11,7 @@
 
 struct bring_up {
     gda_world *world;
-    unsigned id; /* of the path */
+    unsigned id; /* of the transport */
     struct gda_transport *transport;
     struct gda_exchange_blob *addresses; /* by PE */
     uint32_t *sent, *received;           /* queue numbers: [pe][side][index] */
@@ -20,7 +19,7 @@ struct bring_up {
 
 static bool reaches(const gda_world *world, unsigned id, int pe)
 {
-    return id == GDA_TRANSPORT_NETWORK || gda_is_on_my_host(world, pe);
+    return id != GDA_TRANSPORT_LOCAL || gda_is_on_my_host(world, pe);
 }
 
 static unsigned queues_per_peer(const gda_world *world)
@@ -55,76 +54,84 @@ static gda_status introduce_provider(struct bring_up *up)
     return gda_mesh_agree(mesh, up->transport->ops->connect(up->transport->self, up->addresses));
 }
 
-static gda_status register_region(gda_world *world, unsigned id, unsigned region,
+static gda_status register_region(gda_world *world, unsigned id, struct gda_mr *mr,
                                   struct gda_exchange_blob *blob)
 {
-    struct gda_transport *transport = &world->transports[id];
+    const struct gda_transport *transport = &world->transports[id];
+    struct gda_addr_key *local = gda_mr_key(&world->regions, mr, id, GDA_LOCAL_KEY);
+    gda_status status = transport->ops->register_memory(transport->self, &mr->memory,
+                                                        &mr->registrations[id], &local->key, blob);
 
-    return transport->ops->register_memory(transport->self, &world->memory[region],
-                                           &transport->registrations[region],
-                                           &world->regions[region].lkey[id], blob);
+    local->address = (uintptr_t)mr->memory.base;
+    if (status == GDA_OK)
+        GDA_LOG_STEP("%s registered %zu bytes at %p, lkey %#x",
+                     gda_provider_names[transport->provider], mr->memory.bytes, mr->memory.base,
+                     local->key);
+    return status;
 }
 
-static gda_status attach_region(gda_world *world, unsigned id, unsigned region,
+static gda_status attach_region(gda_world *world, unsigned id, struct gda_mr *mr,
                                 const struct gda_exchange_blob *blobs)
 {
-    struct gda_transport *transport = &world->transports[id];
+    const struct gda_transport *transport = &world->transports[id];
     gda_status status = GDA_OK;
 
     for (int pe = 0; pe < world->env.n_pes && status == GDA_OK; pe++)
         if (reaches(world, id, pe))
             status =
-                transport->ops->attach_memory(transport->self, transport->registrations[region], pe,
-                                              &blobs[pe], gda_window(world, region, id, pe));
+                transport->ops->attach_memory(transport->self, mr->registrations[id], pe,
+                                              &blobs[pe], gda_mr_key(&world->regions, mr, id, pe));
     return status;
 }
 
-static gda_status share_region(gda_world *world, unsigned id, unsigned region)
+static gda_status share_region(gda_world *world, unsigned id, struct gda_mr *mr)
 {
     struct gda_exchange_blob *blobs = calloc((size_t)world->env.n_pes, sizeof(*blobs));
     gda_status status =
-        blobs ? register_region(world, id, region, &blobs[world->env.my_pe]) : gda_out_of_memory();
+        blobs ? register_region(world, id, mr, &blobs[world->env.my_pe]) : gda_out_of_memory();
 
     status = gda_mesh_agree(world->mesh, status);
     if (status == GDA_OK)
         status = gda_mesh_allgather(world->mesh, blobs, sizeof(*blobs));
     if (status == GDA_OK)
-        status = gda_mesh_agree(world->mesh, attach_region(world, id, region, blobs));
+        status = gda_mesh_agree(world->mesh, attach_region(world, id, mr, blobs));
     free(blobs);
     return status;
 }
 
-static void deregister_region(struct gda_transport *transport, unsigned region)
+static void deregister_region(const gda_world *world, unsigned id, struct gda_mr *mr)
 {
-    if (transport->ops && transport->registrations[region])
-        transport->ops->deregister_memory(transport->self, transport->registrations[region]);
-    transport->registrations[region] = NULL;
+    const struct gda_transport *transport = &world->transports[id];
+
+    if (transport->ops && mr->registrations[id])
+        transport->ops->deregister_memory(transport->self, mr->registrations[id]);
+    mr->registrations[id] = NULL;
 }
 
-gda_status gda_transports_register(gda_world *world, unsigned region)
+gda_status gda_transports_register(gda_world *world, struct gda_mr *mr)
 {
     gda_status status = GDA_OK;
 
-    for (unsigned id = 0; id < GDA_TRANSPORTS && status == GDA_OK; id++)
+    for (unsigned id = 0; id < world->transport_count && status == GDA_OK; id++)
         if (world->transports[id].ops)
-            status = world->regions[region].symmetric ? share_region(world, id, region)
-                                                      : register_region(world, id, region, NULL);
+            status = mr->staged->symmetric ? share_region(world, id, mr)
+                                           : register_region(world, id, mr, NULL);
     if (status != GDA_OK)
-        gda_transports_deregister(world, region);
+        gda_transports_deregister(world, mr);
     return status;
 }
 
-void gda_transports_deregister(gda_world *world, unsigned region)
+void gda_transports_deregister(gda_world *world, struct gda_mr *mr)
 {
-    for (unsigned id = 0; id < GDA_TRANSPORTS; id++)
-        deregister_region(&world->transports[id], region);
+    for (unsigned id = 0; id < world->transport_count; id++)
+        deregister_region(world, id, mr);
 }
 
 static gda_status create_queues(struct bring_up *up, enum gda_side_id side_id)
 {
     const gda_world *world = up->world;
     const struct gda_side *side = &world->sides[side_id];
-    int peers = up->id == GDA_TRANSPORT_NETWORK ? world->env.n_pes : world->env.local_pes;
+    int peers = up->id == GDA_TRANSPORT_LOCAL ? world->env.local_pes : world->env.n_pes;
     struct gda_queue_set *set = &up->transport->sets[side_id];
     size_t count = (size_t)peers * side->stride;
     gda_qp *staged = aligned_alloc(_Alignof(gda_qp), count * sizeof(*staged));
@@ -187,8 +194,11 @@ static gda_status connect_queues(struct bring_up *up)
     return gda_mesh_agree(world->mesh, status);
 }
 
-static void close_transport(struct gda_transport *transport)
+static void close_transport(gda_world *world, unsigned id)
 {
+    struct gda_transport *transport = &world->transports[id];
+    struct gda_mr *mr;
+
     for (unsigned side = 0; side < GDA_SIDES; side++) {
         if (transport->sets[side].handle)
             transport->ops->destroy_queues(transport->self, &transport->sets[side]);
@@ -196,8 +206,8 @@ static void close_transport(struct gda_transport *transport)
         free(transport->sets[side].numbers);
         free(transport->staged[side]);
     }
-    for (unsigned region = 0; region < GDA_MAX_REGIONS; region++)
-        deregister_region(transport, region);
+    TAILQ_FOREACH (mr, &world->regions.list, link)
+        deregister_region(world, id, mr);
     if (transport->ops)
         transport->ops->close(transport->self);
     memset(transport, 0, sizeof(*transport));
@@ -216,12 +226,13 @@ static gda_status open_transport(gda_world *world, unsigned id, int provider)
     };
     gda_status status;
 
+    GDA_LOG_STEP("opening %s", gda_provider_names[provider]);
     up.transport->provider = provider;
     status = gda_mesh_agree(world->mesh, open_provider(&up));
     if (status == GDA_OK)
         status = introduce_provider(&up);
     for (unsigned side = 0; side < GDA_SIDES && status == GDA_OK; side++)
-        status = share_region(world, id, world->sides[side].region);
+        status = share_region(world, id, world->sides[side].control);
     for (unsigned side = 0; side < GDA_SIDES && status == GDA_OK; side++)
         status = gda_mesh_agree(world->mesh, create_queues(&up, side));
     if (status == GDA_OK && up.transport->ops->connect_queue)
@@ -261,7 +272,10 @@ gda_status gda_transports_open(gda_world *world)
 {
     char reasons[GDA_MESSAGE_BYTES] = "", list[128];
 
-    world->env.bootstrap_address = &world->mesh->hello.listener.any;
+    world->transports = calloc(world->transport_count, sizeof(*world->transports));
+    if (!world->transports)
+        return gda_out_of_memory();
+    world->env.bootstrap_address = gda_mesh_address(world->mesh);
     for (unsigned i = 0; i < world->providers.count && !is_complete(world); i++) {
         int provider = world->providers.ids[i];
         unsigned id = gda_provider_kinds[provider] == GDA_PROVIDER_IS_LOCAL ? GDA_TRANSPORT_LOCAL
@@ -275,7 +289,7 @@ gda_status gda_transports_open(gda_world *world)
             return status;
         gda_append(reasons, sizeof(reasons), "\n  %s: %s", gda_provider_names[provider],
                    gda_last_error());
-        close_transport(&world->transports[id]);
+        close_transport(world, id);
     }
     if (is_complete(world)) {
         gda_plan_flush(world);
@@ -295,13 +309,14 @@ gda_status gda_transports_open(gda_world *world)
 void gda_transports_lose_peer(gda_world *world, int pe)
 {
     for (struct gda_transport *transport = world->transports;
-         transport < world->transports + GDA_TRANSPORTS; transport++)
+         transport < world->transports + world->transport_count; transport++)
         if (transport->ops && transport->ops->lose_peer)
             transport->ops->lose_peer(transport->self, pe);
 }
 
 void gda_transports_close(gda_world *world)
 {
-    for (unsigned id = 0; id < GDA_TRANSPORTS; id++)
-        close_transport(&world->transports[id]);
+    for (unsigned id = 0; id < world->transport_count && world->transports; id++)
+        close_transport(world, id);
+    free(world->transports);
 }

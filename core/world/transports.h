@@ -1,20 +1,53 @@
-/* Further regions, on all the paths that a world has open. */
+/* A world's transports: the providers that it has open, with their QPs and registrations. */
 #ifndef CORE_WORLD_TRANSPORTS_H
 #define CORE_WORLD_TRANSPORTS_H
 
 #include "world.h"
 
+struct gda_transport {
+    const struct gda_provider_ops *ops; /* null if the job does not use this transport */
+    int provider;
+    void *self;
+    struct gda_queue_set sets[GDA_SIDES];
+    gda_qp *staged[GDA_SIDES]; /* what the sets point to: [reached PE][index] */
+};
+
+/* Collective. Tries the providers in the user's order until every PE can be reached. */
+gda_status gda_transports_open(gda_world *world);
+void gda_transports_close(gda_world *world);
+
 /*
- * Registers world->memory[region], and sets the keys in world->regions[region]. If that says
- * `symmetric`, the call is collective and fills in the region's windows too. The views are the
- * caller's to update. After a failure nothing is registered.
+ * Registers a region with every transport, and sets its keys. For a symmetric region the call is
+ * collective, and sets the peers' addresses and keys too. After a failure nothing is registered.
  */
-gda_status gda_transports_register(gda_world *world, unsigned region);
+gda_status gda_transports_register(gda_world *world, struct gda_mr *mr);
 
 /* Not collective: the caller sees to it that no PE still uses the region. */
-void gda_transports_deregister(gda_world *world, unsigned region);
+void gda_transports_deregister(gda_world *world, struct gda_mr *mr);
 
 /* Tells the providers that a PE has died, so that they hold nothing for it. */
 void gda_transports_lose_peer(gda_world *world, int pe);
+
+static inline bool gda_has_network(const gda_world *world)
+{
+    return world->transports[GDA_TRANSPORT_NETWORK].ops;
+}
+
+/* The transport that carries data to a PE. */
+static inline unsigned gda_transport_to(const gda_world *world, int pe)
+{
+    return world->transports[GDA_TRANSPORT_LOCAL].ops && gda_is_on_my_host(world, pe)
+               ? GDA_TRANSPORT_LOCAL
+               : GDA_TRANSPORT_NETWORK;
+}
+
+/* Whether another process maps this one's symmetric memory. */
+static inline bool gda_peers_map_memory(const gda_world *world)
+{
+    const struct gda_provider_ops *network = world->transports[GDA_TRANSPORT_NETWORK].ops;
+
+    return world->env.local_pes > 1 &&
+           (world->transports[GDA_TRANSPORT_LOCAL].ops || (network && network->maps_peers));
+}
 
 #endif

@@ -6,7 +6,7 @@
 enum {
     PAGE = 65536, /* a multiple of any host's */
     WORDS = PAGE / sizeof(uint64_t),
-    SLOTS = 14,
+    SLOTS = 40, /* more than the first slab of records holds */
 };
 
 static uint64_t *map_pages(size_t count)
@@ -25,7 +25,7 @@ static void contents_stay(void)
     /* PEs need not have registered the same local buffers. */
     if (job.me == 0)
         REQUIRE_OK(rocshmem_buffer_register(pages, PAGE));
-    for (uint64_t round = 0; round < SLOTS + 2; round++) {
+    for (uint64_t round = 0; round < 16; round++) {
         shared[0] = pages[0] = stamp(job.me, round);
         REQUIRE(rocshmem_buffer_register_symmetric(shared, 2 * (size_t)PAGE) == shared, true);
         rocshmem_getmem(pages + 8, shared, 64, job.right);
@@ -38,6 +38,26 @@ static void contents_stay(void)
     }
     rocshmem_buffer_unregister_all();
     munmap(pages, 3 * (size_t)PAGE);
+}
+
+/* Each buffer has keys of its own, so a wrong record fails on a simulated NIC. */
+static void many_symmetric_buffers(void)
+{
+    uint64_t *pages = map_pages(SLOTS);
+
+    for (size_t i = 0; i < SLOTS; i++)
+        REQUIRE(rocshmem_buffer_register_symmetric(pages + i * WORDS, PAGE) != NULL, true);
+    for (size_t i = 0; i < SLOTS; i++) {
+        uint64_t *source = pages + (SLOTS - 1 - i) * WORDS + 8;
+
+        source[3] = stamp(job.me, i);
+        rocshmem_putmem(pages + i * WORDS, source, 32, job.right);
+    }
+    for (size_t i = 0; i < SLOTS; i++) {
+        REQUIRE_OK(rocshmem_buffer_unregister_symmetric(pages + i * WORDS));
+        REQUIRE(pages[i * WORDS + 3], stamp(job.left, i));
+    }
+    munmap(pages, SLOTS * (size_t)PAGE);
 }
 
 static void refusals(void)
@@ -58,7 +78,6 @@ static void refusals(void)
         REQUIRE_OK(rocshmem_buffer_register(pages + i * WORDS, PAGE));
         REQUIRE(rocshmem_buffer_register(pages + (i + 1) * WORDS - 1, 16), ROCSHMEM_ERROR);
     }
-    REQUIRE(rocshmem_buffer_register(pages + SLOTS * WORDS, PAGE), ROCSHMEM_ERROR);
     REQUIRE(rocshmem_buffer_unregister(pages + 1), ROCSHMEM_ERROR);
     REQUIRE_OK(rocshmem_buffer_unregister(pages));
 
@@ -70,7 +89,8 @@ static void refusals(void)
 
 int main(int argc, char **argv)
 {
-    static const struct test_case cases[] = {CASE(contents_stay), CASE(refusals)};
+    static const struct test_case cases[] = {CASE(contents_stay), CASE(many_symmetric_buffers),
+                                             CASE(refusals)};
 
     return RUN_CASES(cases);
 }

@@ -83,6 +83,51 @@
     "SDMA_SPREAD_CHANNELS|LDS_STAGE_PUT_THRESHOLD|LDS_STAGE_GET_THRESHOLD|LDS_STAGE_TILE_BYTES|"   \
     "SLAB_SIZE|NUM_DCIs|NUM_DCT|USE_CQ_GPU_MEM|USE_SQ_GPU_MEM|LIB_DIR"
 
+/* The values of the CHOICE settings, in the order of their words above. */
+
+enum {
+    GDA_DEVICE_AUTO = GDA_DEVICE_KINDS, /* the others are those of gda_device_kind */
+};
+
+enum gda_heap_memory {
+    GDA_HEAP_ON_DEVICE,
+    GDA_HEAP_ON_HOST,
+};
+
+enum gda_on_error {
+    GDA_ON_ERROR_EXIT,
+    GDA_ON_ERROR_RETURN,
+};
+
+enum gda_log_level {
+    GDA_LOG_NONE,
+    GDA_LOG_ERROR,
+    GDA_LOG_WARN,
+    GDA_LOG_ENV,
+    GDA_LOG_VERSION,
+    GDA_LOG_INFO,
+    GDA_LOG_API,   /* every call that the host makes, with its arguments */
+    GDA_LOG_TRACE, /* and the library's steps inside them */
+};
+
+enum gda_doorbell_choice {
+    GDA_DOORBELL_AUTO,
+    GDA_DOORBELL_GPU,
+    GDA_DOORBELL_CPU,
+};
+
+enum gda_flush_choice {
+    GDA_FLUSH_AUTO,
+    GDA_FLUSH_ON,
+    GDA_FLUSH_OFF,
+};
+
+enum gda_netmod_choice {
+    GDA_NETMOD_AUTO,
+    GDA_NETMOD_MPI,
+    GDA_NETMOD_LIBFABRIC,
+};
+
 typedef char GDA_SETTING_TEXT[256];
 typedef uint64_t GDA_SETTING_SIZE;
 typedef uint64_t GDA_SETTING_COUNT;

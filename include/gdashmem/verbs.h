@@ -164,7 +164,6 @@ GDA_API gda_status gda_barrier(const gda_ctx *ctx, gda_scope scope);
 GDA_API void gda_global_exit(const gda_ctx *ctx, int status);
 
 #if GDA_GPU_PASS
-#include <gdashmem/internal/api/exit.h>
 #include <gdashmem/internal/api/verbs_impl.h>
 #endif
 

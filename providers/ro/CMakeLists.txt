@@ -1,5 +1,5 @@
 gdashmem_add_provider(ro KIND FALLBACK
-  SOURCES host.c proxy.c packets.c requests.c service.c memory.c ../../core/util/thread.c)
+  SOURCES host.c proxy.c packets.c requests.c service.c memory.c)
 
 foreach(plugin mpi-openmpi mpi-mpich)
   if(TARGET ${plugin})

@@ -1,6 +1,6 @@
 /* The libfabric netmod: tagged messages on one reliable, connectionless endpoint. */
-#include "../../core/bootstrap/address.h"
 #include "netmod.h"
+#include <gdashmem/util.h>
 
 #include <rdma/fi_cm.h>
 #include <rdma/fi_domain.h>

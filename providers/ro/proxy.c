@@ -1,7 +1,7 @@
 /* The proxy's thread. Nothing can wake it, since kernels make no system calls, so it naps. */
 #include "proxy.h"
 
-#include "../../core/util/thread.h"
+#include <gdashmem/util.h>
 
 #include <sched.h>
 #include <time.h>

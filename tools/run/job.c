@@ -1,8 +1,9 @@
 #include "job.h"
 
+#include "bootstrap/exit.h"
 #include "bootstrap/launcher.h"
 #include "util/log.h"
-#include "util/thread.h"
+#include <gdashmem/util.h>
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 #include "trace.h"
 
 #include "util/log.h"
-#include "util/thread.h"
+#include <gdashmem/util.h>
 
 #include <errno.h>
 #include <fcntl.h>

@@ -49,7 +49,7 @@ gda_status osh_adjust_settings(struct gda_settings *settings)
 
     if (setting("DEBUG") && settings->debug_level < GDA_LOG_INFO) {
         settings->debug_level = GDA_LOG_INFO;
-        gda_set_log_level(GDA_LOG_INFO);
+        gda_log_threshold = GDA_LOG_INFO;
     }
     if (size && !parse_size(size, &settings->heap_size))
         return gda_fail(
@@ -74,6 +74,6 @@ void osh_announce(const gda_world *world)
                "SHMEM_SYMMETRIC_SIZE  the symmetric heap of each PE, now %s\n"
                "SHMEM_DEBUG           prints which providers were chosen, and why\n"
                "gdashmem-info lists the ROCSHMEM_ settings, which apply too.\n",
-               gda_format_size(size, world->allocator.capacity));
+               gda_format_size(size, world->heap.allocator.capacity));
     fflush(stdout);
 }

@@ -1,6 +1,6 @@
 /* The symmetric heap's routines. */
+#include "api/allocation.h"
 #include "layer.h"
-#include "memory/heap.h"
 
 /* Every PE gets a full heap or a bad alignment alike, and a null block tells the program. */
 static void *unless_failed(gda_world *world, gda_status status, void *block)

@@ -1,6 +1,10 @@
 /* Init, finalize and the queries about the job. */
 #include "layer.h"
 
+#include "api/init.h"
+#include "health/abort.h"
+#include "world/transports.h"
+
 #include <shmemx.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -55,16 +59,17 @@ static gda_status find_shifts(struct osh_mapping *mapping)
     return GDA_OK;
 }
 
-static gda_status furnish(gda_world *world)
+static gda_status set_up_layer(gda_world *world)
 {
     gda_status status = osh_share_statics(world, &osh_shortcut.statics);
 
     if (status == GDA_OK)
         status = osh_teams_create(world);
-    if (status != GDA_OK || world->transports[GDA_TRANSPORT_NETWORK].ops)
+    /* The shortcut would bypass the log of calls. */
+    if (status != GDA_OK || gda_has_network(world) || world->settings.debug_level >= GDA_LOG_API)
         return status;
     osh_shortcut.heap =
-        (struct osh_mapping){(uintptr_t)world->heap, world->allocator.capacity, NULL};
+        (struct osh_mapping){(uintptr_t)world->heap.base, world->heap.allocator.capacity, NULL};
     status = find_shifts(&osh_shortcut.heap);
     if (status == GDA_OK)
         status = find_shifts(&osh_shortcut.statics);
@@ -79,12 +84,12 @@ static void init(int level)
     thread_level = init_depth && thread_level > level ? thread_level : level;
     if (init_depth++)
         return;
-    if (gda_world_open_with(NULL, true, osh_adjust_settings, &world) != GDA_OK)
+    if (gda_world_open(NULL, true, osh_adjust_settings, &world) != GDA_OK)
         gda_die(gda_last_error());
     gda_host_world = world;
     my_pe = world->env.my_pe;
     n_pes = world->env.n_pes;
-    if (furnish(world) != GDA_OK)
+    if (set_up_layer(world) != GDA_OK)
         gda_end_job(world, gda_last_error());
     osh_announce(world);
 }
@@ -188,10 +193,11 @@ OSH_DEFINE(int, shmem_addr_accessible, const void *addr, int pe)
 {
     const gda_world *world = osh_world("shmem_addr_accessible");
     bool symmetric = osh_is_constant(addr, 1);
+    const struct gda_mr *mr;
 
-    for (const struct gda_region *region = world->regions;
-         region < world->regions + GDA_MAX_REGIONS; region++)
-        symmetric |= region->symmetric && gda_within(region->base, region->bytes, addr, 1);
+    TAILQ_FOREACH (mr, &world->regions.list, link)
+        symmetric |=
+            mr->staged->symmetric && gda_within(mr->staged->base, mr->staged->bytes, addr, 1);
     return symmetric && pshmem_pe_accessible(pe);
 }
 

@@ -1,7 +1,8 @@
 /* The executable's global and static variables, as symmetric objects. */
+#include "api/registration.h"
 #include "devices/cpu/memory.h"
 #include "layer.h"
-#include "memory/regions.h"
+#include "world/transports.h"
 
 #include <link.h>
 #include <unistd.h>

@@ -16,7 +16,7 @@ void osh_get(void *to, const void *from, size_t bytes, int pe, bool blocking)
 {
     const gda_world *world = osh_world("a get");
 
-    if (!gda_within((uintptr_t)world->heap, world->allocator.capacity, from, bytes) &&
+    if (!gda_within((uintptr_t)world->heap.base, world->heap.allocator.capacity, from, bytes) &&
         osh_is_constant(from, bytes) && pshmem_pe_accessible(pe))
         memcpy(to, from, bytes);
     else

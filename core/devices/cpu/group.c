@@ -1,5 +1,4 @@
 /* Creates a work-group and schedules its lanes. wave.h has the overview. */
-#include "memory/allocator.h"
 #include "util/log.h"
 #include "wave.h"
 

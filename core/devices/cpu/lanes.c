@@ -1,5 +1,5 @@
 /* The platform calls that a kernel makes on the cpu device. They run on the lane's fiber. */
-#include "memory/allocator.h"
+#include "bootstrap/exit.h"
 #include "util/log.h"
 #include "wave.h"
 

@@ -5,7 +5,6 @@
 #include "memory.h"
 
 #include "devices/devices.h"
-#include "memory/allocator.h"
 #include "streams.h"
 #include "util/log.h"
 

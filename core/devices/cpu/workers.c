@@ -3,7 +3,7 @@
  * another when all of them are waiting, so groups that wait for each other all get to run.
  */
 #include "streams.h"
-#include "util/thread.h"
+#include <gdashmem/util.h>
 
 #include <gdashmem/device.h>
 #include <limits.h>

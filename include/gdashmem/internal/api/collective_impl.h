@@ -58,6 +58,7 @@ GDA_API int gda_shmem_team_ctx_create(gda_shmem_ctx parent, gda_team team, gda_s
 
 GDA_API int gda_shmem_team_sync(gda_shmem_ctx handle, gda_team team, gda_scope scope)
 {
+    GDA_LOG_CALL("sync(team %p)", (void *)team);
     const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_BARRIER);
     gda_status status = team ? gda_op_team_sync(ctx, team, scope) : GDA_OK;
 
@@ -67,6 +68,7 @@ GDA_API int gda_shmem_team_sync(gda_shmem_ctx handle, gda_team team, gda_scope s
 
 GDA_API int gda_shmem_team_barrier(gda_shmem_ctx handle, gda_team team, gda_scope scope)
 {
+    GDA_LOG_CALL("barrier(team %p)", (void *)team);
     const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_BARRIER);
     gda_status status = team ? gda_op_team_barrier(ctx, team, scope, false) : GDA_OK;
 
@@ -250,24 +252,30 @@ GDA_FN int gda_copy_collective(gda_shmem_ctx handle, gda_team team, gda_pattern 
 GDA_API int gda_shmem_broadcast(gda_shmem_ctx handle, gda_team team, void *to, const void *from,
                                 size_t bytes, int root, gda_scope scope)
 {
+    GDA_LOG_CALL("broadcast(team %p, %p, %p, %zu bytes, root %d)", (void *)team, to, from, bytes,
+                 root);
     return gda_copy_collective(handle, team, GDA_BROADCAST, to, from, bytes, root, scope);
 }
 
 GDA_API int gda_shmem_fcollect(gda_shmem_ctx handle, gda_team team, void *to, const void *from,
                                size_t bytes, gda_scope scope)
 {
+    GDA_LOG_CALL("fcollect(team %p, %p, %p, %zu bytes)", (void *)team, to, from, bytes);
     return gda_copy_collective(handle, team, GDA_FCOLLECT, to, from, bytes, 0, scope);
 }
 
 GDA_API int gda_shmem_alltoall(gda_shmem_ctx handle, gda_team team, void *to, const void *from,
                                size_t bytes, gda_scope scope)
 {
+    GDA_LOG_CALL("alltoall(team %p, %p, %p, %zu bytes)", (void *)team, to, from, bytes);
     return gda_copy_collective(handle, team, GDA_ALLTOALL, to, from, bytes, 0, scope);
 }
 
 GDA_API int gda_shmem_reduce(gda_shmem_ctx handle, gda_team team, void *to, const void *from,
                              size_t count, struct gda_reduction how, bool scatter, gda_scope scope)
 {
+    GDA_LOG_CALL("reduce%s(team %p, %p, %p, %zu elements)", scatter ? "_scatter" : "", (void *)team,
+                 to, from, count);
     return gda_collective(gda_shmem_context(handle, GDA_OP_COLLECTIVE), team,
                           scatter ? GDA_REDUCE_SCATTER : GDA_REDUCE, (char *)to, (const char *)from,
                           count > GDA_MAX_COLLECTIVE_BYTES ? SIZE_MAX : count * how.bytes, 0, how,
@@ -318,6 +326,7 @@ GDA_API int gda_shmem_alltoallv(gda_shmem_ctx handle, gda_team team, void *to,
                                 const size_t *from_counts, const size_t *from_offsets, size_t size,
                                 gda_scope scope)
 {
+    GDA_LOG_CALL("alltoallv(team %p, %p, %p)", (void *)team, to, from);
     return gda_alltoallv(gda_shmem_context(handle, GDA_OP_COLLECTIVE), team, to, to_counts,
                          to_offsets, from, from_counts, from_offsets, size, scope);
 }
@@ -401,6 +410,7 @@ GDA_COLD size_t gda_watch_set(const gda_ctx *ctx, struct gda_word_set set,
 GDA_API size_t gda_shmem_wait_many(gda_shmem_ctx handle, struct gda_word_set set,
                                    struct gda_condition condition, gda_quorum quorum, bool once)
 {
+    GDA_LOG_CALL("%s(%p, %zu words)", once ? "test" : "wait_until", set.words, set.count);
     return gda_watch_set(gda_shmem_context(handle, GDA_OP_WAIT), set, condition, quorum, once);
 }
 

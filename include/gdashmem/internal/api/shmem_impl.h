@@ -4,6 +4,7 @@
 
 #include <gdashmem/internal/api/shmem_ops.h>
 #include <gdashmem/internal/coll/barrier.h>
+#include <gdashmem/internal/ops/exit.h>
 #include <gdashmem/internal/ops/p2p.h>
 #include <gdashmem/internal/ops/signal.h>
 #include <gdashmem/kernel.h>
@@ -19,13 +20,8 @@ GDA_FN const gda_ctx *gda_shmem_context(gda_shmem_ctx ctx, gda_operation operati
 /* The host prints the fault and ends the job. Until then, nothing may run on bad data. */
 GDA_COLD void gda_shmem_escalate(const struct gda_device_state *state, gda_status status)
 {
-    if (!state->errors_are_fatal)
-        return;
-    gda_store_system(&state->mailbox->fatal, sizeof(state->mailbox->fatal), status);
-    for (;;) {
-        gda_load_system(&state->mailbox->abort, sizeof(state->mailbox->abort));
-        gda_relax(~0u);
-    }
+    if (state->errors_are_fatal)
+        gda_stop_for_host(state, status);
 }
 
 #endif /* The library has its own of both, in core/api/default_world.h. */
@@ -109,6 +105,7 @@ GDA_API int gda_shmem_ctx_create(gda_shmem_ctx parent, gda_shmem_ctx *created, g
     gda_ctx *handle;
     bool failed;
 
+    GDA_LOG_CALL("ctx_create()");
     if (gda_scope_rank(scope) == 0) {
         gda_take_context(gda_shmem_context(parent, GDA_OP_CONTEXT), &handle);
         created->ctx_opaque = handle;
@@ -124,6 +121,7 @@ GDA_API void gda_shmem_ctx_destroy(gda_shmem_ctx handle, gda_scope scope)
 {
     const gda_ctx *ctx;
 
+    GDA_LOG_CALL("ctx_destroy(%p)", handle.ctx_opaque);
     if (!handle.ctx_opaque || handle.ctx_opaque == GDA_DEFAULT_CTX ||
         handle.ctx_opaque == GDA_HOST_CTX)
         return;
@@ -153,12 +151,14 @@ GDA_FN void gda_shmem_transfer(gda_shmem_ctx handle, gda_opcode opcode, const vo
 GDA_API void gda_shmem_put(gda_shmem_ctx handle, void *to, const void *from, size_t bytes, int pe,
                            gda_scope scope, bool blocking)
 {
+    GDA_LOG_CALL("put%s(%p, %p, %zu bytes, PE %d)", blocking ? "" : "_nbi", to, from, bytes, pe);
     gda_shmem_transfer(handle, GDA_WR_WRITE, to, (void *)from, bytes, pe, scope, blocking);
 }
 
 GDA_API void gda_shmem_get(gda_shmem_ctx handle, void *to, const void *from, size_t bytes, int pe,
                            gda_scope scope, bool blocking)
 {
+    GDA_LOG_CALL("get%s(%p, %p, %zu bytes, PE %d)", blocking ? "" : "_nbi", to, from, bytes, pe);
     gda_shmem_transfer(handle, GDA_WR_READ, from, to, bytes, pe, scope, blocking);
 }
 
@@ -170,6 +170,8 @@ GDA_API void gda_shmem_put_signal(gda_shmem_ctx handle, void *to, const void *fr
     bool valid = (unsigned)op <= GDA_SIGNAL_ADD;
     gda_status status;
 
+    GDA_LOG_CALL("put_signal(%p, %p, %zu bytes, signal %p, PE %d)", to, from, bytes, (void *)signal,
+                 pe);
     pe = gda_shmem_world_pe(handle, pe);
     if (gda_both(gda_both(valid, bytes), gda_both(gda_atomic_is_p2p(ctx, pe, signal, 8),
                                                   gda_range_is_p2p(ctx, pe, to, bytes))))
@@ -191,6 +193,7 @@ GDA_API void gda_shmem_p(gda_shmem_ctx handle, void *to, uint64_t bits, unsigned
 {
     const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_PUT);
 
+    GDA_LOG_CALL("p(%p, %u bytes, PE %d)", to, bytes, pe);
     pe = gda_shmem_world_pe(handle, pe);
     if (gda_word_is_p2p(ctx, pe, to, bytes))
         gda_shmem_check(ctx, gda_p2p_put_value(ctx, pe, to, bits, bytes));
@@ -203,6 +206,7 @@ GDA_API uint64_t gda_shmem_g(gda_shmem_ctx handle, const void *from, unsigned by
     const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_GET);
     uint64_t bits = 0;
 
+    GDA_LOG_CALL("g(%p, %u bytes, PE %d)", from, bytes, pe);
     pe = gda_shmem_world_pe(handle, pe);
     if (gda_word_is_p2p(ctx, pe, from, bytes))
         gda_shmem_check(ctx, gda_p2p_get_value(ctx, pe, from, bytes, &bits));
@@ -218,6 +222,7 @@ GDA_API uint64_t gda_shmem_atomic(gda_shmem_ctx handle, gda_update update, void 
     const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_ATOMIC);
     uint64_t old = 0;
 
+    GDA_LOG_CALL("atomic(%p, %u bytes, PE %d)", word, bytes, pe);
     pe = gda_shmem_world_pe(handle, pe);
     if (gda_atomic_is_p2p(ctx, pe, word, bytes))
         gda_shmem_check(ctx, gda_p2p_atomic(ctx, pe, update, word, bytes, operand, compare, &old));
@@ -234,12 +239,14 @@ GDA_API uint64_t gda_shmem_wait(gda_shmem_ctx handle, const void *word,
     const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_WAIT);
     uint64_t seen;
 
+    GDA_LOG_CALL("wait_until(%p, %u bytes)", word, condition.bytes);
     gda_shmem_check(ctx, gda_op_watch(ctx, word, condition, false, GDA_OP_WAIT, -1, &seen));
     return seen;
 }
 
 GDA_API int gda_shmem_test(gda_shmem_ctx handle, const void *word, struct gda_condition condition)
 {
+    GDA_LOG_CALL("test(%p, %u bytes)", word, condition.bytes);
     const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_WAIT);
     uint64_t seen;
     gda_status status = gda_op_watch(ctx, word, condition, true, GDA_OP_WAIT, -1, &seen);
@@ -292,6 +299,7 @@ GDA_API void gda_shmem_fence(gda_shmem_ctx handle)
 {
     const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_FENCE);
 
+    GDA_LOG_CALL("fence()");
     gda_shmem_check(ctx, gda_op_fence(ctx, false));
 }
 
@@ -299,6 +307,7 @@ GDA_API void gda_shmem_fence_pe(gda_shmem_ctx handle, int pe)
 {
     const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_FENCE);
 
+    GDA_LOG_CALL("fence(PE %d)", pe);
     pe = gda_shmem_world_pe(handle, pe);
     if (gda_shmem_check_pe(handle, ctx, pe, GDA_OP_FENCE) && ctx->network)
         gda_shmem_check(ctx, gda_fence_qp(gda_home_qp(ctx, pe)));
@@ -309,6 +318,7 @@ GDA_API void gda_shmem_quiet(gda_shmem_ctx handle)
 {
     const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_QUIET);
 
+    GDA_LOG_CALL("quiet()");
     gda_shmem_check(ctx, gda_op_quiet(ctx, false));
 }
 
@@ -316,6 +326,7 @@ GDA_API void gda_shmem_quiet_all(gda_shmem_ctx handle)
 {
     const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_QUIET);
 
+    GDA_LOG_CALL("quiet()");
     gda_shmem_check(ctx, gda_op_quiet(ctx, true));
 }
 
@@ -323,6 +334,7 @@ GDA_API void gda_shmem_quiet_pes(gda_shmem_ctx handle, const int *pes, size_t co
 {
     const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_QUIET);
 
+    GDA_LOG_CALL("quiet(%zu PEs)", count);
     for (size_t i = 0; i < count; i++) {
         int pe = gda_shmem_world_pe(handle, pes[i]);
 
@@ -336,17 +348,15 @@ GDA_API void gda_shmem_quiet_pes(gda_shmem_ctx handle, const int *pes, size_t co
 
 GDA_API void gda_shmem_global_exit(gda_shmem_ctx handle, int status)
 {
-#if GDA_GPU_PASS
-    gda_global_exit(gda_shmem_ready_context(handle), status);
-#else
-    gda_exit_job(gda_world_of(gda_shmem_ready_context(handle)->state), status);
-#endif
+    GDA_LOG_CALL("global_exit(%d)", status);
+    gda_request_exit(gda_shmem_ready_context(handle)->state, status);
 }
 
 GDA_API void gda_shmem_sync(gda_shmem_ctx handle, gda_scope scope)
 {
     const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_BARRIER);
 
+    GDA_LOG_CALL("sync_all()");
     gda_shmem_check(ctx, gda_op_team_sync(ctx, GDA_TEAM_WORLD, scope));
 }
 
@@ -354,6 +364,7 @@ GDA_API void gda_shmem_barrier(gda_shmem_ctx handle, gda_scope scope)
 {
     const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_BARRIER);
 
+    GDA_LOG_CALL("barrier_all()");
     gda_shmem_check(ctx, gda_op_barrier(ctx, scope, false));
 }
 

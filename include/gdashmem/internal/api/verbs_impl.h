@@ -4,6 +4,7 @@
 
 #include <gdashmem/internal/api/work_request.h>
 #include <gdashmem/internal/coll/barrier.h>
+#include <gdashmem/internal/ops/exit.h>
 #include <gdashmem/internal/ops/signal.h>
 
 GDA_API int gda_my_pe(const gda_ctx *ctx)
@@ -127,6 +128,7 @@ GDA_FN gda_status gda_check_target(const gda_qp *qp, uint64_t index)
 
 GDA_API gda_status gda_poll_cq(gda_qp *qp, uint64_t index)
 {
+    GDA_LOG_CALL("gda_poll_cq(PE %d)", qp->pe);
     gda_status status = gda_check_target(qp, index);
 
     return status == GDA_OK ? gda_engine_complete(qp, index, GDA_OP_POLL) : status;
@@ -161,6 +163,7 @@ GDA_FN gda_status gda_scopes_status(gda_scope scope, gda_status status)
 GDA_API gda_status gda_write(gda_qp *qp, void *remote, const void *local, size_t bytes,
                              gda_scope scope)
 {
+    GDA_LOG_CALL("gda_write(%p, %p, %zu bytes, PE %d)", remote, local, bytes, qp->pe);
     return gda_scopes_status(scope, gda_op_transfer(qp, GDA_WR_WRITE, remote, (void *)local, bytes,
                                                     scope, GDA_POST_AS_VERB));
 }
@@ -169,6 +172,8 @@ GDA_API gda_status gda_write_signal(gda_qp *qp, void *remote, const void *local,
                                     uint64_t *signal, uint64_t value, gda_signal_op op,
                                     gda_scope scope)
 {
+    GDA_LOG_CALL("gda_write_signal(%p, %p, %zu bytes, signal %p, PE %d)", remote, local, bytes,
+                 (void *)signal, qp->pe);
     if (GDA_UNLIKELY((unsigned)op > GDA_SIGNAL_ADD))
         return gda_refuse(qp, GDA_ERR_INVALID, GDA_OP_SIGNAL, signal, (uint64_t)op);
     return gda_scopes_status(scope,
@@ -179,12 +184,14 @@ GDA_API gda_status gda_write_signal(gda_qp *qp, void *remote, const void *local,
 GDA_API gda_status gda_read(gda_qp *qp, void *local, const void *remote, size_t bytes,
                             gda_scope scope)
 {
+    GDA_LOG_CALL("gda_read(%p, %p, %zu bytes, PE %d)", local, remote, bytes, qp->pe);
     return gda_scopes_status(
         scope, gda_op_transfer(qp, GDA_WR_READ, remote, local, bytes, scope, GDA_POST_AS_VERB));
 }
 
 GDA_API gda_status gda_atomic_add(gda_qp *qp, void *remote, unsigned bytes, uint64_t add)
 {
+    GDA_LOG_CALL("gda_atomic_add(%p, %u bytes, PE %d)", remote, bytes, qp->pe);
     return gda_op_atomic(qp, remote, gda_wqe_for_update(GDA_UPDATE_ADD, bytes, add, 0),
                          GDA_OP_ATOMIC, NULL);
 }
@@ -192,6 +199,7 @@ GDA_API gda_status gda_atomic_add(gda_qp *qp, void *remote, unsigned bytes, uint
 GDA_API gda_status gda_atomic_fetch_add(gda_qp *qp, void *remote, unsigned bytes, uint64_t add,
                                         uint64_t *old)
 {
+    GDA_LOG_CALL("gda_atomic_fetch_add(%p, %u bytes, PE %d)", remote, bytes, qp->pe);
     return gda_op_atomic(qp, remote, gda_wqe_for_update(GDA_UPDATE_ADD, bytes, add, 0),
                          GDA_OP_ATOMIC, old);
 }
@@ -199,6 +207,7 @@ GDA_API gda_status gda_atomic_fetch_add(gda_qp *qp, void *remote, unsigned bytes
 GDA_API gda_status gda_atomic_compare_swap(gda_qp *qp, void *remote, unsigned bytes,
                                            uint64_t compare, uint64_t swap, uint64_t *old)
 {
+    GDA_LOG_CALL("gda_atomic_compare_swap(%p, %u bytes, PE %d)", remote, bytes, qp->pe);
     return gda_op_atomic(qp, remote,
                          gda_wqe_for_update(GDA_UPDATE_COMPARE_SWAP, bytes, swap, compare),
                          GDA_OP_ATOMIC, old);
@@ -209,6 +218,7 @@ GDA_API gda_status gda_atomic_masked_fetch_add(gda_qp *qp, void *remote, unsigne
 {
     struct gda_wqe wqe = gda_wqe_for_update(GDA_UPDATE_ADD, bytes, add, 0);
 
+    GDA_LOG_CALL("gda_atomic_masked_fetch_add(%p, %u bytes, PE %d)", remote, bytes, qp->pe);
     wqe.opcode = GDA_WR_MASKED_FETCH_ADD;
     wqe.mask = boundary;
     return gda_op_atomic(qp, remote, wqe, GDA_OP_ATOMIC, old);
@@ -220,6 +230,7 @@ GDA_API gda_status gda_atomic_masked_compare_swap(gda_qp *qp, void *remote, unsi
 {
     struct gda_wqe wqe = gda_wqe_for_update(GDA_UPDATE_COMPARE_SWAP, bytes, swap, compare);
 
+    GDA_LOG_CALL("gda_atomic_masked_compare_swap(%p, %u bytes, PE %d)", remote, bytes, qp->pe);
     wqe.opcode = GDA_WR_MASKED_COMPARE_SWAP;
     wqe.mask = swap_mask;
     wqe.compare_mask = compare_mask;
@@ -228,6 +239,7 @@ GDA_API gda_status gda_atomic_masked_compare_swap(gda_qp *qp, void *remote, unsi
 
 GDA_API gda_status gda_quiet_qp(gda_qp *qp)
 {
+    GDA_LOG_CALL("gda_quiet_qp(PE %d)", qp->pe);
     gda_status status = gda_drain_qp(qp);
 
     gda_acquire_system();
@@ -237,11 +249,13 @@ GDA_API gda_status gda_quiet_qp(gda_qp *qp)
 
 GDA_API gda_status gda_fence(const gda_ctx *ctx)
 {
+    GDA_LOG_CALL("gda_fence()");
     return gda_op_fence(gda_callers_ctx(ctx), true);
 }
 
 GDA_API gda_status gda_quiet(const gda_ctx *ctx)
 {
+    GDA_LOG_CALL("gda_quiet()");
     return gda_op_quiet(gda_callers_ctx(ctx), true);
 }
 
@@ -251,14 +265,22 @@ GDA_API gda_status gda_wait_until(const gda_ctx *ctx, const void *word, unsigned
     struct gda_condition condition = {value, compare, GDA_UNSIGNED, bytes};
     uint64_t seen;
 
+    GDA_LOG_CALL("gda_wait_until(%p, %u bytes)", word, bytes);
     return gda_op_watch(gda_callers_ctx(ctx), word, condition, false, GDA_OP_WAIT, -1, &seen);
 }
 
 GDA_API gda_status gda_barrier(const gda_ctx *ctx, gda_scope scope)
 {
+    GDA_LOG_CALL("gda_barrier()");
     gda_status status = gda_op_barrier(gda_callers_ctx(ctx), scope, true);
 
     return scope == GDA_THREAD ? status : gda_common_status(gda_wave_lanes(), status);
+}
+
+GDA_API void gda_global_exit(const gda_ctx *ctx, int status)
+{
+    GDA_LOG_CALL("gda_global_exit(%d)", status);
+    gda_request_exit(gda_callers_ctx(ctx)->state, status);
 }
 
 #endif

@@ -83,6 +83,7 @@ GDA_API gda_status gda_reserve(gda_qp *qp, unsigned slots, struct gda_reservatio
     uint64_t offset = 0, total = 0;
     gda_status status;
 
+    GDA_LOG_CALL("gda_reserve(%u slots, PE %d)", slots, qp->pe);
     *reservation = none;
     if (GDA_UNLIKELY(gda_match(lane_group, (uintptr_t)qp) != lane_group))
         return gda_refuse(qp, GDA_ERR_INVALID, GDA_OP_RESERVE, NULL, slots);
@@ -185,6 +186,8 @@ GDA_FN gda_status gda_post_beside_queue(gda_qp *qp, struct gda_wqe wqe, void *re
 
 GDA_API gda_status gda_post_send(gda_qp *qp, const struct gda_send_wr *wr, uint64_t *index)
 {
+    GDA_LOG_CALL("gda_post_send(opcode %d, %p, %p, %zu bytes, PE %d)", (int)wr->opcode, wr->remote,
+                 wr->local, wr->bytes, qp->pe);
     gda_lanes owners = gda_owning_lanes(qp, GDA_THREAD);
     struct gda_wqe wqe;
     uint64_t end = 0;

@@ -72,33 +72,25 @@ GDA_FN char *gda_p2p_address(const gda_ctx *ctx, int pe, const void *symmetric)
     return (char *)((uintptr_t)symmetric + ctx->p2p.shift[pe - ctx->p2p.first]);
 }
 
-/* Address 0 if no registered region holds the bytes. */
+/* Finds the address and key for a range outside the heap. Address 0 if no region holds it. */
 GDA_FN struct gda_addr_key gda_search_regions(const gda_qp *qp, const void *address, size_t bytes,
                                               bool remote)
 {
-    const struct gda_device_state *state = qp->state;
     struct gda_addr_key addr = {0, 0};
 
     GDA_ROLLED
-    for (unsigned i = 0; i < GDA_MAX_REGIONS; i++) {
-        const struct gda_region *region = &state->regions[i];
+    for (const struct gda_region *region = qp->state->regions; region; region = region->next) {
+        const struct gda_addr_key *start;
 
-        if (!gda_within(region->base, region->bytes, address, bytes))
+        if (!gda_within(region->base, region->bytes, address, bytes) ||
+            (remote && !region->symmetric))
             continue;
-        if (!remote) {
-            addr.address = (uintptr_t)address;
-            addr.key = region->lkey[qp->transport];
-            break;
-        }
-        if (region->symmetric) {
-            const struct gda_addr_key *window =
-                &state->windows[(i * GDA_TRANSPORTS + qp->transport) * state->n_pes + qp->pe];
-
-            /* Copied whole, each byte of its padding would take a register. */
-            addr.address = window->address + ((uintptr_t)address - region->base);
-            addr.key = window->key;
-            break;
-        }
+        start = gda_region_key(region, qp->state->n_pes, qp->transport,
+                               remote ? qp->pe : GDA_LOCAL_KEY);
+        /* Field by field: in a copy of the whole, each byte of padding would take a register. */
+        addr.address = start->address + ((uintptr_t)address - region->base);
+        addr.key = start->key;
+        break;
     }
     return addr;
 }

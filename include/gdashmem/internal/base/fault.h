@@ -3,6 +3,7 @@
 #define GDASHMEM_INTERNAL_BASE_FAULT_H
 
 #include <gdashmem/internal/base/state.h>
+#include <gdashmem/internal/base/trace.h>
 
 GDA_FN struct gda_fault gda_fault_of(gda_status status, gda_operation operation, int peer)
 {

@@ -1,35 +1,55 @@
 /*
- * What a poster knows about its world. The host and kernels each have a view of their own, with
- * its own contexts, queues and counters, in their own memory.
+ * The device state: what inline code reads and writes of a world.
+ *
+ * A world has two sides that post work, the kernels and the host. Each side has its own state,
+ * contexts and QPs, in its own memory, so that host calls make progress while kernels run. The
+ * library builds them at init, in core/world/device_state.c.
+ *
+ *     gda_ctx --> gda_qp[pe][index] --> gda_device_state --> regions, buffer pool, mailbox
  */
 #ifndef GDASHMEM_INTERNAL_BASE_STATE_H
 #define GDASHMEM_INTERNAL_BASE_STATE_H
 
 #include <gdashmem/queue.h>
 
-/* A job uses at most one provider within a host, and one across the network. */
+enum gda_side_id {
+    GDA_SIDE_KERNELS,
+    GDA_SIDE_HOST,
+    GDA_SIDES,
+};
+
+/*
+ * A transport is a provider opened on one NIC, or on none. They are numbered from 0: the one for
+ * mapped peers on this host, then those that cross the network. Keys belong to one transport.
+ */
 enum {
     GDA_TRANSPORT_LOCAL,
     GDA_TRANSPORT_NETWORK,
-    GDA_TRANSPORTS,
 };
 
-enum {
-    GDA_REGION_HEAP,
-    GDA_REGION_HOST, /* the host's buffers and barrier flags */
-};
-
-enum {
-    GDA_MAX_REGIONS = 16,
-};
-
-/* Registered memory on this PE. */
+/*
+ * A memory region (MR) of this PE, in a list that only grows. The record of a released region stays
+ * in the list with no bytes until it is reused, so kernels can walk it while the host changes it.
+ * The record is followed by its keys: see gda_region_key.
+ */
 struct gda_region {
     uint64_t base, bytes;
-    uint32_t lkey[GDA_TRANSPORTS];
-    uint32_t symmetric;
+    struct gda_region *next;
+    uint64_t symmetric; /* whether peers have a region that corresponds to this one */
 };
 
+enum {
+    GDA_LOCAL_KEY = -1,
+};
+
+/* The address and rkey of PE `pe`'s copy of a region, or for GDA_LOCAL_KEY its base and lkey. */
+GDA_SHARED_FN struct gda_addr_key *gda_region_key(const struct gda_region *region, int n_pes,
+                                                  unsigned transport, int pe)
+{
+    return (struct gda_addr_key *)(region + 1) + (transport * (unsigned)(n_pes + 1) + (pe + 1));
+}
+
+/* The calls that a message can name. */
 #define GDA_OPERATIONS(X)                                                                          \
     X(GDA_OP_PUT, "put")                                                                           \
     X(GDA_OP_GET, "get")                                                                           \
@@ -99,8 +119,7 @@ struct gda_device_state {
     int32_t n_pes;
     uint32_t errors_are_fatal;
 
-    struct gda_region regions[GDA_MAX_REGIONS];
-    struct gda_addr_key *windows; /* [region][path][pe]: where each peer has the region */
+    const struct gda_region *regions;
 
     /* Registered buffers for fetched results and for staging. */
     struct gda_pool buffer_pool;

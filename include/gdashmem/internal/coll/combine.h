@@ -2,8 +2,8 @@
 #ifndef GDASHMEM_INTERNAL_COLL_COMBINE_H
 #define GDASHMEM_INTERNAL_COLL_COMBINE_H
 
-#include <gdashmem/internal/api/collective_ops.h>
 #include <gdashmem/internal/base/type_lists.h>
+#include <gdashmem/internal/coll/reduction.h>
 #include <gdashmem/platform.h>
 
 enum {

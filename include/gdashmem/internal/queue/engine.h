@@ -246,6 +246,8 @@ GDA_FN void gda_engine_fill(struct gda_reservation *reservation, const gda_qp *f
     wqe.flags |= (uint16_t)(reservation->flags & GDA_WR_FENCE);
     if ((unsigned)reservation->next == reservation->total)
         wqe.flags |= GDA_WR_SIGNALED;
+    GDA_LOG_STEP("WQE %llu to PE %d: opcode %d, flags %#x, %u bytes, rkey %#x",
+                 (unsigned long long)slot, fixed->pe, wqe.opcode, wqe.flags, wqe.bytes, wqe.rkey);
     gda_provider_call(provider, fill_wqe, fixed, slot, &wqe);
 }
 

@@ -1,0 +1,64 @@
+/* Collective allocation. Each call checks that all PEs make the same one, so their heaps agree. */
+#include "allocation.h"
+
+#include "health/checked_barrier.h"
+
+gda_status gda_aligned_alloc(gda_world *world, size_t alignment, size_t bytes, void **block)
+{
+    gda_status status;
+
+    GDA_LOG_CALL("allocate(alignment %zu, %zu bytes)", alignment, bytes);
+    *block = NULL;
+    if (!world)
+        return gda_refuse_null_world("an allocation");
+    status = gda_quiet_for_collective(world);
+    if (status == GDA_OK)
+        status = gda_checked_barrier(world, GDA_CALL_MALLOC, bytes, alignment);
+    if (status != GDA_OK || !bytes)
+        return status;
+    return gda_heap_allocate(&world->heap, alignment, bytes, block);
+}
+
+gda_status gda_malloc(gda_world *world, size_t bytes, void **block)
+{
+    return gda_aligned_alloc(world, GDA_BLOCK_ALIGNMENT, bytes, block);
+}
+
+/* After this no PE has a request in flight to the block. */
+static gda_status barrier_before_free(gda_world *world, const void *block)
+{
+    gda_status status = gda_quiet_for_collective(world);
+
+    if (status == GDA_OK)
+        status = gda_checked_barrier(world, GDA_CALL_FREE, gda_heap_offset(&world->heap, block), 0);
+    return status == GDA_OK ? gda_heap_check_block(&world->heap, block) : status;
+}
+
+gda_status gda_free(gda_world *world, void *block)
+{
+    gda_status status;
+
+    GDA_LOG_CALL("free(%p)", block);
+    if (!world)
+        return gda_refuse_null_world("gda_free");
+    if (!block)
+        return GDA_OK;
+    status = barrier_before_free(world, block);
+    if (status == GDA_OK)
+        gda_heap_free(&world->heap, block);
+    return status;
+}
+
+gda_status gda_realloc(gda_world *world, void **block, size_t bytes)
+{
+    gda_status status;
+
+    GDA_LOG_CALL("reallocate(%p, %zu bytes)", *block, bytes);
+    status = barrier_before_free(world, *block);
+    if (status == GDA_OK)
+        status = gda_checked_barrier(world, GDA_CALL_MALLOC, bytes, GDA_BLOCK_ALIGNMENT);
+    if (status != GDA_OK)
+        return status;
+    /* No PE may write to a block that moved until all have moved theirs. */
+    return gda_mesh_agree(world->mesh, gda_heap_resize(&world->heap, block, bytes));
+}

@@ -1,0 +1,10 @@
+/* The collective heap call that only OpenSHMEM offers. The others are in <gdashmem/verbs.h>. */
+#ifndef CORE_API_ALLOCATION_H
+#define CORE_API_ALLOCATION_H
+
+#include <gdashmem/types.h>
+
+/* For an allocated block and a size above 0. On failure the block is as it was. */
+gda_status gda_realloc(gda_world *world, void **block, size_t bytes);
+
+#endif

@@ -1,0 +1,98 @@
+#include "registration.h"
+
+#include "health/checked_barrier.h"
+#include "world/transports.h"
+
+static gda_status withdraw(gda_world *world, struct gda_mr *mr)
+{
+    gda_status status = gda_regions_hide(&world->regions, mr);
+
+    gda_transports_deregister(world, mr);
+    gda_regions_remove(&world->regions, mr);
+    return status;
+}
+
+gda_status gda_register_local(gda_world *world, void *base, size_t bytes)
+{
+    struct gda_mr *mr;
+    gda_status status;
+
+    GDA_LOG_CALL("register(%p, %zu bytes)", base, bytes);
+    status = gda_regions_add(&world->regions, base, bytes, &mr);
+    if (status == GDA_OK)
+        status = gda_transports_register(world, mr);
+    if (status == GDA_OK)
+        status = gda_regions_publish(&world->regions, mr);
+    if (status != GDA_OK && mr)
+        withdraw(world, mr);
+    return status;
+}
+
+gda_status gda_unregister_local(gda_world *world, const void *base)
+{
+    struct gda_mr *mr;
+    gda_status status;
+
+    GDA_LOG_CALL("unregister(%p)", base);
+    status = gda_regions_find(&world->regions, base, false, &mr);
+    if (status == GDA_OK)
+        status = gda_quiet_for_collective(world);
+    return status == GDA_OK ? withdraw(world, mr) : status;
+}
+
+gda_status gda_unregister_all_local(gda_world *world)
+{
+    gda_status status = GDA_OK;
+    struct gda_mr *mr;
+
+    TAILQ_FOREACH (mr, &world->regions.list, link)
+        if (status == GDA_OK && mr->memory.bytes && !mr->staged->symmetric)
+            status = gda_unregister_local(world, mr->memory.base);
+    return status;
+}
+
+gda_status gda_register_symmetric(gda_world *world, void *base, size_t bytes)
+{
+    struct gda_regions *regions = &world->regions;
+    struct gda_mr *mr;
+    gda_status status;
+
+    GDA_LOG_CALL("register_symmetric(%p, %zu bytes)", base, bytes);
+    status = gda_checked_barrier(world, GDA_CALL_REGISTER, bytes, 0);
+    if (status != GDA_OK)
+        return status;
+    status = gda_regions_add(regions, base, bytes, &mr);
+    if (status == GDA_OK)
+        status = gda_regions_expose(regions, mr, gda_peers_map_memory(world));
+    status = gda_mesh_agree(world->mesh, status);
+    if (!mr)
+        return status;
+    if (status == GDA_OK) {
+        mr->staged->symmetric = true;
+        status = gda_transports_register(world, mr);
+    }
+    if (status == GDA_OK) {
+        mr->number = ++regions->symmetric_count;
+        status = gda_mesh_agree(world->mesh, gda_regions_publish(regions, mr));
+    }
+    if (status != GDA_OK)
+        withdraw(world, mr);
+    return status;
+}
+
+gda_status gda_unregister_symmetric(gda_world *world, const void *base)
+{
+    gda_status status, barrier;
+    struct gda_mr *mr;
+
+    GDA_LOG_CALL("unregister_symmetric(%p)", base);
+    status = gda_quiet_for_collective(world);
+    if (status != GDA_OK)
+        return status;
+    status = gda_regions_find(&world->regions, base, true, &mr);
+    barrier = gda_checked_barrier(world, GDA_CALL_UNREGISTER, mr ? mr->number : 0, 0);
+    if (barrier != GDA_OK)
+        return barrier;
+    /* The caller may free the memory only when no peer maps it. */
+    return mr ? gda_mesh_agree(world->mesh, withdraw(world, mr)) : status;
+}

@@ -1,0 +1,24 @@
+/*
+ * A barrier over the bootstrap network, for the host's collective calls. It also checks that all
+ * PEs made the same call with the same arguments, and names two that differ.
+ */
+#ifndef CORE_HEALTH_CHECKED_BARRIER_H
+#define CORE_HEALTH_CHECKED_BARRIER_H
+
+#include "world/world.h"
+
+enum gda_call {
+    GDA_CALL_MALLOC,
+    GDA_CALL_FREE,
+    GDA_CALL_REGISTER,
+    GDA_CALL_UNREGISTER,
+    GDA_CALL_FINALIZE,
+};
+
+gda_status gda_checked_barrier(gda_world *world, enum gda_call call, uint64_t first,
+                               uint64_t second);
+
+/* Completes what both sides have posted. A failure follows ROCSHMEM_ON_ERROR. */
+gda_status gda_quiet_for_collective(gda_world *world);
+
+#endif

@@ -1,0 +1,17 @@
+/* Builds each side's gda_device_state, contexts and QPs, and moves them to the side's device. */
+#ifndef CORE_WORLD_DEVICE_STATE_H
+#define CORE_WORLD_DEVICE_STATE_H
+
+#include "world.h"
+
+/* Once the transports are open. */
+gda_status gda_device_state_create(gda_world *world);
+void gda_device_state_destroy(gda_world *world);
+
+/* In each side's array: the default context, then the host's pool, then the kernels'. */
+static inline size_t gda_context_count(const gda_world *world)
+{
+    return 1 + world->settings.max_host_contexts + world->settings.max_contexts;
+}
+
+#endif

@@ -1,0 +1,52 @@
+#include "devices/devices.h"
+#include "teams.h"
+
+enum {
+    WAVE_BUFFER_BYTES = 4096,
+    HOST_BUFFERS = 16,
+    HOST_BUFFER_BYTES = 256 << 10,
+};
+
+GDA_STATIC_ASSERT(sizeof(struct gda_control) <= GDA_PAGE, "the control block outgrew its page");
+
+static size_t pool_bytes(const struct gda_side *side)
+{
+    return (size_t)side->buffer_count * side->buffer_bytes;
+}
+
+static size_t control_bytes(const gda_world *world, const struct gda_side *side)
+{
+    size_t team_bytes = gda_team_slot_count(world) * gda_team_slot_bytes(world->env.n_pes);
+
+    return GDA_PAGE + pool_bytes(side) + gda_round_up(team_bytes, GDA_PAGE);
+}
+
+gda_status gda_sides_create(gda_world *world)
+{
+    struct gda_side *kernels = &world->sides[GDA_SIDE_KERNELS];
+    struct gda_side *host = &world->sides[GDA_SIDE_HOST];
+    gda_status status;
+
+    *kernels = (struct gda_side){.device = world->env.device,
+                                 .buffer_count = (unsigned)world->settings.wave_buffers,
+                                 .buffer_bytes = WAVE_BUFFER_BYTES,
+                                 .stride = (unsigned)world->settings.qps_per_pe};
+    *host = (struct gda_side){.device = &gda_cpu_device,
+                              .buffer_count = HOST_BUFFERS,
+                              .buffer_bytes = HOST_BUFFER_BYTES,
+                              .stride = 1};
+    gda_regions_init(&world->regions, &world->env, world->transport_count);
+    status = gda_heap_create(&world->heap, &world->regions, &world->settings,
+                             control_bytes(world, kernels));
+    if (status == GDA_OK)
+        status = gda_regions_allocate(&world->regions, host->device, control_bytes(world, host),
+                                      &host->control);
+    if (status != GDA_OK)
+        return status;
+    kernels->control = world->heap.mr;
+    for (struct gda_side *side = world->sides; side < world->sides + GDA_SIDES; side++) {
+        side->buffers = (char *)side->control->memory.base + GDA_PAGE;
+        side->team_slots = side->buffers + pool_bytes(side);
+    }
+    return GDA_OK;
+}
