@@ -26,7 +26,7 @@ static int query_device(const struct sim_call *call)
         .response_length = offsetof(struct ib_uverbs_ex_query_device_resp, odp_caps),
     };
 
-    /* With no buffer, libibverbs is only asking whether this ioctl exists. */
+    /* libibverbs calls this without a buffer to learn whether the ioctl exists. */
     return sim_output(call, UVERBS_ATTR_CORE_OUT, &reply, sizeof(reply)) ? 0 : ENOSPC;
 }
 

@@ -16,7 +16,7 @@ enum {
     RECEIVE_BYTES = 2 * SIM_MAX_PAYLOAD,
 };
 
-/* One direction between two ports. Bytes [start, end) of the buffer are still to be dealt with. */
+/* A one-way connection to or from a port. Bytes [start, end) are yet to be sent or parsed. */
 struct link {
     uint16_t to_port; /* 0 if it is incoming */
     char *buffer;

@@ -1,6 +1,7 @@
 /*
- * The wire: Unix sockets in a shared directory. A port's number is its LID, and the tail of its
- * GIDs and its MAC. Those addresses are only names; nothing is ever sent to them.
+ * The network: Unix sockets in a directory that the PEs share. Each PE has one port, whose number
+ * is its LID and the last two bytes of its GIDs and its MAC. Those addresses exist only here, and
+ * nothing is sent to them on a real network.
  */
 #ifndef SIM_FABRIC_H
 #define SIM_FABRIC_H
@@ -9,7 +10,7 @@
 
 enum {
     SIM_GIDS = 8,
-    SIM_LINK_LOCAL_GIDS = 2, /* the first */
+    SIM_LINK_LOCAL_GIDS = 2, /* at the start of the table */
     SIM_MAX_READS = 16,
     SIM_MAX_PAYLOAD = 256 << 10,
 };
@@ -23,14 +24,14 @@ enum sim_operation {
     SIM_RESPONSE,
 };
 
-/* Every atomic is a masked one. */
+/* The operands of a masked atomic. A plain one has masks that change nothing. */
 struct sim_atomic {
     uint64_t operand, compare;
     uint64_t mask; /* the bits to swap, or the top bit of each field */
     uint64_t compare_mask;
 };
 
-/* A piece of a request, or the response to one. */
+/* Up to SIM_MAX_PAYLOAD bytes of a request, or the response to such a packet. */
 struct sim_packet {
     uint32_t payload_bytes;
     uint16_t operation, from_port;
@@ -48,21 +49,24 @@ void sim_fabric_open(void);
 void sim_fabric_close(void);
 uint16_t sim_fabric_port(void);
 
-/* Queues a packet, and gives the place for its payload, valid until the next call. */
+/* Queues a packet. The caller writes its payload to the result before sending another. */
 void *sim_fabric_send(uint16_t port, struct sim_packet packet);
 
-/* Waiting needs no lock. Moving calls sim_receive() and sim_port_died(), and says if any did. */
+/*
+ * sim_fabric_wait sleeps until a socket is ready, and needs no lock. sim_fabric_move then does the
+ * I/O, calls sim_receive() and sim_port_died(), and returns whether any socket was ready.
+ */
 void sim_fabric_wait(uint64_t nanoseconds);
 bool sim_fabric_move(void);
 
 /* This port's GID table. False for an empty entry. */
 bool sim_gid(unsigned index, uint8_t gid[16], uint32_t *type);
 
-/* 0 unless a packet from that entry of the table could get there. */
+/* The port with this GID, or 0 if there is no route to it from that entry of the GID table. */
 uint16_t sim_port_of_gid(unsigned source_index, const uint8_t gid[16]);
 void sim_mac_of_port(uint16_t port, uint8_t mac[6]);
 
-/* What a queue's context says about its packets. */
+/* The address vector in a QP's context. */
 struct sim_path {
     uint32_t queue;
     unsigned mtu; /* enum ibv_mtu */

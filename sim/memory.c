@@ -20,7 +20,9 @@ enum {
     CU_CAPTURE_RELAXED = 2,
 };
 
-/* Copies between host and GPU on a stream of their own go through while a kernel fills the GPU. */
+/*
+ * The CUDA driver's calls. Copies on a separate stream proceed even while a kernel fills the GPU.
+ */
 static struct {
     int (*pointer_attribute)(void *value, int attribute, uint64_t pointer);
     int (*set_context)(void *context);
@@ -55,7 +57,7 @@ static bool find_cuda(void)
     return cuda.copy;
 }
 
-/* Now, since allocating pinned memory can wait for running kernels. */
+/* Done at registration, because allocating pinned memory later could wait for running kernels. */
 static int prepare_copies(void *context)
 {
     void *popped;
@@ -70,7 +72,7 @@ static int prepare_copies(void *context)
     return 0;
 }
 
-/* Mapped but out of the CPU's reach, as GPU memory is without a peer-memory module. */
+/* Whether the CPU cannot read the address. Such memory stands for a GPU's without peer memory. */
 static bool is_closed(uint64_t address)
 {
     char byte;
@@ -100,7 +102,7 @@ int sim_pin(struct sim_pinned *memory, uint64_t address, uint64_t bytes)
     return msync((void *)(uintptr_t)(address - skew), bytes + skew, MS_ASYNC) == 0 ? 0 : EFAULT;
 }
 
-/* Only a memory file can stand for a dmabuf. A real GPU's is refused, as an old kernel would. */
+/* A memfd stands in for a dmabuf. A real GPU's dmabuf is refused, as by an old kernel. */
 int sim_pin_dmabuf(struct sim_pinned *memory, int fd, uint64_t offset, uint64_t bytes)
 {
     uint64_t skew = offset % (uint64_t)getpagesize();
@@ -183,7 +185,9 @@ static void copy_with_gpu(uint64_t to, uint64_t from, size_t bytes)
 {
     int error = cuda.set_context(cuda.context), mode = CU_CAPTURE_RELAXED;
 
-    /* Otherwise the wait would spoil a graph that the program is capturing. */
+    /*
+     * In any other capture mode, the wait would invalidate a graph that the program is capturing.
+     */
     cuda.exchange_capture_mode(&mode);
     error = error ? error : cuda.copy(to, from, bytes, cuda.stream);
     error = error ? error : cuda.synchronize(cuda.stream);
@@ -207,7 +211,7 @@ void sim_dma_read(const struct sim_pinned *memory, uint64_t offset, void *to, si
     }
 }
 
-/* memcpy may store a word twice, and the second store could undo a reset by the reader. */
+/* A word is stored exactly once. memcpy may store it twice, and so undo a reader's reset of it. */
 static void write_host(uint64_t to, const void *from, size_t bytes)
 {
     uint64_t word = 0;

@@ -1,4 +1,7 @@
-/* Memory that the NIC may touch, in the host or in an NVIDIA GPU. */
+/*
+ * Memory that the NIC may access: pinned ranges, and the MRs that give them keys. Host memory is
+ * accessed directly, and an NVIDIA GPU's through CUDA copies.
+ */
 #ifndef SIM_MEMORY_H
 #define SIM_MEMORY_H
 
@@ -10,6 +13,7 @@ struct sim_pinned {
     bool is_dmabuf; /* then `address` is in a mapping of the simulator's own */
 };
 
+/* An MR. Its one key serves as both lkey and rkey. */
 struct sim_region {
     struct sim_object object;
     struct sim_pinned memory;
@@ -19,7 +23,7 @@ struct sim_region {
     LIST_ENTRY(sim_region) link;
 };
 
-/* These give 0 or an errno. With a `dmabuf` other than -1, the command's start is an offset. */
+/* These return 0 or an errno. With a `dmabuf` other than -1, the command's start is an offset. */
 int sim_pin(struct sim_pinned *memory, uint64_t address, uint64_t bytes);
 int sim_pin_dmabuf(struct sim_pinned *memory, int fd, uint64_t offset, uint64_t bytes);
 int sim_region_create(const struct sim_call *call, const struct ib_uverbs_reg_mr *command,

@@ -1,4 +1,7 @@
-/* The thread that plays the NIC, and its list of queues. */
+/*
+ * The thread that plays the NIC. Each round it polls the doorbells, runs the QPs that have work,
+ * and exchanges packets with the fabric.
+ */
 #include "nic.h"
 
 #include "trace.h"
@@ -86,7 +89,10 @@ bool gdashmem_sim_probe(uint32_t queue_number, struct sim_probe *probe)
     return queue;
 }
 
-/* With a seed, one wake in four is late. That reorders queues, and reads sources late. */
+/*
+ * With a seed, one wake-up in four is delayed. So QPs overtake each other, and source buffers are
+ * read long after the doorbell.
+ */
 void sim_queue_wake(struct sim_queue *queue, bool doorbell)
 {
     queue->has_doorbell |= doorbell;
@@ -142,7 +148,7 @@ static bool run_queues(void)
     return worked;
 }
 
-/* A doorbell wakes nobody, so an idle NIC looks less and less often. */
+/* A doorbell is a store to memory and wakes no thread, so this polls, more slowly while idle. */
 static void *run(void *unused)
 {
     for (uint64_t idle = 0; powered;) {

@@ -1,4 +1,11 @@
-/* The hardware that all vendors share: reliable connections that carry decoded requests. */
+/*
+ * The hardware that all vendors share: RC QPs that carry decoded requests. The life of a request:
+ *
+ *   1. the vendor's code sees a doorbell, decodes the WQE into a sim_request, and submits it;
+ *   2. the requester checks it, and sends it as one or more sim_packets;
+ *   3. the peer's responder checks and executes each packet, and answers it;
+ *   4. once it and all before it are answered, the vendor's code writes the CQE.
+ */
 #ifndef SIM_NIC_H
 #define SIM_NIC_H
 
@@ -10,6 +17,7 @@ enum {
     SIM_MAX_INLINE = 256,
 };
 
+/* A decoded WQE, and its progress. */
 struct sim_request {
     enum sim_operation operation;
     bool signaled, is_inline;
@@ -20,7 +28,7 @@ struct sim_request {
     uint32_t rkey, lkey;
     struct sim_atomic atomic;
     uint8_t inline_data[SIM_MAX_INLINE];
-    uint32_t index, slots, opcode; /* the vendor's, for the completion */
+    uint32_t index, slots, opcode; /* from the WQE, for the vendor to put in the CQE */
     enum ibv_wc_status status;     /* a vendor sets it for a request that it cannot decode */
 
     bool is_stuck; /* the fault "silence": it is never sent, and never ends */
@@ -31,6 +39,7 @@ struct sim_request {
 
 struct sim_deferred;
 
+/* An RC QP, both as requester and as responder. */
 struct sim_queue {
     /* The vendor sets these from the queue's context. */
     uint32_t number;
@@ -45,15 +54,16 @@ struct sim_queue {
     struct sim_probe probe;
     const uint64_t *cq_doorbell; /* for the probe, if there is one */
 
-    unsigned track; /* in the trace; 0 until it has one */
-    int peer_pe;    /* known with the track */
+    unsigned track; /* its track in the trace; 0 until it has one */
+    int peer_pe;    /* set along with `track` */
 
-    bool is_awake, has_doorbell;
-    uint64_t asleep_until;
-    STAILQ_HEAD(, sim_request) requests;
-    struct sim_request *unsent;
+    bool is_awake;                       /* the NIC's thread has work to do for it */
+    bool has_doorbell;                   /* new WQEs are waiting to be fetched */
+    uint64_t asleep_until;               /* a deliberate delay of that work */
+    STAILQ_HEAD(, sim_request) requests; /* fetched and not yet completed, oldest first */
+    struct sim_request *unsent;          /* the first of them with packets left to send */
     uint64_t last_id, bytes_in_flight, fetches_in_flight;
-    STAILQ_HEAD(, sim_deferred) deferred;
+    STAILQ_HEAD(, sim_deferred) deferred; /* received packets that are yet to be executed */
     LIST_ENTRY(sim_queue) link, awake_link;
 };
 
@@ -75,15 +85,15 @@ bool sim_run_requester(struct sim_queue *queue); /* false once there is nothing 
 
 const char *sim_operation_name(enum sim_operation operation);
 
-/* Prints a WQE and its meaning, if the user asked for that. */
+/* Prints a WQE and its meaning, while GDASHMEM_SIM_SHOW asks for more. */
 void sim_show(const struct sim_queue *queue, const uint8_t *wqe, size_t bytes,
               const struct sim_request *request);
 
-/* Reports software that broke the hardware's rules, and gives the status that results. */
+/* Prints which rule of the hardware the software broke, and returns `status`. */
 enum ibv_wc_status sim_violation(const struct sim_queue *queue, enum ibv_wc_status status,
                                  const char *format, ...) __attribute__((format(printf, 3, 4)));
 
-/* responder.c. `queue` is null if the packet names none. */
+/* responder.c. `queue` is null if the packet's QP does not exist. */
 void sim_take_request(struct sim_queue *queue, const struct sim_packet *packet,
                       const void *payload);
 void sim_run_deferred(struct sim_queue *queue);

@@ -1,4 +1,7 @@
-/* The libc calls through which rdma-core reaches the kernel. The device node is /dev/null. */
+/*
+ * Intercepts the libc calls through which rdma-core reaches the kernel. Opening a uverbs device
+ * really opens /dev/null, and ioctl, mmap and close on that descriptor come here.
+ */
 #include "uverbs.h"
 
 #include <dlfcn.h>
@@ -39,9 +42,7 @@ static void appear(void)
 
 static bool is_device(const char *path)
 {
-    /*
-     * Through a volatile, since libc promises the compiler a path that programs do not always pass.
-     */
+    /* libc declares paths non-null, yet some programs pass null. The volatile keeps the check. */
     const char *volatile checked = path;
 
     return checked && strncmp(path, prefix, sizeof(prefix) - 1) == 0;
@@ -134,7 +135,7 @@ INTERCEPT void *mmap(void *address, size_t bytes, int protection, int flags, int
 {
     const struct sim_context *context = sim_context_of(fd);
 
-    /* Offset 0 is no doorbell: a driver may keep a page of its own there. */
+    /* Offset 0 is not a doorbell page: a driver may keep a shared page there. */
     if (context && offset && sim_settings.denied & SIM_DENY_DOORBELL) {
         errno = EPERM;
         return MAP_FAILED;

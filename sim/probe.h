@@ -1,4 +1,4 @@
-/* What a bus analyser would show of a queue. For tests that watch a driver at work. */
+/* Lets a test find a QP's rings and its latest doorbell values, to check what a driver wrote. */
 #ifndef SIM_PROBE_H
 #define SIM_PROBE_H
 

@@ -1,4 +1,7 @@
-/* The sending half of a connection: requests go out as packets, and complete in order. */
+/*
+ * The requester half of an RC QP. It checks each request, sends it as packets within a window,
+ * stores the data that reads and atomics bring back, and completes requests in order.
+ */
 #include "nic.h"
 
 #include "trace.h"
@@ -211,7 +214,9 @@ static bool has_ended(const struct sim_queue *queue, const struct sim_request *r
 }
 
 /*
- * After an error the rest is flushed: at once with a seed, else when the error can have been read.
+ * Completes the requests that have ended. After an error, all others complete as flushed. With a
+ * seed they do so at once, which may overwrite the error's CQE. Without one, the program first gets
+ * time to read it.
  */
 static void retire(struct sim_queue *queue)
 {

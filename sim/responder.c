@@ -38,7 +38,7 @@ static void *respond(const struct sim_packet *request, enum ibv_wc_status status
                                                });
 }
 
-/* Bit by bit, as the specification describes it. */
+/* A masked fetch-add, bit by bit: no carry leaves a bit that is set in the mask. */
 static uint64_t add_in_fields(uint64_t old, const struct sim_atomic *atomic)
 {
     uint64_t sum = 0, carry = 0;
@@ -69,7 +69,10 @@ static uint64_t run_atomic(const struct sim_packet *packet, const struct sim_pin
     return old;
 }
 
-/* The bytes of one write may land in any order. Aligned words stay whole. */
+/*
+ * The bytes of one write may land in any order, so a seed writes the tail first. Aligned 8-byte
+ * words are never split.
+ */
 static void run_write(const struct sim_packet *packet, const struct sim_pinned *memory,
                       uint64_t offset, const char *payload)
 {
@@ -152,7 +155,7 @@ static void take_write(struct sim_queue *queue, const struct sim_packet *packet,
         defer(queue, packet, payload);
         return;
     }
-    /* The packets that were passed stay away long enough for a program to miss them. */
+    /* Delay the packets that this one passes, so that a program can notice. */
     if (out_of_order && !STAILQ_EMPTY(&queue->deferred))
         queue->asleep_until = sim_now_ns() + sim_random(MAX_LATENESS_NS);
     execute(queue, packet, payload);

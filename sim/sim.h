@@ -1,6 +1,22 @@
 /*
- * A NIC in software, below rdma-core. Preloaded, it plays the kernel's uverbs device, and a thread
- * plays the hardware. One lock covers all of it.
+ * A NIC in software, below rdma-core. The library is preloaded into each PE, and has two halves.
+ *
+ * The first plays the kernel's uverbs device, in the threads that call rdma-core:
+ *
+ *   preload.c, sysfs.c  make the device appear, and intercept calls on its file descriptor
+ *   uverbs.c            parses ioctls, and keeps the objects that they create
+ *   commands.c          serves the common commands, and verbs_queues.c those for CQs and QPs
+ *   memory.c            pins memory, checks keys and does the DMA
+ *
+ * The second plays the hardware, in a thread of its own:
+ *
+ *   nic.c               the thread's loop
+ *   requester.c         turns WQEs into packets, and responses into completions
+ *   responder.c         executes the packets that arrive
+ *   fabric.c            carries packets between PEs, at the addresses of addresses.c
+ *
+ * Each vendor's folder adds its driver commands and its WQE, CQE and doorbell formats, through a
+ * struct sim_vendor. One lock covers all state.
  */
 #ifndef SIM_SIM_H
 #define SIM_SIM_H
@@ -22,11 +38,11 @@ struct sim_vendor {
     /* Serves an ioctl of the driver's own, or adds its part to a common one. 0 or an errno. */
     int (*serve)(struct sim_call *call);
 
-    /* Looks at the doorbells, and calls sim_queue_wake() for each queue that was rung. */
+    /* Reads the doorbell registers, and calls sim_queue_wake() for each QP that was rung. */
     void (*poll_doorbells)(void);
-    /* Reads what was announced, and calls sim_submit() for each request. */
+    /* Decodes the WQEs up to the doorbell's index, and calls sim_submit() for each. */
     void (*fetch)(struct sim_queue *queue);
-    /* Called for each request in order. `last` ends a batch, whose completions may be merged. */
+    /* Completes each request, in order. `last` ends a batch, whose CQEs may be merged. */
     void (*complete)(struct sim_queue *queue, const struct sim_request *request, bool last);
 };
 
@@ -45,7 +61,7 @@ enum {
     SIM_MAX_DEVICES = 16,
 };
 
-/* An RDMA device of the host. All that work lead to the one port of this process. */
+/* An RDMA device of the host. Every working one leads to this process's single fabric port. */
 struct sim_device {
     enum {
         SIM_UP,
@@ -61,13 +77,13 @@ struct sim_device {
 struct sim_settings {
     const struct sim_vendor *vendor;
     const char *directory; /* shared by all NICs of the fabric */
-    uint64_t seed;         /* 0 for a NIC that is prompt and orderly */
+    uint64_t seed;         /* 0 for a NIC that neither delays nor reorders */
     uint64_t show;         /* how many requests to print */
     uint64_t max_message;
     bool infiniband, ipv6_only, show_paths;
     enum ibv_mtu mtu;
     unsigned denied;          /* SIM_DENY bits */
-    enum ibv_wc_status fault; /* what befalls request number `fault_at`, from 1 */
+    enum ibv_wc_status fault; /* injected into request number `fault_at`, counted from 1 */
     uint64_t fault_at;
     unsigned device_count;
     struct sim_device devices[SIM_MAX_DEVICES];

@@ -1,4 +1,4 @@
-/* Settings, messages, time and chance. */
+/* Settings, messages, the clock and random numbers. */
 #include "sim.h"
 
 #include <stdarg.h>

@@ -10,7 +10,7 @@
 
 static char root[PATH_MAX];
 
-/* Now, because changing the environment is not safe once there are threads. */
+/* Done at load time, because setenv is not safe once there are threads. */
 __attribute__((constructor)) static void point_libibverbs_here(void)
 {
     const char *directory = getenv("GDASHMEM_SIM_DIR");

@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 enum {
-    /* Perfetto wants thread ids that no other process has, nor is known by. */
+    /* Perfetto needs thread ids that are unique across processes, and are no process's pid. */
     FIRST_TRACK = 1 << 22,
     TRACKS_PER_PORT = 1 << 16,
 };
@@ -41,7 +41,9 @@ __attribute__((format(printf, 3, 4))) static void emit(char phase, unsigned trac
             sim_die("cannot write to the trace: %s", strerror(errno));
 }
 
-/* Queues know their peers by port, so each port leaves a link whose target is its PE's number. */
+/*
+ * A QP knows its peer only by port, so each port creates a symlink whose target is its PE number.
+ */
 static const char *link_of(unsigned port, char path[static PATH_MAX])
 {
     snprintf(path, PATH_MAX, "%s/pe-at-%u", sim_settings.directory, port);

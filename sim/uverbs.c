@@ -78,7 +78,7 @@ static struct ib_uverbs_attr *find_attribute(const struct sim_call *call, unsign
     return NULL;
 }
 
-/* Up to 8 bytes lie in the attribute itself. */
+/* A value of up to 8 bytes is stored in the attribute. For a longer one it holds a pointer. */
 size_t sim_input(const struct sim_call *call, unsigned id, void *to, size_t bytes)
 {
     const struct ib_uverbs_attr *attribute = find_attribute(call, id);

@@ -1,4 +1,8 @@
-/* The kernel's side of the uverbs ioctl. */
+/*
+ * The kernel's side of the uverbs ioctl. A call names an object type and a method, and carries a
+ * list of attributes by id. sim_serve gives it to the common code first, and then to the vendor's,
+ * which adds its own part or serves a method that only it knows.
+ */
 #ifndef SIM_UVERBS_H
 #define SIM_UVERBS_H
 
@@ -15,12 +19,12 @@ enum {
 /* An open device. */
 struct sim_context {
     _Atomic int fd_plus_one; /* 0 while this slot is free */
-    int pages;               /* a file that stands for all that the device lets one map */
+    int pages;               /* a memfd that backs every mmap of the device */
     unsigned pages_used;
     bool devx;
 };
 
-/* Anything that has a handle. It dies with its context at the latest, the newest first. */
+/* A PD, MR, CQ, QP or the like. Closing a context destroys its objects, the newest first. */
 struct sim_object {
     uint32_t handle;
     unsigned type; /* the uverbs object id */
@@ -49,7 +53,7 @@ void sim_context_open(int fd);
 void sim_context_close(struct sim_context *context);
 int sim_serve(struct sim_context *context, struct ib_uverbs_ioctl_hdr *header);
 
-/* Attributes. A missing one reads as zeros, and takes no output. */
+/* Access to the call's attributes. A missing one reads as zeros, and ignores output. */
 size_t sim_input(const struct sim_call *call, unsigned id, void *to, size_t bytes);
 uint64_t sim_value(const struct sim_call *call,
                    unsigned id); /* a number, a handle or a descriptor */

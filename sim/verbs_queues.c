@@ -88,7 +88,7 @@ static int modify(const struct sim_call *call)
     return sim_modify_queue(sim_queue_find(in.qp_handle), &attributes, in.attr_mask);
 }
 
-/* The reply counts events that the library would wait for. */
+/* The reply holds counts of events for the library to wait for, which are always 0 here. */
 static int destroy(const struct sim_call *call, unsigned handle_id, unsigned reply_id)
 {
     sim_output(call, reply_id, "", 0);

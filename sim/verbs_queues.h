@@ -1,4 +1,4 @@
-/* Queues that the kernel sets up, for ordinary verbs: the part that no vendor changes. */
+/* The vendor-independent part of CQs and QPs that are created by ordinary verbs calls. */
 #ifndef SIM_VERBS_QUEUES_H
 #define SIM_VERBS_QUEUES_H
 

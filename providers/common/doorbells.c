@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* Positions among the choices of two settings. */
+/* These follow the order of the choices of the doorbell and heap memory settings. */
 enum {
     RINGER_GPU = 1,
     RINGER_CPU = 2,
@@ -20,7 +20,7 @@ struct gda_doorbells {
     const struct gda_nic *nic;
     const struct gda_device *device;
     unsigned capacity;
-    struct gda_relay *relay; /* once there is one, it takes all further doorbells */
+    struct gda_relay *relay; /* once started, it serves all further doorbells */
     unsigned mapping_count;
     struct mapping mappings[];
 };

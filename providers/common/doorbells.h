@@ -1,10 +1,10 @@
 /*
- * Gives posters an address for each doorbell register. That is the register itself, mapped into
- * the GPU, or else a word in host memory whose new values a CPU thread stores into the register.
- * The data path is the same for both.
+ * Gives the data path an address to store each doorbell to. If the GPU can map the NIC's doorbell
+ * page, that is the register itself. If not, it is a word in host memory, which a CPU thread
+ * (relay.h) polls and copies into the register. The data path is the same for both.
  *
- * The thread may skip values, and notices only a change: a doorbell must stand for all earlier ones
- * at its address, differ from them while they are outstanding, and never be 0.
+ * The thread sees only changes, and may miss values in between. So a doorbell value must cover all
+ * earlier ones at its address, must differ from those still outstanding, and must never be 0.
  */
 #ifndef PROVIDERS_COMMON_DOORBELLS_H
 #define PROVIDERS_COMMON_DOORBELLS_H
@@ -18,15 +18,15 @@ gda_status gda_doorbells_open(const struct gda_nic *nic, const struct gda_device
                               unsigned capacity, struct gda_doorbells **doorbells);
 
 /*
- * Call it for each queue, even where queues share a register. A store to an address that was given
- * out later never overtakes one to an earlier address.
+ * Call this for each QP, even where QPs share a register. If a poster stores to two addresses in
+ * the order in which they were handed out, the NIC sees the stores in that order.
  */
 gda_status gda_doorbells_add(struct gda_doorbells *doorbells, void *reg, uint64_t **address);
 
-/* The bits of gda_qp.caps that depend on the device, for the queue that was added last. */
+/* GDA_CAP_DEVICE_MEMORY, if it applies to the QP that was added last, or else 0. */
 uint32_t gda_doorbells_caps(const struct gda_doorbells *doorbells);
 
-/* Before the queues and their registers go. Takes null. */
+/* Call this before destroying the QPs and their registers. Null is allowed. */
 void gda_doorbells_close(struct gda_doorbells *doorbells);
 
 #endif

@@ -1,26 +1,37 @@
-/* The verbs set-up that NIC providers share: choosing a port, addressing it, registering memory. */
+/*
+ * The libibverbs set-up that NIC providers share. A provider embeds a struct gda_nic, and uses:
+ *
+ *   ports.c      to find the vendor's usable ports, and open the best one for this PE
+ *   topology.c   through ports.c, to rank ports by PCIe distance
+ *   address.c    to choose a GID, and to build the address vector (ibv_ah_attr) for a peer
+ *   memory.c     to register host and GPU memory as MRs
+ *   doorbells.c  to let kernels reach a doorbell register, directly or through relay.c
+ *   messages.c   to log, and to explain an error CQE
+ */
 #ifndef PROVIDERS_COMMON_NIC_H
 #define PROVIDERS_COMMON_NIC_H
 
 #include <gdashmem/provider.h>
 #include <infiniband/verbs.h>
 
+/* How to tell a vendor's RDMA devices from others, and how to open one. */
 struct gda_nic_vendor {
     const char *provider;
     bool (*recognises)(struct ibv_device *device);
-    /* Null after gda_fail(). */
+    /* Returns null after calling gda_fail(). */
     struct ibv_context *(*open)(struct ibv_device *device);
 };
 
-/* What a peer needs to reach a port. It travels as the provider's address blob. */
+/* What a peer needs to reach a port. The provider's `open` sends it in its exchange blob. */
 struct gda_nic_address {
     union ibv_gid gid;
     uint16_t lid;
     uint8_t mtu; /* enum ibv_mtu */
     uint8_t is_roce;
-    uint8_t max_reads; /* reads and atomics that it can answer at once, on one queue */
+    uint8_t max_reads; /* reads and atomics in flight that one QP accepts as responder */
 };
 
+/* An open RDMA device, the one port of it that this PE uses, and a protection domain. */
 struct gda_nic {
     const struct gda_provider_env *env;
     struct ibv_context *context;
@@ -43,7 +54,7 @@ static inline const char *gda_nic_name(const struct gda_nic *nic)
     return ibv_get_device_name(nic->context->device);
 }
 
-/* Fills in `address` and `gid_index` from `port`. Opening does so. */
+/* Fills in `address` and `gid_index` from `port`. gda_nic_open calls it. */
 gda_status gda_nic_find_address(struct gda_nic *nic);
 bool gda_nic_is_routable(const struct gda_nic *nic);
 
@@ -58,7 +69,10 @@ gda_status gda_nic_attach_memory(void *self, void *registration, int pe,
                                  const struct gda_exchange_blob *blob, struct gda_addr_key *window);
 void gda_nic_deregister_memory(void *self, void *registration);
 
-/* One attempt to register memory: by dmabuf, or by address if that is null. Null sets errno. */
+/*
+ * Makes one attempt to register memory: by `dmabuf`, or by virtual address if that is null. Returns
+ * the handle, or null with errno set.
+ */
 typedef void *gda_pin_fn(void *context, const struct gda_memory *memory,
                          const struct gda_dmabuf *dmabuf);
 
@@ -73,7 +87,7 @@ gda_status gda_nic_try_pin(const struct gda_nic *nic, const struct gda_memory *m
 /* What to do when the kernel will not pin this kind of memory for a NIC. */
 const char *gda_nic_pinning_remedy(const struct gda_device *device);
 
-/* Positions among the choices of ROCSHMEM_DEBUG_LEVEL. */
+/* These follow the order of ROCSHMEM_DEBUG_LEVEL's choices. */
 enum gda_note_level {
     GDA_NOTE_WARNING = 2,
     GDA_NOTE_INFO = 5,

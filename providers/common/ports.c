@@ -1,4 +1,8 @@
-/* Finds the host's usable ports, and opens the best for this PE. */
+/*
+ * Chooses this PE's port. It opens each of the vendor's devices that the settings allow, lists the
+ * ports that are active and have a GID, and lets topology.c pick among them. The reasons why other
+ * ports were unusable are kept for the log, or for the error if no port is left.
+ */
 #include "nic.h"
 #include "topology.h"
 
@@ -15,10 +19,13 @@ struct search {
     struct gda_place places[GDA_MAX_PORTS];
     struct ibv_device *devices[GDA_MAX_PORTS];
     uint8_t port_numbers[GDA_MAX_PORTS];
-    char refusals[640]; /* why the others are not */
+    char refusals[640]; /* why the other ports are unusable */
 };
 
-/* Whether a list of NAME or NAME:PORT has the port. With `any_port`, whether it has the name. */
+/*
+ * Whether a list of NAME or NAME:PORT items covers this port. With `any_port`, an item for any port
+ * of the device counts.
+ */
 static bool lists(const char *list, const char *name, unsigned port, bool any_port)
 {
     static const char separators[] = ", \t";
@@ -36,7 +43,7 @@ static bool lists(const char *list, const char *name, unsigned port, bool any_po
     return false;
 }
 
-/* With port 0, whether any port of the device may be. */
+/* Whether the settings allow this port. Port 0 asks whether they may allow any of the device's. */
 static bool is_wanted(const struct gda_settings *settings, const char *name, unsigned port)
 {
     const char *list = *settings->hca ? settings->hca : settings->hca_list;
@@ -72,7 +79,7 @@ static gda_status use_port(struct gda_nic *nic, uint8_t number)
                     gda_nic_name(nic), number, ibv_port_state_str(nic->port.state));
 }
 
-/* In tenths of a Gb/s. Both fields are one bit, by the InfiniBand specification. */
+/* The link rate in units of 0.1 Gb/s. The width and the speed each have one bit set. */
 static unsigned rate_of(const struct ibv_port_attr *port)
 {
     static const unsigned lanes[8] = {1, 4, 8, 12, 2};
@@ -98,7 +105,7 @@ static void read_pci_address(const struct ibv_device *device, char address[stati
         fclose(file);
 }
 
-/* A host's ports often fail alike, so a remedy is given only once. */
+/* Appends the last error to the reasons. Its remedy is left out if it is there already. */
 static void note_refusal(struct search *search)
 {
     const char *why = gda_last_error(), *remedy = strstr(why, ". ");
@@ -195,7 +202,7 @@ gda_status gda_nic_open(struct gda_nic *nic, const struct gda_nic_vendor *vendor
     struct search search = {.vendor = vendor, .env = env};
     gda_status status;
 
-    /* Names are the same on every run; the list's order is not. */
+    /* Sorted, because the order of the list can differ between runs. */
     if (devices)
         qsort(devices, (size_t)count, sizeof(struct ibv_device *), by_name);
     for (struct ibv_device **device = devices; device && *device; device++)

@@ -12,6 +12,7 @@ enum {
     LONGEST_SLEEP_NS = 500 * 1000,
 };
 
+/* One forwarded word: its register, its value at the last poll, and the last value rung. */
 struct line {
     uint64_t *reg;
     uint64_t seen, rung;
@@ -27,7 +28,10 @@ struct gda_relay {
     struct line lines[];
 };
 
-/* Reading last to first and ringing first to last lets no word overtake an earlier one. */
+/*
+ * Words are read from last to first and rung from first to last. So if a kernel stored to an
+ * earlier word and then to a later one, the NIC never gets the later one first.
+ */
 static bool forward(struct gda_relay *relay)
 {
     unsigned count = relay->count;
@@ -46,7 +50,10 @@ static bool forward(struct gda_relay *relay)
     return rang;
 }
 
-/* A store wakes nobody, so the thread polls, and adds at most an eighth to a pause. */
+/*
+ * A GPU's store cannot wake a thread, so this polls. It spins for a while after each doorbell, and
+ * then sleeps for an eighth of the time that it has been idle.
+ */
 static void *run(void *argument)
 {
     struct gda_relay *relay = argument;

@@ -5,7 +5,7 @@
 struct survey {
     const struct gda_place *places;
     unsigned count;
-    hwloc_obj_t objects[GDA_MAX_PORTS]; /* null where the tree lacks one */
+    hwloc_obj_t objects[GDA_MAX_PORTS]; /* null for a port that hwloc does not know */
 };
 
 static bool contains(const struct hwloc_obj *ancestor, const struct hwloc_obj *object)
@@ -16,7 +16,8 @@ static bool contains(const struct hwloc_obj *ancestor, const struct hwloc_obj *o
 }
 
 /*
- * How many ancestors two objects share: a switch gives more than a socket, that more than a host.
+ * The number of ancestors that two objects share. It is highest under one PCIe switch, lower on one
+ * socket, and lowest across sockets.
  */
 static unsigned nearness(const struct hwloc_obj *first, const struct hwloc_obj *second)
 {
@@ -27,7 +28,7 @@ static unsigned nearness(const struct hwloc_obj *first, const struct hwloc_obj *
     return shared;
 }
 
-/* A bit for each place that is best for `origin`, which may be null. */
+/* A bit mask of the ports that tie as best for `origin`, which may be null. */
 static uint64_t best_places(const struct survey *survey, const struct hwloc_obj *origin)
 {
     uint64_t best = 0, tied = 0;
@@ -47,7 +48,10 @@ static uint64_t best_places(const struct survey *survey, const struct hwloc_obj 
     return tied;
 }
 
-/* Counts the GPUs of this model, hidden ones too, that come first and want the same places. */
+/*
+ * This GPU's round-robin position: how many GPUs of its model come before it in PCI order and have
+ * the same best ports. GPUs that are hidden from the process count too, so every job agrees.
+ */
 static unsigned turn_of(hwloc_topology_t topology, const struct survey *survey,
                         const struct hwloc_obj *gpu, uint64_t tied)
 {
@@ -72,7 +76,7 @@ static hwloc_obj_t find_cores(hwloc_topology_t topology)
     return found;
 }
 
-/* Without OS devices, hwloc leaves the GPU runtimes and the display alone. */
+/* OS devices stay filtered out, so that hwloc loads no GPU runtime and opens no display. */
 static bool load(hwloc_topology_t *topology)
 {
     if (hwloc_topology_init(topology) != 0)

@@ -8,16 +8,17 @@ enum {
     GDA_MAX_PORTS = 64,
 };
 
-/* A usable port, as a place in the host. */
+/* A usable port, and where it is in the PCIe tree. */
 struct gda_place {
     char pci_address[16]; /* empty if unknown */
-    bool is_routable;     /* such a port beats any nearer one that is not */
-    unsigned merit;       /* decides among equally near ones */
+    bool is_routable;     /* a routable port wins over any that is not, however near */
+    unsigned merit;       /* breaks ties in distance; higher is better */
 };
 
 /*
- * The position of the port for this PE: the nearest to its GPU, or on the cpu device to its cores.
- * GPUs that have the same nearest ports take them in turn; PEs do where there is no GPU to go by.
+ * Returns the index of the port that is nearest to this PE's GPU, or on the cpu device to its
+ * cores. GPUs with the same nearest ports are spread over them round-robin. Without a GPU, the
+ * host's PEs are.
  */
 unsigned gda_nearest_place(const struct gda_provider_env *env, const struct gda_place *places,
                            unsigned count);

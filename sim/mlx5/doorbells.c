@@ -1,4 +1,8 @@
-/* Doorbell pages. They are memory, so the NIC polls them, and takes each value that it finds. */
+/*
+ * UAR pages. Here they are ordinary memory, so the NIC's thread polls each doorbell register, and
+ * clears it when it finds a value. Where QPs share a register, one doorbell may overwrite another
+ * between two polls, so the doorbell records of all those QPs are read.
+ */
 #include "mlx5.h"
 #include "trace.h"
 
@@ -8,7 +12,7 @@
 
 enum {
     FIRST_REGISTER = 0x800,
-    REGISTER_STRIDE = 0x100, /* each of the two has two halves */
+    REGISTER_STRIDE = 0x100, /* a page has two registers, each with two BlueFlame halves */
     REGISTER_END = 0xc00,
 };
 
@@ -45,7 +49,8 @@ int sim_mlx5_allocate_uar(const struct sim_call *call)
 }
 
 /*
- * The value is the start of a control segment: of the last WQE, or a bare one with the next index.
+ * A doorbell is the first 8 bytes of a control segment. libmlx5 copies those of its last WQE. GPU
+ * code sends only the next index and the QP number, with a size of 0.
  */
 static void ring(const struct sim_uar *uar, const uint8_t value[8])
 {

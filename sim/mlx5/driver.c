@@ -1,4 +1,4 @@
-/* The kernel driver's share of the uverbs commands, and the DEVX plumbing. */
+/* The mlx5_ib kernel driver: its part of the common uverbs commands, and the DEVX methods. */
 #include "mlx5.h"
 
 #include <errno.h>

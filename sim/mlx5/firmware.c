@@ -64,6 +64,7 @@ static bool has_encodable_offset(const struct sim_place *place)
     return place->offset % (place->umem->page_bytes / 64) == 0;
 }
 
+/* `change` is 1 or -1. */
 static void count_uses_by_cq(const struct sim_mlx5_cq *cq, unsigned change)
 {
     cq->entries.umem->object.users += change;

@@ -37,7 +37,7 @@ struct sim_umem {
     uint64_t page_bytes; /* as the kernel chose */
 };
 
-/* A place inside a umem. */
+/* A position in a umem. */
 struct sim_place {
     struct sim_umem *umem;
     uint64_t offset;
@@ -47,7 +47,7 @@ struct sim_place {
 struct sim_uar {
     struct sim_object object;
     char *page;
-    unsigned registers; /* how many the library hands out */
+    unsigned registers; /* how many doorbell registers libmlx5 hands out from it */
     unsigned queue_count;
     LIST_HEAD(, sim_mlx5_qp) queues;
     LIST_ENTRY(sim_uar) link;
@@ -69,10 +69,10 @@ struct sim_mlx5_qp {
     struct sim_uar *uar;
     uint32_t depth, user_index;
     uint16_t doorbell; /* the last index that a doorbell named */
-    bool reads_record; /* the doorbell named none, or may have been overwritten */
+    bool reads_record; /* take the index from the doorbell record instead */
     uint16_t fetched, completed;
     bool has_cqe;
-    uint8_t cqe[64]; /* not written yet: a later one may replace it */
+    uint8_t cqe[64]; /* held back, since in a collapsed CQ a later one may replace it */
     LIST_ENTRY(sim_mlx5_qp) link;
 };
 
@@ -106,7 +106,7 @@ int sim_mlx5_general_command(const struct sim_call *call);
 int sim_mlx5_create_object(const struct sim_call *call);
 int sim_mlx5_modify_object(const struct sim_call *call);
 
-/* These take the fields that the creator chooses. */
+/* Finish a new CQ or QP from `plan`, in which the caller has set what the command specified. */
 void sim_mlx5_add_cq(struct sim_mlx5_cq *cq, struct sim_mlx5_cq plan);
 void sim_mlx5_add_qp(struct sim_mlx5_qp *qp, struct sim_mlx5_qp plan);
 

@@ -112,7 +112,7 @@ static complaint decode(const struct sim_mlx5_qp *qp, const uint8_t *wqe, unsign
     }
 }
 
-/* How far the NIC may read. A doorbell may trail the record, but never lead it. */
+/* Finds the index up to which WQEs may be read. The record must never be behind the doorbell. */
 static complaint find_announced(const struct sim_mlx5_qp *qp, uint16_t *announced)
 {
     uint8_t bytes[4];
@@ -183,7 +183,7 @@ static uint8_t syndrome_of(enum ibv_wc_status status)
     return syndromes[status];
 }
 
-/* The word with the opcode goes last: it is what tells a reader that the rest is there. */
+/* The word with the opcode is written last, since a poller takes it to mean a whole CQE. */
 static void write_cqe(struct sim_mlx5_qp *qp)
 {
     struct sim_mlx5_cq *cq = qp->cq;
