@@ -1,6 +1,7 @@
 /*
- * The deprecated collectives. An active set has no team behind it, only the caller's pSync, which
- * must end up zero. Members meet before and after each, so one pSync serves call after call.
+ * The deprecated collectives. An active set has no team state, only the caller's pSync array, which
+ * must be zero again on return. Members synchronise before and after each collective, so successive
+ * calls can reuse one pSync.
  */
 #include "layer.h"
 
@@ -16,7 +17,10 @@ struct set {
     long *sync;
 };
 
-/* Each round's word counts signals not yet taken, so an early one for the next meeting keeps. */
+/*
+ * A dissemination barrier. Each round's pSync word counts signals that have not been consumed, so a
+ * signal that arrives early for the next barrier is not lost.
+ */
 static void meet(struct set set)
 {
     int me = pshmem_my_pe(), size = set.members.size;
@@ -37,7 +41,7 @@ static void finish(struct set set)
     meet(set);
 }
 
-/* A refused set has no members, so that nothing happens on it. */
+/* Invalid arguments give a set with no members, so that the collective does nothing. */
 static struct set find_set(int start, int log_stride, int size, long *sync)
 {
     struct set set = {.rank = -1, .sync = sync};
@@ -58,7 +62,7 @@ static struct set find_set(int start, int log_stride, int size, long *sync)
     return set;
 }
 
-/* Members start with different peers. */
+/* Each member starts with a different peer, to spread the load. */
 static int rank_after(struct set set, int steps)
 {
     return (set.rank + steps) % set.members.size;
@@ -108,7 +112,7 @@ static void alltoalls(struct set set, char *to, const char *from, ptrdiff_t to_s
     finish(set);
 }
 
-/* Every member folds in the same order, and so rounds alike. */
+/* Every member reduces in the same order, so that all get the same rounding. */
 static void reduce(struct set set, void *to, const void *from, int count, size_t size,
                    gda_combiner *combine)
 {

@@ -17,7 +17,7 @@ GDA_FN uint64_t update(gda_update kind, void *symmetric, unsigned bytes, uint64_
     return old;
 }
 
-/* A load leaves the cache line shared among those who poll it. */
+/* Uses a plain load where it can. Unlike an atomic, that keeps a polled cache line shared. */
 GDA_FN uint64_t load(const void *symmetric, unsigned bytes, int pe)
 {
     uint64_t bits;

@@ -11,7 +11,9 @@
 /* The host has one queue to each peer, so every context shares the default one's. */
 #define OSH_QUEUES ((gda_shmem_ctx){GDA_HOST_CTX, NULL})
 
-/* Heads the body of pNAME. NAME is a weak alias, which a profiling tool may replace. */
+/*
+ * Starts the definition of pNAME. NAME is a weak alias of it, which a profiling tool may replace.
+ */
 #define OSH_DEFINE(result, name, ...)                                                              \
     extern __typeof__(p##name) name __attribute__((weak, alias("p" #name)));                       \
     result p##name(__VA_ARGS__)
@@ -47,7 +49,7 @@ struct osh_mapping {
     uintptr_t *shifts;
 };
 
-/* Lets a job whose only provider is loads and stores reach a word without finding its queue. */
+/* The fast path for a job in which every PE is mapped: it finds a remote word without a queue. */
 struct osh_shortcut {
     unsigned n_pes; /* 0 in any other job */
     struct osh_mapping heap, statics;
@@ -55,7 +57,10 @@ struct osh_shortcut {
 
 extern __attribute__((visibility("hidden"))) struct osh_shortcut osh_shortcut;
 
-/* False leaves the access, and any complaint about it, to the operations layer. */
+/*
+ * Returns false if the fast path does not apply. The caller then takes the general path, which also
+ * reports bad arguments.
+ */
 GDA_FN bool osh_find_word(const void *symmetric, unsigned bytes, int pe, void **word)
 {
     const struct osh_mapping *heap = &osh_shortcut.heap, *statics = &osh_shortcut.statics;
@@ -72,7 +77,7 @@ GDA_FN bool osh_find_word(const void *symmetric, unsigned bytes, int pe, void **
     return true;
 }
 
-/* One that overflows fits no object, and is refused as such. */
+/* count * size. On overflow the result is too large for any object, so the call is refused. */
 static inline size_t osh_bytes(size_t count, size_t size)
 {
     size_t bytes;
@@ -85,7 +90,9 @@ gda_world *osh_world(const char *call);
 void osh_refuse(const char *format, ...) GDA_PRINTF(1); /* follows ROCSHMEM_ON_ERROR */
 void *osh_scratch(size_t bytes);                        /* never null; for free() */
 
-/* waits.c. For a look that its caller may repeat for ever. Returns `found`. */
+/*
+ * waits.c. Call after a test that the program may spin on: it yields now and then. Returns `found`.
+ */
 bool osh_polled(bool found);
 
 /* environment.c */

@@ -1,7 +1,8 @@
 /*
- * Locks, as a queue of PEs in which each waits on its own memory. A lock is two 32-bit words: the
- * queue's tail, which counts on one PE only, and each PE's place in the queue. Both change only by
- * atomics, since a NIC without 32-bit ones rewrites the whole long, and both are zero when idle.
+ * MCS locks: waiting PEs form a queue, and each spins on its own memory. A lock is two 32-bit
+ * words: the queue's tail, which is used only on the lock's home PE, and each PE's own queue node.
+ * Both are zero when idle. Both change only by atomics, because a NIC without 32-bit atomics
+ * rewrites the whole 64-bit word.
  */
 #include "layer.h"
 
@@ -28,7 +29,7 @@ static int pe_of(uint32_t ticket)
     return (int)(ticket % GRANTED / TICKET_UNIT) - 1;
 }
 
-/* An object's place in its page is the same on every PE. */
+/* Picks the PE that holds the tail. It uses the lock's page offset, which is equal on every PE. */
 static int home_of(const struct lock *lock)
 {
     return (int)((uintptr_t)lock % GDA_PAGE / sizeof(*lock)) % pshmem_n_pes();

@@ -2,7 +2,7 @@
 #include "api/allocation.h"
 #include "layer.h"
 
-/* Every PE gets a full heap or a bad alignment alike, and a null block tells the program. */
+/* A full heap or a bad alignment fails on every PE alike, so the program just gets a null block. */
 static void *unless_failed(gda_world *world, gda_status status, void *block)
 {
     if (status != GDA_ERR_NO_MEMORY && status != GDA_ERR_MISALIGNED)

@@ -135,7 +135,7 @@ OSH_DEFINE(void, shmem_finalize, void)
         gda_log(GDA_LOG_WARN, "%s", gda_last_error());
 }
 
-/* A PE that fails must not wait for the others, and a forked child is no PE. */
+/* Does not finalize after a failure, which must not wait for other PEs, or in a forked child. */
 static void finalize_at_exit(int status, void *unused)
 {
     (void)unused;

@@ -9,7 +9,7 @@
 
 static struct dl_phdr_info program;
 
-/* The executable comes first. */
+/* dl_iterate_phdr reports the executable first, so this stops after one call. */
 static int note_program(struct dl_phdr_info *object, size_t size, void *unused)
 {
     (void)size, (void)unused;
@@ -55,7 +55,9 @@ gda_status osh_share_statics(gda_world *world, struct osh_mapping *largest)
 
         if (!pages.bytes)
             continue;
-        /* For good, since moving them back at finalize could lose another thread's write. */
+        /*
+         * The pages stay shared after finalize: moving them back could lose another thread's write.
+         */
         if (gda_peers_map_memory(world) && !gda_cpu_is_shareable(base, pages.bytes))
             status = gda_cpu_adopt(base, pages.bytes);
         if (status == GDA_OK)

@@ -15,7 +15,7 @@ gda_status osh_teams_create(const gda_world *world)
     return configs ? GDA_OK : gda_out_of_memory();
 }
 
-/* Those of one team, or with SHMEM_TEAM_INVALID of all. */
+/* Frees the contexts of one team, or of all teams if given SHMEM_TEAM_INVALID. */
 static void free_contexts(shmem_team_t team)
 {
     pthread_mutex_lock(&lock);

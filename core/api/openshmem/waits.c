@@ -13,7 +13,7 @@ enum {
     MISSES_PER_YIELD = 128,
 };
 
-/* The PE or the thread that it waits for may need this core. */
+/* Yields after repeated misses, because the PE or thread being waited for may need this core. */
 bool osh_polled(bool found)
 {
     static _Thread_local unsigned misses;
@@ -121,7 +121,7 @@ OSH_DEFINE(void, shmem_fence, void)
         gda_shmem_fence(OSH_QUEUES);
 }
 
-/* A put that is a store has completed only when no later load can pass it. */
+/* Over ipc a put is a store, so a quiet also needs a fence that keeps later loads behind it. */
 OSH_DEFINE(void, shmem_quiet, void)
 {
     if (!osh_shortcut.n_pes)
