@@ -13,7 +13,6 @@ grep -E '^#define HIP_VERSION_MAJOR 7$' "$headers/hip/hip_version.h"
 for source in "${sources[@]}"; do
     "$@" -isystem "$headers" -MD -MF "$scratch/read" -c -o "$scratch/object" "$source"
     grep -Eo '[^ ]*/(hip|hsa)/[^ ]*\.h' "$scratch/read" >"$scratch/amd"
-    grep -qFx "$headers/hip/hip_version.h" "$scratch/amd"
     if grep -vF "$headers/" "$scratch/amd"; then
         echo "FAILED: $source read the headers above, which are not those of HIP 7"
         exit 1

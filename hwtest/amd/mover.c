@@ -1,6 +1,6 @@
 /*
- * Moves data between the stand-in's GPUs over a simulated NIC: once from the host, and once through
- * a kernels' queue, for which this thread plays the kernel.
+ * Moves data between the stand-in's GPUs over a simulated NIC or ro: once from the host, and once
+ * through a kernels' queue, for which this thread plays a kernel that fills the GPU.
  */
 #include "stand_in.h"
 
@@ -15,6 +15,7 @@
 
 enum {
     WORDS = 3000,
+    OVERWRITES = 100, /* more copies than a DMA queue has signals */
 };
 
 struct blocks {
@@ -36,6 +37,7 @@ static void post_as_kernel(gda_world *world, int pe, struct blocks *blocks)
     const gda_ctx *ctx = gda_world_ctx(world);
     gda_qp *qp = &ctx->queues[(size_t)pe * ctx->stride];
     struct gda_progress progress = {.completed = qp->reserved};
+    uint64_t end = qp->reserved;
     struct gda_wqe wqe = {
         .opcode = GDA_WR_WRITE,
         .flags = GDA_WR_SIGNALED,
@@ -49,9 +51,18 @@ static void post_as_kernel(gda_world *world, int pe, struct blocks *blocks)
     INSIST(gda_plugin_load("provider", gda_provider_name(world, pe), "gda_provider",
                            (const void **)&ops) == GDA_OK);
     INSIST(rings_from_gpu(qp));
-    ops->fill_wqe(qp, qp->reserved, &wqe);
-    ops->ring_sq_db(qp, qp->reserved, qp->reserved + ops->wqe_slots(&wqe));
-    for (; progress.completed == qp->reserved && !progress.error; sched_yield())
+    /* Only ro promises that writes land in order without a fence. Its last write must win. */
+    for (unsigned i = 0; i < OVERWRITES && strcmp(gda_provider_name(world, pe), "ro") == 0; i++) {
+        struct gda_wqe early = wqe;
+
+        early.bytes = 8;
+        early.local += 8;
+        ops->fill_wqe(qp, end++, &early);
+    }
+    ops->fill_wqe(qp, end, &wqe);
+    end += ops->wqe_slots(&wqe);
+    ops->ring_sq_db(qp, qp->reserved, end);
+    for (; progress.completed < end && !progress.error; sched_yield())
         ops->poll_cq(qp, &progress);
     INSIST(!progress.error);
 }
@@ -94,6 +105,7 @@ int main(void)
     INSIST(gda_memcpy(blocks, &copy, sizeof(copy)) == GDA_OK);
     INSIST(gda_barrier(ctx, GDA_THREAD) == GDA_OK);
 
+    stand_in_fill_gpu(true);
     INSIST(gda_get_qp(ctx, (me + 1) % n_pes, 0, &qp) == GDA_OK);
     INSIST(gda_write(qp, blocks->from_host, blocks->source, sizeof(copy.source), GDA_THREAD) ==
            GDA_OK);
@@ -102,6 +114,7 @@ int main(void)
     post_as_kernel(world, (me + 1) % n_pes, blocks);
     INSIST(gda_barrier(ctx, GDA_THREAD) == GDA_OK);
 
+    stand_in_fill_gpu(false);
     INSIST(gda_memcpy(&copy, blocks, sizeof(copy)) == GDA_OK);
     for (unsigned i = 0; i < WORDS; i++) {
         uint64_t sent = (uint64_t)((me + n_pes - 1) % n_pes + 1) << 32 | i;

@@ -43,3 +43,7 @@ for doorbell in hip-doorbell hsa-doorbell thunk-doorbell; do
 done
 on 0 hsa-export,peer-memory
 said err 'warning: PE 1: a CPU thread rings for the GPU'
+
+# ro's copies finish, in order, while a kernel fills the GPU. One PE needs no network.
+expect 0 env ROCSHMEM_PROVIDER=ro "$run" -n 1 "$build/hwtest/amd/amd-mover"
+echo "ok ro"

@@ -1,5 +1,8 @@
+/* HIP's memory. A GPU allocation is an anonymous file, which the CPU cannot touch at its address.
+ */
 #include "stand_in.h"
 
+#include <fcntl.h>
 #include <hip/hip_runtime_api.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,7 +20,7 @@ static struct block {
     char *base, *backing; /* the GPU's address, and the stand-in's own */
     size_t bytes;
     int fd;
-    bool is_coherent;
+    bool is_coherent, is_imported;
 } blocks[MAX_ENTRIES];
 
 static struct mapping {
@@ -25,6 +28,17 @@ static struct mapping {
     size_t bytes;
     enum mapper mapper;
 } mappings[MAX_ENTRIES];
+
+/* What an IPC handle holds. */
+struct shared_file {
+    int pid, fd;
+    size_t bytes;
+};
+
+static struct {
+    char *base;
+    size_t bytes;
+} host_block; /* from hipHostMalloc */
 
 void stand_in_fail(const char *function, const char *condition)
 {
@@ -47,7 +61,7 @@ static struct block *block_of(const void *address)
     return NULL;
 }
 
-static char *reach(const void *address, size_t bytes)
+char *stand_in_reach(const void *address, size_t bytes)
 {
     const struct block *block = block_of(address);
 
@@ -57,20 +71,45 @@ static char *reach(const void *address, size_t bytes)
     return block->backing + ((const char *)address - block->base);
 }
 
-static hipError_t allocate(void **base, size_t bytes, bool is_coherent)
+enum origin stand_in_origin(const void *address)
+{
+    const struct block *block = block_of(address);
+
+    return !block ? IN_HOST : block->is_imported ? FROM_A_PEER : IN_THIS_GPU;
+}
+
+const char *stand_in_gpu_address(void)
+{
+    const char *given = getenv("STAND_IN_GPU");
+
+    return given ? given : "0000:ff:00.0";
+}
+
+static struct block *map_file(int fd, size_t bytes)
 {
     const int open = PROT_READ | PROT_WRITE;
     struct block *block = blocks;
 
     while (block->bytes)
         INSIST(++block < blocks + MAX_ENTRIES);
-    *block =
-        (struct block){.bytes = bytes, .fd = memfd_create("gpu", 0), .is_coherent = is_coherent};
-    INSIST(bytes && ftruncate(block->fd, (off_t)(2 * (LEAD_IN + bytes))) == 0);
-    block->backing = mmap(NULL, bytes, open, MAP_SHARED, block->fd, LEAD_IN);
-    *base = block->base = mmap(NULL, bytes, stand_in_has("peer-memory") ? open : PROT_NONE,
-                               MAP_SHARED, block->fd, LEAD_IN);
+    *block = (struct block){.bytes = bytes, .fd = fd};
+    block->backing = mmap(NULL, bytes, open, MAP_SHARED, fd, LEAD_IN);
+    block->base =
+        mmap(NULL, bytes, stand_in_has("peer-memory") ? open : PROT_NONE, MAP_SHARED, fd, LEAD_IN);
+    INSIST(block->backing != MAP_FAILED && block->base != MAP_FAILED);
+    return block;
+}
+
+static hipError_t allocate(void **base, size_t bytes, bool is_coherent)
+{
+    int fd = memfd_create("gpu", 0);
+    struct block *block;
+
+    INSIST(bytes && ftruncate(fd, (off_t)(2 * (LEAD_IN + bytes))) == 0);
+    block = map_file(fd, bytes);
+    block->is_coherent = is_coherent;
     memset(block->backing, 0xa5, bytes);
+    *base = block->base;
     return hipSuccess;
 }
 
@@ -85,7 +124,7 @@ int stand_in_export(const void *address, size_t bytes, uint64_t *offset)
     const struct block *block = block_of(address);
 
     INSIST(block && block->is_coherent && bytes);
-    *offset = LEAD_IN + (uint64_t)(reach(address, bytes) - block->backing);
+    *offset = LEAD_IN + (uint64_t)(stand_in_reach(address, bytes) - block->backing);
     return dup(block->fd);
 }
 
@@ -134,6 +173,12 @@ bool stand_in_is_mapped_for_gpu(const void *address)
     return false;
 }
 
+bool stand_in_is_pinned(const void *address)
+{
+    return stand_in_is_mapped_for_gpu(address) ||
+           (uintptr_t)address - (uintptr_t)host_block.base < host_block.bytes;
+}
+
 void stand_in_check_clean(void)
 {
     for (unsigned i = 0; i < MAX_ENTRIES; i++)
@@ -151,11 +196,11 @@ STAND_IN hipError_t hipExtMallocWithFlags(void **base, size_t bytes, unsigned fl
     return allocate(base, bytes, true);
 }
 
-STAND_IN hipError_t hipFree(void *base)
+static hipError_t release(void *base, bool is_imported)
 {
     struct block *block = block_of(base);
 
-    INSIST(block && block->base == base);
+    INSIST(block && block->base == base && block->is_imported == is_imported);
     munmap(block->base, block->bytes);
     munmap(block->backing, block->bytes);
     close(block->fd);
@@ -163,10 +208,57 @@ STAND_IN hipError_t hipFree(void *base)
     return hipSuccess;
 }
 
+STAND_IN hipError_t hipFree(void *base)
+{
+    return release(base, false);
+}
+
+STAND_IN hipError_t hipMemGetAddressRange(hipDeviceptr_t *base, size_t *bytes,
+                                          hipDeviceptr_t address)
+{
+    const struct block *block = block_of(address);
+
+    INSIST(block);
+    *base = block->base;
+    *bytes = block->bytes;
+    return hipSuccess;
+}
+
+STAND_IN hipError_t hipIpcGetMemHandle(hipIpcMemHandle_t *handle, void *base)
+{
+    const struct block *block = block_of(base);
+
+    INSIST(block && block->base == base && !block->is_imported);
+    memcpy(handle, &(struct shared_file){getpid(), block->fd, block->bytes},
+           sizeof(struct shared_file));
+    return hipSuccess;
+}
+
+STAND_IN hipError_t hipIpcOpenMemHandle(void **base, hipIpcMemHandle_t handle, unsigned flags)
+{
+    struct shared_file file;
+    struct block *block;
+    char path[64];
+
+    memcpy(&file, &handle, sizeof(file));
+    INSIST(flags == hipIpcMemLazyEnablePeerAccess && file.pid != getpid());
+    snprintf(path, sizeof(path), "/proc/%d/fd/%d", file.pid, file.fd);
+    block = map_file(open(path, O_RDWR), file.bytes);
+    block->is_imported = true;
+    *base = block->base;
+    return hipSuccess;
+}
+
+STAND_IN hipError_t hipIpcCloseMemHandle(void *base)
+{
+    return release(base, true);
+}
+
 STAND_IN hipError_t hipHostMalloc(void **base, size_t bytes, unsigned flags)
 {
-    INSIST(flags & hipHostMallocMapped);
-    *base = malloc(bytes);
+    INSIST(flags & hipHostMallocMapped && !host_block.base);
+    *base = host_block.base = malloc(bytes);
+    host_block.bytes = bytes;
     return hipSuccess;
 }
 
@@ -202,94 +294,4 @@ STAND_IN hipError_t hipPointerGetAttributes(hipPointerAttribute_t *attributes, c
     attributes->memoryType = hipMemoryTypeDevice;
 #endif
     return block_of(address) ? hipSuccess : hipErrorInvalidValue;
-}
-
-/* The default stream would wait for the program's kernels. */
-STAND_IN hipError_t hipMemcpyAsync(void *to, const void *from, size_t bytes, hipMemcpyKind kind,
-                                   hipStream_t stream)
-{
-    INSIST(stream && kind == hipMemcpyDefault);
-    memcpy(reach(to, bytes), reach(from, bytes), bytes);
-    return hipSuccess;
-}
-
-STAND_IN hipError_t hipMemsetAsync(void *to, int byte, size_t bytes, hipStream_t stream)
-{
-    INSIST(stream && block_of(to));
-    memset(reach(to, bytes), byte, bytes);
-    return hipSuccess;
-}
-
-STAND_IN hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned flags)
-{
-    INSIST(flags == hipStreamNonBlocking);
-    *stream = (hipStream_t)blocks;
-    return hipSuccess;
-}
-
-STAND_IN hipError_t hipStreamSynchronize(hipStream_t stream)
-{
-    INSIST(!stream || stream == (hipStream_t)blocks);
-    return hipSuccess;
-}
-
-STAND_IN hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode *mode)
-{
-    static _Thread_local hipStreamCaptureMode current = hipStreamCaptureModeGlobal;
-    hipStreamCaptureMode previous = current;
-
-    current = *mode;
-    *mode = previous;
-    INSIST(current != previous);
-    return hipSuccess;
-}
-
-STAND_IN hipError_t hipGetDeviceCount(int *count)
-{
-    *count = 1;
-    return hipSuccess;
-}
-
-STAND_IN hipError_t hipGetDevice(int *index)
-{
-    *index = 0;
-    return hipSuccess;
-}
-
-STAND_IN hipError_t hipSetDevice(int index)
-{
-    INSIST(index == 0);
-    return hipSuccess;
-}
-
-STAND_IN hipError_t hipGetDeviceProperties(hipDeviceProp_t *properties, int index)
-{
-    *properties = (hipDeviceProp_t){.name = "stand-in"};
-    return hipSetDevice(index);
-}
-
-STAND_IN hipError_t hipDeviceGetPCIBusId(char *address, int size, int index)
-{
-    const char *given = getenv("STAND_IN_GPU");
-
-    snprintf(address, (size_t)size, "%s", given ? given : "0000:ff:00.0");
-    return hipSetDevice(index);
-}
-
-STAND_IN hipError_t hipGetLastError(void)
-{
-    return hipSuccess;
-}
-
-STAND_IN const char *hipGetErrorString(hipError_t error)
-{
-    return error == hipErrorInvalidValue ? "invalid argument" : "another error";
-}
-
-/* A launch starts here, and ends here too. */
-STAND_IN hipError_t __hipPushCallConfiguration(dim3 grid, dim3 group, size_t shared_bytes,
-                                               hipStream_t stream)
-{
-    INSIST(grid.x && group.x && !shared_bytes && stream);
-    return hipErrorNotSupported;
 }

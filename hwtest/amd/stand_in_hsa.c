@@ -1,55 +1,105 @@
+/* HSA's agents, pools and mappings, and the thunk. */
 #include "stand_in.h"
 
 #include <hsa/hsa_ext_amd.h>
 #include <hsakmt.h>
+#include <stdlib.h>
+#include <string.h>
 
-/* A GPU comes first, and a coarse pool, so that taking the first of each would be wrong. */
+/* A pool's handle is its agent's, plus one of these. Taking an agent's first pool would be wrong.
+ */
 enum {
-    GPU_AGENT = 1,
-    CPU_AGENT,
-    COARSE_POOL,
-    FINE_POOL,
-    KERNARG_POOL,
+    GROUP_POOL = 0x1000,
+    COARSE_POOL = 0x2000,
+    FINE_POOL = 0x3000,
+    KERNARG_POOL = 0x4000,
+    POOL_KINDS = 0x7000,
 };
 
 static void *registered; /* with the thunk, and not mapped */
 
+uint64_t stand_in_gpu_agent(void)
+{
+    return strtoul(strchr(stand_in_gpu_address(), ':') + 1, NULL, 16);
+}
+
 STAND_IN hsa_status_t hsa_iterate_agents(hsa_status_t (*visit)(hsa_agent_t, void *), void *data)
 {
-    hsa_status_t status = visit((hsa_agent_t){GPU_AGENT}, data);
+    static const hsa_agent_t agents[] = {{0x11}, {CPU_AGENT}, {0x12}, {0x13}, {0x82}, {0xff}};
+    hsa_status_t status = HSA_STATUS_SUCCESS;
 
-    return status ? status : visit((hsa_agent_t){CPU_AGENT}, data);
+    for (size_t i = 0; i < sizeof(agents) / sizeof(*agents) && !status; i++)
+        status = visit(agents[i], data);
+    return status;
 }
 
 STAND_IN hsa_status_t hsa_agent_get_info(hsa_agent_t agent, hsa_agent_info_t what, void *value)
 {
-    INSIST(what == HSA_AGENT_INFO_DEVICE);
-    *(hsa_device_type_t *)value =
-        agent.handle == CPU_AGENT ? HSA_DEVICE_TYPE_CPU : HSA_DEVICE_TYPE_GPU;
+    if (what == HSA_AGENT_INFO_DEVICE) {
+        *(hsa_device_type_t *)value =
+            agent.handle == CPU_AGENT ? HSA_DEVICE_TYPE_CPU : HSA_DEVICE_TYPE_GPU;
+    } else if ((int)what == HSA_AMD_AGENT_INFO_BDFID) {
+        *(uint32_t *)value = (uint32_t)agent.handle << 8;
+    } else {
+        INSIST((int)what == HSA_AMD_AGENT_INFO_DOMAIN);
+        *(uint32_t *)value = 0;
+    }
     return HSA_STATUS_SUCCESS;
 }
 
 STAND_IN hsa_status_t hsa_amd_agent_iterate_memory_pools(
     hsa_agent_t agent, hsa_status_t (*visit)(hsa_amd_memory_pool_t, void *), void *data)
 {
+    bool is_cpu = agent.handle == CPU_AGENT;
     hsa_status_t status = HSA_STATUS_SUCCESS;
 
-    INSIST(agent.handle == CPU_AGENT);
-    for (uint64_t pool = COARSE_POOL; pool <= KERNARG_POOL && !status; pool++)
-        status = visit((hsa_amd_memory_pool_t){pool}, data);
+    for (uint64_t kind = is_cpu ? COARSE_POOL : GROUP_POOL;
+         kind <= (is_cpu ? KERNARG_POOL : FINE_POOL) && !status; kind += GROUP_POOL)
+        status = visit((hsa_amd_memory_pool_t){agent.handle + kind}, data);
     return status;
 }
 
 STAND_IN hsa_status_t hsa_amd_memory_pool_get_info(hsa_amd_memory_pool_t pool,
                                                    hsa_amd_memory_pool_info_t what, void *value)
 {
+    uint64_t kind = pool.handle & POOL_KINDS;
     uint32_t *flags = value;
 
-    INSIST(what == HSA_AMD_MEMORY_POOL_INFO_GLOBAL_FLAGS);
-    *flags = pool.handle == COARSE_POOL ? HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED
-                                        : HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED;
-    if (pool.handle == KERNARG_POOL)
+    if (what == HSA_AMD_MEMORY_POOL_INFO_SEGMENT) {
+        *(hsa_amd_segment_t *)value =
+            kind == GROUP_POOL ? HSA_AMD_SEGMENT_GROUP : HSA_AMD_SEGMENT_GLOBAL;
+        return HSA_STATUS_SUCCESS;
+    }
+    INSIST(what == HSA_AMD_MEMORY_POOL_INFO_GLOBAL_FLAGS && kind != GROUP_POOL);
+    *flags = kind == COARSE_POOL ? HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED
+                                 : HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED;
+    if (kind == KERNARG_POOL)
         *flags |= HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT;
+    return HSA_STATUS_SUCCESS;
+}
+
+/* An agent has no link to its own pools. Every other link is PCIe, with or without atomics. */
+STAND_IN hsa_status_t hsa_amd_agent_memory_pool_get_info(hsa_agent_t agent,
+                                                         hsa_amd_memory_pool_t pool,
+                                                         hsa_amd_agent_memory_pool_info_t what,
+                                                         void *value)
+{
+    uint64_t owner = pool.handle & ~(uint64_t)POOL_KINDS;
+    bool is_linked = owner != agent.handle && (pool.handle & POOL_KINDS) != GROUP_POOL;
+    bool has_atomics =
+        is_linked && stand_in_has(owner == CPU_AGENT ? "host-atomics" : "peer-atomics");
+
+    INSIST(agent.handle == stand_in_gpu_agent());
+    if (what == HSA_AMD_AGENT_MEMORY_POOL_INFO_NUM_LINK_HOPS) {
+        *(uint32_t *)value = is_linked;
+        return HSA_STATUS_SUCCESS;
+    }
+    INSIST(what == HSA_AMD_AGENT_MEMORY_POOL_INFO_LINK_INFO);
+    *(hsa_amd_memory_pool_link_info_t *)value = (hsa_amd_memory_pool_link_info_t){
+        .link_type = HSA_AMD_LINK_INFO_TYPE_PCIE,
+        .atomic_support_32bit = has_atomics,
+        .atomic_support_64bit = has_atomics,
+    };
     return HSA_STATUS_SUCCESS;
 }
 
@@ -57,7 +107,7 @@ STAND_IN hsa_status_t hsa_amd_memory_lock_to_pool(void *pages, size_t bytes, hsa
                                                   int count, hsa_amd_memory_pool_t pool,
                                                   uint32_t flags, void **mapped)
 {
-    INSIST(!agents == !count && pool.handle == KERNARG_POOL && !flags);
+    INSIST(!agents == !count && pool.handle == CPU_AGENT + KERNARG_POOL && !flags);
     if (!stand_in_has("hsa-doorbell"))
         return HSA_STATUS_ERROR;
     *mapped = stand_in_map(pages, bytes, BY_HSA);

@@ -1,6 +1,6 @@
 /*
  * ro's proxy in a job of one PE, on a mock GPU. The CPU cannot touch its memory, and its copies
- * happen as late as they may: when the stream is synchronised.
+ * happen as late as they may: when the DMA queue is polled.
  */
 #include "../../unit/unit.h"
 
@@ -14,6 +14,7 @@ enum {
     MAX_COPIES = 4096,
     QUEUES = 130, /* three groups of doorbells */
     DEPTH = 256,
+    PACKET_SHIFT = 64, /* the GPU knows the proxy's packets by another address */
 };
 
 static struct {
@@ -24,7 +25,7 @@ static struct {
         const void *from;
         size_t bytes;
     } copies[MAX_COPIES];
-    unsigned pending, stores;
+    unsigned pending, stores, mappings;
     bool is_broken;
 } gpu;
 
@@ -47,49 +48,50 @@ static gda_status copy(const struct gda_device *device, void *to, const void *fr
     return GDA_OK;
 }
 
-static gda_status synchronize(gda_stream stream)
+/* Without waiting, each call finishes the oldest copy. */
+static gda_status poll_copies(struct gda_dma *dma, bool waits)
 {
-    (void)stream;
-    for (unsigned i = 0; i < gpu.pending; i++)
-        copy(NULL, gpu.copies[i].to, gpu.copies[i].from, gpu.copies[i].bytes);
-    gpu.pending = 0;
+    (void)dma;
+    while (gpu.pending) {
+        copy(NULL, gpu.copies[0].to, gpu.copies[0].from, gpu.copies[0].bytes);
+        memmove(gpu.copies, gpu.copies + 1, --gpu.pending * sizeof(*gpu.copies));
+        if (gpu.pending && !waits)
+            return GDA_AGAIN;
+    }
     return gpu.is_broken ? GDA_ERR_DEVICE : GDA_OK;
 }
 
-/* Each query completes the oldest pending copy. */
-static gda_status query(gda_stream stream)
+static gda_status copy_later(struct gda_dma *dma, void *to, const void *from, size_t bytes,
+                             bool to_gpu)
 {
-    if (gpu.pending <= 1)
-        return synchronize(stream);
-    copy(NULL, gpu.copies[0].to, gpu.copies[0].from, gpu.copies[0].bytes);
-    memmove(gpu.copies, gpu.copies + 1, --gpu.pending * sizeof(*gpu.copies));
-    return GDA_AGAIN;
-}
-
-/* A copy within a GPU would stall while kernels fill it. */
-static gda_status copy_later(void *to, const void *from, size_t bytes, gda_stream stream)
-{
-    (void)stream;
-    if (owns(NULL, to) == owns(NULL, from) || gpu.pending == MAX_COPIES)
+    (void)dma;
+    if (owns(NULL, to) != to_gpu || owns(NULL, from) == to_gpu || gpu.pending == MAX_COPIES)
         return GDA_ERR_DEVICE;
-    gpu.stores += owns(NULL, to);
-    gpu.copies[gpu.pending].to = to;
-    gpu.copies[gpu.pending].from = from;
+    gpu.stores += to_gpu;
+    gpu.copies[gpu.pending].to = (char *)to - (to_gpu ? 0 : PACKET_SHIFT);
+    gpu.copies[gpu.pending].from = (const char *)from - (to_gpu ? PACKET_SHIFT : 0);
     gpu.copies[gpu.pending++].bytes = bytes;
     return GDA_OK;
 }
 
-static gda_status create_stream(gda_stream *stream)
+static gda_status open_dma(const struct gda_device *device, struct gda_dma **dma)
 {
-    *stream = NULL;
+    (void)device;
+    *dma = (struct gda_dma *)&gpu;
     return GDA_OK;
 }
 
+static void close_dma(struct gda_dma *dma)
+{
+    poll_copies(dma, true);
+}
+
+/* The packets are mapped first. Queues keep their address, since this thread plays the kernels. */
 static gda_status map_host(const struct gda_device *device, void *pages, size_t bytes, bool io,
                            void **mapped)
 {
     (void)device, (void)bytes, (void)io;
-    *mapped = pages;
+    *mapped = (char *)pages + (gpu.mappings++ ? 0 : PACKET_SHIFT);
     return GDA_OK;
 }
 
@@ -102,11 +104,10 @@ static const struct gda_device device = {
     .kind = GDA_DEVICE_CUDA,
     .owns = owns,
     .copy = copy,
-    .memcpy_async = copy_later,
-    .stream_create = create_stream,
-    .stream_synchronize = synchronize,
-    .stream_query = query,
-    .stream_destroy = synchronize,
+    .dma_open = open_dma,
+    .dma_copy = copy_later,
+    .dma_poll = poll_copies,
+    .dma_close = close_dma,
     .map_host = map_host,
     .unmap_host = unmap_host,
 };

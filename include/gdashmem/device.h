@@ -20,6 +20,8 @@ typedef enum gda_memory_use {
     GDA_MEMORY_COHERENT, /* a NIC, a peer or the host touches it while kernels run */
 } gda_memory_use;
 
+struct gda_dma;
+
 /* Each call that fails has set gda_last_error(). A GPU has one table for each index. */
 struct gda_device {
     gda_device_kind kind;
@@ -35,7 +37,8 @@ struct gda_device {
     gda_status (*allocate)(const struct gda_device *, size_t bytes, gda_memory_use, void **base);
     void (*release)(const struct gda_device *, void *base);
 
-    /* These finish at once, even while a kernel fills the GPU. Pointers may lead anywhere. */
+    /* These are synchronous, and pointers may lead anywhere. A copy finishes even while kernels
+     * fill the GPU. A clear may have to wait for room there. */
     gda_status (*copy)(const struct gda_device *, void *to, const void *from, size_t bytes);
     gda_status (*clear)(const struct gda_device *, void *block, size_t bytes);
     bool (*owns)(const struct gda_device *, const void *address); /* not for the CPU to touch */
@@ -74,6 +77,25 @@ struct gda_device {
     gda_status (*event_record)(gda_event, gda_stream);
     gda_status (*event_synchronize)(gda_event);
     gda_status (*event_elapsed_ms)(gda_event start, gda_event stop, float *milliseconds);
+
+    /*
+     * A DMA queue runs copies between owned memory and the host in order, and never waits for a
+     * kernel. One thread at a time may use it. The host's side must be an address from map_host.
+     * dma_poll says GDA_AGAIN while copies are unfinished, unless it `waits`. All four are null on
+     * a device that owns no memory.
+     */
+    gda_status (*dma_open)(const struct gda_device *, struct gda_dma **dma);
+    gda_status (*dma_copy)(struct gda_dma *, void *to, const void *from, size_t bytes,
+                           bool to_device);
+    gda_status (*dma_poll)(struct gda_dma *, bool waits);
+    void (*dma_close)(struct gda_dma *);
+
+    /*
+     * Fails with the reason unless this device's atomics are atomic together with those of the
+     * device at `peer`, a PCI address, on that one's memory or `in_host` memory. Null if they
+     * always are.
+     */
+    gda_status (*check_atomics)(const struct gda_device *, const char *peer, bool in_host);
 };
 
 #define GDA_PLUGIN_EXPORT __attribute__((visibility("default")))

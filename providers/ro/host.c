@@ -100,9 +100,9 @@ static void close_ro(void *self)
 
     ro_stop(proxy);
     pages_are_ours = !proxy->link || proxy->netmod->close(proxy->link);
-    if (proxy->has_stream)
-        device->stream_destroy(proxy->stream);
-    if (proxy->pages_are_pinned)
+    if (proxy->dma)
+        device->dma_close(proxy->dma);
+    if (proxy->mapped_pages)
         device->unmap_host(device, proxy->pages);
     if (proxy->pages && pages_are_ours)
         munmap(proxy->pages, RO_POOL_BYTES);
@@ -128,10 +128,11 @@ static gda_status prepare(struct ro_proxy *proxy, struct address_blob *blob)
     blob->netmod = choose_netmod(env);
 
     status = env->device->map_host(env->device, proxy->pages, RO_POOL_BYTES, false, &mapped);
-    proxy->pages_are_pinned = status == GDA_OK;
-    if (status == GDA_OK)
-        status = env->device->stream_create(&proxy->stream);
-    proxy->has_stream = status == GDA_OK;
+    if (status != GDA_OK)
+        return status;
+    proxy->mapped_pages = mapped;
+    if (env->device->dma_open)
+        status = env->device->dma_open(env->device, &proxy->dma);
     if (status != GDA_OK || env->n_pes == 1)
         return status;
     status = load_netmod(env, &proxy->netmod);

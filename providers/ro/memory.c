@@ -13,10 +13,15 @@ const struct ro_region *ro_find_region(const struct ro_proxy *proxy, unsigned ke
     return region->in_use && region->key == key && fits ? region : NULL;
 }
 
-static void start_copy(struct ro_proxy *proxy, void *to, const void *from, size_t bytes)
+/* `host` lies in proxy->pages, which the GPU may know by another address. */
+static void start_copy(struct ro_proxy *proxy, uint64_t gpu, const void *host, size_t bytes,
+                       bool to_gpu)
 {
+    void *mapped = proxy->mapped_pages + ((const char *)host - proxy->pages);
+
     proxy->copy_failed |=
-        proxy->env->device->memcpy_async(to, from, bytes, proxy->stream) != GDA_OK;
+        proxy->env->device->dma_copy(proxy->dma, to_gpu ? (void *)gpu : mapped,
+                                     to_gpu ? mapped : (void *)gpu, bytes, to_gpu) != GDA_OK;
     proxy->is_copying = true;
 }
 
@@ -25,7 +30,7 @@ void ro_write_back(struct ro_proxy *proxy)
     /* A failed compare-swap must not undo a store that a kernel has made since the load. */
     if (proxy->word.bytes && proxy->word.value != proxy->word.loaded) {
         *proxy->word.spare = proxy->word.value;
-        start_copy(proxy, (void *)proxy->word.address, proxy->word.spare, proxy->word.bytes);
+        start_copy(proxy, proxy->word.address, proxy->word.spare, proxy->word.bytes, true);
     }
     proxy->word.bytes = 0;
 }
@@ -35,7 +40,7 @@ void ro_settle(struct ro_proxy *proxy)
     ro_write_back(proxy);
     if (!proxy->is_copying)
         return;
-    proxy->copy_failed |= proxy->env->device->stream_synchronize(proxy->stream) != GDA_OK;
+    proxy->copy_failed |= proxy->env->device->dma_poll(proxy->dma, true) != GDA_OK;
     proxy->is_copying = false;
     for (struct ro_packet *packet = proxy->packets; packet < proxy->packets + RO_PACKETS;
          packet++) {
@@ -71,7 +76,7 @@ void ro_load(struct ro_proxy *proxy, const struct ro_region *region, void *to, u
 {
     ro_prepare_access(proxy, region);
     if (region->on_gpu)
-        start_copy(proxy, to, (void *)from, bytes);
+        start_copy(proxy, from, to, bytes, false);
     else if (is_word(from, bytes))
         *(uint64_t *)to = gda_load_system((void *)from, (unsigned)bytes);
     else
@@ -83,7 +88,7 @@ void ro_store(struct ro_proxy *proxy, const struct ro_region *region, uint64_t t
 {
     ro_prepare_access(proxy, region);
     if (region->on_gpu)
-        start_copy(proxy, (void *)to, from, bytes);
+        start_copy(proxy, to, from, bytes, true);
     else if (is_word(to, bytes))
         gda_store_system((void *)to, (unsigned)bytes, *(const uint64_t *)from);
     else

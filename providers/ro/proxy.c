@@ -19,7 +19,7 @@ static void make_pass(struct ro_proxy *proxy)
 {
     do
         ro_poll_netmod(proxy);
-    while (proxy->is_copying && proxy->env->device->stream_query(proxy->stream) == GDA_AGAIN);
+    while (proxy->is_copying && proxy->env->device->dma_poll(proxy->dma, false) == GDA_AGAIN);
     ro_settle(proxy);
     ro_move_packets(proxy);
     ro_serve_packets(proxy);

@@ -116,11 +116,11 @@ struct ro_proxy {
     struct ro_packet packets[RO_PACKETS];
     struct ro_spare *spares;
 
-    char *pages; /* the packets' bytes, and then a page for `word` */
-    bool pages_are_pinned;
+    char *pages;        /* the packets' bytes, and then a page for `word` */
+    char *mapped_pages; /* the same for the GPU; null until they are pinned */
 
-    gda_stream stream; /* all copies to and from the GPU, in order */
-    bool has_stream, knows_gpu, is_copying, copy_failed;
+    struct gda_dma *dma; /* all copies to and from the GPU, in order; null on the cpu device */
+    bool knows_gpu, is_copying, copy_failed;
 
     /* The word of GPU memory on which a run of atomics works. */
     struct {

@@ -1,19 +1,17 @@
 /*
- * HSA, and the kernel's thunk (hsakmt) below it. Only the copies that HIP has loaded know its
- * memory, so nothing is loaded here; a ROCm that links the thunk into HSA may hide it.
+ * vendor.h for AMD GPUs, through HSA and hsakmt, the wrapper of the kernel driver that AMD calls
+ * the thunk. Some versions of ROCm link the thunk into HSA and hide its functions.
  */
+#include "hsa.h"
 #include "vendor.h"
 
-#include <dlfcn.h>
-#include <hsa/hsa_ext_amd.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/queue.h>
 
-#define FIND(function) ((__typeof__(&function))dlsym(RTLD_DEFAULT, #function))
-
-/* ROCm's packages differ in whether and where they put the thunk's header. 0 is success. */
+/* Declared here, since not every ROCm installs the thunk's header. Its calls return 0 on success.
+ */
 enum {
     THUNK_HOST_ACCESS = 1 << 6, /* in HsaMemFlags; without CoarseGrain it is fine-grained */
 };
@@ -26,6 +24,7 @@ int hsaKmtUnmapMemoryToGPU(void *address);
 /* hsa_amd_portable_export_dmabuf and hsaKmtExportDMABufHandle, which ROCm 5.2 lacks. */
 typedef int export_fn(void *address, uint64_t bytes, int *fd, uint64_t *offset);
 
+/* A doorbell page that gda_gpu_map_io has mapped, and how to undo that. */
 struct io_page {
     void *page;
     bool by_thunk;
@@ -47,7 +46,7 @@ bool gda_gpu_loads_lazily(void)
     return false;
 }
 
-/* An AMD GPU's memory takes a NIC as it is. */
+/* A NIC can use an AMD GPU's memory without preparation. */
 void gda_gpu_prepare_memory(void *base)
 {
     (void)base;
@@ -83,37 +82,16 @@ gda_status gda_gpu_export_dmabuf(void *base, size_t bytes, struct gda_dmabuf *dm
     return gda_fail(GDA_ERR_UNSUPPORTED, "%s, and %s", outcomes[0], outcomes[1]);
 }
 
-/* The pool for kernel arguments is the one that GPUs never cache. */
-static hsa_status_t take_if_uncached(hsa_amd_memory_pool_t pool, void *found)
-{
-    const uint32_t wanted =
-        HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT | HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED;
-    uint32_t flags = 0;
-
-    FIND(hsa_amd_memory_pool_get_info)(pool, HSA_AMD_MEMORY_POOL_INFO_GLOBAL_FLAGS, &flags);
-    if ((flags & wanted) != wanted)
-        return HSA_STATUS_SUCCESS;
-    *(hsa_amd_memory_pool_t *)found = pool;
-    return HSA_STATUS_INFO_BREAK;
-}
-
-static hsa_status_t search_if_cpu(hsa_agent_t agent, void *found)
-{
-    hsa_device_type_t type = HSA_DEVICE_TYPE_GPU;
-
-    FIND(hsa_agent_get_info)(agent, HSA_AGENT_INFO_DEVICE, &type);
-    if (type != HSA_DEVICE_TYPE_CPU)
-        return HSA_STATUS_SUCCESS;
-    return FIND(hsa_amd_agent_iterate_memory_pools)(agent, take_if_uncached, found);
-}
-
-/* With no agents named, it maps the page for all. */
+/* GPUs never cache the pool for kernel arguments. With no agents named, all get the mapping. */
 static bool map_by_hsa(void *page, size_t bytes, void **mapped)
 {
-    hsa_amd_memory_pool_t pool = {0};
+    const uint32_t uncached =
+        HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT | HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED;
+    hsa_amd_memory_pool_t pool;
+    hsa_agent_t cpu;
 
-    return FIND(hsa_amd_memory_lock_to_pool) &&
-           FIND(hsa_iterate_agents)(search_if_cpu, &pool) == HSA_STATUS_INFO_BREAK &&
+    return FIND(hsa_amd_memory_lock_to_pool) && gda_hsa_find_agent(NULL, &cpu) == GDA_OK &&
+           gda_hsa_find_pool(cpu, uncached, &pool) &&
            FIND(hsa_amd_memory_lock_to_pool)(page, bytes, NULL, 0, pool, 0, mapped) ==
                HSA_STATUS_SUCCESS;
 }
@@ -173,4 +151,42 @@ bool gda_gpu_unmap_io(void *page)
     }
     free(entry);
     return true;
+}
+
+static bool link_has_atomics(hsa_agent_t from, hsa_amd_memory_pool_t to)
+{
+    __typeof__(&hsa_amd_agent_memory_pool_get_info) get = FIND(hsa_amd_agent_memory_pool_get_info);
+    hsa_amd_memory_pool_link_info_t *hops;
+    uint32_t count = 0;
+    bool has_atomics;
+
+    get(from, to, HSA_AMD_AGENT_MEMORY_POOL_INFO_NUM_LINK_HOPS, &count);
+    hops = count ? calloc(count, sizeof(*hops)) : NULL;
+    /* HSA describes the whole path in the first entry, and leaves any others empty. */
+    has_atomics =
+        hops &&
+        get(from, to, HSA_AMD_AGENT_MEMORY_POOL_INFO_LINK_INFO, hops) == HSA_STATUS_SUCCESS &&
+        hops->atomic_support_32bit && hops->atomic_support_64bit;
+    free(hops);
+    return has_atomics;
+}
+
+/*
+ * This asks HSA, since older versions of HIP answer hipDevP2PAttrNativeAtomicSupported with the
+ * link's type. Atomics on host memory cross the link even if all PEs share one GPU.
+ */
+gda_status gda_gpu_check_atomics(const struct gda_device *device, const char *peer, bool in_host)
+{
+    hsa_agent_t gpu, owner;
+    hsa_amd_memory_pool_t pool;
+    gda_status status;
+
+    if (!in_host && strcmp(peer, device->pci_address) == 0)
+        return GDA_OK;
+    status = gda_hsa_find_agent(device->pci_address, &gpu);
+    if (status == GDA_OK)
+        status = gda_hsa_find_agent(in_host ? NULL : peer, &owner);
+    if (status != GDA_OK || (gda_hsa_find_pool(owner, 0, &pool) && link_has_atomics(gpu, pool)))
+        return status;
+    return gda_gpu_refuse_atomics(device, peer, in_host);
 }

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 enum {
-    LAST_CALLS_MS = 200, /* a call may be waiting for a kernel that never ends */
+    LAST_CALLS_MS = 200, /* the wait at exit is bounded: a call may be stuck behind a kernel */
 };
 
 static _Atomic unsigned calls_under_way;
@@ -54,7 +54,7 @@ gda_status gda_gpu_check(GPU(Error_t) error, const char *call)
     return gda_fail(GDA_ERR_DEVICE, GPU_NAME "%s failed (%s)", call, GPU(GetErrorString)(error));
 }
 
-/* In the default mode, a look at any stream spoils every capture that is under way. */
+/* In the default capture mode, these two calls would invalidate every capture in progress. */
 static GPU(Error_t) look_at(gda_stream stream, bool waits)
 {
     enum GPU(StreamCaptureMode) mode = GPU(StreamCaptureModeRelaxed);

@@ -1,5 +1,8 @@
 /*
- * Calls into the GPU runtime, also from the library's threads, which the program does not know of.
+ * Guarded calls into the GPU runtime. The library's threads may still be making calls when the
+ * program exits and the runtime frees its state. So calls are counted, and an exit handler refuses
+ * new ones and waits briefly for the rest. TRY gives the runtime's error code, and CALL a status
+ * with a message.
  */
 #ifndef CORE_DEVICES_GPU_CALLS_H
 #define CORE_DEVICES_GPU_CALLS_H
@@ -16,7 +19,7 @@ gda_status gda_gpu_check(GPU(Error_t) error, const char *call);
 #define TRY(call) gda_gpu_end_call(gda_gpu_begin_call() ? (call) : GPU(ErrorUnknown))
 #define CALL(name, ...) gda_gpu_check(TRY(GPU(name)(__VA_ARGS__)), #name)
 
-/* These leave alone a graph that any thread is capturing. */
+/* Synchronize and query a stream without invalidating a graph capture on any thread. */
 gda_status gda_gpu_wait(gda_stream stream);
 gda_status gda_gpu_query(gda_stream stream);
 

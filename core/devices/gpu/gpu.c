@@ -1,5 +1,9 @@
-/* The hip and cuda devices. */
+/*
+ * The hip and cuda devices: a plug-in each, built from this one source. runtime.h gives the two
+ * runtimes' calls one set of names, and vendor.h declares what each vendor does in its own way.
+ */
 #include "calls.h"
+#include "streams.h"
 #include "vendor.h"
 
 #include <pthread.h>
@@ -16,16 +20,17 @@ struct gpu {
     int index;
     bool is_open;
 
-    /* The library's own transfers, apart from every stream of the program. */
+    /* For the library's own work, which must not wait for any stream of the program. */
     pthread_mutex_t lock;
-    GPU(Stream_t) stream;
-    void *bounce;
+    GPU(Stream_t) stream; /* fills and atomics */
+    struct gda_dma *dma;  /* copies */
+    void *bounce;         /* pinned host memory, through which every copy passes */
 };
 
 static pthread_mutex_t open_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct gpu gpus[MAX_GPUS];
 
-/* A thread may be on another GPU, or on none yet. Returns the one to go back to. */
+/* Locks the GPU and makes it the thread's current one. Returns the previous one, for leave(). */
 static int enter(const struct gda_device *device)
 {
     struct gpu *gpu = (struct gpu *)device;
@@ -37,7 +42,7 @@ static int enter(const struct gda_device *device)
     return previous;
 }
 
-/* Going back would create a context on GPU 0 for a thread that never chose one. */
+/* A thread that never chose a GPU reports GPU 0. Selecting that would create a context on it. */
 static gda_status leave(const struct gda_device *device, int previous, gda_status status)
 {
     struct gpu *gpu = (struct gpu *)device;
@@ -101,13 +106,18 @@ static bool owns(const struct gda_device *device, const void *address)
     return false;
 }
 
+/* To or from the bounce buffer. `in_gpu` says where the other side lies. */
 static gda_status copy_piece(const struct gpu *gpu, void *to, const void *from, size_t bytes,
                              bool in_gpu)
 {
-    if (in_gpu)
-        return finish(gpu, CALL(MemcpyAsync, to, from, bytes, GPU(MemcpyDefault), gpu->stream));
-    memcpy(to, from, bytes);
-    return GDA_OK;
+    gda_status status;
+
+    if (!in_gpu) {
+        memcpy(to, from, bytes);
+        return GDA_OK;
+    }
+    status = gda_gpu_dma_copy(gpu->dma, to, from, bytes, from == gpu->bounce);
+    return status == GDA_OK ? gda_gpu_dma_poll(gpu->dma, true) : status;
 }
 
 /* Always through the host: a copy within a GPU is a kernel, which a full GPU would not run. */
@@ -152,7 +162,7 @@ static gda_status update(const struct gda_device *device, gda_update kind, void 
     return leave(device, previous, status);
 }
 
-/* A handle stands for a whole allocation. */
+/* An IPC handle maps a whole allocation, of which the shared block may be a part. */
 struct shared_block {
     GPU(IpcMemHandle_t) handle;
     size_t offset;
@@ -227,70 +237,11 @@ static gda_status map_host(const struct gda_device *device, void *pages, size_t 
     return leave(device, previous, status);
 }
 
-static gda_status synchronize(void)
+static gda_status dma_open(const struct gda_device *device, struct gda_dma **dma)
 {
-    return gda_gpu_check(GPU(DeviceSynchronize)(), "DeviceSynchronize");
-}
+    int previous = enter(device);
 
-static gda_status stream_create(gda_stream *stream)
-{
-    return CALL(StreamCreateWithFlags, (GPU(Stream_t) *)stream, GPU(StreamNonBlocking));
-}
-
-static gda_status stream_destroy(gda_stream stream)
-{
-    return CALL(StreamDestroy, stream);
-}
-
-static gda_status stream_wait_event(gda_stream stream, gda_event event)
-{
-    return CALL(StreamWaitEvent, stream, event, 0);
-}
-
-static gda_status memcpy_async(void *to, const void *from, size_t bytes, gda_stream stream)
-{
-    return CALL(MemcpyAsync, to, from, bytes, GPU(MemcpyDefault), stream);
-}
-
-static gda_status memset_async(void *to, int byte, size_t bytes, gda_stream stream)
-{
-    return CALL(MemsetAsync, to, byte, bytes, stream);
-}
-
-static gda_status launch(const struct gda_kernel *kernel, const struct gda_launch *shape,
-                         const void *argument)
-{
-    const char *error = kernel->launch(shape, argument);
-
-    if (!error)
-        return GDA_OK;
-    return gda_fail(GDA_ERR_DEVICE, "the kernel %s cannot run as %u groups of %u threads: %s",
-                    kernel->name, shape->groups, shape->group_size, error);
-}
-
-static gda_status event_create(gda_event *event)
-{
-    return CALL(EventCreate, (GPU(Event_t) *)event);
-}
-
-static gda_status event_destroy(gda_event event)
-{
-    return CALL(EventDestroy, event);
-}
-
-static gda_status event_record(gda_event event, gda_stream stream)
-{
-    return CALL(EventRecord, event, stream);
-}
-
-static gda_status event_synchronize(gda_event event)
-{
-    return CALL(EventSynchronize, event);
-}
-
-static gda_status event_elapsed_ms(gda_event start, gda_event stop, float *milliseconds)
-{
-    return CALL(EventElapsedTime, milliseconds, start, stop);
+    return leave(device, previous, gda_gpu_dma_open(device, NULL, dma));
 }
 
 static const struct gda_device operations = {
@@ -308,20 +259,11 @@ static const struct gda_device operations = {
     .export_dmabuf = export_dmabuf,
     .map_host = map_host,
     .unmap_host = unmap_host,
-    .synchronize = synchronize,
-    .stream_create = stream_create,
-    .stream_destroy = stream_destroy,
-    .stream_synchronize = gda_gpu_wait,
-    .stream_query = gda_gpu_query,
-    .stream_wait_event = stream_wait_event,
-    .memcpy_async = memcpy_async,
-    .memset_async = memset_async,
-    .launch = launch,
-    .event_create = event_create,
-    .event_destroy = event_destroy,
-    .event_record = event_record,
-    .event_synchronize = event_synchronize,
-    .event_elapsed_ms = event_elapsed_ms,
+    .dma_open = dma_open,
+    .dma_copy = gda_gpu_dma_copy,
+    .dma_poll = gda_gpu_dma_poll,
+    .dma_close = gda_gpu_dma_close,
+    .check_atomics = gda_gpu_check_atomics,
 };
 
 static gda_status set_up(struct gpu *gpu, int index)
@@ -331,13 +273,16 @@ static gda_status set_up(struct gpu *gpu, int index)
     gda_status status = CALL(GetDeviceProperties, &properties, index);
 
     *device = operations;
+    gda_gpu_fill_stream_calls(device);
     device->needs_flush = gda_gpu_needs_flush(index);
     gpu->index = index;
     pthread_mutex_init(&gpu->lock, NULL);
     if (status == GDA_OK)
         status = CALL(DeviceGetPCIBusId, device->pci_address, sizeof(device->pci_address), index);
     if (status == GDA_OK && !gpu->stream)
-        status = stream_create((gda_stream *)&gpu->stream);
+        status = gda_gpu_create_urgent_stream((gda_stream *)&gpu->stream);
+    if (status == GDA_OK && !gpu->dma)
+        status = gda_gpu_dma_open(device, gpu->stream, &gpu->dma);
     if (status == GDA_OK)
         status = gda_gpu_check(
             gpuHostAlloc(&gpu->bounce, BOUNCE_BYTES + sizeof(uint32_t), gpuHostAllocMapped),

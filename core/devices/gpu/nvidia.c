@@ -1,4 +1,6 @@
-/* CUDA's driver interface. */
+/* vendor.h for NVIDIA GPUs, mostly through CUDA's driver API. */
+#include "calls.h"
+#include "streams.h"
 #include "vendor.h"
 
 #include <cuda.h>
@@ -95,9 +97,59 @@ gda_status gda_gpu_map_io(void *page, size_t bytes, void **mapped)
         gda_last_error());
 }
 
-/* The runtime made every mapping. */
+/* gda_gpu_map_io used the runtime, so the caller's cudaHostUnregister undoes it. */
 bool gda_gpu_unmap_io(void *page)
 {
     (void)page;
     return false;
+}
+
+/* CUDA gives every copy between pinned memory and a GPU to a copy engine, so a stream will do. */
+gda_status gda_gpu_dma_open(const struct gda_device *device, gda_stream spare,
+                            struct gda_dma **opened)
+{
+    gda_status status = spare ? GDA_OK : gda_gpu_create_urgent_stream(&spare);
+
+    (void)device;
+    *opened = spare;
+    return status;
+}
+
+gda_status gda_gpu_dma_copy(struct gda_dma *dma, void *to, const void *from, size_t bytes,
+                            bool to_gpu)
+{
+    (void)to_gpu;
+    return CALL(MemcpyAsync, to, from, bytes, cudaMemcpyDefault, (cudaStream_t)dma);
+}
+
+gda_status gda_gpu_dma_poll(struct gda_dma *dma, bool waits)
+{
+    return waits ? gda_gpu_wait(dma) : gda_gpu_query(dma);
+}
+
+void gda_gpu_dma_close(struct gda_dma *dma)
+{
+    CALL(StreamDestroy, (cudaStream_t)dma);
+}
+
+/* One GPU's atomics are atomic among themselves on any memory, whatever the link can carry. */
+gda_status gda_gpu_check_atomics(const struct gda_device *device, const char *peer, bool in_host)
+{
+    int mine = 0, theirs = 0, is_native = 0;
+    gda_status status;
+
+    if (strcmp(peer, device->pci_address) == 0)
+        return GDA_OK;
+    status = CALL(DeviceGetByPCIBusId, &mine, device->pci_address);
+    if (status == GDA_OK && !in_host && CALL(DeviceGetByPCIBusId, &theirs, peer) != GDA_OK)
+        return gda_fail(GDA_ERR_UNSUPPORTED,
+                        "the GPU at %s is hidden, so CUDA cannot say whether the link to it "
+                        "carries atomics. List all of the host's GPUs in CUDA_VISIBLE_DEVICES",
+                        peer);
+    if (status == GDA_OK && in_host)
+        status = CALL(DeviceGetAttribute, &is_native, cudaDevAttrHostNativeAtomicSupported, mine);
+    else if (status == GDA_OK)
+        status = CALL(DeviceGetP2PAttribute, &is_native, cudaDevP2PAttrNativeAtomicSupported, mine,
+                      theirs);
+    return status != GDA_OK || is_native ? status : gda_gpu_refuse_atomics(device, peer, in_host);
 }

@@ -55,7 +55,7 @@ typedef struct cudaDeviceProp gpuDeviceProp;
 
 #endif
 
-/* kernels.c. `old` is mapped host memory. Null, or the runtime's reason. */
+/* kernels.c. `old` is mapped host memory. Returns null, or the runtime's error text. */
 GDA_C_LINKAGE const char *gda_gpu_launch_update(gda_update update, void *word, unsigned bytes,
                                                 uint64_t operand, uint64_t compare, uint64_t *old,
                                                 gda_stream stream);
