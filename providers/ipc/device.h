@@ -1,4 +1,8 @@
-/* ipc: a peer's memory is mapped, so every operation is loads, stores and atomics. */
+/*
+ * ipc, data path. A peer's memory is mapped, so a remote address is a pointer, and every operation
+ * is loads, stores or an atomic that has finished when it returns. The raw verbs still need a QP:
+ * its ring holds plain requests, and the lane that rings the doorbell executes them.
+ */
 #ifndef GDASHMEM_PROVIDERS_IPC_DEVICE_H
 #define GDASHMEM_PROVIDERS_IPC_DEVICE_H
 
@@ -31,6 +35,7 @@ GDA_FN gda_status gda_ipc_read_value(struct gda_addr_key remote, unsigned bytes,
     return gda_data_load(gda_ipc_pointer(remote.address), bytes, value);
 }
 
+/* Any masked atomic, as a compare-swap loop. */
 GDA_FN gda_status gda_ipc_atomic_by_retrying(const struct gda_wqe *wqe, uint64_t *old)
 {
     void *word = gda_ipc_pointer(wqe->remote);
@@ -45,7 +50,8 @@ GDA_FN gda_status gda_ipc_atomic_by_retrying(const struct gda_wqe *wqe, uint64_t
 }
 
 /*
- * The masks that stand for swap, and, or and xor are recognised, at compile time where they can be.
+ * Swap, and, or and xor arrive as masked atomics, as a NIC would take them. Those masks are turned
+ * back into the platform's operations, mostly at compile time.
  */
 GDA_FN gda_status gda_ipc_atomic(const struct gda_wqe *wqe, uint64_t *old)
 {
@@ -72,7 +78,7 @@ GDA_FN gda_status gda_ipc_atomic(const struct gda_wqe *wqe, uint64_t *old)
                            old);
 }
 
-/* The primitives, for portable verbs kernels: a slot holds the request, and the ringer runs it. */
+/* The QP for the raw verbs. */
 
 struct __attribute__((may_alias)) gda_ipc_queue {
     struct gda_wqe *ring;
@@ -117,6 +123,7 @@ GDA_FN gda_status gda_ipc_execute(const struct gda_wqe *wqe)
     return gda_data_copy(reads ? local : remote, reads ? remote : local, wqe->bytes, 0, 1);
 }
 
+/* Executes the slots from `from` up to `to`, in order. After an error the QP executes no more. */
 GDA_COLD void gda_ipc_run(const struct gda_wqe *ring, uint32_t depth, struct gda_ipc_cq *cq,
                           uint64_t from, uint64_t to)
 {

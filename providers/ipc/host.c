@@ -9,6 +9,7 @@ enum {
     DEPTH = 256, /* a request has run by the time its post returns, so few slots are ever in use */
 };
 
+/* An MR: this PE's memory, and where each peer's copy is mapped. */
 struct mapping {
     struct gda_memory memory;
     void *peers[]; /* by PE; null for this one and for other hosts */

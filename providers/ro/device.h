@@ -12,7 +12,7 @@ enum {
 struct __attribute__((may_alias)) gda_ro_queue {
     struct gda_wqe *ring;
     uint64_t *doorbell;
-    uint8_t *hint; /* shared by a group of queues; says that their doorbells are worth a look */
+    uint8_t *hint; /* shared by a group of QPs; tells the proxy to read their doorbells */
 };
 
 GDA_FN const struct gda_ro_queue *gda_ro_of(const gda_qp *qp)
@@ -26,7 +26,7 @@ GDA_FN unsigned gda_ro_wqe_slots(const struct gda_wqe *wqe)
     return 1;
 }
 
-/* An atomic whose result nobody wants has no local address, which spares the proxy a copy. */
+/* A non-fetching atomic gets a null local address, so that the proxy does not copy its result. */
 GDA_FN void gda_ro_fill_wqe(const gda_qp *qp, uint64_t slot, const struct gda_wqe *wqe)
 {
     struct gda_wqe *at = gda_ro_of(qp)->ring + ((uint32_t)slot & (qp->depth - 1));
@@ -41,7 +41,7 @@ GDA_FN void gda_ro_fill_wqe(const gda_qp *qp, uint64_t slot, const struct gda_wq
         gda_store_16_bytes(&at->mask, wqe->mask, wqe->compare_mask);
 }
 
-/* No fence parts the two stores: the proxy goes on watching a group long after a hint. */
+/* The two stores need no fence between them: the proxy watches a group for long after a hint. */
 GDA_FN void gda_ro_ring_sq_db(const gda_qp *qp, uint64_t from, uint64_t to)
 {
     (void)from;

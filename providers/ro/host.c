@@ -38,7 +38,7 @@ static enum netmod_choice choose_netmod(const struct gda_provider_env *env)
     return env->mpi.abi ? MPI : LIBFABRIC;
 }
 
-/* Libraries that libfabric links take over these signals as they load. The program keeps them. */
+/* Libraries that libfabric links install handlers as they load. This restores the program's. */
 static gda_status load_libfabric(const struct gda_netmod_ops **ops)
 {
     static const int signals[] = {SIGINT, SIGTERM, SIGSEGV, SIGBUS, SIGILL, SIGABRT};
@@ -356,9 +356,12 @@ static void explain(uint32_t error, char *text, size_t size)
                            "a kernel, on both PEs",
         [RO_NETMOD_FAILED] = "the carrier lost the peer. Check that the peer and the network are "
                              "up, and that MPI_Finalize comes after finalize",
+        [RO_ENDPOINT_FAILED] = "the network library failed on this PE, and may have lost messages. "
+                               "See this PE's earlier warning, and check its NIC",
     };
 
-    snprintf(text, size, "%s", causes[error && error <= RO_NETMOD_FAILED ? error : RO_BAD_REQUEST]);
+    snprintf(text, size, "%s",
+             causes[error && error <= RO_ENDPOINT_FAILED ? error : RO_BAD_REQUEST]);
 }
 
 GDA_PLUGIN_EXPORT const struct gda_provider_ops gda_provider = {

@@ -17,6 +17,7 @@ struct netmod {
     struct fid_domain *domain;
     struct fid_av *av;
     struct fid_cq *cq;
+    struct fid_eq *eq; /* for errors that belong to no transfer */
     struct fid_ep *endpoint;
     struct fid_mr *packets;
     void *descriptor;
@@ -50,7 +51,7 @@ static bool is_named(const struct fi_info *info, const char *provider)
     return strcspn(name, ";") == strlen(provider) && !strncmp(name, provider, strlen(provider));
 }
 
-/* libfabric falls back to loopback in silence. Every connection to another host would then fail. */
+/* libfabric silently falls back to loopback, where every connection to another host would fail. */
 static gda_status check_reach(const struct fi_info *info, const struct gda_provider_env *env)
 {
     bool is_ip = info->addr_format == FI_SOCKADDR_IN || info->addr_format == FI_SOCKADDR_IN6;
@@ -76,7 +77,7 @@ static int rate(const struct fi_info *info, const struct gda_provider_env *env)
     return is_named(info, "udp") || is_named(info, "sockets") || is_named(info, "shm") ? 1 : 4;
 }
 
-/* The PEs of a host take turns among NICs that are equally good. */
+/* The best fabric. If it has several NICs, the PEs of a host are spread over them. */
 static struct fi_info *pick(struct fi_info *all, const struct gda_provider_env *env)
 {
     struct fi_info *best = all, *nics[32];
@@ -138,7 +139,7 @@ static bool close_fabric(void *self)
 {
     struct netmod *netmod = self;
     /* Each of these starts with its struct fid. */
-    void *objects[] = {netmod->endpoint, netmod->packets, netmod->cq,
+    void *objects[] = {netmod->endpoint, netmod->packets, netmod->cq,    netmod->eq,
                        netmod->av,       netmod->domain,  netmod->fabric};
 
     for (size_t i = 0; i < sizeof(objects) / sizeof(*objects); i++)
@@ -148,6 +149,19 @@ static bool close_fabric(void *self)
     free(netmod->peers);
     free(netmod);
     return true;
+}
+
+/* EFA aborts the process on an internal error if no EQ is bound. PSM cannot bind one. */
+static gda_status bind_eq(struct netmod *netmod)
+{
+    struct fi_eq_attr attributes = {.size = 16, .wait_obj = FI_WAIT_NONE};
+    gda_status status = CALL(eq_open, netmod->fabric, &attributes, &netmod->eq, NULL);
+    int error;
+
+    if (status != GDA_OK)
+        return status;
+    error = fi_ep_bind(netmod->endpoint, &netmod->eq->fid, 0);
+    return error == -FI_ENOSYS ? GDA_OK : check(error, "ep_bind");
 }
 
 static gda_status open_endpoint(struct netmod *netmod)
@@ -168,6 +182,8 @@ static gda_status open_endpoint(struct netmod *netmod)
         status = CALL(ep_bind, netmod->endpoint, &netmod->av->fid, 0);
     if (status == GDA_OK)
         status = CALL(ep_bind, netmod->endpoint, &netmod->cq->fid, FI_TRANSMIT | FI_RECV);
+    if (status == GDA_OK)
+        status = bind_eq(netmod);
     return status == GDA_OK ? CALL(enable, netmod->endpoint) : status;
 }
 
@@ -285,6 +301,22 @@ static unsigned poll_fabric(void *self, struct gda_transfer *finished[GDA_MAX_TR
     return count > 0 ? (unsigned)count : 0;
 }
 
+static gda_status check_endpoint(void *self)
+{
+    struct netmod *netmod = self;
+    struct fi_eq_err_entry error = {0};
+    struct fi_eq_entry entry;
+    uint32_t event;
+
+    if (fi_eq_read(netmod->eq, &event, &entry, sizeof(entry), 0) != -FI_EAVAIL ||
+        fi_eq_readerr(netmod->eq, &error, 0) < 0)
+        return GDA_OK;
+    return gda_fail(GDA_ERR_SYSTEM,
+                    "libfabric reported an error on the endpoint (%s; code %d of %s). Set "
+                    "FI_LOG_LEVEL=warn for details",
+                    fi_strerror(error.err), error.prov_errno, netmod->info->fabric_attr->prov_name);
+}
+
 GDA_PLUGIN_EXPORT const struct gda_netmod_ops gda_netmod = {
     .abi = GDA_DEVICE_ABI,
     .probe = probe,
@@ -295,4 +327,5 @@ GDA_PLUGIN_EXPORT const struct gda_netmod_ops gda_netmod = {
     .send = send_fabric,
     .receive = receive_fabric,
     .poll = poll_fabric,
+    .check = check_endpoint,
 };

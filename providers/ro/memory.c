@@ -1,6 +1,7 @@
 /*
- * The proxy's accesses to registered memory, which take effect in order. It reaches a GPU only by
- * copies to and from the host: a kernel or a copy within the GPU would wait for a full GPU.
+ * The proxy's accesses to registered memory, which take effect in order. It reaches a GPU only
+ * through a DMA queue, since a kernel could wait for room behind the kernel that is waiting for the
+ * proxy.
  */
 #include "proxy.h"
 
@@ -60,7 +61,7 @@ void ro_prepare_access(struct ro_proxy *proxy, const struct ro_region *region)
         atomic_thread_fence(memory_order_acq_rel);
         return;
     }
-    /* A copy makes the GPU this thread's current one. */
+    /* A new thread has no current GPU. As a side effect, a first copy selects the right one. */
     if (!proxy->knows_gpu)
         proxy->knows_gpu = device->copy(device, &unused, (void *)region->base, 1) == GDA_OK;
     ro_write_back(proxy);
@@ -110,8 +111,9 @@ static uint64_t update_on_host(const struct gda_wqe *wqe)
 }
 
 /*
- * Every atomic on a PE passes through its proxy, so a load and a store will do. A run on one word
- * shares them. `wqe` lies in a packet, and lends a field to the store.
+ * In GPU memory an atomic is a load and a store. That is safe since every atomic on this PE passes
+ * through this thread. The store needs a pinned source, and uses wqe->operand, which lies in a
+ * packet.
  */
 uint64_t ro_update(struct ro_proxy *proxy, const struct ro_region *region, struct gda_wqe *wqe)
 {

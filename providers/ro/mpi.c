@@ -90,7 +90,7 @@ static int shut_down(MPI_Comm self, int keyval, void *attribute, void *unused)
 
 /*
  * MPICH's MPI_Finalize turns locking off before it runs shut_down, and then aborts if the proxy was
- * in a call. An open session puts all that off until it ends. Gives MPICH's handle, or 0.
+ * in a call. An open MPI session defers that until the session ends. Returns its handle, or 0.
  */
 static int open_session(void)
 {
@@ -127,7 +127,7 @@ static void disconnect_all(void)
     pthread_mutex_unlock(&list_lock);
 }
 
-/* A session must not keep the program's MPI_Finalize from ever taking effect. */
+/* Ends the sessions at exit, so that an MPI_Finalize that they have deferred takes effect. */
 __attribute__((destructor)) static void disconnect_at_exit(void)
 {
     int finalized = 0;

@@ -1,6 +1,7 @@
 /*
- * A netmod moves messages between proxies. Its plug-in exports the table as `gda_netmod`.
- * Messages from one PE in one lane meet the receives in order. One thread at a time makes calls.
+ * A netmod (network module) moves messages between proxies: mpi.c or libfabric.c. Its plug-in
+ * exports the table below as `gda_netmod`. A lane is a message tag: messages from one PE with one
+ * lane match the receives posted for that lane, in order. One thread at a time makes calls.
  */
 #ifndef PROVIDERS_RO_NETMOD_H
 #define PROVIDERS_RO_NETMOD_H
@@ -12,9 +13,10 @@ enum {
     GDA_MAX_TRANSFERS = 96, /* under way at once */
 };
 
+/* One send or receive. */
 struct gda_transfer {
-    void *scratch[8]; /* the netmod's; first */
-    void *owner;
+    void *scratch[8]; /* for the netmod; first, so that it can be libfabric's fi_context2 */
+    void *owner;      /* the proxy's packet; null once the proxy has given the transfer up */
     void *data;
     size_t bytes;
     int pe;
@@ -50,6 +52,10 @@ struct gda_netmod_ops {
 
     /* Makes progress, and lists the transfers that have finished. */
     unsigned (*poll)(void *self, struct gda_transfer *finished[GDA_MAX_TRANSFERS]);
+
+    /* Optional. Fails after an error that belongs to no transfer. Any message may have been lost.
+     */
+    gda_status (*check)(void *self);
 };
 
 #endif

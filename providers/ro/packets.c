@@ -1,6 +1,7 @@
-/* The life of a packet, from free to free, and all calls of the netmod that move data. */
+/* Takes packets through their states (enum ro_state), and makes all the netmod's transfers. */
 #include "proxy.h"
 
+#include <gdashmem/util.h>
 #include <stdlib.h>
 
 static bool is_incoming(const struct ro_proxy *proxy, const struct ro_packet *packet)
@@ -49,7 +50,10 @@ void ro_seal_packet(struct ro_proxy *proxy, struct ro_packet *packet)
     packet->state = proxy->is_copying ? RO_STAGING : RO_READY;
 }
 
-/* The other peers need the packet, and it no longer matters what the network reads from it. */
+/*
+ * Frees a packet whose send to a lost peer may never finish. The netmod keeps the old transfer, and
+ * may go on reading the buffer, which no longer matters.
+ */
 static void reclaim(struct ro_proxy *proxy, struct ro_packet *packet)
 {
     struct ro_spare *spare = malloc(sizeof(*spare));
@@ -98,11 +102,29 @@ static bool is_from_a_peer(const struct ro_proxy *proxy, const struct ro_header 
            header->pe < (uint32_t)proxy->env->n_pes && header->bytes <= RO_PACKET_BYTES;
 }
 
+/* Packets are never resent, and the netmod cannot say whose it has lost. So all peers are lost. */
+static void check_netmod(struct ro_proxy *proxy)
+{
+    if (!proxy->netmod || !proxy->netmod->check || proxy->netmod->check(proxy->link) == GDA_OK ||
+        proxy->endpoint_failed)
+        return;
+    proxy->endpoint_failed = true;
+    gda_log(GDA_LOG_WARN, "PE %d: %s", proxy->env->my_pe, gda_last_error());
+    for (int pe = 0; pe < proxy->env->n_pes; pe++) {
+        if (pe == proxy->env->my_pe)
+            continue;
+        ro_fail_peer(proxy, pe, RO_ENDPOINT_FAILED);
+        ro_lose_peer(proxy, pe);
+    }
+}
+
 void ro_poll_netmod(struct ro_proxy *proxy)
 {
     struct gda_transfer *finished[GDA_MAX_TRANSFERS];
     unsigned count = proxy->netmod ? proxy->netmod->poll(proxy->link, finished) : 0;
 
+    if (!count)
+        check_netmod(proxy);
     for (unsigned i = 0; i < count; i++) {
         struct ro_packet *packet = finished[i]->owner;
 

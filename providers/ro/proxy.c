@@ -1,4 +1,4 @@
-/* The proxy's thread. Nothing can wake it, since kernels make no system calls, so it naps. */
+/* The proxy's thread. Kernels cannot wake a thread, so it polls, and sleeps longer when idle. */
 #include "proxy.h"
 
 #include <gdashmem/util.h>
@@ -10,11 +10,11 @@
 enum {
     SPIN_NS = 500 * 1000,
     LONGEST_NAP_NS = 4 * 1000 * 1000,
-    NAP_SHARE = 16, /* a nap lengthens the pause before it by at most this fraction */
+    NAP_SHARE = 16, /* it sleeps for the time that it has been idle, divided by this */
     THREADS_OF_A_CORE = 2,
 };
 
-/* Copies that one pass starts run while the next polls the netmod, which moves data only then. */
+/* A netmod makes progress only when polled, so poll it while the last pass's GPU copies run. */
 static void make_pass(struct ro_proxy *proxy)
 {
     do
@@ -103,7 +103,7 @@ void ro_stop(struct ro_proxy *proxy)
         pthread_join(proxy->thread, NULL);
 }
 
-/* A busy thread would take the lock again before a visitor had woken. */
+/* The count makes the proxy stand back. It would otherwise relock before this thread woke up. */
 void ro_enter(struct ro_proxy *proxy)
 {
     proxy->visitors++;

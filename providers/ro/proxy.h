@@ -1,4 +1,13 @@
-/* The proxy: one thread for each world, which takes requests from queues and serves its peers'. */
+/*
+ * The proxy: one thread for each world, which does in software what a NIC would do. Each pass of it
+ *
+ *   1. polls the netmod for finished sends and receives (packets.c);
+ *   2. runs the peers' requests that have arrived, and applies the replies to its own (service.c);
+ *   3. takes new WQEs from the QPs, and packs them into one packet for each peer (requests.c);
+ *   4. sends the packets that are ready, and posts receives for the free ones (packets.c).
+ *
+ * wire.h has the packets' format. Registered memory is accessed only through memory.c.
+ */
 #ifndef PROVIDERS_RO_PROXY_H
 #define PROVIDERS_RO_PROXY_H
 
@@ -12,67 +21,77 @@
 enum {
     RO_WINDOW = 8, /* unanswered packets to one peer */
 
-    /* The packets, in this order. */
+    /* The pool of packets has three parts: outgoing requests, outgoing replies, and receives. */
     RO_FIRST_REQUEST = 0,
     RO_FIRST_REPLY = 16,
     RO_FIRST_INCOMING = 24, /* half for each lane */
     RO_PACKETS = 40,
 
-    RO_SETS = 2,
+    RO_SETS = 2,   /* of QPs: the kernels' and the host's */
     RO_GROUP = 64, /* queues that share a hint */
 };
 
 GDA_STATIC_ASSERT(2 * RO_PACKETS <= GDA_MAX_TRANSFERS, "a packet has two transfers");
 
-/* A packet for this PE itself goes from READY to ARRIVED. */
+/*
+ * An outgoing packet goes FREE, FILLING, STAGING, READY, RELEASING, and an incoming one FREE,
+ * POSTED, ARRIVED, RELEASING. A packet that this PE sends to itself goes from READY to ARRIVED.
+ */
 enum ro_state {
     RO_FREE,
     RO_FILLING,
     RO_STAGING, /* until the copies into it are done */
     RO_READY,
     RO_RELEASING, /* until its transfers, and the copies out of it, are done */
-    RO_POSTED,
+    RO_POSTED,    /* as a receive */
     RO_ARRIVED,
 };
 
 struct ro_packet {
-    struct gda_transfer *message, first_message;
+    struct gda_transfer *message; /* first_message, or a spare */
+    struct gda_transfer first_message;
     struct gda_transfer payload; /* of its direct record */
     struct ro_header *header;
     enum ro_state state;
     unsigned transfers; /* under way */
     bool is_copied;     /* a copy out of it may be under way */
     bool has_payload;
-    size_t answer_bytes; /* of a request being filled */
+    size_t answer_bytes; /* the size that the reply to these requests can reach */
 
     /* While it is served. */
-    size_t cursor;
+    size_t cursor; /* the offset of the next record */
     struct ro_packet *reply;
 };
 
-/* Sequence numbers, by lane. A reply has that of its request. */
 struct ro_peer {
+    /* The next sequence numbers, by lane. A reply has the number of its request. */
     uint32_t opened[RO_PACKET_LANES], sent[RO_PACKET_LANES], served[RO_PACKET_LANES];
-    uint32_t refusal; /* why its requests are no longer run */
+    uint32_t refusal; /* an ro_error; once set, its requests are no longer run */
     bool is_lost;
     uint64_t token;
-    struct ro_packet *filling;
+    struct ro_packet *filling; /* the request packet that this pass is filling for it */
 };
 
+/* The proxy's side of a QP. Slots count up for ever: completed <= taken <= rung. */
 struct ro_queue {
     const struct gda_wqe *ring;
     uint64_t *cq;
-    uint64_t rung, taken, completed;
-    uint64_t last_fetch; /* the end of the latest request with a result */
-    uint32_t offset;     /* how much of the request at `taken` has gone */
+    uint64_t rung, taken, completed; /* by the doorbell, packed, and answered */
+    uint64_t last_fetch;             /* the end of the latest request with a result */
+    uint32_t offset;                 /* how much of the request at `taken` has gone */
     uint32_t depth, index;
     int pe;
     uint16_t set, error;
     TAILQ_ENTRY(ro_queue) link; /* in the backlog, while `taken` is below `rung` */
 };
 
+/*
+ * The QPs of one side. Reading every doorbell in each pass would not scale, so a poster also sets a
+ * hint byte for the QP's group, and the proxy then watches that group for a while.
+ */
 struct ro_set {
-    unsigned count, groups, sweep;
+    unsigned count, groups;
+    unsigned sweep; /* the group that is read even without a hint */
     struct ro_queue *queues;
     uint64_t *watched_until; /* by group */
 
@@ -84,12 +103,13 @@ struct ro_set {
     uint64_t *doorbells;
 };
 
-/* Takes the place of a transfer to a lost peer, which the netmod may hold for ever. */
+/* Replaces a packet's transfer to a lost peer, which the netmod may never give back. */
 struct ro_spare {
     struct gda_transfer transfer;
     struct ro_spare *next;
 };
 
+/* An MR. */
 struct ro_region {
     uint64_t base, bytes;
     uint16_t key;
@@ -104,11 +124,12 @@ struct ro_proxy {
     pthread_t thread;
     bool is_running;
     atomic_bool must_stop;
-    atomic_uint visitors;
+    atomic_uint visitors; /* other threads that wait for the lock */
     pthread_mutex_t lock; /* on all that follows; the thread holds it for a pass */
 
     uint64_t now;
     bool was_busy; /* in this pass */
+    bool endpoint_failed;
     struct ro_peer *peers;
     struct ro_set *sets[RO_SETS];
     TAILQ_HEAD(, ro_queue) backlog;
@@ -122,7 +143,7 @@ struct ro_proxy {
     struct gda_dma *dma; /* all copies to and from the GPU, in order; null on the cpu device */
     bool knows_gpu, is_copying, copy_failed;
 
-    /* The word of GPU memory on which a run of atomics works. */
+    /* A cached word of GPU memory, so that consecutive atomics on it share one load and store. */
     struct {
         uint64_t address, loaded, value;
         unsigned bytes;  /* 0 for none */
@@ -142,13 +163,13 @@ static inline void *ro_append(struct ro_packet *packet, struct ro_record record)
     return at + 1;
 }
 
-/* proxy.c. Other threads enter before they touch the proxy. */
+/* proxy.c. Other threads lock the proxy with ro_enter before they touch it. */
 gda_status ro_start(struct ro_proxy *proxy);
 void ro_stop(struct ro_proxy *proxy);
 void ro_enter(struct ro_proxy *proxy);
 void ro_leave(struct ro_proxy *proxy);
 
-/* packets.c. Opening gives null if none is free. */
+/* packets.c. ro_open_packet returns null if no packet is free. */
 void ro_init_packets(struct ro_proxy *proxy);
 struct ro_packet *ro_open_packet(struct ro_proxy *proxy, int pe, enum ro_lane lane);
 void ro_seal_packet(struct ro_proxy *proxy, struct ro_packet *packet);

@@ -57,7 +57,7 @@ static void read_doorbells(struct ro_proxy *proxy, struct ro_set *set, unsigned 
     }
 }
 
-/* A hint may come before its doorbell. In case it does so by far, each pass sweeps one group. */
+/* A doorbell can become visible long after its hint, so each pass also reads one group in turn. */
 static void watch(struct ro_proxy *proxy, struct ro_set *set)
 {
     set->sweep = (set->sweep + 1) % set->groups;
@@ -195,7 +195,7 @@ static bool take_from(struct ro_proxy *proxy, struct ro_queue *queue)
     return queue->taken != first || queue->offset != offset;
 }
 
-/* A pass fills at most one packet for each peer. Queues that had a turn go to the back. */
+/* Fills at most one packet for each peer. QPs that were served move to the backlog's end. */
 void ro_take_requests(struct ro_proxy *proxy)
 {
     TAILQ_HEAD(, ro_queue) served = TAILQ_HEAD_INITIALIZER(served);

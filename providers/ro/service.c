@@ -39,7 +39,7 @@ static enum ro_error run_atomic(struct ro_proxy *proxy, const struct ro_region *
     return RO_NO_ERROR;
 }
 
-/* A refused record still meets its message, with no bytes, so that the peer's transfer ends. */
+/* A refused record still gets a transfer, of no bytes, so that the peer's matching one ends. */
 static void run_direct(struct ro_proxy *proxy, struct ro_packet *packet,
                        const struct ro_record *record, const struct ro_region *region)
 {
@@ -102,7 +102,7 @@ static bool serve_request(struct ro_proxy *proxy, struct ro_packet *packet, int 
     return true;
 }
 
-/* The peer may be done sending the data of a direct read before all of it has landed. */
+/* The reply to a direct read can arrive before all of the data has. */
 static bool awaits_payload(const struct ro_proxy *proxy, int pe, uint32_t sequence)
 {
     for (unsigned i = RO_FIRST_REQUEST; i < RO_FIRST_REPLY; i++) {

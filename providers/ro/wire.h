@@ -1,6 +1,11 @@
 /*
- * What proxies send each other: packets of records. A PE runs the requests of each peer in order,
- * and answers each packet with exactly one, which the requester has made sure will fit.
+ * The protocol between proxies. A packet is a header and a list of records, each of which is one
+ * request, or a piece of a large one. The target runs each peer's packets in order, and answers
+ * each with exactly one reply packet. The requester packs only as much as that reply has room for.
+ *
+ * A reply carries the results of reads and atomics as RO_WRITE records, and echoes each RO_MARK,
+ * which completes the WQEs before it. With a direct record the data does not pass through the
+ * packet: the netmod moves it between the two MRs as a message of its own.
  */
 #ifndef PROVIDERS_RO_WIRE_H
 #define PROVIDERS_RO_WIRE_H
@@ -12,7 +17,8 @@ enum {
     RO_PACKET_LANES = 2,
 };
 
-/* Serving a reply needs no buffer, so with a lane of its own it never waits behind a request. */
+/* Message tags. Replies have their own, since a request may wait for a buffer that a reply frees.
+ */
 enum ro_lane {
     RO_REQUESTS,
     RO_REPLIES,
@@ -26,7 +32,8 @@ enum ro_error {
     RO_BAD_LOCAL_MEMORY,
     RO_BAD_REMOTE_MEMORY,
     RO_COPY_FAILED,
-    RO_NETMOD_FAILED,
+    RO_NETMOD_FAILED,   /* for one peer */
+    RO_ENDPOINT_FAILED, /* for all */
 };
 
 /* A key is an index into the owner's regions, with these bits and a generation above it. */
@@ -51,7 +58,7 @@ enum ro_kind {
     RO_ATOMIC,       /* a gda_wqe follows */
     RO_DIRECT_WRITE, /* the data is a message of its own; a packet has at most one such record */
     RO_DIRECT_READ,
-    RO_MARK, /* comes back as it is: slots below `address` of queue `bytes` in set `key` are done */
+    RO_MARK, /* echoed: slots below `address` of queue `bytes` in set `key` are done */
 };
 
 struct ro_record {
