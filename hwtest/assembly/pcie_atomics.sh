@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # pcie_atomics.sh COMPILER...: in AMD assembly, atomics on users' data are only those that PCIe
-# carries, in both widths. The others would be dropped on a heap in host memory.
+# carries, in both widths. The others would not work on a heap in host memory.
 set -euo pipefail
 
 found=$("$@" --cuda-device-only -S -o - "$(dirname "$0")/atomics_probe.c" |

@@ -15,7 +15,7 @@ GDA_FN uint64_t gda_bitwise_result(gda_update update, uint64_t old, uint64_t ope
 }
 
 /*
- * PCIe carries only add, swap and compare-swap, and an AMD GPU's other atomics have no effect
+ * PCIe carries only add, swap and compare-swap, and an AMD GPU's other atomics do not work
  * across it. The word may be in host memory or in a peer, so and, or and xor are compare-swap
  * loops. An x86 CPU needs the same loop to return the old value.
  */
