@@ -330,6 +330,36 @@ static void pointers_to_peers(void)
     rocshmem_free(args.words);
 }
 
+/* Lanes that ask for different quiets in one call must not share the work as if they were alike. */
+GDA_KERNEL(quiet_beside_pe_quiet, struct words, args)
+{
+    const int first = 0;
+    uint64_t *copies = args.words + 1;
+
+    for (int pe = 0; pe < args.job.n_pes && gda_thread_id() == 0; pe++)
+        rocshmem_getmem_nbi(&copies[pe], args.words, 8, pe);
+    gda_sync_group();
+    if (gda_thread_id() == 0)
+        rocshmem_quiet();
+    else
+        rocshmem_pe_quiet(&first, 1);
+    for (int pe = args.job.n_pes; pe-- && gda_thread_id() == 0;) {
+        CHECK(gda_load_system(&copies[pe], 8), stamp(pe, 0));
+        copies[pe] = 0;
+    }
+}
+
+static void quiets_of_two_kinds_in_one_wave(void)
+{
+    struct words args = {job, (uint64_t *)allocate(8 + 8 * (size_t)job.n_pes), 0};
+    uint64_t mine = stamp(job.me, 0);
+
+    REQUIRE_OK(gda_memcpy(args.words, &mine, sizeof(mine)));
+    for (int round = 0; round < 16; round++)
+        run(&quiet_beside_pe_quiet, 1, 32, &args);
+    rocshmem_free(args.words);
+}
+
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
@@ -341,6 +371,7 @@ int main(int argc, char **argv)
         CASE(barriers_complete_puts),
         CASE(p_and_g),
         CASE(pointers_to_peers),
+        CASE(quiets_of_two_kinds_in_one_wave),
     };
 
     return RUN_CASES(cases);

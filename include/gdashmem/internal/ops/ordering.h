@@ -58,11 +58,13 @@ GDA_FN gda_status gda_acquire_from_peers(const gda_ctx *ctx, gda_operation opera
  */
 GDA_COLD gda_status gda_visit_queues(gda_qp *queues, unsigned count, unsigned stride, bool drain)
 {
+    /* From one first QP the lists are: itself, one for each peer, and all. The key tells them
+     * apart. */
+    uint64_t key = (uintptr_t)queues | (count == 1) << 2 | (stride == 1) << 1 | drain;
     gda_status status = GDA_OK;
     struct gda_turns turns;
 
-    for (turns = gda_group_lanes((uintptr_t)queues | (stride == 1) << 1 | drain);
-         gda_next_turn(&turns);) {
+    for (turns = gda_group_lanes(key); gda_next_turn(&turns);) {
         if (turns.mine) {
             gda_sync_lanes(turns.lane_group);
             for (unsigned i = gda_rank_among(turns.lane_group); i < count;
