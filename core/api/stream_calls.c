@@ -199,8 +199,10 @@ static gda_status init_module(gda_world *world, void *module, gda_stream stream)
 {
     const struct gda_stream_plugin *plugin;
     gda_status status = find_plugin(world, &plugin);
+    const struct gda_device *device = world->env.device;
+    struct gda_module_stamp stamp = {0};
+    void *copy, *stamp_at;
     size_t bytes;
-    void *copy;
 
     /* On the cpu device, kernels ask the library for the default context. */
     if (status != GDA_OK || (module && !plugin->find_global))
@@ -209,10 +211,14 @@ static gda_status init_module(gda_world *world, void *module, gda_stream stream)
         return gda_fail(GDA_ERR_INVALID,
                         "the module is null, or has no place for the default context. "
                         "Compile it with -DGDA_MODULE");
-    if (bytes != sizeof(gda_ctx))
-        return gda_fail(GDA_ERR_UNSUPPORTED, "the module was compiled with the headers of another "
-                                             "gdashmem. Compile it again with this library's");
-    return world->env.device->memcpy_async(copy, gda_world_ctx(world), bytes, stream);
+    /* Without a stamp it is older than this library, and ABI 0 says so. */
+    if (plugin->find_global(module, "gda_module_stamp", &stamp_at, &bytes))
+        status = device->copy(device, &stamp, stamp_at, sizeof(stamp));
+    if (status == GDA_OK)
+        status = gda_modules_check_stamp(stamp);
+    if (status != GDA_OK)
+        return status;
+    return device->memcpy_async(copy, gda_world_ctx(world), sizeof(gda_ctx), stream);
 }
 
 int rocshmem_hipmodule_init(void *module, gda_stream stream)

@@ -14,11 +14,16 @@ endforeach()
 gdashmem_add_program(misuse cpu misuse.c)
 
 if(cuda IN_LIST GDASHMEM_DEVICES)
-  set(module ${CMAKE_CURRENT_BINARY_DIR}/module-cuda.fatbin)
-  add_custom_command(OUTPUT ${module} DEPENDS module.cpp DEPFILE ${module}.d
-    COMMAND ${GDASHMEM_COMPILE_cuda} -DGDA_MODULE -fatbin -MD -MF ${module}.d
-      ${CMAKE_CURRENT_SOURCE_DIR}/module.cpp -o ${module} VERBATIM)
-  add_executable(module-loader module_loader.c ${module})
+  # A module that fits, and one with too few providers.
+  set(flags_of_module-only-mlx5 -DGDA_ONLY_PROVIDER=mlx5)
+  foreach(name module module-only-mlx5)
+    set(module ${CMAKE_CURRENT_BINARY_DIR}/${name}-cuda.fatbin)
+    add_custom_command(OUTPUT ${module} DEPENDS module.cpp DEPFILE ${module}.d
+      COMMAND ${GDASHMEM_COMPILE_cuda} -DGDA_MODULE ${flags_of_${name}} -fatbin -MD -MF ${module}.d
+        ${CMAKE_CURRENT_SOURCE_DIR}/module.cpp -o ${module} VERBATIM)
+    list(APPEND modules ${module})
+  endforeach()
+  add_executable(module-loader module_loader.c ${modules})
   target_link_libraries(module-loader PRIVATE gdashmem ${CMAKE_DL_LIBS})
 endif()
 

@@ -22,6 +22,9 @@ if [[ $device == cuda ]]; then
     expect 0 env ROCSHMEM_DEVICE=cuda "$run" -n 2 "$programs/module-loader" \
         "$programs/module-cuda.fatbin"
     said out 'saw 201'
+    expect 3 env ROCSHMEM_DEVICE=cuda ROCSHMEM_PROVIDER=ipc "$run" -n 1 "$programs/module-loader" \
+        "$programs/module-only-mlx5-cuda.fatbin"
+    said err 'the module was compiled with -DGDA_ONLY_PROVIDER=mlx5'
 fi
 
 misuse=(env ROCSHMEM_DEVICE=cpu "$run" -n 1 "$programs/misuse-cpu")

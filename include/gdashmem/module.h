@@ -25,6 +25,12 @@ struct gda_module {
     bool has_kernels, filled;
 };
 
+/* What a GPU module was compiled against. It has no constructor, so the library reads this. */
+struct gda_module_stamp {
+    unsigned abi;
+    int only_provider;
+};
+
 GDA_EXPORT void gda_module_register(struct gda_module *module);
 GDA_EXPORT void gda_module_unregister(struct gda_module *module);
 
@@ -36,6 +42,9 @@ GDA_EXPORT gda_status gda_sync_modules(void);
 #ifdef GDA_MODULE
 extern "C" {
 __constant__ __attribute__((used, visibility("default"))) gda_ctx gda_module_ctx;
+__constant__
+    __attribute__((used, visibility("default"))) struct gda_module_stamp gda_module_stamp = {
+        GDA_DEVICE_ABI, GDA_ONLY_PROVIDER_ID};
 }
 #else
 static __constant__ gda_ctx gda_module_ctx;
