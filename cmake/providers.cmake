@@ -1,4 +1,10 @@
-# Providers announce themselves here, and the headers that list them are generated.
+# Providers declare themselves here, and the headers that list them are generated.
+
+include(${CMAKE_CURRENT_LIST_DIR}/abi.cmake)
+
+# The data path, as in GDA_DATA_PATH of <gdashmem/queue.h>.
+set_property(GLOBAL PROPERTY GDASHMEM_REQUIRED_OPERATIONS wqe_slots fill_wqe ring_sq_db poll_cq)
+set_property(GLOBAL PROPERTY GDASHMEM_COARSE_OPERATIONS write read write_value read_value atomic)
 
 function(gdashmem_check_provider name kind)
   get_property(taken GLOBAL PROPERTY GDASHMEM_PROVIDERS)
@@ -15,18 +21,72 @@ function(gdashmem_check_provider name kind)
   endif()
 endfunction()
 
-# gdashmem_add_provider(NAME KIND LOCAL|NIC|FALLBACK SOURCES ... [PACKAGES ...])
+# Checks the id, or picks one. Those from 16 up are for providers that declare none.
+function(gdashmem_assign_id name id)
+  get_property(taken GLOBAL PROPERTY GDASHMEM_PROVIDER_IDS)
+  if(id STREQUAL "")
+    set(id 16)
+    while(id IN_LIST taken)
+      math(EXPR id "${id} + 1")
+    endwhile()
+  endif()
+  if(NOT id MATCHES "^(0|[1-9][0-9]?)$" OR id GREATER 31 OR id IN_LIST taken)
+    message(FATAL_ERROR "The provider ${name} cannot have the ID ${id}. Use one from 0 to 31 that "
+      "is not among ${taken}")
+  endif()
+  set_property(GLOBAL APPEND PROPERTY GDASHMEM_PROVIDER_IDS ${id})
+  set_property(GLOBAL PROPERTY GDASHMEM_ID_${name} ${id})
+endfunction()
+
+# Checks and records the operations. A provider from before OPERATIONS existed lists none, and has
+# those that its device.h mentions.
+function(gdashmem_declare_operations name kind declared)
+  get_property(required GLOBAL PROPERTY GDASHMEM_REQUIRED_OPERATIONS)
+  get_property(coarse GLOBAL PROPERTY GDASHMEM_COARSE_OPERATIONS)
+  set(known ${required} ring_cq_db ${coarse})
+  if(NOT declared)
+    file(READ device.h code)
+    foreach(operation IN LISTS known)
+      if(code MATCHES "gda_${name}_${operation}\\(")
+        list(APPEND declared ${operation})
+      endif()
+    endforeach()
+  endif()
+  if(kind STREQUAL "LOCAL")
+    list(APPEND required ${coarse})
+  endif()
+  foreach(operation IN LISTS declared required)
+    if(NOT operation IN_LIST known)
+      list(JOIN known ", " known)
+      message(FATAL_ERROR "The provider ${name} lists an unknown operation, ${operation}. Choose "
+        "from ${known}")
+    elseif(NOT operation IN_LIST declared)
+      message(FATAL_ERROR "A provider of KIND ${kind} needs gda_${name}_${operation}. Define it "
+        "in its device.h, and list it under OPERATIONS")
+    endif()
+  endforeach()
+  set_property(GLOBAL PROPERTY GDASHMEM_OPERATIONS_${name} ${declared})
+endfunction()
+
+# gdashmem_add_provider(NAME KIND LOCAL|NIC|FALLBACK [ID n] OPERATIONS ... [SINGLE_POLLER]
+#                       SOURCES ... [PACKAGES ...])
 #
 # The folder's device.h, and its layout.h if it has one, become public headers. Kernels always get
 # the data path; the plug-in is built only if pkg-config finds the packages.
 function(gdashmem_add_provider name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" KIND "SOURCES;PACKAGES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg SINGLE_POLLER "KIND;ID" "OPERATIONS;SOURCES;PACKAGES")
   gdashmem_check_provider("${name}" "${arg_KIND}")
+  gdashmem_assign_id(${name} "${arg_ID}")
+  gdashmem_declare_operations(${name} ${arg_KIND} "${arg_OPERATIONS}")
   set_property(GLOBAL APPEND PROPERTY GDASHMEM_PROVIDERS ${name})
   set_property(GLOBAL PROPERTY GDASHMEM_KIND_${name} ${arg_KIND})
+  if(arg_SINGLE_POLLER)
+    set_property(GLOBAL APPEND PROPERTY GDASHMEM_OPERATIONS_${name} single_poller)
+  endif()
   file(GLOB headers CONFIGURE_DEPENDS device.h layout.h)
   foreach(header IN LISTS headers)
     cmake_path(GET header FILENAME file)
+    set_property(GLOBAL APPEND PROPERTY GDASHMEM_PROVIDER_HEADERS ${header})
     configure_file(${header} ${GDASHMEM_GENERATED_DIR}/gdashmem/providers/${name}/${file} COPYONLY)
   endforeach()
 
@@ -45,39 +105,34 @@ function(gdashmem_add_provider name)
 endfunction()
 
 function(gdashmem_generate_headers)
-  set(out ${GDASHMEM_GENERATED_DIR}/gdashmem)
   get_property(providers GLOBAL PROPERTY GDASHMEM_PROVIDERS)
-  file(STRINGS ${PROJECT_SOURCE_DIR}/include/gdashmem/queue.h operations REGEX "^    X\\(")
-  string(REGEX MATCHALL "X\\([a-z_0-9]+, [a-z_]+" operations "${operations}")
-  list(TRANSFORM operations REPLACE ".* " "")
+  get_property(required GLOBAL PROPERTY GDASHMEM_REQUIRED_OPERATIONS)
+  get_property(coarse GLOBAL PROPERTY GDASHMEM_COARSE_OPERATIONS)
+  list(LENGTH providers PROVIDER_COUNT)
 
   foreach(name IN LISTS providers)
+    get_property(id GLOBAL PROPERTY GDASHMEM_ID_${name})
     get_property(kind GLOBAL PROPERTY GDASHMEM_KIND_${name})
-    string(APPEND PROVIDER_IDS "    GDA_PROVIDER_${name},\n")
+    get_property(operations GLOBAL PROPERTY GDASHMEM_OPERATIONS_${name})
+    string(APPEND PROVIDER_IDS "    GDA_PROVIDER_${name} = ${id},\n")
     string(APPEND PROVIDER_LIST " X(${name}, ${kind})")
     string(APPEND PROVIDER_INCLUDES "#include <gdashmem/providers/${name}/device.h>\n")
-    file(READ ${out}/providers/${name}/device.h code_of_${name})
-  endforeach()
-  foreach(operation IN LISTS operations)
-    string(APPEND PROVIDERS_WITH "#define GDA_PROVIDERS_WITH_${operation}(X, ...)")
-    foreach(name IN LISTS providers)
-      get_property(kind GLOBAL PROPERTY GDASHMEM_KIND_${name})
-      if(code_of_${name} MATCHES "gda_${name}_${operation}\\(")
-        string(APPEND PROVIDERS_WITH " X(${name}, __VA_ARGS__)")
-      elseif(operation MATCHES "^(wqe_slots|fill_wqe|ring_sq_db|poll_cq)$"
-          OR (kind STREQUAL "LOCAL" AND NOT operation STREQUAL "ring_cq_db"))
-        message(FATAL_ERROR "A provider of KIND ${kind} needs gda_${name}_${operation}. Define it "
-          "in its device.h")
-      endif()
+    foreach(operation IN LISTS operations)
+      string(APPEND with_${operation} " X(${name}, __VA_ARGS__)")
     endforeach()
-    string(APPEND PROVIDERS_WITH "\n")
+    list(TRANSFORM operations REPLACE "(.+)" ".\\1 = gda_${name}_\\1")
+    list(TRANSFORM operations REPLACE "gda_${name}_single_poller" "true")
+    list(JOIN operations ", " members)
+    string(APPEND DATA_PATHS "#define GDA_DATA_PATH_OF_${name} ${members}\n")
+  endforeach()
+  foreach(operation IN LISTS required coarse ITEMS ring_cq_db single_poller)
+    string(APPEND PROVIDERS_WITH
+      "#define GDA_PROVIDERS_WITH_${operation}(X, ...)${with_${operation}}\n")
   endforeach()
 
-  # Raise the number when a structure that inline code or a plug-in shares with the library, or
-  # the engine's protocol, changes. The providers' ids are part of the ABI too.
-  string(SHA1 digest "7 ${PROVIDER_LIST}")
-  string(SUBSTRING ${digest} 0 8 GDASHMEM_DEVICE_ABI)
+  gdashmem_derive_abi(GDASHMEM_DEVICE_ABI "${PROVIDER_IDS}${PROVIDER_LIST}${DATA_PATHS}")
   foreach(header version provider_ids provider_paths)
-    configure_file(${PROJECT_SOURCE_DIR}/cmake/${header}.h.in ${out}/${header}.h @ONLY)
+    configure_file(${PROJECT_SOURCE_DIR}/cmake/${header}.h.in
+      ${GDASHMEM_GENERATED_DIR}/gdashmem/${header}.h @ONLY)
   endforeach()
 endfunction()

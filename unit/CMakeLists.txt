@@ -1,3 +1,5 @@
+add_test(NAME unit.layers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/layers.sh)
+
 # Every .c here is a cmocka program: one process, no hardware.
 gdashmem_find_packages(cmocka cmocka)
 if(NOT cmocka_FOUND)

@@ -151,6 +151,35 @@ TEST(provider_lists)
     assert_string_equal(list_for("ROCSHMEM_BACKEND", "gda"), "mlx5");
 }
 
+TEST(each_word_of_a_choice_gives_its_enumerator)
+{
+#define CHOICE(name, field, word, value) {"ROCSHMEM_" name, word, &settings.field, value}
+    static const struct {
+        const char *name, *word;
+        const uint64_t *field;
+        uint64_t value;
+    } choices[] = {
+        CHOICE("DEVICE", device, "cuda", GDA_DEVICE_CUDA),
+        CHOICE("DEVICE", device, "auto", GDA_DEVICE_AUTO),
+        CHOICE("HEAP_MEMORY", heap_memory, "host", GDA_HEAP_ON_HOST),
+        CHOICE("ON_ERROR", on_error, "return", GDA_ON_ERROR_RETURN),
+        CHOICE("DEBUG_LEVEL", debug_level, "warn", GDA_LOG_WARN),
+        CHOICE("DEBUG_LEVEL", debug_level, "info", GDA_LOG_INFO),
+        CHOICE("DEBUG_LEVEL", debug_level, "trace", GDA_LOG_TRACE),
+        CHOICE("GDA_DOORBELL", doorbell, "gpu", GDA_DOORBELL_GPU),
+        CHOICE("GDA_DOORBELL", doorbell, "cpu", GDA_DOORBELL_CPU),
+        CHOICE("GDA_FLUSH", flush, "on", GDA_FLUSH_ON),
+        CHOICE("GDA_FLUSH", flush, "off", GDA_FLUSH_OFF),
+        CHOICE("RO_CARRIER", ro_carrier, "mpi", GDA_NETMOD_MPI),
+        CHOICE("RO_CARRIER", ro_carrier, "libfabric", GDA_NETMOD_LIBFABRIC),
+    };
+
+    for (size_t i = 0; i < sizeof(choices) / sizeof(*choices); i++) {
+        assert_int_equal(load_with(choices[i].name, choices[i].word), GDA_OK);
+        assert_int_equal(*choices[i].field, choices[i].value);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -161,6 +190,7 @@ int main(void)
         cmocka_unit_test_setup(numbers_are_decimal_unless_they_say_otherwise, clear_environment),
         cmocka_unit_test_setup(other_names_count_when_the_setting_is_unset, clear_environment),
         cmocka_unit_test_setup(only_near_misses_draw_a_suggestion, clear_environment),
+        cmocka_unit_test_setup(each_word_of_a_choice_gives_its_enumerator, clear_environment),
         cmocka_unit_test_setup(provider_lists, clear_environment),
     };
 

@@ -79,7 +79,7 @@ static gda_status print_providers(FILE *out, const struct gda_provider_env *env,
     fprintf(out, "\nProviders, in the order %s%s\n", found, list->automatic ? " (auto)" : "");
     for (int i = 0; i < list->count + GDA_PROVIDER_COUNT; i++) {
         bool listed = i < list->count;
-        int id = listed ? list->ids[i] : i - list->count;
+        int id = listed ? list->ids[i] : gda_provider_ids[i - list->count];
         bool local = gda_provider_kinds[id] == GDA_PROVIDER_IS_LOCAL;
         const char *verdict = "taken", *role;
 

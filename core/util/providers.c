@@ -6,12 +6,19 @@
 #include <ctype.h>
 #include <strings.h>
 
-#define NAME(name, kind) #name,
-#define KIND(name, kind) GDA_PROVIDER_IS_##kind,
+#define ID(name, kind) GDA_PROVIDER_##name,
+#define NAME(name, kind) [GDA_PROVIDER_##name] = #name,
+#define KIND(name, kind) [GDA_PROVIDER_##name] = GDA_PROVIDER_IS_##kind,
 
+const uint8_t gda_provider_ids[] = {GDA_PROVIDERS(ID)};
 const char *const gda_provider_names[] = {GDA_PROVIDERS(NAME)};
 const gda_provider_kind gda_provider_kinds[] = {GDA_PROVIDERS(KIND)};
-const struct gda_provider_ops *gda_providers[GDA_PROVIDER_COUNT];
+const struct gda_provider_ops *gda_providers[GDA_PROVIDER_ID_LIMIT];
+
+static bool is_provider(int id)
+{
+    return (unsigned)id < GDA_PROVIDER_ID_LIMIT && gda_provider_names[id];
+}
 
 static void add(struct gda_provider_list *list, int id)
 {
@@ -21,16 +28,16 @@ static void add(struct gda_provider_list *list, int id)
 
 static void add_kind(struct gda_provider_list *list, gda_provider_kind kind)
 {
-    for (int id = 0; id < GDA_PROVIDER_COUNT; id++)
-        if (gda_provider_kinds[id] == kind)
-            add(list, id);
+    GDA_FOR_EACH_PROVIDER (id)
+        if (gda_provider_kinds[*id] == kind)
+            add(list, *id);
 }
 
 int gda_provider_find(const char *name)
 {
-    for (int id = 0; id < GDA_PROVIDER_COUNT; id++)
-        if (strcasecmp(name, gda_provider_names[id]) == 0)
-            return id;
+    GDA_FOR_EACH_PROVIDER (id)
+        if (strcasecmp(name, gda_provider_names[*id]) == 0)
+            return *id;
     return -1;
 }
 
@@ -38,9 +45,9 @@ static gda_status reject(const char *variable, const char *name, bool nic_only)
 {
     char known[256] = "";
 
-    for (int id = 0; id < GDA_PROVIDER_COUNT; id++)
-        if (!nic_only || gda_provider_kinds[id] == GDA_PROVIDER_IS_NIC)
-            gda_append(known, sizeof(known), "%s%s", *known ? ", " : "", gda_provider_names[id]);
+    GDA_FOR_EACH_PROVIDER (id)
+        if (!nic_only || gda_provider_kinds[*id] == GDA_PROVIDER_IS_NIC)
+            gda_append(known, sizeof(known), "%s%s", *known ? ", " : "", gda_provider_names[*id]);
     return gda_fail(GDA_ERR_INVALID, "%s names an unknown provider, \"%s\". Choose from %s%s",
                     variable, name, known, nic_only ? "" : ", gda and auto");
 }
@@ -113,7 +120,7 @@ gda_status gda_provider_list_from(const struct gda_settings *settings,
 void gda_provider_list_format(const struct gda_provider_list *list, char *text, size_t size)
 {
     *text = '\0';
-    for (unsigned i = 0; i < list->count && list->ids[i] < GDA_PROVIDER_COUNT; i++)
+    for (unsigned i = 0; i < list->count && is_provider(list->ids[i]); i++)
         gda_append(text, size, "%s%s", i ? "," : "", gda_provider_names[list->ids[i]]);
 }
 
@@ -122,7 +129,7 @@ gda_status gda_provider_load(int id)
     const void *table;
     gda_status status;
 
-    if (id < 0 || id >= GDA_PROVIDER_COUNT)
+    if (!is_provider(id))
         return gda_fail(GDA_ERR_INVALID, "no provider has the id %d. Use a GDA_PROVIDER_ constant",
                         id);
     status = gda_plugin_load("provider", gda_provider_names[id], "gda_provider", &table);

@@ -5,8 +5,13 @@
 #include <gdashmem/internal/queue/dispatch.h>
 #include <stdio.h>
 
-extern const char *const gda_provider_names[GDA_PROVIDER_COUNT];
-extern const gda_provider_kind gda_provider_kinds[GDA_PROVIDER_COUNT];
+/* The ids in use, and two tables by id. */
+extern const uint8_t gda_provider_ids[GDA_PROVIDER_COUNT];
+extern const char *const gda_provider_names[GDA_PROVIDER_ID_LIMIT];
+extern const gda_provider_kind gda_provider_kinds[GDA_PROVIDER_ID_LIMIT];
+
+#define GDA_FOR_EACH_PROVIDER(id)                                                                  \
+    for (const uint8_t *id = gda_provider_ids; id < gda_provider_ids + GDA_PROVIDER_COUNT; id++)
 
 struct gda_provider_list {
     uint8_t count;

@@ -54,6 +54,10 @@ expect 1 "${configure[@]}" -DGDASHMEM_TESTS=OFF -DGDASHMEM_EXTRA_PROVIDERS="$scr
 said err 'holds no'
 expect 1 "${configure[@]}" -DGDASHMEM_EXTRA_PROVIDERS="$tiny;$tiny"
 said err 'The provider name tiny is taken'
-sed -i s/FALLBACK/LOCAL/ "$tiny/CMakeLists.txt"
+grep -q 'GDA_PROVIDER_mlx5 = 2,' "$inner/include/gdashmem/provider_ids.h" || fail "an id has moved"
+sed -i 's/FALLBACK/FALLBACK ID 2/' "$tiny/CMakeLists.txt"
+expect 1 "${configure[@]}" -DGDASHMEM_EXTRA_PROVIDERS="$tiny"
+said err 'cannot have the ID 2'
+sed -i 's/FALLBACK ID 2/LOCAL/'  "$tiny/CMakeLists.txt"
 expect 1 "${configure[@]}" -DGDASHMEM_EXTRA_PROVIDERS="$tiny"
 said err 'KIND LOCAL needs gda_tiny_write'

@@ -11,7 +11,7 @@
 
 #include <gdashmem/device.h>
 #include <gdashmem/queue.h>
-#include <gdashmem/settings.h>
+#include <gdashmem/util.h>
 
 /* A provider's CMakeLists.txt names its kind, which gives it its place in `auto`. */
 typedef enum gda_provider_kind {
@@ -20,7 +20,8 @@ typedef enum gda_provider_kind {
     GDA_PROVIDER_IS_FALLBACK, /* reaches every PE, more slowly */
 } gda_provider_kind;
 
-/* What one PE tells another, in the provider's own format. */
+/* What one PE tells its peers, such as a port's address or an MR's rkey, in the provider's format.
+ */
 struct gda_exchange_blob {
     GDA_ALIGNED(8) uint8_t bytes[96];
 };
@@ -86,7 +87,12 @@ struct gda_provider_ops {
     /* Without a blob the memory is only ever the local side of a request. */
     gda_status (*register_memory)(void *self, const struct gda_memory *memory, void **registration,
                                   uint32_t *lkey, struct gda_exchange_blob *blob);
-    /* Called for each PE that the provider reaches, this one included. */
+    /*
+     * Called for each PE that the provider reaches, this one included. `window` is the address and
+     * rkey by which WQEs name the first byte of that PE's copy. For a LOCAL provider the address
+     * must also work for plain loads, stores and atomics, from the host and from kernels, until the
+     * memory is deregistered: the SHMEM calls and the collectives use it without the provider.
+     */
     gda_status (*attach_memory)(void *self, void *registration, int pe,
                                 const struct gda_exchange_blob *blob, struct gda_addr_key *window);
     void (*deregister_memory)(void *self, void *registration);
@@ -100,7 +106,9 @@ struct gda_provider_ops {
     /* The cause and the remedy for a gda_progress.error. */
     void (*explain)(uint32_t error, char *text, size_t size);
 
+    /* GDA_DATA_PATH_OF_name fills in the rest, from the provider's gdashmem_add_provider. */
     GDA_DATA_PATH(GDA_DECLARE_POINTER)
+    bool single_poller; /* one wave at a time polls a CQ; ring_cq_db implies it */
 };
 
 /* Loads a provider's plug-in, by its id. Only code that builds queues without a world needs to. */

@@ -26,7 +26,7 @@
     X(timeout, TIMEOUT, SECONDS, "600", "", "limit on every wait; 0 for none")                     \
     X(on_error, ON_ERROR, CHOICE, "exit", "exit|return", "what a SHMEM call does after an error")  \
     X(debug_level, DEBUG_LEVEL, CHOICE, "warn", "none|error|warn|env|version|info|api|trace",      \
-      "how much to print")                                                                         \
+      "how much to print; api logs the host's calls, and trace their steps")                       \
     X(stats, STATS, FLAG, "off", "", "count operations, bytes, doorbells and waits for room")      \
     X(max_contexts, MAX_NUM_CONTEXTS, COUNT, "1024", "1..1048576",                                 \
       "contexts that kernels can create")                                                          \

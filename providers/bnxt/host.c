@@ -281,9 +281,5 @@ GDA_PLUGIN_EXPORT const struct gda_provider_ops gda_provider = {
     .connect_queue = connect_queue,
     .destroy_queues = destroy_queues,
     .explain = explain,
-    .wqe_slots = gda_bnxt_wqe_slots,
-    .fill_wqe = gda_bnxt_fill_wqe,
-    .ring_sq_db = gda_bnxt_ring_sq_db,
-    .poll_cq = gda_bnxt_poll_cq,
-    .ring_cq_db = gda_bnxt_ring_cq_db,
+    GDA_DATA_PATH_OF_bnxt,
 };

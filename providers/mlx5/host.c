@@ -302,8 +302,5 @@ GDA_PLUGIN_EXPORT const struct gda_provider_ops gda_provider = {
     .connect_queue = connect_queue,
     .destroy_queues = destroy_queues,
     .explain = explain,
-    .wqe_slots = gda_mlx5_wqe_slots,
-    .fill_wqe = gda_mlx5_fill_wqe,
-    .ring_sq_db = gda_mlx5_ring_sq_db,
-    .poll_cq = gda_mlx5_poll_cq,
+    GDA_DATA_PATH_OF_mlx5,
 };

@@ -56,17 +56,7 @@ GDA_FN void gda_ro_poll_cq(const gda_qp *qp, struct gda_progress *progress)
 
     progress->error = (uint32_t)(word >> GDA_RO_ERROR_SHIFT);
     if (completed > progress->completed)
-        progress->cursor = progress->completed = completed;
-}
-
-/*
- * There is nothing to return, but with this the engine lets one wave at a time poll a queue. Many
- * waves that read one word across the bus hold up the proxy's copies.
- */
-GDA_FN void gda_ro_ring_cq_db(const gda_qp *qp, uint64_t cursor)
-{
-    (void)qp;
-    (void)cursor;
+        progress->completed = completed;
 }
 
 #endif

@@ -377,9 +377,5 @@ GDA_PLUGIN_EXPORT const struct gda_provider_ops gda_provider = {
     .create_queues = create_queues,
     .destroy_queues = destroy_queues,
     .explain = explain,
-    .wqe_slots = gda_ro_wqe_slots,
-    .fill_wqe = gda_ro_fill_wqe,
-    .ring_sq_db = gda_ro_ring_sq_db,
-    .poll_cq = gda_ro_poll_cq,
-    .ring_cq_db = gda_ro_ring_cq_db,
+    GDA_DATA_PATH_OF_ro,
 };

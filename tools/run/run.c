@@ -45,13 +45,13 @@ static int check_nic(const char *nic)
 {
     char known[128] = "";
 
-    for (int id = 0; id < GDA_PROVIDER_COUNT; id++) {
-        if (gda_provider_kinds[id] != GDA_PROVIDER_IS_NIC)
+    GDA_FOR_EACH_PROVIDER (id) {
+        if (gda_provider_kinds[*id] != GDA_PROVIDER_IS_NIC)
             continue;
-        if (strcasecmp(nic, gda_provider_names[id]) == 0)
+        if (strcasecmp(nic, gda_provider_names[*id]) == 0)
             return 0;
         snprintf(known + strlen(known), sizeof(known) - strlen(known), " %s",
-                 gda_provider_names[id]);
+                 gda_provider_names[*id]);
     }
     return complain("there is no simulated NIC named \"%s\". Choose from:%s", nic, known);
 }

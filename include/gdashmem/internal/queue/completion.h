@@ -6,24 +6,28 @@
 #include <gdashmem/internal/queue/dispatch.h>
 
 /*
- * A completion ring has one reader at a time, since its doorbells must not go backwards. Entries
- * are returned before their slots are, so that the ring cannot overflow. A poller that finds the
- * lock taken does not wait for it: the holder is making the same progress.
+ * Polls a CQ that has one poller at a time. CQ doorbells must not go backwards, and CQEs are
+ * returned before their send slots are, so that the CQ cannot overflow. A poller that finds the
+ * lock taken does not wait for it, since the holder is making the same progress.
  */
-GDA_FN void gda_consume_ring(gda_qp *qp, unsigned provider, struct gda_progress *progress)
+GDA_FN void gda_poll_locked(gda_qp *qp, unsigned provider, struct gda_progress *progress)
 {
-    uint64_t cursor;
+    bool has_doorbell = gda_provider_has(provider, ring_cq_db);
+    uint64_t before;
 
     if (gda_load(&qp->polling) || gda_swap(&qp->polling, 1))
         return;
     gda_acquire_device();
-    progress->completed = gda_load(&qp->completed);
-    progress->cursor = cursor = gda_load(&qp->cq_cursor);
+    progress->completed = before = gda_load(&qp->completed);
+    if (has_doorbell)
+        progress->cursor = before = gda_load(&qp->cq_cursor);
     gda_provider_call(provider, poll_cq, qp, progress);
-    if (progress->cursor != cursor) {
-        gda_provider_call(provider, ring_cq_db, qp, progress->cursor);
-        gda_store(&qp->cq_cursor, progress->cursor);
-        gda_release_to_nic(qp->caps & GDA_CAP_DEVICE_MEMORY);
+    if ((has_doorbell ? progress->cursor : progress->completed) != before) {
+        if (has_doorbell) {
+            gda_provider_call(provider, ring_cq_db, qp, progress->cursor);
+            gda_store(&qp->cq_cursor, progress->cursor);
+            gda_release_to_nic(qp->caps & GDA_CAP_DEVICE_MEMORY);
+        }
         gda_store(&qp->completed, progress->completed);
         gda_release_device();
     }
@@ -52,9 +56,9 @@ GDA_FN gda_outcome gda_poll_once(gda_qp *qp, unsigned provider, uint64_t target)
     gda_outcome failure = (gda_outcome)gda_load(&qp->failure);
     struct gda_progress progress = {known, 0, 0};
 
-    if (gda_provider_has(provider, ring_cq_db)) {
+    if (gda_provider_has(provider, ring_cq_db) || gda_provider_has(provider, single_poller)) {
         if (known < target)
-            gda_consume_ring(qp, provider, &progress);
+            gda_poll_locked(qp, provider, &progress);
     } else {
         gda_provider_call(provider, poll_cq, qp, &progress);
         if (progress.completed > known)

@@ -65,9 +65,9 @@ GDA_DATA_PATH(GDA_DEFINE_DISPATCH)
 #include <gdashmem/provider.h>
 
 /* By id. An entry is set when its plug-in is loaded, before any queue names it. */
-extern const struct gda_provider_ops *gda_providers[GDA_PROVIDER_COUNT];
+extern const struct gda_provider_ops *gda_providers[GDA_PROVIDER_ID_LIMIT];
 
-#define gda_provider_has(provider, operation) (gda_providers[provider]->operation != NULL)
+#define gda_provider_has(provider, operation) ((bool)gda_providers[provider]->operation)
 #define gda_provider_call(provider, operation, ...) gda_providers[provider]->operation(__VA_ARGS__)
 #define GDA_RETURN_FOR_PROVIDER(function, qp, ...)                                                 \
     return function(gda_provider_of(qp), qp, __VA_ARGS__)
