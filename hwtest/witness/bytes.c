@@ -16,7 +16,7 @@
 #include <string.h>
 
 enum {
-    REQUESTS = 70000, /* past a counter of 16 bits */
+    REQUESTS = 70000, /* enough to wrap a 16-bit counter */
     UNWRITTEN = 0xa5,
     MAX_RING_BYTES = 1 << 16,
 };
@@ -81,19 +81,19 @@ static void compare_mlx5(uint64_t from, uint64_t to)
 static void set_up_bnxt(void)
 {
     static struct {
-        struct gda_bnxt_numbering start;
+        struct gda_bnxt_sq_state start;
         uint32_t packets[MAX_CHAIN];
-    } numbering;
+    } state;
     uint32_t wqes = theirs.ring_bytes / GDA_BNXT_WQE_BYTES;
 
     REQUIRE(theirs.ring_bytes % GDA_BNXT_WQE_BYTES == 0 && (wqes & (wqes - 1)) == 0);
-    numbering.start.skew = link.first_psn;
+    state.start.psn_offset = link.first_psn;
     qp.depth = MAX_CHAIN;
     qp.cq = (void *)(uintptr_t)theirs.cq;
     qp.cq_bytes = theirs.cq_bytes;
     *(struct gda_bnxt_queue *)qp.hardware = (struct gda_bnxt_queue){
         .ring = ring,
-        .numbering = &numbering.start,
+        .state = &state.start,
         .send_doorbell = &send_doorbell,
         .cq_doorbell = &cq_doorbell,
         .wqes = wqes,
@@ -103,7 +103,7 @@ static void set_up_bnxt(void)
     };
 }
 
-/* The driver returns CQ entries only now and then, but must use a value that we would have. */
+/* The driver rings the CQ doorbell less often. Each of its values must be one of the provider's. */
 static void compare_bnxt_completions(uint64_t to)
 {
     static struct gda_progress progress;
@@ -171,7 +171,7 @@ static struct gda_wqe translate(const struct request *request)
     return wqe;
 }
 
-/* Where the driver writes nothing, we write nothing or zeros. */
+/* A byte that the driver leaves untouched may be 0 in the provider's WQE. */
 static void compare_wqe(const struct vendor *vendor, uint64_t slot)
 {
     size_t offset = slot * vendor->wqe_bytes % theirs.ring_bytes;
@@ -183,7 +183,7 @@ static void compare_wqe(const struct vendor *vendor, uint64_t slot)
                           i << 8 | drivers[i]);
 }
 
-/* Our WQEs are filled last to first, and before earlier ones are rung, as racing waves would. */
+/* The provider's WQEs are filled last to first, before any is rung, as racing waves might do. */
 static uint64_t run_round(const struct vendor *vendor, uint64_t first)
 {
     uint32_t max_bytes = random_bits() % 3 ? 128u << link.mtu : MAX_BYTES;

@@ -26,7 +26,7 @@ uint64_t random_bits(void)
     return high << 32 | (uint32_t)jrand48(generator) >> 16 << 16 | high >> 16;
 }
 
-/* Four segments make bnxt_re's ring 3 * 2^n units long, as the provider's is. */
+/* With four SGEs, bnxt_re's send ring is 3 * 2^n units of 16 bytes long, as the provider's is. */
 static struct ibv_qp *create_queue(const struct link *link)
 {
     struct ibv_qp_init_attr wanted = {

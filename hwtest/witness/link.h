@@ -11,7 +11,8 @@ enum {
     MAX_BYTES = 16384,
 };
 
-/* Each request of a chain has a place of its own on both sides. */
+/* A chain is the list of requests in one ibv_post_send. Each has its own local and remote buffer.
+ */
 struct memory {
     uint8_t local[MAX_CHAIN][MAX_BYTES], remote[MAX_CHAIN][MAX_BYTES];
 };

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# run.sh BUILD_DIRECTORY NIC traffic|bytes: runs a witness with a recent rdma-core.
+# run.sh BUILD_DIRECTORY NIC traffic|bytes|flood: runs a witness with a recent rdma-core.
 set -euo pipefail
 # shellcheck source=hwtest/lib.sh
 source "$(dirname "$0")/../lib.sh"
@@ -17,9 +17,10 @@ witness() {
 }
 
 seed=${SEED:-1}
+if [[ $program == flood ]]; then export GDASHMEM_SIM_BNXT=congested; fi
 witness "$seed" 0
 if [[ $program == traffic ]]; then
     witness $((seed + 1)) $((seed + 1))
-else
+elif [[ $program == bytes ]]; then
     witness $((seed + 1)) 0
 fi

@@ -1,4 +1,7 @@
-/* Spoils what the provider knows of a bnxt queue, so that the simulator has something to catch. */
+/*
+ * spoil_bnxt PART [WRITES]: corrupts one part of a bnxt queue's state and then writes through it,
+ * to show that the simulator's checks can fail. The parts are psn, mtu, cq_doorbell, and nothing.
+ */
 #include <gdashmem/providers/bnxt/device.h>
 #include <gdashmem/verbs.h>
 #include <stdio.h>
@@ -7,7 +10,7 @@
 
 enum {
     BYTES = 10000,
-    WRITES = 2000,
+    DEFAULT_WRITES = 2000,
 };
 
 static void spoil(gda_qp *qp, const char *part)
@@ -16,7 +19,7 @@ static void spoil(gda_qp *qp, const char *part)
     static uint64_t nowhere;
 
     if (strcmp(part, "psn") == 0)
-        queue->numbering->skew++;
+        queue->state->psn_offset++;
     else if (strcmp(part, "mtu") == 0)
         queue->log_mtu--;
     else if (strcmp(part, "cq_doorbell") == 0)
@@ -25,19 +28,20 @@ static void spoil(gda_qp *qp, const char *part)
 
 int main(int argc, char **argv)
 {
+    long writes = argc > 2 ? strtol(argv[2], NULL, 10) : DEFAULT_WRITES;
     gda_status status = GDA_OK;
     char message[512] = "";
     gda_world *world;
     void *block;
     gda_qp *qp;
 
-    if (argc != 2 || gda_init(NULL, &world) || gda_malloc(world, 2 * BYTES, &block) ||
+    if (argc < 2 || gda_init(NULL, &world) || gda_malloc(world, 2 * BYTES, &block) ||
         gda_get_qp(gda_world_ctx(world), 0, 0, &qp)) {
         fprintf(stderr, "no queue to spoil: %s\n", gda_last_error());
         return 2;
     }
     spoil(qp, argv[1]);
-    for (int i = 0; i < WRITES && status == GDA_OK; i++) {
+    for (long i = 0; i < writes && status == GDA_OK; i++) {
         status = gda_write(qp, block, (char *)block + BYTES, BYTES, GDA_THREAD);
         status = status == GDA_OK ? gda_quiet_qp(qp) : status;
     }

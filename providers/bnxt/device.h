@@ -1,4 +1,17 @@
-/* bnxt, data path: encode, number the packets, ring and decode. */
+/*
+ * bnxt, data path: encodes WQEs, fills the MSN table, rings doorbells and reads CQEs.
+ *
+ * The MSN table. Each WQE needs an entry with its first packet sequence number (PSN), which depends
+ * on the lengths of all earlier WQEs. Posters run in parallel and do not know those. So each
+ * assumes that every WQE not rung yet is one packet, which makes the PSN its slot plus a constant.
+ * A longer WQE raises `renumber_until`, and whoever rings slots below that rewrites their entries.
+ *
+ * Doorbell pacing. The NIC drops doorbells when its doorbell FIFO overflows. Reading the FIFO's
+ * register is slow, so only a random sample of send doorbells does, as in rdma-core. One that finds
+ * congestion waits for it to pass, and makes every queue of its set check on each doorbell. Each
+ * check that finds none halves that queue's chance again. CQ doorbells are not held back: there is
+ * at most one for each WQE that was let through, and a poll must not block.
+ */
 #ifndef GDASHMEM_PROVIDERS_BNXT_DEVICE_H
 #define GDASHMEM_PROVIDERS_BNXT_DEVICE_H
 
@@ -6,31 +19,53 @@
 
 #include <gdashmem/queue.h>
 
-/*
- * A WQE's first PSN depends on the lengths of all before it, which its poster does not know. The
- * poster guesses that each of those not rung yet is one packet, and writes the MSN entry to match.
- * Only where a guess may be wrong does the ringer go over the entries.
- */
-struct gda_bnxt_numbering {
-    uint64_t skew;         /* PSN minus slot, at the first slot not rung yet */
-    uint64_t unsure_until; /* guesses below this slot may be wrong */
-    uint64_t padding[14];  /* every post reads these two, so they have a cache line to themselves */
+/* The start of the kernel driver's pacing page. The driver raises both during congestion. */
+struct gda_bnxt_pacing_page {
+    uint32_t chance;    /* in 65536, that a doorbell should check the FIFO */
+    uint32_t threshold; /* the FIFO is congested if it holds more doorbells than this */
 };
 
-/* It is followed by a u32 for each slot of the depth: the number of packets. */
-GDA_SHARED_FN size_t gda_bnxt_numbering_bytes(uint32_t depth)
+/* How a poster learns the state of the NIC's doorbell FIFO. */
+struct gda_bnxt_fifo {
+    const struct gda_bnxt_pacing_page *driver;
+    const uint32_t *status; /* the NIC's register, with the room that is left */
+    uint32_t depth, room_mask, room_shift;
+};
+
+enum {
+    GDA_BNXT_RESTING_CHANCE = 0x7f, /* the driver's default: one doorbell in 512 */
+    GDA_BNXT_FULL_CHANCE = 0x10000,
+    GDA_BNXT_LONGEST_HOLD_NS = 100 * 1000 * 1000,
+};
+
+/*
+ * The changing part of a send queue, in the poster's memory. A u32 for each slot of the depth
+ * follows it, with that WQE's number of packets. The states of a queue set lie back to back.
+ */
+struct GDA_ALIGNED(128) gda_bnxt_sq_state {
+    uint64_t psn_offset;     /* PSN minus slot, at the first slot that is not rung yet */
+    uint64_t renumber_until; /* MSN entries below this slot may be wrong */
+    uint64_t pacing_chance;  /* in 65536, that a doorbell checks the FIFO; 0 without pacing */
+
+    /* Fixed at init. */
+    struct gda_bnxt_fifo fifo;
+    struct gda_bnxt_sq_state *first_in_set;
+    uint32_t set_size;
+};
+
+GDA_SHARED_FN size_t gda_bnxt_sq_state_bytes(uint32_t depth)
 {
-    return sizeof(struct gda_bnxt_numbering) + depth * sizeof(uint32_t);
+    return sizeof(struct gda_bnxt_sq_state) + depth * sizeof(uint32_t);
 }
 
-/* In gda_qp.hardware. The CQ is a ring of 2^n entries at gda_qp.cq. */
+/* In gda_qp.hardware, and fixed at init. The CQ is a ring of 2^n CQEs at gda_qp.cq. */
 struct __attribute__((may_alias)) gda_bnxt_queue {
-    char *ring;
-    struct gda_bnxt_numbering *numbering;
+    char *ring; /* the send ring, followed by the MSN table */
+    struct gda_bnxt_sq_state *state;
     uint64_t *send_doorbell;
     uint32_t wqes; /* in the ring: a power of two, above gda_qp.depth */
     uint32_t log_mtu;
-    uint32_t number, cq_number;
+    uint32_t number, cq_number; /* of the QP and the CQ */
     uint64_t *cq_doorbell;
 };
 
@@ -41,7 +76,7 @@ GDA_FN const struct gda_bnxt_queue *gda_bnxt_of(const gda_qp *qp)
 
 GDA_FN uint32_t *gda_bnxt_packets(const gda_qp *qp, uint32_t slot)
 {
-    return (uint32_t *)(gda_bnxt_of(qp)->numbering + 1) + (slot & (qp->depth - 1));
+    return (uint32_t *)(gda_bnxt_of(qp)->state + 1) + (slot & (qp->depth - 1));
 }
 
 GDA_FN uint64_t gda_bnxt_pair(uint32_t first, uint32_t second)
@@ -73,7 +108,7 @@ GDA_FN unsigned gda_bnxt_wqe_slots(const struct gda_wqe *wqe)
     return 1;
 }
 
-/* Only the plain atomics on 8 bytes get here: gda_qp.caps offers no others. */
+/* The only atomics that get here are fetch-add and compare-swap on 8 bytes: see gda_qp.caps. */
 GDA_FN void gda_bnxt_encode(char *at, const struct gda_wqe *wqe)
 {
     uint32_t header = GDA_BNXT_WQE_UNITS << 16 |
@@ -103,26 +138,29 @@ GDA_FN void gda_bnxt_encode(char *at, const struct gda_wqe *wqe)
 GDA_FN void gda_bnxt_fill_wqe(const gda_qp *qp, uint64_t slot, const struct gda_wqe *wqe)
 {
     const struct gda_bnxt_queue *queue = gda_bnxt_of(qp);
-    struct gda_bnxt_numbering *numbering = queue->numbering;
+    struct gda_bnxt_sq_state *state = queue->state;
     char *ring = queue->ring;
     uint32_t wqes = queue->wqes, unit = gda_bnxt_first_unit(wqes, (uint32_t)slot);
     uint32_t packets = wqe->bytes ? ((wqe->bytes - 1) >> queue->log_mtu) + 1 : 1;
-    uint32_t psn = (uint32_t)(slot + gda_load(&numbering->skew));
+    uint32_t psn = (uint32_t)(slot + gda_load(&state->psn_offset));
 
     gda_bnxt_encode(ring + unit * GDA_BNXT_UNIT_BYTES, wqe);
     *gda_bnxt_packets(qp, (uint32_t)slot) = packets;
     if (packets > 1)
-        gda_raise_to(&numbering->unsure_until, slot + 1);
+        gda_raise_to(&state->renumber_until, slot + 1);
     gda_store_system(gda_bnxt_msn_entry(ring, wqes, (uint32_t)slot), GDA_BNXT_MSN_BYTES,
                      gda_bnxt_msn(unit, psn, packets));
 }
 
-/* A dense array that this loop does not store to: one cache miss brings in many counts. */
+/*
+ * Rewrites the MSN entries of `count` slots that are about to be rung. The packet counts have an
+ * array of their own, which this loop only reads, so that one cache miss fetches many of them.
+ */
 GDA_FN void gda_bnxt_renumber(const gda_qp *qp, uint64_t from, uint32_t count)
 {
     const struct gda_bnxt_queue *queue = gda_bnxt_of(qp);
-    struct gda_bnxt_numbering *numbering = queue->numbering;
-    uint32_t first = (uint32_t)from, psn = first + (uint32_t)gda_load(&numbering->skew);
+    struct gda_bnxt_sq_state *state = queue->state;
+    uint32_t first = (uint32_t)from, psn = first + (uint32_t)gda_load(&state->psn_offset);
 
     GDA_ROLLED
     for (uint32_t slot = first; slot != first + count; slot++) {
@@ -132,12 +170,52 @@ GDA_FN void gda_bnxt_renumber(const gda_qp *qp, uint64_t from, uint32_t count)
                          gda_bnxt_msn(gda_bnxt_first_unit(queue->wqes, slot), psn, packets));
         psn += packets;
     }
-    if (psn - (first + count) != (uint32_t)gda_load(&numbering->skew)) {
-        /* Later slots are filled only once `from` has completed, and so see the new skew. */
-        gda_store(&numbering->skew, psn - (first + count));
-        gda_raise_to(&numbering->unsure_until, from + qp->depth);
+    if (psn - (first + count) != (uint32_t)gda_load(&state->psn_offset)) {
+        /* Up to one depth of slots may be filled with the old offset. Later ones wait for room. */
+        gda_store(&state->psn_offset, psn - (first + count));
+        gda_raise_to(&state->renumber_until, from + qp->depth);
     }
     gda_release_to_nic(qp->caps & GDA_CAP_DEVICE_MEMORY);
+}
+
+GDA_FN bool gda_bnxt_is_congested(const struct gda_bnxt_fifo *fifo)
+{
+    uint32_t status = (uint32_t)gda_load_system(fifo->status, 4);
+    uint32_t threshold = (uint32_t)gda_load_system(&fifo->driver->threshold, 4);
+
+    return ((status & fifo->room_mask) >> fifo->room_shift) + threshold < fifo->depth;
+}
+
+/* The wait is bounded so that a NIC that has stopped leads to the engine's timeout, not a hang. */
+GDA_FN void gda_bnxt_pace(struct gda_bnxt_sq_state *state, uint32_t depth)
+{
+    uint32_t chance = (uint32_t)gda_load(&state->pacing_chance), start;
+
+    if (!gda_bnxt_is_congested(&state->fifo)) {
+        uint32_t least = (uint32_t)gda_load_system(&state->fifo.driver->chance, 4);
+
+        gda_store(&state->pacing_chance,
+                  (chance / 2 > least ? chance / 2 : least) | GDA_BNXT_RESTING_CHANCE);
+        return;
+    }
+    if (chance != GDA_BNXT_FULL_CHANCE) {
+        char *other = (char *)&state->first_in_set->pacing_chance;
+
+        GDA_ROLLED
+        for (uint32_t left = state->set_size; left--; other += gda_bnxt_sq_state_bytes(depth))
+            gda_store((uint64_t *)other, GDA_BNXT_FULL_CHANCE);
+    }
+    start = (uint32_t)gda_clock_ns();
+    GDA_ROLLED
+    for (unsigned spins = 0; gda_bnxt_is_congested(&state->fifo) &&
+                             (uint32_t)gda_clock_ns() - start < GDA_BNXT_LONGEST_HOLD_NS;)
+        gda_stall(spins++);
+}
+
+/* Stands in for a random number below 65536, without any state: a multiplicative hash. */
+GDA_FN uint32_t gda_bnxt_draw(uint32_t qp_number, uint32_t slot)
+{
+    return (slot + qp_number * 4099) * 0x9e3779b1u >> 16;
 }
 
 GDA_FN void gda_bnxt_ring_sq_db(const gda_qp *qp, uint64_t from, uint64_t to)
@@ -147,9 +225,15 @@ GDA_FN void gda_bnxt_ring_sq_db(const gda_qp *qp, uint64_t from, uint64_t to)
     uint64_t value = gda_bnxt_pair(gda_bnxt_first_unit(queue->wqes, (uint32_t)to) |
                                        (to & queue->wqes ? GDA_BNXT_DB_EPOCH : 0),
                                    GDA_BNXT_DB_SEND | queue->number);
+    /* One cache line, and both loads are under way before either is needed. */
+    uint64_t renumber_until = gda_load(&queue->state->renumber_until);
+    uint32_t chance = (uint32_t)gda_load(&queue->state->pacing_chance);
+    bool checks_fifo = gda_bnxt_draw(queue->number, (uint32_t)to) < chance;
 
-    if (GDA_UNLIKELY(gda_load(&queue->numbering->unsure_until) > from))
+    if (GDA_UNLIKELY(renumber_until > from))
         gda_bnxt_renumber(qp, from, (uint32_t)(to - from));
+    if (GDA_UNLIKELY(checks_fifo))
+        gda_bnxt_pace(queue->state, qp->depth);
     gda_store_doorbell(doorbell, value);
 }
 
@@ -165,7 +249,7 @@ GDA_FN uint32_t gda_bnxt_cqe_field(const gda_qp *qp, uint32_t position, unsigned
     return (uint32_t)gda_load_system((const char *)qp->cq + offset + field, 2);
 }
 
-/* GDA_BNXT_CQE_PHASE is set if the entry is still to come. 0 for a success. */
+/* 0 for a success, the type and status for a failure, or GDA_BNXT_CQE_PHASE set if not written. */
 GDA_FN uint32_t gda_bnxt_cqe_outcome(const gda_qp *qp, uint32_t position)
 {
     uint32_t phase = position & gda_bnxt_cq_entries(qp) ? 0 : GDA_BNXT_CQE_PHASE;
@@ -175,8 +259,9 @@ GDA_FN uint32_t gda_bnxt_cqe_outcome(const gda_qp *qp, uint32_t position)
 }
 
 /*
- * The last success covers all before it, and no success follows a failure. So this finds the end of
- * the successes by doubling and then halving its step, and reads just that entry.
+ * A successful CQE also completes all earlier WQEs, and no success follows a failure. So this finds
+ * the last success by exponential and then binary search, and reads the WQE index of that CQE
+ * alone.
  */
 GDA_FN void gda_bnxt_poll_cq(const gda_qp *qp, struct gda_progress *progress)
 {
@@ -197,7 +282,7 @@ GDA_FN void gda_bnxt_poll_cq(const gda_qp *qp, struct gda_progress *progress)
         ahead = (gda_bnxt_cqe_field(qp, cursor + found - 1, GDA_BNXT_CQE_INDEX) -
                  (uint32_t)progress->completed) &
                 (gda_bnxt_of(qp)->wqes - 1);
-        /* A larger step is an entry older than the counter, in a copy that the host took. */
+        /* The host polls a copy of a kernel's CQ, which may lag behind `completed`. Skip that. */
         if (ahead <= qp->depth)
             progress->completed += ahead;
         progress->cursor += found;

@@ -1,9 +1,17 @@
-/* bnxt, set-up: Broadcom's library makes the queues, around rings in the poster's memory. */
+/*
+ * bnxt, set-up. The core calls the table at the end of this file, in this order:
+ *
+ *   open           opens a port, finds Broadcom's direct verbs, and maps the pacing pages
+ *   create_queues  registers ring memory, and creates a CQ and an RC QP for each queue
+ *   connect_queue  takes a QP to RTS, and tells the data path the path's MTU
+ */
 #include "../common/doorbells.h"
+#include "../common/rings.h"
 #include "device.h"
 #include "queue.h"
 
 #include <errno.h>
+#include <gdashmem/util.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -14,16 +22,17 @@ enum {
     DOORBELLS_PER_QUEUE = 2,
 };
 
-/* One registered block, with each queue's ring, MSN table and CQ. */
+/* A queue set. */
 struct queues {
-    char *block;
-    void *umem;
-    char *numberings;
+    struct gda_rings rings; /* for each queue: its send ring, MSN table and CQ */
+    char *states;           /* for each queue: a struct gda_bnxt_sq_state */
+    struct gda_bnxt_fifo fifo;
+    struct bnxt_mirror *mirror;
     struct gda_doorbells *doorbells;
     struct bnxt_queue_objects objects[];
 };
 
-/* Names tell nothing, since udev renames devices. */
+/* By PCI vendor, because udev may have renamed the device. */
 static bool is_broadcom(struct ibv_device *device)
 {
     static const char broadcom[] = "pci:v000014E4";
@@ -55,18 +64,26 @@ static const struct gda_nic_vendor vendor = {"bnxt", is_broadcom, open_device};
 
 static void close_bnxt(void *self)
 {
-    gda_nic_close(self);
-    free(self);
+    struct bnxt *bnxt = self;
+
+    bnxt_finish_queues(bnxt);
+    bnxt_close_pacing(&bnxt->pacing);
+    gda_nic_close(&bnxt->nic);
+    free(bnxt);
 }
 
 static gda_status check_nic(struct bnxt *bnxt)
 {
-    if (bnxt->nic.device.atomic_cap != IBV_ATOMIC_NONE)
-        return bnxt_find_library(&bnxt->nic, &bnxt->library);
-    return gda_fail(GDA_ERR_UNSUPPORTED,
-                    "%s offers no atomics. It needs PCIe AtomicOps, on itself and on every bridge "
-                    "above it: see AtomicOpsCap and AtomicOpsCtl in `lspci -vv`",
-                    gda_nic_name(&bnxt->nic));
+    gda_status status;
+
+    if (bnxt->nic.device.atomic_cap == IBV_ATOMIC_NONE)
+        return gda_fail(
+            GDA_ERR_UNSUPPORTED,
+            "%s offers no atomics. It needs PCIe AtomicOps, on itself and on every bridge "
+            "above it: see AtomicOpsCap and AtomicOpsCtl in `lspci -vv`",
+            gda_nic_name(&bnxt->nic));
+    status = bnxt_find_library(&bnxt->nic, &bnxt->library);
+    return status == GDA_OK ? bnxt_check_wqe_format(bnxt) : status;
 }
 
 static gda_status open_bnxt(const struct gda_provider_env *env, void **self,
@@ -78,6 +95,7 @@ static gda_status open_bnxt(const struct gda_provider_env *env, void **self,
     if (status == GDA_OK && (status = check_nic(bnxt)) != GDA_OK)
         gda_nic_close(&bnxt->nic);
     if (status == GDA_OK) {
+        bnxt_open_pacing(&bnxt->nic, &bnxt->pacing);
         memcpy(address, &bnxt->nic.address, sizeof(bnxt->nic.address));
         *self = bnxt;
     } else {
@@ -107,24 +125,21 @@ static void destroy_queues(void *self, struct gda_queue_set *set)
     gda_doorbells_close(queues->doorbells);
     for (unsigned i = 0; i < set->count; i++)
         bnxt_destroy_queue(bnxt, &queues->objects[i]);
-    if (queues->umem)
-        bnxt->library.umem_dereg(queues->umem);
-    if (queues->numberings)
-        set->device->release(set->device, queues->numberings);
-    if (queues->block)
-        set->device->release(set->device, queues->block);
+    bnxt_stop_mirror(queues->mirror);
+    bnxt_deregister_umem(bnxt, queues->rings.umem);
+    gda_rings_release(&queues->rings, set->device);
+    if (queues->states)
+        set->device->release(set->device, queues->states);
     free(queues);
     set->handle = NULL;
 }
 
 static size_t whole_pages(size_t bytes)
 {
-    size_t page = (size_t)getpagesize();
-
-    return (bytes + page - 1) / page * page;
+    return gda_round_up(bytes, (size_t)getpagesize());
 }
 
-/* The CQ has an entry for each WQE of the ring, which is at least twice what can be outstanding. */
+/* The CQ has as many entries as the ring has WQEs: at least twice as many as can be outstanding. */
 static size_t queue_bytes(uint32_t wqes)
 {
     return whole_pages(bnxt_ring_bytes(wqes)) + whole_pages((size_t)wqes * GDA_BNXT_CQE_BYTES);
@@ -143,13 +158,13 @@ static gda_status add_doorbell(const struct bnxt *bnxt, struct queues *queues, u
     return gda_doorbells_add(queues->doorbells, page.doorbell, address);
 }
 
-static gda_status create_queue(struct bnxt *bnxt, struct gda_queue_set *set, unsigned i,
+static gda_status create_queue(const struct bnxt *bnxt, struct gda_queue_set *set, unsigned i,
                                uint32_t wqes)
 {
     struct queues *queues = set->handle;
     struct bnxt_queue_objects *objects = &queues->objects[i];
     struct bnxt_queue_plan plan = {
-        .umem = queues->umem,
+        .umem = queues->rings.umem,
         .ring = i * queue_bytes(wqes),
         .cq = i * queue_bytes(wqes) + whole_pages(bnxt_ring_bytes(wqes)),
         .wqes = wqes,
@@ -157,7 +172,13 @@ static gda_status create_queue(struct bnxt *bnxt, struct gda_queue_set *set, uns
     };
     gda_qp *qp = set->queues[i];
     struct gda_bnxt_queue *hardware = (struct gda_bnxt_queue *)qp->hardware;
-    struct gda_bnxt_numbering numbering = {.skew = BNXT_FIRST_PSN - qp->reserved};
+    struct gda_bnxt_sq_state state = {
+        .psn_offset = BNXT_FIRST_PSN - qp->reserved,
+        .pacing_chance = queues->fifo.driver ? GDA_BNXT_RESTING_CHANCE : 0,
+        .fifo = queues->fifo,
+        .first_in_set = (struct gda_bnxt_sq_state *)queues->states,
+        .set_size = set->count,
+    };
     uint32_t max_message = bnxt->nic.port.max_msg_sz;
     gda_status status = bnxt_create_queue(bnxt, &plan, objects);
 
@@ -165,52 +186,48 @@ static gda_status create_queue(struct bnxt *bnxt, struct gda_queue_set *set, uns
         return status;
     set->numbers[i] = objects->qp->qp_num;
     *hardware = (struct gda_bnxt_queue){
-        .ring = queues->block + plan.ring,
-        .numbering = (void *)(queues->numberings + i * gda_bnxt_numbering_bytes(qp->depth)),
+        .ring = queues->rings.base + plan.ring,
+        .state = (void *)(queues->states + i * gda_bnxt_sq_state_bytes(qp->depth)),
         .wqes = wqes,
         .number = set->numbers[i],
         .cq_number = objects->cq_number,
     };
     /*
-     * In this order, so that the NIC learns of free CQ entries before it gets work that needs them.
+     * A CPU relay forwards doorbells in the order they were added. The NIC must learn of free CQEs
+     * before it gets the WQEs that need them.
      */
     status = add_doorbell(bnxt, queues, &hardware->cq_doorbell);
     if (status == GDA_OK)
         status = add_doorbell(bnxt, queues, &hardware->send_doorbell);
     if (status != GDA_OK)
         return status;
-    qp->caps = gda_doorbells_caps(queues->doorbells);
+    qp->caps = queues->rings.host_pages ? 0 : gda_doorbells_caps(queues->doorbells);
     qp->max_message = max_message < GDA_MAX_MESSAGE ? max_message : GDA_MAX_MESSAGE;
-    qp->cq = queues->block + plan.cq;
+    qp->cq = queues->rings.base + plan.cq;
     qp->cq_bytes = plan.cq_entries * GDA_BNXT_CQE_BYTES;
-    return set->device->copy(set->device, hardware->numbering, &numbering, sizeof(numbering));
+    return set->device->copy(set->device, hardware->state, &state, sizeof(state));
 }
 
-static gda_status create_block(struct bnxt *bnxt, const struct gda_queue_set *set, uint32_t wqes)
+static gda_status allocate_memory(struct bnxt *bnxt, const struct gda_queue_set *set,
+                                  uint32_t depth, uint32_t wqes)
 {
-    const struct gda_device *device = set->device;
-    struct gda_memory memory = {device, NULL, set->count * queue_bytes(wqes)};
     struct queues *queues = set->handle;
-    void *numberings = NULL;
-    gda_status status = device->allocate(device, memory.bytes, GDA_MEMORY_COHERENT, &memory.base);
+    struct gda_rings_plan plan = {
+        .bytes = set->count * queue_bytes(wqes),
+        .pin = bnxt_register_umem,
+        .context = bnxt,
+        .address_first = true, /* the way that AMD's libraries use on this NIC */
+        .gpu_remedy = "Rings in the GPU need its peer-memory module, or a bnxt_re driver that was "
+                      "built with dmabuf support",
+    };
+    void *states = NULL;
+    gda_status status = gda_rings_create(&queues->rings, &bnxt->nic, set, &plan);
 
-    if (status == GDA_OK) {
-        queues->block = memory.base;
-        status =
-            device->allocate(device, set->count * gda_bnxt_numbering_bytes(set->queues[0]->depth),
-                             GDA_MEMORY_PRIVATE, &numberings);
-    }
-    if (status != GDA_OK)
-        return gda_fail(status,
-                        "%u queues of %zu bytes do not fit: %s. Lower ROCSHMEM_GDA_SQ_SIZE or "
-                        "ROCSHMEM_GDA_NUM_QPS_PER_PE",
-                        set->count, queue_bytes(wqes), gda_last_error());
-    queues->numberings = numberings;
-
-    /* By address first: not every release of the driver takes rings from a dmabuf. */
-    queues->umem = bnxt_pin(bnxt, &memory, NULL);
-    return queues->umem ? GDA_OK
-                        : gda_nic_pin(&bnxt->nic, &memory, "rings", bnxt_pin, bnxt, &queues->umem);
+    if (status == GDA_OK)
+        status = set->device->allocate(set->device, set->count * gda_bnxt_sq_state_bytes(depth),
+                                       GDA_MEMORY_PRIVATE, &states);
+    queues->states = states;
+    return status;
 }
 
 static gda_status create_queues(void *self, struct gda_queue_set *set)
@@ -226,7 +243,11 @@ static gda_status create_queues(void *self, struct gda_queue_set *set)
     set->handle = queues;
     while (wqes < depth + BNXT_FREE_WQES)
         wqes *= 2;
-    status = create_block(bnxt, set, wqes);
+    status = bnxt_prepare_queues(bnxt);
+    if (status == GDA_OK)
+        status = allocate_memory(bnxt, set, depth, wqes);
+    if (status == GDA_OK)
+        status = bnxt_watch_fifo(&bnxt->pacing, set->device, &queues->fifo, &queues->mirror);
     if (status == GDA_OK)
         status = gda_doorbells_open(&bnxt->nic, set->device, DOORBELLS_PER_QUEUE * set->count,
                                     &queues->doorbells);

@@ -5,8 +5,8 @@
 #define GDASHMEM_PROVIDERS_BNXT_LAYOUT_H
 
 /*
- * The NIC counts its ring in units of 16 bytes. Every WQE here takes three, and is one slot to the
- * engine:
+ * The NIC counts its send ring in units of 16 bytes, which Broadcom calls slots. Every WQE here
+ * takes three units, and is one slot to the queue engine:
  *
  *           write, read                             atomic
  *   header  u8 opcode, flags, units, 0;  u32 0;     u8 opcode, flags, units, 0;  u32 rkey;
@@ -30,9 +30,10 @@ enum {
 };
 
 /*
- * The NIC retransmits from the MSN table, which follows the ring. Each WQE takes the next entry:
+ * To retransmit, the NIC looks up the lost packet's sequence number (PSN) in the MSN table (message
+ * sequence numbers), which follows the ring. Software fills the next entry for each WQE:
  *
- *   u64 first unit << 48 | packet number (PSN) after its last << 24 | PSN of its first packet
+ *   u64 first unit << 48 | PSN after its last packet << 24 | PSN of its first packet
  *
  * A ring of 2^k WQEs has 2^(k+1) entries.
  */
@@ -45,7 +46,7 @@ enum {
 
 /*
  * A doorbell is  u32 epoch | index within the ring;  u32 kind | valid | queue number.
- * The epoch flips with each lap. There is no doorbell record.
+ * The epoch bit flips each time the ring wraps. There is no doorbell record in memory.
  */
 enum {
     GDA_BNXT_DB_EPOCH = 1 << 24,
@@ -53,12 +54,13 @@ enum {
     GDA_BNXT_DB_COMPLETION = 4 << 28 | 1 << 26,
 };
 
+/* A CQE: its size, and the offsets of the two fields that are read. */
 enum {
     GDA_BNXT_CQE_BYTES = 32,
     GDA_BNXT_CQE_INDEX = 8,   /* u16: the WQE after the last that is complete */
     GDA_BNXT_CQE_STATUS = 24, /* u16: status << 8 | type << 1 | phase */
 
-    GDA_BNXT_CQE_PHASE = 0x0001,   /* 1 on the first lap */
+    GDA_BNXT_CQE_PHASE = 0x0001,   /* 1 in the first pass over the ring, then alternating */
     GDA_BNXT_CQE_OUTCOME = 0xff1e, /* type and status; 0 for a request that succeeded */
 };
 

@@ -6,8 +6,9 @@
 #define REMEDY "Install Broadcom's bnxt_re driver and libbnxt_re, release 235 or later"
 
 /*
- * The functions take the driver's private view of a context, so they must come from the very
- * library that opened it, which a search by file name could miss. A process can also bring its own.
+ * The functions read the private part of an ibv_context, so they must come from the same copy of
+ * libbnxt_re that opened it. That copy is found through one of the context's function pointers,
+ * since a search by file name could load another. If the program has linked one, that one counts.
  */
 static void *library_of(const struct gda_nic *nic, const char **name)
 {
@@ -34,13 +35,14 @@ gda_status bnxt_find_library(const struct gda_nic *nic, struct bnxt_library *lib
     *library = (struct bnxt_library){0};
     if (handle) {
         BNXT_FUNCTIONS(RESOLVE)
-        dlclose(handle); /* whoever loaded it keeps it */
+        *(void **)&library->qp_get_mem_info = dlsym(handle, PREFIX "qp_get_mem_info");
+        dlclose(handle); /* this drops only our reference */
     }
     if (!library->create_qp)
         return gda_fail(GDA_ERR_UNSUPPORTED,
                         "%s is driven by %s, which has no bnxt_re_dv interface. " REMEDY,
                         gda_nic_name(nic), name);
-    /* Another variant has the same names and other structures, but no qp_mem_alloc. */
+    /* The proposal for rdma-core has the same names with other structures, but no helpers. */
     if (missing)
         return gda_fail(
             GDA_ERR_UNSUPPORTED,

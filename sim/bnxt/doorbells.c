@@ -1,7 +1,8 @@
 /*
- * All queues of a context ring one register. Memory would keep only the last of their stores, and
- * there is no record to fall back on, so each caller of the direct interface gets an alias of its
- * own.
+ * The doorbell register. On a real NIC all QPs and CQs of a context share one, and each store is
+ * seen. Here it is memory that the NIC's thread polls, which keeps only the last store. So each
+ * call of get_default_db_region returns a different word, an alias, and the caller asks once for
+ * each QP and CQ.
  */
 #include "bnxt.h"
 #include "trace.h"
@@ -35,16 +36,24 @@ static void free_page(struct sim_object *object)
     LIST_REMOVE(page, link);
 }
 
+char *sim_bnxt_map_page(struct sim_context *context, uint64_t *offset)
+{
+    char *page;
+
+    *offset = (uint64_t)++context->pages_used * SIM_PAGE;
+    page = mmap(NULL, SIM_PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, context->pages, (off_t)*offset);
+    if (page == MAP_FAILED)
+        sim_die("cannot map a page of the NIC: %s", strerror(errno));
+    return page;
+}
+
 uint64_t sim_bnxt_add_page(const struct sim_call *call)
 {
-    uint64_t offset = (uint64_t)++call->context->pages_used * SIM_PAGE;
     struct page *page = sim_object_create(call, SIM_BNXT_REGISTERS, sizeof(*page), free_page);
+    uint64_t offset;
 
-    page->memory = mmap(NULL, SIM_PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, call->context->pages,
-                        (off_t)offset);
-    if (page->memory == MAP_FAILED)
-        sim_die("cannot map a doorbell page: %s", strerror(errno));
-    page->used = 1;
+    page->memory = sim_bnxt_map_page(call->context, &offset);
+    page->used = 1; /* rdma-core's driver rings the first word */
     LIST_INSERT_HEAD(&pages, page, link);
     return offset;
 }
@@ -63,8 +72,8 @@ uint64_t *sim_bnxt_add_alias(const struct sim_call *call)
     return (uint64_t *)(page->memory + (size_t)page->used++ * ALIAS_BYTES);
 }
 
-/* A doorbell that the NIC cannot use would leave its queue waiting for ever. */
-static uint32_t place_in(uint64_t value, uint32_t size)
+/* A real NIC would ignore a malformed doorbell, and the queue would hang. This says so instead. */
+static uint32_t position_in(uint64_t value, uint32_t size)
 {
     uint32_t index = value & 0xffffff;
 
@@ -82,17 +91,17 @@ static void ring(uint64_t value)
     if (queue) {
         struct sim_bnxt_qp *qp = sim_bnxt_qp_of(queue);
 
-        qp->announced = place_in(value, qp->units);
+        qp->announced = position_in(value, qp->units);
         queue->probe.send_doorbell = value;
         sim_trace_doorbell(queue, value);
         sim_queue_wake(queue, true);
     } else if (cq) {
-        uint32_t place = place_in(value, cq->size), laps = 2 * cq->size;
+        uint32_t position = position_in(value, cq->size), laps = 2 * cq->size;
 
-        if (cq->umem &&
-            (place + laps - cq->consumed) % laps > (cq->produced + laps - cq->consumed) % laps)
+        if (cq->is_direct &&
+            (position + laps - cq->consumed) % laps > (cq->produced + laps - cq->consumed) % laps)
             sim_die("the doorbell of CQ %#x moved backwards, or past the last entry", number);
-        cq->consumed = place;
+        cq->consumed = position;
         cq->doorbell = value;
         sim_trace_cq_doorbell(number, value);
     } else {
@@ -103,13 +112,17 @@ static void ring(uint64_t value)
 void sim_bnxt_poll_doorbells(void)
 {
     const struct page *page;
+    unsigned count = 0;
 
     LIST_FOREACH (page, &pages, link) {
         for (size_t i = 0; i < page->used; i++) {
             uint64_t *doorbell = (uint64_t *)(page->memory + i * ALIAS_BYTES);
 
-            if (__atomic_load_n(doorbell, __ATOMIC_RELAXED))
+            if (__atomic_load_n(doorbell, __ATOMIC_RELAXED)) {
                 ring(__atomic_exchange_n(doorbell, 0, __ATOMIC_ACQUIRE));
+                count++;
+            }
         }
     }
+    sim_bnxt_run_fifo(count);
 }

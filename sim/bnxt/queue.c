@@ -1,4 +1,8 @@
-/* Decodes WQEs, holds them against the MSN table, replays from that table, and encodes CQEs. */
+/*
+ * The send engine. After a doorbell it reads the new WQEs, checks each against its entry in the MSN
+ * table, and hands it to the common requester. With a seed it sometimes loses a packet, and must
+ * then find the WQE to resend from the table alone, as the hardware does. It also writes the CQEs.
+ */
 #include "bnxt.h"
 #include "trace.h"
 
@@ -8,7 +12,7 @@
 enum {
     UNIT = SIM_BNXT_UNIT,
     HEADER_UNITS = 2,
-    GAP_UNITS = 128 * 3, /* that software must leave free */
+    GAP_UNITS = 128 * 3, /* software must leave 128 WQEs of the ring free */
     PSN_MASK = 0xffffff,
 
     OPCODE_WRITE = 4,
@@ -25,7 +29,7 @@ enum {
 };
 
 /* Null, or what is wrong with the WQE. */
-typedef const char *complaint;
+typedef const char *wqe_error;
 
 struct entry {
     uint32_t first_psn, next_psn, unit;
@@ -51,7 +55,7 @@ static uint8_t *read_ring(const struct sim_bnxt_qp *qp, size_t offset, size_t el
     return copy;
 }
 
-/* As many entries as `units` of the ring can have. */
+/* Copies the MSN entries from `first_wqe` on: as many as there can be WQEs in `units`. */
 static uint8_t *read_table(const struct sim_bnxt_qp *qp, uint64_t first_wqe, uint32_t units)
 {
     return read_ring(qp, (size_t)qp->units * UNIT, SIM_BNXT_MSN, qp->table_size,
@@ -74,7 +78,7 @@ static void decode_data(const uint8_t *data, struct sim_request *request)
     request->bytes = sim_little_endian(data + 12, 4);
 }
 
-static complaint decode_transfer(const uint8_t *wqe, struct sim_request *request)
+static wqe_error decode_transfer(const uint8_t *wqe, struct sim_request *request)
 {
     uint64_t length = sim_little_endian(wqe + 8, 4);
 
@@ -94,7 +98,7 @@ static complaint decode_transfer(const uint8_t *wqe, struct sim_request *request
     return NULL;
 }
 
-static complaint decode_atomic(const uint8_t *wqe, struct sim_request *request)
+static wqe_error decode_atomic(const uint8_t *wqe, struct sim_request *request)
 {
     request->rkey = (uint32_t)sim_little_endian(wqe + 4, 4);
     request->remote = sim_little_endian(wqe + 8, 8);
@@ -109,7 +113,7 @@ static complaint decode_atomic(const uint8_t *wqe, struct sim_request *request)
                : "an atomic has one result, of 8 bytes";
 }
 
-static complaint decode(const uint8_t *wqe, uint32_t announced, struct sim_request *request)
+static wqe_error decode(const uint8_t *wqe, uint32_t announced, struct sim_request *request)
 {
     request->opcode = wqe[0];
     request->slots = wqe[2];
@@ -144,7 +148,7 @@ static uint32_t packets_of(const struct sim_queue *queue, const struct sim_reque
     return request->bytes ? (uint32_t)((request->bytes + queue->mtu - 1) / queue->mtu) : 1;
 }
 
-static complaint check_entry(const struct sim_bnxt_qp *qp, struct entry entry, uint32_t packets)
+static wqe_error check_entry(const struct sim_bnxt_qp *qp, struct entry entry, uint32_t packets)
 {
     uint32_t psn = (qp->queue.send_psn + qp->packets) & PSN_MASK;
 
@@ -157,12 +161,12 @@ static complaint check_entry(const struct sim_bnxt_qp *qp, struct entry entry, u
     return NULL;
 }
 
-/* After a loss the NIC knows only a packet's number, and the table must lead it to the WQE. */
-static complaint seek_lost_packet(struct sim_bnxt_qp *qp)
+/* After a loss the NIC knows only the PSN. It searches the MSN table for the WQE that has it. */
+static wqe_error seek_lost_packet(struct sim_bnxt_qp *qp)
 {
     uint32_t units = distance(qp, qp->completed, qp->announced);
     uint8_t *table = read_table(qp, qp->completed_wqes, units);
-    complaint wrong = "no MSN entry holds a lost packet";
+    wqe_error wrong = "no MSN entry holds a lost packet";
 
     for (uint32_t i = 0; wrong && i < units / (HEADER_UNITS + 1); i++) {
         struct entry entry = entry_at(table, i);
@@ -184,7 +188,7 @@ static complaint seek_lost_packet(struct sim_bnxt_qp *qp)
     return wrong;
 }
 
-/* The peer would drop all that follows, so nothing from this request on is sent for now. */
+/* The peer would drop every later packet, so nothing more is sent until the retransmission. */
 static void lose_packet(struct sim_bnxt_qp *qp, uint32_t packets)
 {
     qp->has_lost_packet = true;
@@ -194,13 +198,13 @@ static void lose_packet(struct sim_bnxt_qp *qp, uint32_t packets)
     qp->queue.asleep_until = sim_now_ns() + sim_random(MAX_REPLAY_DELAY_NS);
 }
 
-static complaint fetch_announced(struct sim_bnxt_qp *qp)
+static wqe_error fetch_announced(struct sim_bnxt_qp *qp)
 {
     uint32_t units = distance(qp, qp->fetched, qp->announced);
     uint64_t unlucky = units && sim_random(LOSS_ONE_IN) == 1 ? sim_random(units) : UINT64_MAX;
     uint8_t *ring = read_ring(qp, 0, UNIT, qp->units, qp->fetched % qp->units, units);
     uint8_t *table = read_table(qp, qp->fetched_wqes, units);
-    complaint wrong = NULL;
+    wqe_error wrong = NULL;
 
     for (size_t done = 0, count = 0; done < units; count++) {
         struct sim_request request = {.index = qp->fetched % qp->units};
@@ -231,7 +235,7 @@ void sim_bnxt_fetch(struct sim_queue *queue)
 {
     struct sim_bnxt_qp *qp = sim_bnxt_qp_of(queue);
     struct sim_request failed = {0};
-    complaint wrong = NULL;
+    wqe_error wrong = NULL;
 
     if (queue->state == IBV_QPS_ERR)
         return;
@@ -269,7 +273,10 @@ static bool is_full(const struct sim_bnxt_cq *cq)
     return (cq->produced + 2 * cq->size - cq->consumed) % (2 * cq->size) >= cq->size;
 }
 
-/* rdma-core's CQ doorbells share a word with its send doorbells, so only some of them are seen. */
+/*
+ * Only a direct CQ is checked for overrun. rdma-core's driver rings its CQ and its QP through one
+ * word, so the simulator misses some of its CQ doorbells.
+ */
 static void write_cqe(struct sim_bnxt_qp *qp, uint32_t index, enum ibv_wc_status status)
 {
     struct sim_bnxt_cq *cq = qp->cq;
@@ -277,7 +284,7 @@ static void write_cqe(struct sim_bnxt_qp *qp, uint32_t index, enum ibv_wc_status
     uint64_t body[3] = {htole64(qp->user_handle), htole64(index), 0};
     uint64_t last = htole64((uint64_t)code_of(status) << 8 | (cq->produced < cq->size));
 
-    if (cq->umem && is_full(cq)) {
+    if (cq->is_direct && is_full(cq)) {
         sim_bnxt_poll_doorbells();
         if (is_full(cq))
             sim_die("the CQ of queue %#x is overrun", qp->queue.number);
@@ -289,8 +296,8 @@ static void write_cqe(struct sim_bnxt_qp *qp, uint32_t index, enum ibv_wc_status
 }
 
 /*
- * One CQE may stand for several signalled WQEs. A failed one is named by its unit, and flushing
- * what follows is left to software.
+ * One CQE may cover several signalled WQEs, and holds the count of completed WQEs. An error CQE
+ * holds the failed WQE's first unit instead. The NIC writes no flush CQEs for the WQEs behind it.
  */
 void sim_bnxt_complete(struct sim_queue *queue, const struct sim_request *request, bool last)
 {

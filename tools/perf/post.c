@@ -21,7 +21,7 @@ enum {
     PEER = 1,
     BYTES = 4096,
     BNXT_WQES = 2 * DEPTH,
-    RING_BYTES = BNXT_WQES * 64 + 8192, /* bnxt's MSN table follows its ring */
+    RING_BYTES = BNXT_WQES * 64 + 8192, /* bnxt: ring, MSN table and send queue state */
     BNXT_CQ_BYTES = BNXT_WQES * GDA_BNXT_CQE_BYTES,
     HEAP_BYTES = 1 << 29,
 };
@@ -188,7 +188,7 @@ static void lay_out_hardware(const struct run *run, gda_qp *qp, unsigned i)
         return;
     }
     bnxt.ring = ring;
-    bnxt.numbering = (struct gda_bnxt_numbering *)(ring + BNXT_WQES * 64);
+    bnxt.state = (struct gda_bnxt_sq_state *)(ring + BNXT_WQES * 64);
     bnxt.send_doorbell = fixture->doorbells[i].words;
     bnxt.cq_doorbell = fixture->cqes[i].words;
     bnxt.wqes = BNXT_WQES;
