@@ -20,7 +20,7 @@
 #include <stdlib.h>
 
 /* What must be the same on every PE, and where each one is. */
-struct facts {
+struct pe_info {
     uint64_t host_id;
     uint64_t abi, heap_size, qps_per_pe, wave_buffers, max_teams;
     uint32_t device;
@@ -37,7 +37,7 @@ static gda_status compare_setting(const char *name, int pe, uint64_t theirs, uin
                     name, first, theirs, pe);
 }
 
-static gda_status compare_facts(const struct facts *first, const struct facts *theirs, int pe)
+static gda_status compare_info(const struct pe_info *first, const struct pe_info *theirs, int pe)
 {
     char lists[2][128];
     gda_status status;
@@ -68,10 +68,10 @@ static gda_status compare_facts(const struct facts *first, const struct facts *t
     return status;
 }
 
-static gda_status exchange_facts(gda_world *world)
+static gda_status exchange_info(gda_world *world)
 {
     struct gda_provider_env *env = &world->env;
-    struct facts *all = calloc((size_t)env->n_pes, sizeof(*all));
+    struct pe_info *all = calloc((size_t)env->n_pes, sizeof(*all));
     gda_status status;
 
     world->host_ids = calloc((size_t)env->n_pes, sizeof(*world->host_ids));
@@ -92,7 +92,7 @@ static gda_status exchange_facts(gda_world *world)
     for (int pe = 0; pe < env->n_pes && status == GDA_OK; pe++) {
         bool here = all[pe].host_id == all[env->my_pe].host_id;
 
-        status = compare_facts(&all[0], &all[pe], pe);
+        status = compare_info(&all[0], &all[pe], pe);
         world->host_ids[pe] = all[pe].host_id;
         env->local_pes += here;
         env->local_pe += here && pe < env->my_pe;
@@ -148,7 +148,7 @@ static gda_status build(gda_world *world, const struct gda_init_attr *attr, bool
 
     status = gda_mesh_agree(world->mesh, prepared);
     if (status == GDA_OK)
-        status = exchange_facts(world);
+        status = exchange_info(world);
     if (status == GDA_OK)
         status = gda_mesh_agree(world->mesh, gda_sides_create(world));
     if (status == GDA_OK)

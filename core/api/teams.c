@@ -1,6 +1,6 @@
 /*
- * Making and destroying teams. A team needs one slot that is free on all of its members; disjoint
- * teams may share it. A free slot is all zeros.
+ * Splitting and destroying teams. A team needs one slot that is free on all of its members, and
+ * disjoint teams may share one. A free slot is all zeros.
  */
 #include "world/teams.h"
 #include "default_world.h"
@@ -14,7 +14,7 @@ enum {
     MAX_SLOTS = 4097, /* by the range of the setting */
 };
 
-/* What the members of a parent AND together. */
+/* The members of the parent AND these together, to find the slots that are free on all. */
 struct slot_vote {
     uint8_t valid;
     uint8_t free[MAX_SLOTS / 8 + 1];

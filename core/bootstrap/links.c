@@ -180,7 +180,7 @@ static gda_status give_up(struct gda_mesh *mesh, gda_status status)
     return status;
 }
 
-/* A link can break just before the news arrives that explains it. */
+/* A link can break just before the notice arrives that explains it. */
 static void await_explanation(struct gda_mesh *mesh)
 {
     uint64_t deadline = gda_deadline_in(PARTING_NS);

@@ -28,11 +28,11 @@ enum gda_notice_kind {
     GDA_NOTICE_KINDS,
 };
 
-/* News about one PE, which every PE passes on once. */
+/* An event that concerns one PE. Every PE forwards it once: see notices.c. */
 struct gda_notice {
     uint32_t kind;
     int32_t pe;
-    uint64_t value; /* an exit status, or the number of a roll call */
+    uint64_t value; /* an exit status, or the number of a query for positions */
     struct gda_position position;
 };
 
@@ -84,7 +84,7 @@ gda_status gda_link_receive(struct gda_mesh *mesh, int pe, void *data, size_t by
 bool gda_link_send_frame(struct gda_mesh *mesh, int pe, enum gda_frame_type type, const void *data,
                          size_t bytes, uint64_t deadline);
 
-/* news.c. Receiving gives false for a damaged notice. */
+/* notices.c. Receiving gives false for a damaged notice. */
 bool gda_notice_receive(struct gda_mesh *mesh, const void *frame, size_t bytes);
 void gda_notice_add(struct gda_mesh *mesh, enum gda_notice_kind kind, int pe);
 

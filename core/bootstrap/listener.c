@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 enum {
-    MAX_PENDING = 256, /* beyond this, the one that has been silent longest is dropped */
+    MAX_PENDING = 256, /* beyond this, the oldest pending connection is dropped */
 };
 
 static bool watch(const struct gda_listener *listener, int fd, void *what)

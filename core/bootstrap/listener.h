@@ -1,6 +1,7 @@
 /*
- * A listener that admits only those who know the job's secret, and then watches their connections.
- * It never waits for any one client.
+ * A TCP listener that accepts only clients which know the job's secret, and then polls their
+ * connections. A connection is pending until its hello has arrived. No client can block the
+ * listener.
  */
 #ifndef CORE_BOOTSTRAP_LISTENER_H
 #define CORE_BOOTSTRAP_LISTENER_H
@@ -42,8 +43,8 @@ gda_status gda_listener_open(struct gda_listener *listener, union gda_endpoint *
 void gda_listener_close(struct gda_listener *listener);
 
 /*
- * A guest that was just admitted, or that has sent something, or left. Null at the deadline, after
- * gda_listener_wake, or for no reason.
+ * Returns a connection that has just sent its hello, has data, or has closed. Null at the deadline,
+ * after gda_listener_wake, or spuriously.
  */
 struct gda_connection *gda_listener_wait(struct gda_listener *listener, uint64_t deadline);
 void gda_listener_wake(struct gda_listener *listener); /* from any thread */

@@ -113,8 +113,8 @@ gda_status gda_mesh_agree(struct gda_mesh *mesh, gda_status status)
 }
 
 /*
- * One visit to the rendezvous. With `listening` it opens the gate first: on loopback if `reply`
- * says that this will do, or else on the address that leads to the rendezvous.
+ * One request to the rendezvous. With `listening` it opens the listener first: on loopback if
+ * `reply` says that this will do, or else on the address that leads to the rendezvous.
  */
 static gda_status visit(struct gda_mesh *mesh, const struct gda_job_id *job, bool listening,
                         struct gda_rendezvous_reply *reply)

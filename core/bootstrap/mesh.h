@@ -1,6 +1,6 @@
 /*
- * The bootstrap network: TCP links between PEs, for set-up and for news of failure. Every PE makes
- * the collective calls in the same order, from one thread at a time.
+ * The bootstrap network: TCP links between PEs, for set-up and for notices of failure. Every PE
+ * makes the collective calls in the same order, from one thread at a time.
  */
 #ifndef CORE_BOOTSTRAP_MESH_H
 #define CORE_BOOTSTRAP_MESH_H
@@ -48,8 +48,8 @@ void gda_mesh_spread_failure(struct gda_mesh *mesh, const char *message);
 void gda_mesh_spread_exit(struct gda_mesh *mesh, int status);
 
 /*
- * PEs take turns to print a failure, the lowest living one first. The wait is true if one has, and
- * false when this PE's turn has come. Either way the caller then spreads the word.
+ * PEs take turns to print a failure, the lowest living one first. The wait is true if another has
+ * printed it, and false when this PE's turn has come. Either way the caller then calls the second.
  */
 bool gda_mesh_await_report(struct gda_mesh *mesh);
 void gda_mesh_spread_report(struct gda_mesh *mesh);
@@ -62,7 +62,7 @@ struct gda_position {
     uint64_t entered[3];
 };
 
-/* Asks all PEs where they are, and waits briefly. Each answers when its state says so. */
+/* Asks all PEs for their positions, and waits briefly. A PE answers when `answer_is_due` is set. */
 void gda_mesh_query_positions(struct gda_mesh *mesh, struct gda_position mine,
                               struct gda_position *all, bool *answered);
 void gda_mesh_answer_query(struct gda_mesh *mesh, struct gda_position position);

@@ -1,6 +1,6 @@
 /*
- * News of failure, flooded through the mesh. A PE tells the first living PE at or before each of
- * the distances 1, 2, 4 ..., so the survivors stay connected whoever dies.
+ * Notices of failure, flooded through the mesh. A PE sends each new notice to the first living PE
+ * at or beyond each of the distances 1, 2, 4 ..., so the survivors stay connected whoever dies.
  */
 #include "links.h"
 #include <gdashmem/util.h>
@@ -13,8 +13,8 @@
 enum {
     NOTICE_TIMEOUT_NS = 200 * 1000 * 1000,
     QUERY_NS = 2000 * 1000 * 1000,
-    /* Word that a PE has reported can arrive after the end of its links. */
-    HEARING_NS = 100 * 1000 * 1000,
+    /* The notice that a PE has printed the failure can arrive after its links have closed. */
+    REPORT_DELAY_NS = 100 * 1000 * 1000,
     TURN_NS = 500 * 1000 * 1000,
     LAST_TURN = 3, /* shared by all the rest */
 };
@@ -24,12 +24,12 @@ struct notice_frame {
     char text[GDA_MESSAGE_BYTES];
 };
 
-static bool raise_flag(bool *flag)
+static bool set_flag(bool *flag)
 {
-    bool was_down = !*flag;
+    bool was_clear = !*flag;
 
     *flag = true;
-    return was_down;
+    return was_clear;
 }
 
 /* False if the notice holds nothing new. */
@@ -53,15 +53,15 @@ static bool apply(struct gda_mesh *mesh, const struct gda_notice *notice, const 
                  "reason",
                  notice->pe);
         mesh->deaths += !peer->is_dead;
-        return raise_flag(&peer->is_dead);
+        return set_flag(&peer->is_dead);
     case GDA_NOTICE_LEAVING:
         snprintf(mesh->failure, room,
                  "PE %d has finalized without the others. Every PE must make the same collective "
                  "calls",
                  notice->pe);
-        return raise_flag(&peer->is_leaving);
+        return set_flag(&peer->is_leaving);
     case GDA_NOTICE_REPORTED:
-        return raise_flag(&mesh->is_reported);
+        return set_flag(&mesh->is_reported);
     default:
         if (notice->value <= peer->query)
             return false;
@@ -72,7 +72,7 @@ static bool apply(struct gda_mesh *mesh, const struct gda_notice *notice, const 
     }
 }
 
-static void learn(struct gda_mesh *mesh, struct gda_notice notice, const char *text)
+static void record(struct gda_mesh *mesh, struct gda_notice notice, const char *text)
 {
     pthread_mutex_lock(&mesh->lock);
     if (apply(mesh, &notice, text)) {
@@ -90,7 +90,7 @@ static void learn(struct gda_mesh *mesh, struct gda_notice notice, const char *t
 
 void gda_notice_add(struct gda_mesh *mesh, enum gda_notice_kind kind, int pe)
 {
-    learn(mesh, (struct gda_notice){.kind = kind, .pe = pe}, "");
+    record(mesh, (struct gda_notice){.kind = kind, .pe = pe}, "");
 }
 
 bool gda_notice_receive(struct gda_mesh *mesh, const void *data, size_t bytes)
@@ -103,7 +103,7 @@ bool gda_notice_receive(struct gda_mesh *mesh, const void *data, size_t bytes)
     if (frame.notice.kind >= GDA_NOTICE_KINDS || frame.notice.pe < 0 ||
         frame.notice.pe >= mesh->n_pes || (frame.notice.kind == GDA_NOTICE_FAILURE && !*frame.text))
         return false;
-    learn(mesh, frame.notice, frame.text);
+    record(mesh, frame.notice, frame.text);
     return true;
 }
 
@@ -151,7 +151,7 @@ static bool has_ended(int out)
 }
 
 /* False if the PE is gone. Those who should have noticed its death may have died with it. */
-static bool keep_informed(struct gda_mesh *mesh, int pe)
+static bool forward_to(struct gda_mesh *mesh, int pe)
 {
     struct gda_peer *peer = &mesh->peers[pe];
     bool refused, was_expected, is_dead;
@@ -193,13 +193,13 @@ static bool lock_senders(struct gda_mesh *mesh, bool patient)
     return true;
 }
 
-static void tell_neighbours(struct gda_mesh *mesh)
+static void forward_to_neighbours(struct gda_mesh *mesh)
 {
     int n_pes = mesh->n_pes;
 
     for (int start = 1; start < n_pes; start *= 2)
         for (int distance = start; distance < n_pes && distance < 2 * start; distance++)
-            if (keep_informed(mesh, (mesh->my_pe + n_pes - distance) % n_pes))
+            if (forward_to(mesh, (mesh->my_pe + n_pes - distance) % n_pes))
                 break;
 }
 
@@ -213,7 +213,7 @@ bool gda_notices_forward(struct gda_mesh *mesh, bool patient)
         return true;
     for (size_t passed = 0; passed != count_notices(mesh);) {
         passed = count_notices(mesh);
-        tell_neighbours(mesh);
+        forward_to_neighbours(mesh);
     }
     pthread_mutex_unlock(&mesh->send_lock);
     return gda_mesh_failure(mesh, NULL, 0);
@@ -222,7 +222,7 @@ bool gda_notices_forward(struct gda_mesh *mesh, bool patient)
 /* Whoever will see this PE's links end must know why before, or it would blame this PE. */
 static void announce(struct gda_mesh *mesh, struct gda_notice notice, const char *text)
 {
-    learn(mesh, notice, text);
+    record(mesh, notice, text);
     gda_notices_forward(mesh, true);
     if (!lock_senders(mesh, true))
         return;
@@ -256,7 +256,7 @@ static uint64_t time_until_my_turn(const struct gda_mesh *mesh)
 
     for (int pe = 0; pe < mesh->my_pe && turn < LAST_TURN; pe++)
         turn += !is_gone(&mesh->peers[pe]);
-    return HEARING_NS + turn * TURN_NS;
+    return REPORT_DELAY_NS + turn * TURN_NS;
 }
 
 bool gda_mesh_await_report(struct gda_mesh *mesh)
@@ -344,7 +344,7 @@ static uint64_t answer(struct gda_mesh *mesh, struct gda_position position, bool
     pthread_mutex_lock(&mesh->lock);
     notice.value = mesh->query + calling;
     pthread_mutex_unlock(&mesh->lock);
-    learn(mesh, notice, "");
+    record(mesh, notice, "");
     gda_notices_forward(mesh, true);
     return notice.value;
 }

@@ -13,13 +13,16 @@ enum {
     REPLY_TIMEOUT_NS = 1000 * 1000 * 1000,
 };
 
-/* No PE can begin its next init before all have finished this one, so one meeting is enough. */
+/*
+ * No PE can begin its next init before all have finished this one, so one round at a time is
+ * enough.
+ */
 struct gda_rendezvous {
     struct gda_listener listener;
     bool persistent, finished;
     _Atomic int exited_pe;
 
-    struct gda_connection **arrivals; /* by PE; null between meetings */
+    struct gda_connection **arrivals; /* by PE; null between rounds */
     int n_pes, arrived;
     uint64_t timeout_ns, deadline;
 };
@@ -106,7 +109,7 @@ static void serve_connection(struct gda_rendezvous *rendezvous, struct gda_conne
 {
     gda_status status;
 
-    /* A seated guest has nothing more to say, so this is the end of its stream. */
+    /* A PE that has arrived sends nothing more, so this is the end of its stream. */
     if (connection->data) {
         finish_round(rendezvous,
                      gda_fail(GDA_ERR_PEER,

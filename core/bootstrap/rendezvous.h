@@ -1,6 +1,7 @@
 /*
- * Where the PEs of a job first meet: a thread in the launcher, or in whoever made the unique id. It
- * tells each PE where its first partners listen, and after that plays no part.
+ * The rendezvous is the server that the PEs of a job first connect to: a thread in the launcher, or
+ * in the process that made the unique id. It tells each PE where its first partners listen, and
+ * after that plays no part.
  */
 #ifndef CORE_BOOTSTRAP_RENDEZVOUS_H
 #define CORE_BOOTSTRAP_RENDEZVOUS_H

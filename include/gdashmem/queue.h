@@ -1,4 +1,13 @@
-/* A queue as the engine and a provider's data path both see it. Users treat it as opaque. */
+/*
+ * A queue pair (QP) as the engine and a provider's data path both see it. Users treat it as opaque.
+ *
+ * A QP has a send queue: a ring of `depth` slots, of which a work queue entry (WQE) takes one to
+ * three. The poster fills slots and rings a doorbell. The NIC then writes a completion entry (CQE)
+ * for each signalled WQE, which also completes all WQEs before it. Slots are numbered by 64-bit
+ * counters that never wrap:
+ *
+ *     completed <= rung (in `ringers`) <= reserved
+ */
 #ifndef GDASHMEM_QUEUE_H
 #define GDASHMEM_QUEUE_H
 
@@ -23,7 +32,7 @@ enum {
     GDA_CAP_DB_NEEDS_NO_ACQUIRE = 1 << 15, /* ring_sq_db reads nothing that other waves wrote */
 };
 
-/* An address and the key that opens it. */
+/* An address in a memory region, with the region's lkey or rkey. */
 struct gda_addr_key {
     uint64_t address;
     uint32_t key;
@@ -66,8 +75,8 @@ enum {
 struct gda_device_state;
 
 /*
- * A send queue to one peer, in its poster's memory. Counters run in slots and never wrap. Each
- * contended group has a cache line to itself.
+ * A QP to one peer, in its poster's memory. Each group of contended fields has a cache line to
+ * itself.
  */
 struct gda_qp {
     /* Fixed at init, and read by every call. */
@@ -81,7 +90,7 @@ struct gda_qp {
     uint64_t *marks; /* a bit for each slot, flipped when it is published */
     uint32_t owner;  /* changes only while nobody posts */
     int32_t pe;
-    uint64_t hardware[12]; /* the provider's own */
+    uint64_t hardware[12]; /* for the provider: rings, doorbells, QP number */
 
     /* Fixed at init. */
     void *cq; /* all the memory that poll_cq reads; the host polls a copy of a kernel's */
@@ -105,7 +114,7 @@ struct gda_qp {
     GDA_ALIGNED(128) uint64_t completed;
     uint64_t failure;     /* a gda_status; once set, the queue takes no more work */
     uint64_t fence_until; /* requests carry the fence flag until this has completed */
-    uint64_t polling;     /* a lock on `cq_cursor` */
+    uint64_t polling;     /* a lock, where a CQ has one poller at a time */
     uint64_t cq_cursor;
     uint64_t counts[GDA_COUNTS];
 };
@@ -163,8 +172,9 @@ GDA_SHARED_FN uint64_t gda_atomic_outcome(const struct gda_wqe *wqe, uint64_t ol
     X(void, ring_cq_db, (const gda_qp *qp, uint64_t cursor), (qp, cursor))
 
 /*
- * Coarse operations are optional and bypass the queue. Each has finished when it returns, as a
- * load or a store has: the operations layer adds the fences. A copy is shared among `size` threads.
+ * Coarse operations are optional, and bypass the send queue: a provider that maps the peer's memory
+ * does them with loads and stores. Each has finished when it returns, and the caller adds the
+ * fences. `size` threads share a copy, and `rank` is the caller's place among them.
  */
 #define GDA_COARSE_OPERATIONS(X)                                                                   \
     X(gda_status, write,                                                                           \

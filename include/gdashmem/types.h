@@ -66,7 +66,7 @@ enum {
     GDA_MAX_INLINE = 16,
 };
 
-/* A set of lanes in one wave. */
+/* A set of lanes in one wave, as a mask. A wave is a warp or a wavefront, and a lane its thread. */
 typedef uint64_t gda_lanes;
 
 /* Slots that a lane holds, from gda_reserve to gda_ring_sq_db. The fields are private. */
@@ -74,7 +74,7 @@ struct gda_reservation {
     gda_qp *qp;
     gda_lanes lane_group;
     uint64_t next, end; /* this lane's */
-    uint64_t first;     /* the team's */
+    uint64_t first;     /* the lane group's */
     unsigned total;
     unsigned flags;
 };

@@ -84,7 +84,7 @@ typedef enum gda_pattern {
     GDA_REDUCE_SCATTER,
 } gda_pattern;
 
-/* Beyond any memory: a negative count comes out above it. */
+/* More than any memory holds. A negative count converts to a size above it. */
 #define GDA_MAX_COLLECTIVE_BYTES ((size_t)1 << 47)
 
 /*
@@ -128,7 +128,7 @@ GDA_FN bool gda_next_exchange(struct gda_plan *plan)
     return true;
 }
 
-/* Ends the round before, if there was one. The threads meet here, and inside every round. */
+/* Finishes the previous round, if any, and plans the next. False when there is none left. */
 GDA_COLD bool gda_next_round(struct gda_plan *plan)
 {
     struct gda_exchange *x = &plan->x;
@@ -198,7 +198,7 @@ GDA_COLD int gda_planned_collective(const gda_ctx *ctx, const uint64_t *team, gd
     return status != GDA_OK;
 }
 
-/* One tagged round among near members, which needs no plan. */
+/* The fast path: a single LL round among p2p members. */
 GDA_FN int gda_ll_collective(const gda_ctx *ctx, const uint64_t *team, gda_pattern pattern,
                              char *to, const char *from, unsigned bytes, int root,
                              struct gda_reduction how, gda_scope scope)
@@ -207,7 +207,7 @@ GDA_FN int gda_ll_collective(const gda_ctx *ctx, const uint64_t *team, gda_patte
     gda_status status;
 
     x.me = gda_member_of(ctx, team);
-    x.me.p2p = true; /* as a constant, it removes the way through the queues */
+    x.me.p2p = true; /* as a constant, this compiles the QP path out */
     x.scope = scope;
     x.how = how;
     x.root = pattern == GDA_BROADCAST ? root : -1;

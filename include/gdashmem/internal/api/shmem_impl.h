@@ -1,4 +1,4 @@
-/* The operations of shmem_ops.h: each finds its queue, and hands any error to the policy. */
+/* The operations of shmem_ops.h. Each finds its QP, and applies ROCSHMEM_ON_ERROR to any error. */
 #ifndef GDASHMEM_INTERNAL_API_SHMEM_IMPL_H
 #define GDASHMEM_INTERNAL_API_SHMEM_IMPL_H
 
@@ -24,7 +24,7 @@ GDA_COLD void gda_shmem_escalate(const struct gda_device_state *state, gda_statu
         gda_stop_for_host(state, status);
 }
 
-#endif /* The library has its own of both, in core/api/default_world.h. */
+#endif /* The library defines both for the host, in core/api/default_world.h. */
 
 GDA_FN void gda_shmem_check(const gda_ctx *ctx, gda_status status)
 {
@@ -50,7 +50,7 @@ GDA_FN int gda_shmem_world_pe(gda_shmem_ctx handle, int pe)
                               : pe;
 }
 
-/* Refuses a result of the above that is no PE. A near peer is one, so calls test for that first. */
+/* Refuses a result of gda_shmem_world_pe that is no PE. Callers try the p2p path first. */
 GDA_FN bool gda_shmem_check_pe(gda_shmem_ctx handle, const gda_ctx *ctx, int pe,
                                gda_operation operation)
 {

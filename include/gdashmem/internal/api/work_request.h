@@ -1,4 +1,4 @@
-/* The verbs that take users' work requests down to the engine, a step at a time or all at once. */
+/* The verbs on work requests: reserve, fill and ring as separate calls, and gda_post_send. */
 #ifndef GDASHMEM_INTERNAL_API_WORK_REQUEST_H
 #define GDASHMEM_INTERNAL_API_WORK_REQUEST_H
 

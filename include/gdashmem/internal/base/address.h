@@ -1,4 +1,4 @@
-/* From a caller's PE numbers and pointers to queues, addresses and keys. */
+/* From a caller's PE numbers and pointers to QPs, remote addresses and keys. */
 #ifndef GDASHMEM_INTERNAL_BASE_ADDRESS_H
 #define GDASHMEM_INTERNAL_BASE_ADDRESS_H
 
@@ -11,7 +11,9 @@ GDA_FN const gda_ctx *gda_callers_ctx(const gda_ctx *handle)
     return handle;
 }
 #else
-/* A handle points at the kernels' context. A caller outside a kernel gets the host's twin. */
+/*
+ * A handle points to the kernels' copy of a context. Outside a kernel this gives the host's copy.
+ */
 const gda_ctx *gda_callers_ctx(const gda_ctx *handle);
 #endif
 
@@ -32,7 +34,7 @@ GDA_FN gda_qp *gda_home_qp(const gda_ctx *ctx, int pe)
     return &ctx->queues[(unsigned)pe * ctx->stride + ctx->home];
 }
 
-/* Unlike &&, this takes no branch, so a GPU loads what both sides need at once. */
+/* Logical and, without the branch of &&, so that a GPU issues the loads of both sides together. */
 GDA_FN bool gda_both(bool first, bool second)
 {
     return first & second;
@@ -55,7 +57,7 @@ GDA_FN bool gda_is_p2p(const gda_ctx *ctx, int pe)
     return (unsigned)(pe - ctx->p2p.first) < ctx->p2p.count;
 }
 
-/* Whether gda_p2p_address can tell where a peer has these bytes. */
+/* Whether the peer is a p2p peer and the range lies in the heap, as gda_p2p_address needs. */
 GDA_FN bool gda_range_is_p2p(const gda_ctx *ctx, int pe, const void *symmetric, size_t bytes)
 {
     return gda_both(gda_is_p2p(ctx, pe),
@@ -102,7 +104,7 @@ GDA_FN struct gda_addr_key gda_remote_in_heap(const gda_qp *qp, const void *symm
     return addr;
 }
 
-/* Where the queue's peer has a symmetric object. Address 0 if it is not one. */
+/* The peer's address and rkey for a symmetric object. Address 0 if it is not one. */
 GDA_FN struct gda_addr_key gda_lookup_remote(const gda_qp *qp, const void *symmetric, size_t bytes)
 {
     if (GDA_LIKELY(gda_in_heap(qp, symmetric, bytes)))
@@ -110,7 +112,7 @@ GDA_FN struct gda_addr_key gda_lookup_remote(const gda_qp *qp, const void *symme
     return gda_search_regions(qp, symmetric, bytes, true);
 }
 
-/* Address 0 if the NIC cannot reach the bytes. */
+/* The address and lkey of local memory. Address 0 if it is not registered. */
 GDA_FN struct gda_addr_key gda_lookup_local(const gda_qp *qp, const void *local, size_t bytes)
 {
     struct gda_addr_key addr = {(uintptr_t)local, qp->lkey};

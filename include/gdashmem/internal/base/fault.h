@@ -21,7 +21,11 @@ GDA_FN struct gda_fault gda_fault_on(const gda_qp *qp, gda_status status, gda_op
     return fault;
 }
 
-/* Refusals are kept apart, so that one which the caller handled cannot hide a later failure. */
+/*
+ * Writes a fault to the mailbox. A refusal is a bad argument, after which the QP works on; a
+ * failure breaks it. They are kept apart, so that a refusal which the caller handled cannot hide a
+ * failure.
+ */
 GDA_FN gda_status gda_record(struct gda_device_state *state, struct gda_fault fault)
 {
     gda_status status = (gda_status)fault.status;
@@ -47,7 +51,7 @@ GDA_COLD gda_status gda_refuse(const gda_qp *qp, gda_status status, gda_operatio
     return gda_record(qp->state, fault);
 }
 
-/* Closes the queue for good. */
+/* Records a failure, and puts the QP into its error state for good. */
 GDA_COLD gda_status gda_fail_queue(gda_qp *qp, gda_status status, gda_operation operation,
                                    uint32_t code, uint64_t wanted)
 {
@@ -61,13 +65,13 @@ GDA_COLD gda_status gda_fail_queue(gda_qp *qp, gda_status status, gda_operation 
     return status;
 }
 
-/* For the status of a coarse operation or of an access to local data. */
+/* Fails the QP if a coarse operation, or an access to local data, has failed. */
 GDA_FN gda_status gda_checked(gda_qp *qp, gda_status status, gda_operation operation)
 {
     return GDA_LIKELY(status == GDA_OK) ? GDA_OK : gda_fail_queue(qp, status, operation, 0, 0);
 }
 
-/* Starts as GDA_ZERO. */
+/* The state of one wait loop: see gda_keep_waiting. Initialise it with GDA_ZERO. */
 struct gda_backoff {
     uint64_t deadline;
     unsigned spins;
@@ -83,12 +87,13 @@ enum {
 
 enum {
     /*
-     * For a GPU the abort word is across the bus. On a busy host each spin gives up a time slice.
+     * How often a wait reads the clock and the abort word. For a GPU that word is across the bus.
+     * On a busy host each spin gives up a time slice.
      */
     GDA_SPINS_PER_CHECK = GDA_GPU_PASS ? 1024 : 64,
 };
 
-/* Call once for each failed attempt. Anything but GDA_OK means give up. */
+/* Call after each failed poll. It backs off, and gives an error once the wait must end. */
 GDA_FN gda_status gda_keep_waiting(const struct gda_device_state *state,
                                    struct gda_backoff *backoff)
 {

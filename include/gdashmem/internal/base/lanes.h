@@ -1,4 +1,7 @@
-/* How the threads of a wave or a work-group share work. */
+/*
+ * How the threads of a wave or a work-group share work. A lane group is a set of lanes in one wave
+ * that act together, such as those that post to one QP. Its lowest lane is its leader.
+ */
 #ifndef GDASHMEM_INTERNAL_BASE_LANES_H
 #define GDASHMEM_INTERNAL_BASE_LANES_H
 
@@ -15,7 +18,7 @@ GDA_FN gda_lanes gda_full_wave(void)
     return ~(gda_lanes)0 >> (64 - gda_wave_size());
 }
 
-/* For a lane that is known to be alone. As a constant it removes the exchanges below. */
+/* The lane group of a caller that is known to be alone. As a constant it removes the shuffles. */
 #define GDA_SINGLE_LANE ((gda_lanes)0)
 
 GDA_FN unsigned gda_lane_count(gda_lanes lane_group)
@@ -60,15 +63,16 @@ GDA_FN gda_status gda_common_status(gda_lanes lanes, gda_status status)
 }
 
 /*
- * Sorts the active lanes into teams by key:
+ * Sorts the active lanes into lane groups by key:
  *
  *     for (turns = gda_group_lanes(key); gda_next_turn(&turns);)
  *         if (turns.mine)
- *             work(turns.team);
+ *             work(turns.lane_group);
  *
- * In lockstep, a team that waits stops the others, with whatever they hold. So there the teams
- * take turns, and elsewhere they all go at once. Every lane stays in the loop to the end: with an
- * early exit the compiler may move the work out of it.
+ * Where a wave runs in lockstep, as on AMD GPUs, a group that waits stops the others, with any
+ * slots or buffers that they hold. So there the groups take turns, and elsewhere they all go at
+ * once. Every lane stays in the loop to the end: with an early exit the compiler may move the work
+ * out of it.
  */
 struct gda_turns {
     gda_lanes active, waiting, lane_group;

@@ -1,4 +1,4 @@
-/* Buffers and contexts, which callers take and return. */
+/* Pools of registered buffers and of contexts, shared by all threads of a side. */
 #ifndef GDASHMEM_INTERNAL_BASE_POOLS_H
 #define GDASHMEM_INTERNAL_BASE_POOLS_H
 
@@ -33,8 +33,8 @@ GDA_FN void gda_pool_return(const struct gda_pool *pool, size_t item)
 }
 
 /*
- * A buffer goes back when its reader is done with it, not when the request completes. A team
- * takes one at a time, so whoever holds one can always finish.
+ * A buffer is returned when its reader is done with it, not when the WQE completes. A lane group
+ * holds one at a time, so whoever holds one can always finish.
  */
 GDA_FN gda_status gda_take_buffer(const struct gda_device_state *state, char **buffer)
 {
@@ -61,7 +61,7 @@ GDA_FN gda_status gda_take_context(const gda_ctx *parent, gda_ctx **handle)
     *handle = NULL;
     if (!state)
         return gda_refuse_pe(state, 0, GDA_OP_CONTEXT);
-    /* The count admits no more callers than there are items, so the search must succeed. */
+    /* `contexts_out` admits no more callers than there are items, so the search must succeed. */
     for (uint64_t out = gda_load(&state->contexts_out), seen;; out = seen) {
         if (out >= state->context_pool.count)
             return GDA_ERR_NO_CONTEXT;

@@ -7,8 +7,9 @@
 #if GDA_GPU_PASS
 
 /*
- * If the host is on the lookout, it names the PE and ends the job. Otherwise one thread traps with
- * a message. The others only wait so long: in lockstep they may be holding that one up.
+ * If the host's preinit guard is running, it names the PE and ends the job. Otherwise one thread
+ * traps with a message. The others wait only for a while, since in lockstep they may be holding
+ * that one up.
  */
 GDA_COLD void gda_stop_without_world(gda_operation operation)
 {

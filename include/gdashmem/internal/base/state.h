@@ -86,7 +86,7 @@ GDA_SHARED_FN const char *gda_operation_name(unsigned operation)
 }
 
 struct gda_fault {
-    uint32_t status; /* stored last */
+    uint32_t status; /* stored last, so that a reader sees the rest */
     uint32_t operation;
     int32_t peer; /* -1 if there is none */
     int32_t provider, queue;
@@ -95,11 +95,11 @@ struct gda_fault {
     uint64_t seen, wanted; /* for a refusal, `wanted` is the size asked for */
 };
 
-/* Host memory that the view's posters can reach. */
+/* Pinned host memory through which a side reports errors, and the host stops its waits. */
 struct gda_mailbox {
     struct gda_fault refusal, failure; /* the first of each */
     uint32_t fatal;                    /* a status that a SHMEM call could not return */
-    uint32_t abort;                    /* a status from the host, which ends every wait */
+    uint32_t abort;                    /* GDA_ABORT_ bits, from the host */
 };
 
 /* Items that are taken and returned: one word for each, nonzero while it is out. */
@@ -139,8 +139,9 @@ enum {
 };
 
 /*
- * Mapped peers with consecutive numbers, which a caller reaches without looking at a queue. Every
- * acquire empties a GPU's first-level cache, but not the constant cache that holds this.
+ * Peer-to-peer (p2p) peers: up to 16 mapped PEs with consecutive numbers, which a SHMEM call
+ * reaches without loading a QP. Every acquire empties a GPU's first-level cache, but not the
+ * constant cache that holds the default context.
  */
 struct gda_p2p_peers {
     uint64_t heap, heap_bytes;
@@ -149,7 +150,7 @@ struct gda_p2p_peers {
     uint64_t shift[GDA_MAX_P2P]; /* from an address in this PE's heap to the peer's */
 };
 
-/* Never changes, so it may be copied. */
+/* A context: a choice of one QP to each peer. It never changes, so it may be copied. */
 struct gda_ctx {
     struct gda_qp *queues; /* [pe][index] */
     struct gda_device_state *state;
@@ -157,11 +158,11 @@ struct gda_ctx {
     uint32_t qp_count;
     uint32_t stride;       /* queues for each peer: qp_count for kernels, 1 for the host */
     uint32_t home;         /* the index of this context's own queues */
-    uint32_t network;      /* whether any queue can hold unfinished work */
+    uint32_t network;      /* whether the job has a network transport */
     char *team_slots;      /* symmetric; see team_layout.h */
     uint64_t *shared_team; /* the packed form of GDA_TEAM_SHARED */
     struct gda_p2p_peers p2p;
-    uint32_t *stray_call; /* without a world only; see no_world.h */
+    uint32_t *stray_call; /* without a world only; see preinit.h */
 };
 
 #endif

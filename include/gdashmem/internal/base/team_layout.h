@@ -1,4 +1,7 @@
-/* What a team's handle says, and the symmetric memory that each team has on each side. */
+/*
+ * The bits of a team's handle, and the team's slot: the symmetric memory that its barriers and
+ * collectives use. Each side has its own slots.
+ */
 #ifndef GDASHMEM_INTERNAL_BASE_TEAM_LAYOUT_H
 #define GDASHMEM_INTERNAL_BASE_TEAM_LAYOUT_H
 
@@ -64,9 +67,9 @@ GDA_SHARED_FN int gda_rank_of_pe(struct gda_team_shape shape, int pe)
 }
 
 /*
- * The head of a team's slot. Two inboxes follow, used in turn, and then two words for each PE. A
- * member waits for all that is sent to it, so between its calls on a team nothing of a finished
- * call is under way to its slot.
+ * The start of a team's slot. Two inboxes follow, which collectives use alternately, and then two
+ * words for each PE, for alltoallv. A member waits for all that is sent to it, so once its call has
+ * returned, no write of that call is still on its way to the slot.
  */
 struct gda_team_slot {
     uint64_t syncs, exchanges; /* how many this PE has made */

@@ -1,4 +1,10 @@
-/* A team as one member sees it, and its barrier. The host and kernels each have their own. */
+/*
+ * A team as one member sees it, and its barrier.
+ *
+ * The barrier is a dissemination of radix 8: in round r each member writes a flag to the 7 members
+ * at multiples of 8^r ahead of it, and waits for the 7 as far behind. So up to 8 members need one
+ * round.
+ */
 #ifndef GDASHMEM_INTERNAL_COLL_BARRIER_H
 #define GDASHMEM_INTERNAL_COLL_BARRIER_H
 
@@ -21,7 +27,7 @@ struct gda_member {
     struct gda_team_slot *slot;
     struct gda_team_shape shape;
     int rank; /* -1 if this PE is not in the team */
-    bool p2p; /* it is, and gda_p2p_address finds every member's slot */
+    bool p2p; /* it is, and every member is a p2p peer */
 };
 
 GDA_FN int gda_member_pe(const struct gda_member *me, int rank)
@@ -106,8 +112,8 @@ GDA_FN gda_status gda_barrier_round(const struct gda_member *me, unsigned round,
 }
 
 /*
- * Flags hold the number of barriers entered, so they are never reset. Two sets take turns, since
- * the next barrier may use another context, whose queue could overtake this one's.
+ * Flags hold the number of barriers entered, so they are never reset. Two sets are used
+ * alternately, since the next barrier may use another context, whose QP could overtake this one's.
  */
 GDA_FN gda_status gda_run_barrier(const struct gda_member *me, const uint64_t *team,
                                   gda_scope scope, gda_operation operation)
@@ -146,14 +152,17 @@ GDA_COLD gda_status gda_sync_any_team(const gda_ctx *ctx, const uint64_t *team, 
     return gda_run_barrier(&me, team, scope, operation);
 }
 
-/* The same. Only inline code reads the default context from constant memory. */
+/*
+ * The same, with an inline copy for p2p teams: only inline code reads the default context from
+ * constant memory.
+ */
 GDA_FN gda_status gda_op_team_sync(const gda_ctx *ctx, const uint64_t *team, gda_scope scope)
 {
     struct gda_member me = gda_member_of(ctx, team);
 
     if (!me.p2p)
         return gda_sync_any_team(ctx, team, scope, GDA_OP_BARRIER);
-    me.p2p = true; /* as a constant, it removes the way through the queues */
+    me.p2p = true; /* as a constant, this compiles the QP path out */
     return gda_run_barrier(&me, team, scope, GDA_OP_BARRIER);
 }
 

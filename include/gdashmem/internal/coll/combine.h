@@ -1,4 +1,4 @@
-/* The arithmetic of reductions, on 16 bytes at a time. */
+/* The arithmetic of reductions. It works on pieces of 16 bytes, the widest load of a GPU thread. */
 #ifndef GDASHMEM_INTERNAL_COLL_COMBINE_H
 #define GDASHMEM_INTERNAL_COLL_COMBINE_H
 
@@ -139,7 +139,7 @@ GDA_FN uint64_t gda_add_float_pairs(uint64_t a, uint64_t b)
            gda_float_bits(gda_float_from_bits(a >> 32) + gda_float_from_bits(b >> 32)) << 32;
 }
 
-/* The commonest reduction takes no call. */
+/* A sum of floats is inline. The other reductions call one shared function. */
 GDA_FN struct gda_piece gda_combine(struct gda_piece a, struct gda_piece b,
                                     const struct gda_reduction *how)
 {

@@ -1,14 +1,14 @@
 /*
- * The one pattern behind every data collective: each member gives each member some bytes, which
- * the receiver places or combines. There are four ways to run it.
+ * An exchange is the pattern behind every data collective: each member sends some bytes to each
+ * member, which stores them or reduces them. There are four algorithms for it.
  *
- *   tagged  small, between kernels that map each other: through the inbox, with no fence
- *   staged  small, otherwise: put into the inbox, and a barrier
- *   pushed  large copies: put straight into the destination, between two barriers
- *   pulled  large reductions, between kernels that map each other: loaded from the sources
+ *   LL      small, between kernels that map each other: through the inbox, with no fence (ll.h)
+ *   staged  small, otherwise: put into the receiver's inbox, then a barrier
+ *   push    large copies: put straight into the destination, between two barriers
+ *   pull    large reductions, between kernels that map each other: loaded from the sources
  *
- * The first two take any size in rounds, and any buffers. Every member hears from every other in
- * each round, so none gets two rounds ahead, and two inboxes in turn are enough.
+ * The first two take any size, in rounds, and any buffers. Every member hears from every other in
+ * each round, so none gets two rounds ahead, and two inboxes used alternately are enough.
  */
 #ifndef GDASHMEM_INTERNAL_COLL_EXCHANGE_H
 #define GDASHMEM_INTERNAL_COLL_EXCHANGE_H
@@ -16,7 +16,10 @@
 #include <gdashmem/internal/coll/barrier.h>
 #include <gdashmem/internal/coll/combine.h>
 
-/* What one member puts to each, unless it has tables by member, in elements of `bytes` bytes. */
+/*
+ * The puts of one member to all the others. With `counts`, as in alltoallv, sizes and offsets come
+ * from tables by member, in elements of `bytes` bytes.
+ */
 struct gda_delivery {
     char *to;
     const char *from;
@@ -33,9 +36,9 @@ enum gda_algorithm {
 };
 
 /*
- * A GPU adds up the registers of nested calls. So the steps are functions side by side, and their
- * caller keeps all it knows in here. A step with a hot loop works on a copy, which no store
- * aliases.
+ * The state of an exchange. A GPU adds up the registers of nested calls, so the steps are sibling
+ * functions, and their caller keeps all its state in here. A step with a hot loop works on a local
+ * copy, which no store can alias.
  */
 struct gda_exchange {
     struct gda_member me;
@@ -68,7 +71,10 @@ GDA_FN size_t gda_least(size_t a, size_t b)
     return a < b ? a : b;
 }
 
-/* A team uses its inboxes in one way only. */
+/*
+ * A team uses its inboxes either for LL or for staging, never both: stale data could pass for a
+ * flag.
+ */
 GDA_FN bool gda_uses_ll(const struct gda_member *me)
 {
 #if GDA_GPU_PASS
@@ -115,7 +121,7 @@ GDA_FN struct gda_delivery gda_part_for(const struct gda_delivery *what, int ran
     return part;
 }
 
-/* A thread for each member that is not mapped. */
+/* Posts the puts to the members that are not mapped, one thread for each. */
 GDA_COLD gda_status gda_post_to_members(const struct gda_member *me,
                                         const struct gda_delivery *what, gda_scope scope)
 {
@@ -137,7 +143,7 @@ GDA_COLD gda_status gda_post_to_members(const struct gda_member *me,
     return status;
 }
 
-/* The whole scope for each mapped member in turn, ending with the caller. */
+/* Copies to each mapped member in turn with the whole scope, ending with the caller itself. */
 GDA_COLD gda_status gda_copy_to_members(const struct gda_member *me,
                                         const struct gda_delivery *what, gda_scope scope)
 {
@@ -176,7 +182,7 @@ GDA_FN gda_status gda_deliver(const struct gda_member *me, const struct gda_deli
     return posted == GDA_OK ? copied : posted;
 }
 
-/* After a delivery: all members' data has arrived, and the source is free. */
+/* After gda_deliver: waits until all members' data has arrived, and the source may be reused. */
 GDA_FN gda_status gda_await_delivery(const struct gda_member *me, const uint64_t *team,
                                      gda_scope scope)
 {
@@ -238,7 +244,7 @@ GDA_COLD gda_status gda_empty_inbox(const struct gda_exchange *x)
     return gda_checked(gda_member_qp(me, me->rank), status, GDA_OP_GET);
 }
 
-/* Combines `lot` pieces, `apart` bytes apart, from every member's source. */
+/* Loads `lot` pieces, `apart` bytes apart, from every member's source, and reduces them. */
 GDA_FN void gda_pull_pieces(const struct gda_exchange *x, size_t at, size_t apart, unsigned lot)
 {
     const struct gda_member *me = &x->me;

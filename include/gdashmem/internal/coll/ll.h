@@ -1,6 +1,7 @@
 /*
- * An exchange without fences. Each word in the inbox carries four bytes and the round's tag, so the
- * word itself says whether it has arrived.
+ * The low-latency (LL) protocol, named as in NCCL. Each 8-byte word in the inbox carries four bytes
+ * of data and the round's flag. A word is stored atomically, so the flag shows that its data has
+ * arrived, and no fence or barrier is needed.
  */
 #ifndef GDASHMEM_INTERNAL_COLL_LL_H
 #define GDASHMEM_INTERNAL_COLL_LL_H
@@ -20,7 +21,10 @@ struct gda_ll_round {
     uint32_t flag;
 };
 
-/* A member with nothing to give sends one piece all the same, to show that it has got this far. */
+/*
+ * A member with no data, as in a broadcast, still sends one piece, to show that it is in this
+ * round.
+ */
 GDA_FN void gda_ll_send(const struct gda_exchange *x, const struct gda_ll_round *round)
 {
     const struct gda_member *me = &x->me;
@@ -74,7 +78,7 @@ GDA_COLD void gda_ll_fail(struct gda_device_state *state, gda_status status, int
     gda_record(state, gda_fault_of(status, GDA_OP_COLLECTIVE, sender));
 }
 
-/* The first look is outside the loop, so a piece that has come pays nothing for the deadline. */
+/* The first poll is outside the loop, so a piece that has arrived pays nothing for the deadline. */
 GDA_FN gda_status gda_ll_receive_piece(const struct gda_member *me,
                                        const struct gda_ll_round *round, unsigned sender,
                                        unsigned index, struct gda_piece *piece)
@@ -138,7 +142,7 @@ GDA_FN gda_status gda_ll_exchange(const struct gda_exchange *x)
     gda_sync_scope(x->scope); /* the destination may be the source */
     status = gda_ll_receive(x, &round);
 
-    /* Tags repeat, so each inbox is wiped after its last use in a period. */
+    /* Flags repeat, so each inbox is cleared after its last use in a period. */
     if (GDA_UNLIKELY(round.flag + 2 > GDA_LL_FLAG_PERIOD)) {
         gda_sync_scope(x->scope);
         for (unsigned i = gda_scope_rank(x->scope); i < (unsigned)x->me.shape.size * round.cell;

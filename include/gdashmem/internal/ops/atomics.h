@@ -4,7 +4,7 @@
 
 #include <gdashmem/internal/ops/fetch.h>
 
-/* A request with no addresses yet. Masked forms stand in for swap and the bitwise updates. */
+/* A WQE without its addresses. Swap and the bitwise updates are encoded as masked atomics. */
 GDA_FN struct gda_wqe gda_wqe_for_update(gda_update update, unsigned bytes, uint64_t operand,
                                          uint64_t compare)
 {
@@ -41,7 +41,9 @@ GDA_FN struct gda_wqe gda_wqe_for_update(gda_update update, unsigned bytes, uint
     return wqe;
 }
 
-/* A NIC's atomics and a GPU's are not atomic together, so one provider carries all of a job's. */
+/*
+ * A NIC's atomics are not atomic with respect to a GPU's, so one provider carries all of a job's.
+ */
 GDA_FN gda_qp *gda_qp_for_atomics(gda_qp *qp)
 {
     return GDA_UNLIKELY(qp->caps & GDA_CAP_FOREIGN_ATOMICS) ? qp->atomic_qp : qp;
@@ -86,7 +88,7 @@ GDA_FN gda_status gda_op_atomic(gda_qp *data_qp, void *symmetric, struct gda_wqe
     wqe.rkey = remote.key;
     gda_count_operation(qp, wqe.bytes, GDA_THREAD);
 
-    /* The caller's stores to this peer did not go through the queue that the atomic takes. */
+    /* The caller's earlier stores to this peer bypassed the QP that carries the atomic. */
     if (qp != data_qp)
         gda_release_system();
 

@@ -1,4 +1,4 @@
-/* Requests that bring a word back to the caller. */
+/* Reads and atomics that return a word to the caller, through a registered result buffer. */
 #ifndef GDASHMEM_INTERNAL_OPS_FETCH_H
 #define GDASHMEM_INTERNAL_OPS_FETCH_H
 
@@ -21,16 +21,16 @@ GDA_FN bool gda_is_native(const gda_qp *qp, const struct gda_wqe *wqe)
     return !gda_opcode_is_atomic(wqe->opcode) || (qp->caps & needs) == needs;
 }
 
-/* The bytes that an atomic is about, out of the aligned 64-bit word around them. */
+/* Extracts the target of an atomic from the aligned 64-bit word around it. */
 GDA_FN uint64_t gda_part_of(uint64_t word, const struct gda_wqe *wqe)
 {
     return wqe->bytes == 8 ? word : (uint32_t)(word >> 8 * (wqe->remote % 8));
 }
 
 /*
- * An atomic that the NIC lacks is tried as compare-swaps on the aligned 64-bit word around it. The
- * other half of that word is written back as it was compared. The caller waits, so nothing later
- * can overtake it, and the fence flag keeps it behind earlier atomics.
+ * An atomic that the NIC lacks is emulated by a loop of compare-swaps on the aligned 64-bit word
+ * around it. This makes one attempt, assuming that the word holds `guess`. The caller waits for it,
+ * so nothing later can overtake it, and the fence flag keeps it behind earlier atomics.
  */
 GDA_FN struct gda_wqe gda_emulation_of(struct gda_wqe wqe, uint64_t guess)
 {

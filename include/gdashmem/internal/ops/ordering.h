@@ -12,12 +12,16 @@ GDA_FN gda_status gda_complete_kernel_posts(const gda_ctx *ctx)
 }
 #else
 /*
- * A kernel's end completes nothing, so the host's quiet does. In a kernel there is nothing to do.
+ * The end of a kernel does not complete its WQEs, so a quiet on the host does. Inside a kernel on
+ * the cpu device this does nothing.
  */
 gda_status gda_complete_kernel_posts(const gda_ctx *ctx);
 #endif
 
-/* Writes keep their order on a queue. Only earlier reads and atomics can be overtaken. */
+/*
+ * Writes keep their order on a QP, but can overtake earlier reads and atomics. So while any of
+ * those are in flight, later WQEs get the fence flag.
+ */
 GDA_FN gda_status gda_fence_qp(gda_qp *qp)
 {
     uint64_t last_fetch = gda_load(&qp->last_fetch);
@@ -40,7 +44,7 @@ GDA_FN gda_status gda_drain_qp(gda_qp *data_qp)
     return status;
 }
 
-/* For a caller that has seen a word which a peer wrote: makes all before it visible. */
+/* After a wait has seen a word that a peer wrote, makes the peer's earlier writes visible. */
 GDA_FN gda_status gda_acquire_from_peers(const gda_ctx *ctx, gda_operation operation)
 {
     if (GDA_MAY_NEED_FLUSH && ctx->network) {
@@ -53,8 +57,8 @@ GDA_FN gda_status gda_acquire_from_peers(const gda_ctx *ctx, gda_operation opera
 }
 
 /*
- * Fences or drains `count` queues, `stride` apart. Lanes that came for the same ones share them.
- * A failed queue does not stop the others.
+ * Fences or drains `count` QPs, `stride` apart. Lanes that call with the same list split it among
+ * themselves. A failed QP does not stop the others.
  */
 GDA_COLD gda_status gda_visit_queues(gda_qp *queues, unsigned count, unsigned stride, bool drain)
 {
@@ -174,8 +178,8 @@ GDA_COLD gda_status gda_fail_wait(struct gda_device_state *state, gda_status sta
 }
 
 /*
- * Looks at a local word until it meets the condition, or just once. `peer` is who should write it,
- * or -1. What was written before the word is then visible too.
+ * Polls a local word until it meets the condition, or just once. What was written before the word
+ * is then visible too. `peer` is the PE that should write it, for a message, or -1.
  */
 GDA_FN gda_status gda_op_watch(const gda_ctx *ctx, const void *word, struct gda_condition condition,
                                bool once, gda_operation operation, int peer, uint64_t *seen)

@@ -1,6 +1,7 @@
 /*
- * Operations on the heap of a near peer, which the caller has checked with gda_range_is_p2p. They
- * order as the coarse operations of rma.h and atomics.h do. Only the host's can fail.
+ * Loads, stores and atomics on the heap of a p2p peer, with no QP involved. The caller has checked
+ * the peer and the range with gda_range_is_p2p. They are ordered as the coarse operations of rma.h
+ * and atomics.h are. They can fail only on the host, which reaches GPU memory through the runtime.
  */
 #ifndef GDASHMEM_INTERNAL_OPS_P2P_H
 #define GDASHMEM_INTERNAL_OPS_P2P_H

@@ -6,7 +6,7 @@
 #include <gdashmem/internal/ops/staging.h>
 #include <gdashmem/internal/queue/owner.h>
 
-/* Whether one request can move these bytes from where they lie. */
+/* Whether one WQE can move these bytes, without staging or splitting. */
 GDA_FN bool gda_is_plain(const gda_qp *qp, const void *local, size_t bytes)
 {
     return gda_both(gda_in_heap(qp, local, bytes), bytes - 1 < qp->max_message);
@@ -35,20 +35,20 @@ GDA_FN bool gda_is_coarse(unsigned provider, gda_opcode opcode)
     return gda_provider_has(provider, write);
 }
 
-/* Inline data saves a blocking put its round trip. */
+/* A blocking put with inline data need not wait for a CQE: its source is free at once. */
 GDA_FN bool gda_wants_inline(gda_opcode opcode, size_t bytes, bool blocking)
 {
     return blocking && opcode == GDA_WR_WRITE && bytes <= GDA_MAX_INLINE;
 }
 
 /*
- * The SHMEM calls post through a function for each shape of request, so a kernel gets one copy of
- * the engine and not one for each put. A verb spares the call. `alone` is as for gda_post_wqes.
+ * How a transfer is posted. The verbs inline the engine. The SHMEM calls share one out-of-line copy
+ * for each kind of WQE, to keep kernels with many calls small.
  */
 typedef enum gda_post_mode {
     GDA_POST_NON_BLOCKING,
     GDA_POST_BLOCKING,
-    GDA_POST_AS_VERB, /* non-blocking, and inline */
+    GDA_POST_AS_VERB, /* non-blocking, with the engine inlined */
 } gda_post_mode;
 
 GDA_FN gda_outcome gda_post_plain(unsigned provider, gda_qp *qp, gda_opcode opcode,
@@ -80,9 +80,9 @@ GDA_COLD gda_outcome gda_post_read(gda_qp *qp, struct gda_addr_key remote, void 
 }
 
 /*
- * In the calls below that have a scope, its threads meet before the transfer, since any of them may
- * have written the source, and after it, since any of them may signal. A refusal reaches all of
- * them, and a failure at least the first.
+ * In the calls below that have a scope, its threads synchronise before the transfer, since any of
+ * them may have written the source, and after it, since any of them may signal. All of them see a
+ * refusal, and at least the first sees a failure. `alone` is as for gda_post_wqes.
  */
 
 GDA_FN gda_status gda_post_transfer(gda_qp *qp, gda_opcode opcode, struct gda_addr_key remote,

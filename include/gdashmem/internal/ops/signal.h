@@ -4,7 +4,7 @@
 
 #include <gdashmem/internal/ops/rma.h>
 
-/* Where swap would take a loop of round trips, a write sets the signal. */
+/* On a NIC without a native swap, an inline write sets the signal, to avoid a compare-swap loop. */
 GDA_FN struct gda_wqe gda_signal_wqe(const gda_qp *qp, struct gda_addr_key signal, uint64_t value,
                                      bool add)
 {
@@ -48,7 +48,7 @@ GDA_COLD gda_outcome gda_post_signalled(gda_qp *qp, struct gda_addr_key remote, 
                                        blocking);
 }
 
-/* Follows data that was stored, and released by the caller. */
+/* Updates a mapped peer's signal. The caller has stored and released the data. */
 GDA_FN gda_status gda_raise_signal(gda_qp *qp, struct gda_addr_key signal, uint64_t value, bool add)
 {
     struct gda_wqe wqe = gda_wqe_for_update(add ? GDA_UPDATE_ADD : GDA_UPDATE_SWAP, 8, value, 0);
@@ -60,7 +60,9 @@ GDA_FN gda_status gda_raise_signal(gda_qp *qp, struct gda_addr_key signal, uint6
                        GDA_OP_SIGNAL);
 }
 
-/* Leaves the scope's first thread free to signal through `signal_qp`. */
+/*
+ * Copies the data to a mapped peer, and orders it before the first thread's signal on `signal_qp`.
+ */
 GDA_FN gda_status gda_copy_before_signal(gda_qp *qp, const gda_qp *signal_qp,
                                          struct gda_addr_key remote, const void *local,
                                          size_t bytes, gda_scope scope)
@@ -87,7 +89,7 @@ GDA_FN bool gda_signal_is_fast_path(const gda_qp *qp, const uint64_t *word)
     return gda_both(gda_in_heap(qp, word, 8), (uintptr_t)word % 8 == 0);
 }
 
-/* Data that cannot share the signal's reservation goes ahead of it. */
+/* Data that is copied, staged or split goes first, and the signal in a reservation of its own. */
 GDA_FN gda_status gda_op_put_signal(gda_qp *qp, void *symmetric, const void *local, size_t bytes,
                                     uint64_t *signal_word, uint64_t value, bool add,
                                     gda_scope scope, gda_post_mode mode)

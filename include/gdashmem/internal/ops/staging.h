@@ -1,4 +1,8 @@
-/* Transfers that one plain request cannot carry: tiny, huge, or from unregistered memory. */
+/*
+ * The slow path: transfers that one plain WQE cannot carry. A tiny write goes inline. A transfer
+ * above the largest message goes in chunks. Unregistered local memory is staged, a chunk at a time,
+ * through a registered buffer.
+ */
 #ifndef GDASHMEM_INTERNAL_OPS_STAGING_H
 #define GDASHMEM_INTERNAL_OPS_STAGING_H
 
@@ -10,13 +14,13 @@ GDA_FN gda_operation gda_operation_of(gda_opcode opcode)
     return opcode == GDA_WR_READ ? GDA_OP_GET : GDA_OP_PUT;
 }
 
-/* The rest of a transfer that goes a piece at a time, from where it lies or through `buffer`. */
+/* What remains of a chunked transfer. `buffer` is null unless it is staged. */
 struct gda_chunks {
     struct gda_addr_key remote;
     char *local, *buffer;
     size_t bytes;
     uint32_t lkey;
-    uint32_t next; /* the size of the next piece */
+    uint32_t next; /* the size of the next chunk */
 };
 
 GDA_FN struct gda_wqe gda_next_chunk(const struct gda_chunks *left, bool reads)
@@ -26,7 +30,7 @@ GDA_FN struct gda_wqe gda_next_chunk(const struct gda_chunks *left, bool reads)
     return gda_make_wqe(reads ? GDA_WR_READ : GDA_WR_WRITE, left->remote, addr, left->next);
 }
 
-/* Each piece is a reservation of its own, so a message may be longer than the whole queue. */
+/* Each chunk is a reservation of its own, so a transfer may need more slots than the QP has. */
 GDA_FN gda_outcome gda_post_chunk(unsigned provider, gda_qp *qp, const struct gda_chunks *left,
                                   bool reads, uint64_t *index)
 {
@@ -39,7 +43,7 @@ GDA_FN gda_outcome gda_post_chunk(unsigned provider, gda_qp *qp, const struct gd
     *index = reservation.first + slots;
     if (outcome != GDA_OK)
         return outcome;
-    /* Read again, so that the request is not in registers during a wait for room. */
+    /* Build the WQE again, so that it is not held in registers during a wait for room. */
     gda_engine_fill(&reservation, qp, provider, gda_next_chunk(left, reads));
     return gda_engine_publish(&reservation, qp, provider, gda_wqe_traits(provider, &wqe));
 }
@@ -71,7 +75,7 @@ GDA_FN gda_outcome gda_post_chunks(unsigned provider, gda_qp *qp, struct gda_chu
     return outcome;
 }
 
-/* Each lane may need a buffer of its own, so each is a team. */
+/* Each lane may need a buffer of its own, so each is a lane group. */
 GDA_FN gda_outcome gda_post_or_stage(unsigned provider, gda_qp *qp, struct gda_chunks *left,
                                      bool reads, bool blocking)
 {

@@ -1,4 +1,4 @@
-/* The queue engine, completion side: the only code that consumes completions. */
+/* The queue engine, completion side: the only code that consumes CQEs. */
 #ifndef GDASHMEM_INTERNAL_QUEUE_COMPLETION_H
 #define GDASHMEM_INTERNAL_QUEUE_COMPLETION_H
 
@@ -49,7 +49,7 @@ GDA_FN gda_status gda_record_outcome(gda_qp *qp, gda_outcome outcome, gda_operat
     return (gda_status)(outcome & 0xff);
 }
 
-/* Looks once. GDA_AGAIN if a slot below `target` is still in flight. */
+/* Polls the CQ once. GDA_AGAIN if a slot below `target` is still in flight. */
 GDA_FN gda_outcome gda_poll_once(gda_qp *qp, unsigned provider, uint64_t target)
 {
     uint64_t known = gda_load(&qp->completed);
@@ -94,8 +94,8 @@ GDA_FN gda_status gda_engine_wait(gda_qp *qp, uint64_t target, gda_operation ope
 }
 
 /*
- * Completes everything reserved so far. A post that has returned may not be rung yet, so no later
- * counter would do, and there is no "used" mark that another wave could clear.
+ * Waits for every slot reserved so far. The rung counter would not do as the target: a post may
+ * return before another wave has rung for it.
  */
 GDA_FN gda_status gda_engine_drain(gda_qp *qp, gda_operation operation)
 {

@@ -5,11 +5,11 @@
  *     gda_provider_call(provider, operation, arguments...)
  *     GDA_RETURN_FOR_PROVIDER(function, qp, arguments...)
  *
- * The last returns function(provider, qp, arguments...). A GPU gets a copy of the function for each
- * provider, which then needs the registers of the largest and not of all together.
+ * The host goes through the provider's table. A GPU has every provider compiled in behind a switch,
+ * since an indirect call there stops inlining and costs registers.
  *
- * The host goes through the table. A GPU has every provider compiled in behind a switch, since an
- * indirect call there stops inlining and costs registers.
+ * The last returns function(provider, qp, arguments...). A GPU gets one copy of the function for
+ * each provider, so a kernel needs the registers of the largest copy, and not of all together.
  */
 #ifndef GDASHMEM_INTERNAL_QUEUE_DISPATCH_H
 #define GDASHMEM_INTERNAL_QUEUE_DISPATCH_H

@@ -1,14 +1,20 @@
 /*
- * The queue engine, posting side: reserve, fill, publish, ring.
+ * The queue engine, posting side. Any number of waves post to one QP at once, in four steps:
  *
- * Waves publish in any order. Each flips its slots' bits in `marks`, and then joins `ringers`:
+ *   reserve  the lanes that post to one QP take their slots with one atomic add
+ *   fill     each lane has the provider encode its WQEs
+ *   publish  the leader releases the WQEs, and flips their bits in the `marks` bitmap
+ *   ring     one wave rings the doorbell, for all published slots up to the first gap
  *
- *   - whoever finds nobody there rings, for every slot up to the first gap;
- *   - whoever finds one waits, and rings next;
- *   - everybody else leaves, because that waiter's scan comes after their marks.
+ * Waves publish in any order, and a doorbell must never cover an unfinished WQE. After marking, a
+ * leader counts itself into the `ringers` word:
  *
- * Between reserving and publishing a wave must not reserve, poll or wait: others may need its
- * slots rung before they can go on.
+ *   - the first there scans the bitmap and rings;
+ *   - the second waits for the first to finish, and then does the same;
+ *   - later ones return at once, because the second's scan comes after their marks.
+ *
+ * Between reserving and publishing a wave must not reserve, poll or wait: others may need its slots
+ * rung before they can go on.
  */
 #ifndef GDASHMEM_INTERNAL_QUEUE_ENGINE_H
 #define GDASHMEM_INTERNAL_QUEUE_ENGINE_H
@@ -24,7 +30,7 @@ enum {
     GDA_BY_OWNER = 1 << 4,       /* see owner.h */
 };
 
-/* While counting is off this is a test of a word that the caller has loaded anyway. */
+/* With statistics off this only tests `caps`, which the caller has loaded anyway. */
 GDA_FN void gda_count(gda_qp *qp, uint32_t caps, enum gda_count what)
 {
     if (GDA_UNLIKELY(caps & GDA_CAP_COUNTED))
@@ -40,8 +46,9 @@ GDA_FN void gda_count_operation(gda_qp *qp, size_t bytes, gda_scope scope)
 }
 
 /*
- * After each store or fence a compiler loads a queue's fields again, and a GPU waits for each load.
- * So a post reads those that are fixed at init from `fixed`, there a copy in registers.
+ * After each store or fence a compiler loads a QP's fields again, and a GPU waits for each load. So
+ * a post reads the fields that are fixed at init through `fixed`, which on a GPU is a copy in
+ * registers.
  */
 #if GDA_GPU_PASS
 #define GDA_FIXED_PART(fixed, qp) const gda_qp fixed##_copy = *(qp), *fixed = &fixed##_copy
@@ -65,12 +72,15 @@ GDA_FN unsigned gda_mark_last_word(const gda_qp *fixed, uint32_t from, unsigned 
     return count - here;
 }
 
-/* The first step is outside the loop: in any loop a leader may yield, and so lose its wave. */
+/*
+ * Publishes `count` slots, last word first. The first step is outside the loop because a CUDA
+ * thread may yield in any loop, and the leader would then run apart from the rest of its wave.
+ */
 GDA_FN void gda_mark(const gda_qp *fixed, uint32_t from, unsigned count, bool in_order)
 {
     count = gda_mark_last_word(fixed, from, count);
     while (GDA_UNLIKELY(count)) {
-        /* Whoever sees the head of a long WQE must see its tail. */
+        /* A ringer that sees the first slot of a WQE must see its last. */
         if (in_order)
             gda_release_device();
         count = gda_mark_last_word(fixed, from, count);
@@ -143,8 +153,8 @@ GDA_FN void gda_leave_ringers(gda_qp *qp, uint64_t joined, uint64_t rung, bool b
 }
 
 /*
- * The leader's part of publishing `count` slots, which the team has filled and released. `ringers`
- * is a recent value of that word.
+ * The leader's part of publishing `count` slots, which its lane group has filled and released.
+ * `ringers` is a recent value of that word.
  */
 GDA_FN gda_outcome gda_mark_and_ring(gda_qp *qp, const gda_qp *fixed, unsigned provider,
                                      uint64_t from, unsigned count, unsigned traits,
@@ -154,7 +164,9 @@ GDA_FN gda_outcome gda_mark_and_ring(gda_qp *qp, const gda_qp *fixed, unsigned p
 
     gda_mark(fixed, (uint32_t)from, count, traits & GDA_WQE_MULTI_SLOT);
 
-    /* A lone caller need not scan: all before it is rung, and nothing waits behind it. */
+    /*
+     * No scan is needed if nobody is ringing, all earlier slots are rung, and no later one waits.
+     */
     if (ringers != gda_ringers(from, ringers & GDA_RINGERS_TURN, 0) ||
         gda_compare_swap(&qp->ringers, ringers, ringers + 1) != ringers) {
         gda_outcome outcome;
@@ -228,7 +240,7 @@ GDA_FN gda_outcome gda_engine_reserve(gda_qp *qp, unsigned provider, gda_lanes l
 
     if (gda_leads(lane_group))
         outcome = gda_take_slots(qp, provider, total, &first, &fenced);
-    /* One exchange: no counter grows into the top two bits. */
+    /* One shuffle carries all three results: no counter grows into the top two bits. */
     packed = gda_from_leader(lane_group, (outcome ? outcome : first) << 2 | (uint64_t)fenced << 1 |
                                              (outcome != GDA_OK));
 
@@ -257,7 +269,7 @@ GDA_FN unsigned gda_wqe_traits(unsigned provider, const struct gda_wqe *wqe)
            (gda_provider_call(provider, wqe_slots, wqe) > 1 ? GDA_WQE_MULTI_SLOT : 0);
 }
 
-/* `traits` covers the whole team. */
+/* `traits` is the union over all WQEs of the lane group. */
 GDA_FN gda_outcome gda_engine_publish(const struct gda_reservation *reservation,
                                       const gda_qp *fixed, unsigned provider, unsigned traits)
 {
@@ -278,7 +290,7 @@ GDA_FN gda_outcome gda_engine_publish(const struct gda_reservation *reservation,
     return gda_from_leader32(reservation->lane_group, outcome);
 }
 
-/* Equal for lanes that can share a reservation. A queue's alignment leaves 7 bits free. */
+/* Equal for lanes that can share a reservation. A QP's alignment leaves 7 bits free. */
 GDA_FN uint64_t gda_lane_group_key(const gda_qp *qp, unsigned traits, unsigned slots)
 {
     return (uintptr_t)qp | traits << 2 | slots;
@@ -314,9 +326,9 @@ GDA_FN gda_outcome gda_post_as_lane_group(gda_qp *qp, unsigned provider, gda_lan
 }
 
 /*
- * Posts a request, after a write of `data` if there is any, in adjacent slots. Unless it is
- * `alone` in its wave, the caller joins the lanes that do the like on this queue. Sets `index` to
- * what must complete for the requests to be done.
+ * Posts `wqe`, preceded by the write `data` if there is one, in adjacent slots. Unless the caller
+ * is `alone` in its wave, it shares a reservation with the lanes that post the same kind of WQE to
+ * this QP. `index` is set to the slot counter at which both are complete.
  */
 GDA_FN gda_outcome gda_post_wqes(gda_qp *qp, unsigned provider, const struct gda_wqe *wqe,
                                  const struct gda_wqe *data, bool alone, uint64_t *index)
@@ -348,7 +360,10 @@ GDA_FN gda_outcome gda_post_wqes(gda_qp *qp, unsigned provider, const struct gda
     return outcome;
 }
 
-/* Coarse operations bypass the queue, so where they exist nothing may be left behind in it. */
+/*
+ * Coarse operations bypass the send queue, so a provider that has them must complete each WQE
+ * before the post returns. Otherwise a later operation could overtake it.
+ */
 GDA_FN bool gda_must_wait(unsigned provider)
 {
     return gda_provider_has(provider, write);

@@ -1,7 +1,8 @@
 /*
- * A short cut for the wave or thread that owns a queue. It leaves the queue as the engine would,
- * but with plain stores. A wave takes it all together or not at all. If its lanes come apart,
- * differ, or would have to wait, they go through the engine, which is safe however they part.
+ * The fast path for a QP that one wave or thread owns. It leaves the QP in the state that the
+ * engine would, but with plain stores in place of atomics. A wave takes it with all its lanes or
+ * not at all: lanes that have diverged, post different kinds of WQE, or would have to wait go
+ * through the engine, which is safe however they diverge.
  */
 #ifndef GDASHMEM_INTERNAL_QUEUE_OWNER_H
 #define GDASHMEM_INTERNAL_QUEUE_OWNER_H
@@ -20,7 +21,9 @@ GDA_FN bool gda_owner_reserve(gda_qp *qp, gda_lanes lane_group, bool ready, uint
     gda_sync_lane_group(lane_group); /* any of these lanes may have made the last post */
 
     GDA_FIXED_PART(fixed, qp);
-    /* What others write here only ever lets the owner go further. */
+    /*
+     * Stale values are safe: what other waves write to these only ever lets the owner go further.
+     */
     uint64_t completed = gda_load_cached(&qp->completed);
     uint64_t fence_until = gda_load_cached(&qp->fence_until);
     uint64_t failure = gda_load_cached(&qp->failure);
@@ -34,7 +37,7 @@ GDA_FN bool gda_owner_reserve(gda_qp *qp, gda_lanes lane_group, bool ready, uint
     if (GDA_UNLIKELY(!ready))
         return false;
 
-    /* Lanes that store to one word store one value. To pick a lane would cost a branch. */
+    /* All lanes store the same value to a word. Electing one of them would cost a branch. */
     gda_store_cached(&qp->reserved, end);
     gda_store(&qp->ringers, gda_ringers(end, 0, 0));
     for (unsigned done = 0; done < count; done += 64 - (mine + done) % 64) {
@@ -96,22 +99,26 @@ GDA_FN bool gda_owner_post_as(gda_qp *qp, gda_lanes lane_group, bool ready,
 }
 
 /*
- * On NVIDIA GPUs a wave may come to one call in parts, even straight after a barrier, and the parts
- * then overtake each other. A short wave is left out too, so that a team's mask is a constant.
+ * On NVIDIA GPUs a wave may reach one call in parts, even straight after a barrier, and the parts
+ * then overtake each other. So only a full wave qualifies, which also makes its mask a constant.
  */
 GDA_FN gda_lanes gda_if_full_wave(gda_lanes callers)
 {
     return callers == gda_full_wave() ? gda_full_wave() : 0;
 }
 
-/* The callers, if they may try the short cut. Ask before their arguments can part them. */
+/*
+ * The calling lanes, if they may try the fast path. Call it before any branch on their arguments.
+ */
 GDA_FN gda_lanes gda_owning_lanes(const gda_qp *qp, gda_scope scope)
 {
     if (scope == GDA_GROUP || !qp->owner)
         return 0;
     if (scope == GDA_WAVE)
         return gda_wave_lanes();
-    /* Lanes with queues of their own do not count as active below, so no team waits for them. */
+    /*
+     * Lanes that own a QP each are not active in the other branch, so no lane group waits for them.
+     */
     return qp->owner == GDA_OWNER_THREAD ? gda_my_lane() : gda_if_full_wave(gda_active_lanes());
 }
 

@@ -1,4 +1,7 @@
-/* The words through which waves agree on who rings. The host seeds them, the engine runs them. */
+/*
+ * The two structures through which waves agree on who rings the doorbell: the `ringers` word and
+ * the `marks` bitmap. The host initialises them, and engine.h has the protocol.
+ */
 #ifndef GDASHMEM_INTERNAL_QUEUE_RING_STATE_H
 #define GDASHMEM_INTERNAL_QUEUE_RING_STATE_H
 
@@ -25,7 +28,7 @@ GDA_SHARED_FN unsigned gda_ringers_count(uint64_t ringers)
     return (unsigned)(ringers & (GDA_RINGERS_BACKLOG - 1));
 }
 
-/* Widens the rung counter, given any slot within 2^31 of it. */
+/* The 64-bit index of the first slot that is not rung, given any index within 2^31 of it. */
 GDA_SHARED_FN uint64_t gda_ringers_rung(uint64_t ringers, uint64_t nearby)
 {
     return nearby + (uint64_t)(int64_t)(int32_t)((uint32_t)(ringers >> 32) - (uint32_t)nearby);
