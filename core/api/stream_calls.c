@@ -149,6 +149,18 @@ void rocshmem_putmem_signal_on_stream(void *dest, const void *source, size_t byt
     enqueue(call, stream);
 }
 
+void rocshmem_signal_set_on_stream(uint64_t *sig_addr, uint64_t signal, int pe, gda_stream stream)
+{
+    rocshmem_putmem_signal_on_stream(NULL, NULL, 0, sig_addr, signal, ROCSHMEM_SIGNAL_SET, pe,
+                                     stream);
+}
+
+void rocshmem_signal_add_on_stream(uint64_t *sig_addr, uint64_t signal, int pe, gda_stream stream)
+{
+    rocshmem_putmem_signal_on_stream(NULL, NULL, 0, sig_addr, signal, ROCSHMEM_SIGNAL_ADD, pe,
+                                     stream);
+}
+
 void rocshmem_signal_wait_until_on_stream(uint64_t *sig_addr, int cmp, uint64_t value,
                                           gda_stream stream)
 {

@@ -190,7 +190,7 @@ enum {
 
 struct buffers {
     uint64_t source[LONG_WORDS], put[LONG_WORDS], got[LONG_WORDS], signalled[LONG_WORDS];
-    uint64_t few[3], swapped[64], spread[5], sums[5], signal;
+    uint64_t few[3], swapped[64], spread[5], sums[5], signal, set_then_added;
 };
 
 static void enqueue_everything(struct buffers *at, rocshmem_team_t team, uint64_t pass,
@@ -206,6 +206,9 @@ static void enqueue_everything(struct buffers *at, rocshmem_team_t team, uint64_
     rocshmem_putmem_signal_on_stream(at->few, at->source, sizeof(at->few), &at->signal, 1,
                                      ROCSHMEM_SIGNAL_ADD, job.right, stream);
     rocshmem_signal_wait_until_on_stream(&at->signal, ROCSHMEM_CMP_GE, 2 * pass, stream);
+    rocshmem_signal_set_on_stream(&at->set_then_added, 40, job.right, stream);
+    rocshmem_signal_add_on_stream(&at->set_then_added, 2, job.right, stream);
+    rocshmem_signal_wait_until_on_stream(&at->set_then_added, ROCSHMEM_CMP_EQ, 42, stream);
     rocshmem_alltoallmem_on_stream(WORLD, at->swapped, at->source, 8, stream);
     rocshmem_team_sync_on_stream(team, stream);
     rocshmem_broadcastmem_on_stream(team, at->spread, at->source, sizeof(at->spread), 0, stream);
@@ -250,6 +253,7 @@ static void stream_calls(void)
         REQUIRE_OK(gda_stream_synchronize(stream));
         REQUIRE_OK(gda_memcpy(seen, at, sizeof(*at)));
         REQUIRE(seen->signal, 2 * pass);
+        REQUIRE(seen->set_then_added, 42);
         REQUIRE(seen->few[2], stamp(job.left, salt + 2));
         for (size_t i = 0; i < LONG_WORDS; i++) {
             REQUIRE(seen->put[i], stamp(job.left, salt + i));

@@ -17,6 +17,10 @@ GDA_EXPORT void rocshmem_getmem_on_stream(void *dest, const void *source, size_t
 GDA_EXPORT void rocshmem_putmem_signal_on_stream(void *dest, const void *source, size_t bytes,
                                                  uint64_t *sig_addr, uint64_t signal, int sig_op,
                                                  int pe, gda_stream stream);
+GDA_EXPORT void rocshmem_signal_set_on_stream(uint64_t *sig_addr, uint64_t signal, int pe,
+                                              gda_stream stream);
+GDA_EXPORT void rocshmem_signal_add_on_stream(uint64_t *sig_addr, uint64_t signal, int pe,
+                                              gda_stream stream);
 GDA_EXPORT void rocshmem_signal_wait_until_on_stream(uint64_t *sig_addr, int cmp, uint64_t value,
                                                      gda_stream stream);
 GDA_EXPORT void rocshmem_alltoallmem_on_stream(rocshmem_team_t team, void *dest, const void *source,
