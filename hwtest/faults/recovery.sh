@@ -22,4 +22,5 @@ recover() {
         "$programs/lifecycle-$device" cycles || fail "the cycles of init and finalize"
 }
 
+expect 0 env ROCSHMEM_ON_ERROR=return ROCSHMEM_PROVIDER=ipc "$run" -n 2 "$programs/absent_member-cpu"
 for_each_provider recover

@@ -19,9 +19,10 @@ struct set {
 
 /*
  * A dissemination barrier. Each round's pSync word counts signals that have not been consumed, so a
- * signal that arrives early for the next barrier is not lost.
+ * signal that arrives early for the next barrier is not lost. False if a wait fails, which with
+ * errors returned ends the collective: each later wait would run into its own timeout.
  */
-static void meet(struct set set)
+static bool meet(struct set set)
 {
     int me = pshmem_my_pe(), size = set.members.size;
     long *word = set.sync;
@@ -31,8 +32,10 @@ static void meet(struct set set)
         pshmem_long_atomic_inc(word,
                                gda_pe_of_rank(set.members, (int)((set.rank + distance) % size)));
         pshmem_long_wait_until(word, SHMEM_CMP_GT, SHMEM_SYNC_VALUE);
-        pshmem_long_atomic_fetch_add(word, -1, me);
+        if (pshmem_long_atomic_fetch_add(word, -1, me) <= SHMEM_SYNC_VALUE)
+            return false;
     }
+    return true;
 }
 
 static void finish(struct set set)
@@ -79,7 +82,8 @@ static void broadcast(struct set set, void *to, const void *from, size_t bytes, 
     if (set.rank >= 0 && gda_pe_of_rank(set.members, root) < 0)
         osh_refuse("a broadcast's root is %d. Use 0 to %d, counted within the active set", root,
                    set.members.size - 1);
-    meet(set);
+    if (!meet(set))
+        return;
     if (set.rank == root)
         put_to_members(set, to, from, bytes, 1);
     finish(set);
@@ -88,12 +92,13 @@ static void broadcast(struct set set, void *to, const void *from, size_t bytes, 
 static void collect(struct set set, char *to, const void *from, size_t bytes, bool equal)
 {
     set.sync[COUNT_WORD] = (long)bytes;
-    meet(set);
-    for (int rank = 0; rank < set.rank; rank++)
-        to += equal ? (long)bytes
-                    : pshmem_long_g(&set.sync[COUNT_WORD], gda_pe_of_rank(set.members, rank));
-    put_to_members(set, to, from, bytes, 0);
-    finish(set);
+    if (meet(set)) {
+        for (int rank = 0; rank < set.rank; rank++)
+            to += equal ? (long)bytes
+                        : pshmem_long_g(&set.sync[COUNT_WORD], gda_pe_of_rank(set.members, rank));
+        put_to_members(set, to, from, bytes, 0);
+        finish(set);
+    }
     set.sync[COUNT_WORD] = SHMEM_SYNC_VALUE;
 }
 
@@ -102,7 +107,8 @@ static void alltoalls(struct set set, char *to, const char *from, ptrdiff_t to_s
 {
     ptrdiff_t block = (ptrdiff_t)(count * size);
 
-    meet(set);
+    if (!meet(set))
+        return;
     for (int i = 0; i < set.members.size; i++) {
         int rank = rank_after(set, i);
 
@@ -121,10 +127,9 @@ static void reduce(struct set set, void *to, const void *from, int count, size_t
 
     if (count < 0)
         osh_refuse("a reduction has %d elements. Pass zero or more", count);
-    if (count < 0 || set.rank < 0)
+    if (count < 0 || set.rank < 0 || !meet(set))
         return;
     sum = osh_scratch(2 * bytes);
-    meet(set);
     for (int rank = 0; rank < set.members.size; rank++) {
         osh_get(rank ? sum + bytes : sum, from, bytes, gda_pe_of_rank(set.members, rank), true);
         if (rank)

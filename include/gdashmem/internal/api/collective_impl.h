@@ -7,10 +7,10 @@
 #include <gdashmem/internal/coll/ll.h>
 
 /* Applies the policy at once, since the next step would only wait for its own timeout. */
-GDA_FN void gda_keep_first_error(const gda_ctx *ctx, gda_status *first, gda_status status)
+GDA_FN void gda_keep_worst_error(const gda_ctx *ctx, gda_status *worst, gda_status status)
 {
     gda_shmem_check(ctx, status);
-    *first = *first == GDA_OK ? status : *first;
+    *worst = status > *worst ? status : *worst;
 }
 
 GDA_API int gda_shmem_team_my_pe(gda_shmem_ctx handle, gda_team team)
@@ -98,6 +98,7 @@ struct gda_plan {
     const char *from;
     size_t bytes, share;
     int step;
+    bool gave_up; /* alike in all threads of the scope */
 };
 
 GDA_FN void gda_set_pattern(struct gda_exchange *x, gda_pattern pattern)
@@ -148,7 +149,16 @@ GDA_COLD bool gda_next_round(struct gda_plan *plan)
     return true;
 }
 
-/* Threads may differ in status, so none leaves early. */
+/* After a failure, each later wait would run into its own timeout. A refusal stops no wait. */
+GDA_FN bool gda_gives_up(struct gda_plan *plan, gda_status status)
+{
+    if (!plan->gave_up)
+        plan->gave_up =
+            gda_scope_has_failed(plan->x.me.slot, plan->x.scope, status >= GDA_ERR_COMPLETION);
+    return plan->gave_up;
+}
+
+/* Threads may differ in status, so none leaves early. After giving up, rounds are only counted. */
 GDA_COLD int gda_planned_collective(const gda_ctx *ctx, const uint64_t *team, gda_pattern pattern,
                                     char *to, const char *from, size_t bytes, int root,
                                     struct gda_reduction how, gda_scope scope)
@@ -178,24 +188,36 @@ GDA_COLD int gda_planned_collective(const gda_ctx *ctx, const uint64_t *team, gd
     if (pattern == GDA_REDUCE && bytes > gda_round_bytes(&x->me))
         plan.share = bytes / (size_t)x->me.shape.size / 32 * 32;
     plan.step = plan.share ? 0 : 2;
+    plan.gave_up = false;
 
-    while (gda_next_round(&plan)) {
-        if (x->algorithm == GDA_ALGO_LL) {
-            gda_keep_first_error(ctx, &status, gda_ll_exchange_cold(x));
+    for (bool first = true; gda_next_round(&plan); first = false) {
+        if (!first && gda_gives_up(&plan, status)) {
+            gda_skip_barriers(&x->me, x->team, x->scope,
+                              x->algorithm >= GDA_ALGO_PUSH ? 2 : x->algorithm == GDA_ALGO_STAGED);
             continue;
         }
-        if (x->algorithm != GDA_ALGO_STAGED)
-            gda_keep_first_error(ctx, &status,
+        if (x->algorithm == GDA_ALGO_LL) {
+            gda_keep_worst_error(ctx, &status, gda_ll_exchange_cold(x));
+            continue;
+        }
+        if (x->algorithm != GDA_ALGO_STAGED) {
+            gda_keep_worst_error(ctx, &status,
                                  gda_sync_any_team(ctx, x->team, x->scope, GDA_OP_COLLECTIVE));
+            /* A member that has not come may still be using its buffers. */
+            if (gda_gives_up(&plan, status)) {
+                gda_skip_barriers(&x->me, x->team, x->scope, 1);
+                continue;
+            }
+        }
         if (x->algorithm == GDA_ALGO_PULL)
             gda_pull(x);
         else if (gda_sends(x, x->me.rank))
-            gda_keep_first_error(ctx, &status, gda_deliver(&x->me, &x->what, x->scope));
-        gda_keep_first_error(ctx, &status, gda_await_delivery(&x->me, x->team, x->scope));
+            gda_keep_worst_error(ctx, &status, gda_deliver(&x->me, &x->what, x->scope));
+        gda_keep_worst_error(ctx, &status, gda_await_delivery(&x->me, x->team, x->scope));
         if (x->algorithm == GDA_ALGO_STAGED)
-            gda_keep_first_error(ctx, &status, gda_empty_inbox(x));
+            gda_keep_worst_error(ctx, &status, gda_empty_inbox(x));
     }
-    return status != GDA_OK;
+    return plan.gave_up || status != GDA_OK;
 }
 
 /* The fast path: a single LL round among p2p members. */
@@ -310,14 +332,18 @@ GDA_COLD int gda_alltoallv(const gda_ctx *ctx, gda_team team, void *to, const si
     failed = gda_planned_collective(ctx, team, GDA_ALLTOALL, (char *)places, (char *)places,
                                     2 * sizeof(*places), 0, none, scope);
     gda_acquire_system();
+    if (gda_scope_has_failed(me.slot, scope, failed)) {
+        gda_skip_barriers(&me, team, scope, 1);
+        return 1;
+    }
 
     for (size_t i = 0; i < (size_t)me.shape.size; i++)
         fits &= from_counts[i] <= places[2 * i + 1];
     if (!fits)
         failed = gda_shmem_refuse(ctx, GDA_OP_COLLECTIVE);
-    else if (!failed)
-        gda_keep_first_error(ctx, &status, gda_deliver(&me, &what, scope));
-    gda_keep_first_error(ctx, &status, gda_await_delivery(&me, team, scope));
+    else
+        gda_keep_worst_error(ctx, &status, gda_deliver(&me, &what, scope));
+    gda_keep_worst_error(ctx, &status, gda_await_delivery(&me, team, scope));
     return failed || status != GDA_OK;
 }
 

@@ -73,6 +73,7 @@ GDA_SHARED_FN int gda_rank_of_pe(struct gda_team_shape shape, int pe)
  */
 struct gda_team_slot {
     uint64_t syncs, exchanges; /* how many this PE has made */
+    uint64_t has_failed;       /* zero outside gda_scope_has_failed */
     GDA_ALIGNED(128) uint64_t flags[2][GDA_BARRIER_ROUNDS][GDA_BARRIER_RADIX];
 };
 

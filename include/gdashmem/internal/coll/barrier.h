@@ -111,6 +111,11 @@ GDA_FN gda_status gda_barrier_round(const struct gda_member *me, unsigned round,
     return status;
 }
 
+GDA_FN uint64_t *gda_barrier_counter(const struct gda_member *me, const uint64_t *team)
+{
+    return team == GDA_TEAM_WORLD ? &me->ctx->state->barrier_count : &me->slot->syncs;
+}
+
 /*
  * Flags hold the number of barriers entered, so they are never reset. Two sets are used
  * alternately, since the next barrier may use another context, whose QP could overtake this one's.
@@ -118,7 +123,7 @@ GDA_FN gda_status gda_barrier_round(const struct gda_member *me, unsigned round,
 GDA_FN gda_status gda_run_barrier(const struct gda_member *me, const uint64_t *team,
                                   gda_scope scope, gda_operation operation)
 {
-    uint64_t *counter = team == GDA_TEAM_WORLD ? &me->ctx->state->barrier_count : &me->slot->syncs;
+    uint64_t *counter = gda_barrier_counter(me, team);
     gda_status status = GDA_OK;
     unsigned round = 0;
     uint64_t count;
@@ -137,6 +142,30 @@ GDA_FN gda_status gda_run_barrier(const struct gda_member *me, const uint64_t *t
         gda_sync_scope(scope);
     }
     return status;
+}
+
+/* Counts barriers that a failed collective leaves out, so that the team's next call is in step. */
+GDA_FN void gda_skip_barriers(const struct gda_member *me, const uint64_t *team, gda_scope scope,
+                              unsigned count)
+{
+    if (gda_scope_rank(scope) + 1 == gda_scope_size(scope))
+        gda_fetch_add(gda_barrier_counter(me, team), count);
+}
+
+/* Whether `failed` is true in any thread of the scope. The scope must sync between two calls. */
+GDA_COLD bool gda_scope_has_failed(struct gda_team_slot *slot, gda_scope scope, bool failed)
+{
+    if (scope == GDA_THREAD)
+        return failed;
+    if (failed)
+        gda_store(&slot->has_failed, 1);
+    gda_sync_scope(scope);
+    if (GDA_LIKELY(!gda_load(&slot->has_failed)))
+        return false;
+    gda_sync_scope(scope);
+    if (gda_scope_rank(scope) == 0)
+        gda_store(&slot->has_failed, 0);
+    return true;
 }
 
 /* Orders earlier stores, but completes nothing. One caller of the scope at a time for each team. */
