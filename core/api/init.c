@@ -9,6 +9,7 @@
 #include "health/checked_barrier.h"
 #include "health/cq_watchdog.h"
 #include "health/monitor.h"
+#include "options.h"
 #include "util/settings.h"
 #include "world/device_state.h"
 #include "world/drain.h"
@@ -18,6 +19,15 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+
+/* The arguments of an init. All may be zero. */
+struct request {
+    const struct gda_init_attr *attr;
+    bool for_shmem;
+    gda_adjust_settings *adjust;
+    const struct gda_world_options *options;
+    size_t options_size;
+};
 
 /* What must be the same on every PE, and where each one is. */
 struct pe_info {
@@ -33,7 +43,7 @@ static gda_status compare_setting(const char *name, int pe, uint64_t theirs, uin
         return GDA_OK;
     return gda_fail(GDA_ERR_INVALID,
                     "ROCSHMEM_%s is %" PRIu64 " on PE 0 but %" PRIu64
-                    " on PE %d. Set it to one value for the whole job",
+                    " on PE %d. Set it to one value for the whole job, as a setting or an option",
                     name, first, theirs, pe);
 }
 
@@ -101,10 +111,16 @@ static gda_status exchange_info(gda_world *world)
     return status;
 }
 
-static gda_status prepare(gda_world *world, gda_adjust_settings *adjust)
+static gda_status prepare(gda_world *world, const struct request *request)
 {
+    gda_adjust_settings *adjust = request->adjust;
     gda_status status = gda_settings_load(&world->settings);
 
+    world->for_shmem = request->for_shmem;
+    if (status == GDA_OK && request->options)
+        status = gda_options_apply(world, request->options, request->options_size);
+    if (!world->for_shmem)
+        world->settings.max_teams = 1; /* only the SHMEM calls make teams */
     if (status == GDA_OK && adjust)
         status = adjust(&world->settings);
     else if (status == GDA_OK)
@@ -118,16 +134,15 @@ static gda_status prepare(gda_world *world, gda_adjust_settings *adjust)
     return status;
 }
 
-static gda_status build(gda_world *world, const struct gda_init_attr *attr, bool for_shmem,
-                        gda_adjust_settings *adjust)
+static gda_status build(gda_world *world, const struct request *request)
 {
     /* A PE that is not ready still joins, so that the others hear why and do not time out. */
-    gda_status prepared = prepare(world, adjust), status;
+    gda_status prepared = prepare(world, request), status;
     char why_not[GDA_MESSAGE_BYTES];
     struct gda_membership member;
 
     snprintf(why_not, sizeof(why_not), "%s", gda_last_error());
-    status = gda_find_membership(attr, &member);
+    status = gda_find_membership(request->attr, &member);
     if (status == GDA_OK)
         status = gda_mesh_join(&member, world->settings.bootstrap_timeout, &world->mesh);
     if (prepared != GDA_OK)
@@ -144,7 +159,7 @@ static gda_status build(gda_world *world, const struct gda_init_attr *attr, bool
     world->transport_count = GDA_TRANSPORT_NETWORK + 1;
     gda_log_as_pe(member.my_pe);
     GDA_LOG_CALL("init(PE %d of %d)", member.my_pe, member.n_pes);
-    world->errors_are_fatal = for_shmem && world->settings.on_error == GDA_ON_ERROR_EXIT;
+    world->errors_are_fatal |= world->for_shmem && world->settings.on_error == GDA_ON_ERROR_EXIT;
 
     status = gda_mesh_agree(world->mesh, prepared);
     if (status == GDA_OK)
@@ -201,8 +216,7 @@ static gda_status take_down(gda_world *world, bool together)
     return status;
 }
 
-gda_status gda_world_open(const struct gda_init_attr *attr, bool for_shmem,
-                          gda_adjust_settings *adjust, gda_world **opened)
+static gda_status open_world(const struct request *request, gda_world **opened)
 {
     gda_world *world = calloc(1, sizeof(*world));
     gda_status status;
@@ -211,7 +225,7 @@ gda_status gda_world_open(const struct gda_init_attr *attr, bool for_shmem,
         gda_launcher_hold();
         gda_preinit_guard_suspend();
     }
-    status = world ? build(world, attr, for_shmem, adjust) : gda_out_of_memory();
+    status = world ? build(world, request) : gda_out_of_memory();
     *opened = status == GDA_OK ? world : NULL;
     if (world && status != GDA_OK) {
         char why[GDA_MESSAGE_BYTES];
@@ -224,11 +238,26 @@ gda_status gda_world_open(const struct gda_init_attr *attr, bool for_shmem,
     return status;
 }
 
+gda_status gda_world_open(const struct gda_init_attr *attr, bool for_shmem,
+                          gda_adjust_settings *adjust, gda_world **world)
+{
+    return open_world(&(struct request){.attr = attr, .for_shmem = for_shmem, .adjust = adjust},
+                      world);
+}
+
 gda_status gda_init(const struct gda_init_attr *attr, gda_world **world)
+{
+    return gda_init_with_options(attr, NULL, 0, world);
+}
+
+gda_status gda_init_with_options(const struct gda_init_attr *attr,
+                                 const struct gda_world_options *options, size_t size,
+                                 gda_world **world)
 {
     if (!world)
         return gda_fail(GDA_ERR_INVALID, "gda_init has nowhere to put the world. Pass a pointer");
-    return gda_world_open(attr, false, NULL, world);
+    return open_world(&(struct request){.attr = attr, .options = options, .options_size = size},
+                      world);
 }
 
 gda_status gda_finalize(gda_world *world)

@@ -13,14 +13,15 @@ gda_status gda_heap_create(struct gda_heap *heap, struct gda_regions *regions,
 {
     const struct gda_device *device = regions->devices[GDA_SIDE_KERNELS];
     size_t bytes = gda_round_up(settings->heap_size, GDA_PAGE);
-    size_t reserved = gda_round_up(control_bytes, MAX_ALIGNMENT);
+    size_t reserved = bytes ? gda_round_up(control_bytes, MAX_ALIGNMENT) : control_bytes;
     gda_status status;
     char size[24];
 
     /* OpenSHMEM's setting overrides the other. */
-    heap->size_setting = device->kind == GDA_DEVICE_CPU && getenv("SHMEM_SYMMETRIC_SIZE")
-                             ? "SHMEM_SYMMETRIC_SIZE"
-                             : "ROCSHMEM_HEAP_SIZE";
+    if (!heap->size_setting)
+        heap->size_setting = device->kind == GDA_DEVICE_CPU && getenv("SHMEM_SYMMETRIC_SIZE")
+                                 ? "SHMEM_SYMMETRIC_SIZE"
+                                 : "ROCSHMEM_HEAP_SIZE";
     if (settings->heap_memory == GDA_HEAP_ON_HOST)
         device = gda_host_memory_device(regions);
     status = gda_regions_allocate(regions, device, reserved + bytes, &heap->mr);

@@ -233,6 +233,49 @@ gda_status gda_settings_load(struct gda_settings *settings)
     return *first_error ? gda_fail(GDA_ERR_INVALID, "%s", first_error) : GDA_OK;
 }
 
+/* The first four are read where there is no world, and the last by SHMEM calls alone. */
+static bool is_for_the_process(const char *name)
+{
+    static const char *const starts[] = {"ROCSHMEM_DEVICE", "ROCSHMEM_DEBUG_LEVEL", "ROCSHMEM_CPU_",
+                                         "ROCSHMEM_BOOTSTRAP_SOCKET_", "ROCSHMEM_ON_ERROR"};
+
+    for (size_t i = 0; i < sizeof(starts) / sizeof(*starts); i++)
+        if (strncmp(name, starts[i], strlen(starts[i])) == 0)
+            return true;
+    return false;
+}
+
+gda_status gda_settings_set(struct gda_settings *settings, const char *name, const char *text,
+                            const char *label)
+{
+    char full[64];
+    const char *meant;
+
+    snprintf(full, sizeof(full), "%s%s", strncasecmp(name, "ROCSHMEM_", 9) ? "ROCSHMEM_" : "",
+             name);
+    for (size_t i = 0; i < sizeof(aliases) / sizeof(*aliases); i++)
+        if (strcasecmp(full, aliases[i].name) == 0)
+            snprintf(full, sizeof(full), "%s", aliases[i].setting);
+    FOR_EACH_SETTING(setting)
+    {
+        void *field = (char *)settings + setting->offset;
+
+        if (strcasecmp(full, setting->name) != 0)
+            continue;
+        if (is_for_the_process(setting->name))
+            return gda_fail(GDA_ERR_INVALID,
+                            "%s applies to the whole process. Set it in the environment",
+                            setting->name);
+        if (*text && parse(setting, text, field))
+            return GDA_OK;
+        parse(setting, setting->fallback, field);
+        return *text ? reject(setting, label, text) : GDA_OK;
+    }
+    meant = gda_setting_like(full);
+    return gda_fail(GDA_ERR_INVALID, "%.100s is not a setting. Use %s", name,
+                    meant ? meant : "one that gdashmem-info lists");
+}
+
 /* Whether so many insertions, deletions, changes or swaps of letters lead from one to the other. */
 // NOLINTNEXTLINE(misc-no-recursion): as deep as `edits`
 static bool is_within(const char *typed, const char *name, unsigned edits)

@@ -8,6 +8,13 @@
 /* After an error, which names the first bad value, that setting holds its default. */
 gda_status gda_settings_load(struct gda_settings *settings);
 
+/*
+ * Changes a setting for one world. `name` may lack its prefix, and an empty `text` means the
+ * default. A message calls the setting `label`.
+ */
+gda_status gda_settings_set(struct gda_settings *settings, const char *name, const char *text,
+                            const char *label);
+
 /* A size as the settings take it, such as "2G" or "1.5 MiB". */
 bool gda_parse_size(const char *text, uint64_t *bytes);
 

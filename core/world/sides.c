@@ -21,6 +21,15 @@ static size_t control_bytes(const gda_world *world, const struct gda_side *side)
     return GDA_PAGE + pool_bytes(side) + gda_round_up(team_bytes, GDA_PAGE);
 }
 
+/* A world for the verbs alone may be one of hundreds, so the host's pool shrinks with the other. */
+static unsigned host_buffer_bytes(const gda_world *world)
+{
+    size_t bytes =
+        gda_round_up(world->settings.wave_buffers * WAVE_BUFFER_BYTES / HOST_BUFFERS, GDA_PAGE);
+
+    return world->for_shmem || bytes > HOST_BUFFER_BYTES ? HOST_BUFFER_BYTES : (unsigned)bytes;
+}
+
 gda_status gda_sides_create(gda_world *world)
 {
     struct gda_side *kernels = &world->sides[GDA_SIDE_KERNELS];
@@ -33,7 +42,7 @@ gda_status gda_sides_create(gda_world *world)
                                  .stride = (unsigned)world->settings.qps_per_pe};
     *host = (struct gda_side){.device = &gda_cpu_device,
                               .buffer_count = HOST_BUFFERS,
-                              .buffer_bytes = HOST_BUFFER_BYTES,
+                              .buffer_bytes = host_buffer_bytes(world),
                               .stride = 1};
     gda_regions_init(&world->regions, &world->env, world->transport_count);
     status = gda_heap_create(&world->heap, &world->regions, &world->settings,

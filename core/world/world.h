@@ -18,6 +18,7 @@ struct gda_world {
     struct gda_settings settings;
     struct gda_provider_env env;
     struct gda_provider_list providers;
+    bool for_shmem; /* one of the SHMEM layers opened it */
     bool errors_are_fatal;
     uint64_t *host_ids; /* by PE */
     unsigned transport_count;

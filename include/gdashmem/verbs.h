@@ -27,6 +27,35 @@ GDA_EXPORT gda_status gda_get_unique_id(gda_unique_id *id);
 /* Collective. With `attr` null the launcher defines the job; with no launcher it has one PE. */
 GDA_EXPORT gda_status gda_init(const struct gda_init_attr *attr, gda_world **world);
 
+#define GDA_NO_HEAP SIZE_MAX
+#define GDA_NO_TIMEOUT UINT64_MAX
+
+typedef enum gda_error_policy {
+    GDA_RETURN_ERRORS,
+    GDA_EXIT_ON_ERROR, /* a failure on any PE ends them all, with one message */
+} gda_error_policy;
+
+/*
+ * A zero or null field leaves the environment's setting in force. New fields go at the end, and
+ * leave no padding there.
+ */
+struct gda_world_options {
+    size_t heap_size;      /* or GDA_NO_HEAP */
+    unsigned qp_count;     /* kernels' queues to each peer */
+    unsigned qp_depth;     /* slots in each */
+    unsigned buffer_count; /* 4 KiB buffers for fetched results and staging */
+    gda_error_policy on_error;
+    uint64_t timeout_ns;      /* for each wait, or GDA_NO_TIMEOUT */
+    uint64_t init_timeout_ns; /* for the other PEs to reach init, or GDA_NO_TIMEOUT */
+    const char *providers;    /* such as "ipc,mlx5" */
+    const char *settings;     /* any others, such as "HEAP_MEMORY=host USE_IB_HCA=mlx5_1" */
+};
+
+/* gda_init with options for this world alone. `size` is sizeof(*options). */
+GDA_EXPORT gda_status gda_init_with_options(const struct gda_init_attr *attr,
+                                            const struct gda_world_options *options, size_t size,
+                                            gda_world **world);
+
 /* Collective. Kernels that use the world must have ended. The world is gone whatever the status. */
 GDA_EXPORT gda_status gda_finalize(gda_world *world);
 
