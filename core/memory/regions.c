@@ -127,7 +127,9 @@ static struct gda_mr *append_record(struct gda_regions *regions, gda_status *sta
 static void occupy(struct gda_mr *mr, struct gda_memory memory)
 {
     mr->memory = memory;
-    *mr->staged = (struct gda_region){.base = (uintptr_t)memory.base, .bytes = memory.bytes};
+    *mr->staged = (struct gda_region){.base = (uintptr_t)memory.base,
+                                      .bytes = memory.bytes,
+                                      .in_gpu = memory.device->kind != GDA_DEVICE_CPU};
 }
 
 gda_status gda_regions_allocate(struct gda_regions *regions, const struct gda_device *device,

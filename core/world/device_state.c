@@ -89,6 +89,23 @@ static gda_qp *fill_queue(const gda_world *world, const struct gda_side *side,
     return qp;
 }
 
+/* A network queue's flushes go to the network queue with the same index that leads to this PE. */
+static void link_loopback_queues(const gda_world *world, const struct gda_side *side,
+                                 const struct image *image)
+{
+    gda_qp *queues = (gda_qp *)(image->staged + image->queues);
+    size_t own = (size_t)world->env.my_pe * side->stride;
+
+    for (gda_qp *qp = queues; qp < queues + side->queue_count; qp++) {
+        gda_qp *for_atomics = queues[own + qp->index].atomic_qp;
+
+        if (qp->transport != GDA_TRANSPORT_LOCAL)
+            qp->loopback_qp = for_atomics
+                                  ? for_atomics
+                                  : (gda_qp *)(image->final + image->queues) + own + qp->index;
+    }
+}
+
 /* Each peer's queues, in order of PE. After them come those that carry only atomics. */
 static void fill_queues(const gda_world *world, enum gda_side_id id, const struct image *image)
 {
@@ -107,6 +124,7 @@ static void fill_queues(const gda_world *world, enum gda_side_id id, const struc
             fill_queue(world, side, image, extra++, &network[i]);
         }
     }
+    link_loopback_queues(world, side, image);
 }
 
 /* There are none while operations are counted, since the counters are in the queues. */

@@ -1,4 +1,5 @@
 # Programs for the scripts here.
+gdashmem_add_program(fetcher cpu fetcher.c)
 gdashmem_add_program(overwrite cpu overwrite.c)
 
 if(TARGET amd-mover)

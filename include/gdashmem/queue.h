@@ -104,12 +104,15 @@ struct gda_qp {
     uint64_t sink; /* where unwanted results of atomics go */
     struct gda_device_state *state;
     struct gda_qp *atomic_qp;
+    struct gda_qp
+        *loopback_qp; /* of a network queue: the one with its index that leads to this PE */
 
     GDA_ALIGNED(128) uint64_t reserved;
 
     GDA_ALIGNED(128) uint64_t ringers; /* see internal/queue/ring_state.h */
 
     GDA_ALIGNED(128) uint64_t last_fetch; /* the end of the latest read or atomic */
+    uint64_t flushed; /* with GDA_CAP_NEEDS_FLUSH: results of slots below this are visible */
 
     GDA_ALIGNED(128) uint64_t completed;
     uint64_t failure;     /* a gda_status; once set, the queue takes no more work */

@@ -73,13 +73,18 @@ GDA_API void *gda_peer_pointer(const gda_qp *qp, const void *symmetric)
     return (void *)(uintptr_t)gda_lookup_remote(qp, symmetric, 1).address;
 }
 
+/* Any wave that waits may post a flush on such a queue, so it stays shared. */
+GDA_FN bool gda_carries_flushes(const gda_qp *qp)
+{
+    return gda_needs_flush(qp) && qp->loopback_qp == qp;
+}
+
 GDA_FN gda_status gda_set_owner(gda_qp *qp, unsigned owner)
 {
     struct gda_backoff backoff = GDA_ZERO;
     uint64_t reserved = gda_load(&qp->reserved);
 
-    /* Any wave that waits may post a flush, so such a queue stays shared. */
-    if (gda_needs_flush(qp))
+    if (gda_carries_flushes(qp))
         return GDA_OK;
     if (qp->owner)
         return gda_refuse(qp, GDA_ERR_INVALID, GDA_OP_OWN, NULL, 0);
@@ -109,7 +114,7 @@ GDA_API gda_status gda_own_qp_for_thread(gda_qp *qp)
 
 GDA_API gda_status gda_share_qp(gda_qp *qp)
 {
-    if (gda_needs_flush(qp))
+    if (gda_carries_flushes(qp))
         return GDA_OK;
     if (!qp->owner)
         return gda_refuse(qp, GDA_ERR_INVALID, GDA_OP_OWN, NULL, 0);

@@ -38,8 +38,12 @@ GDA_FN gda_status gda_check_size(const gda_qp *qp, const struct gda_send_wr *wr)
                                                                             : GDA_OK;
 }
 
-/* Checks a request and looks up its keys. An empty one becomes a write that touches nothing. */
-GDA_FN gda_status gda_resolve(gda_qp *qp, const struct gda_send_wr *wr, struct gda_wqe *wqe)
+/*
+ * Checks a request and looks up its keys. An empty one becomes a write that touches nothing.
+ * `on_host` is as for gda_lookup_local.
+ */
+GDA_FN gda_status gda_resolve(gda_qp *qp, const struct gda_send_wr *wr, struct gda_wqe *wqe,
+                              bool *on_host)
 {
     gda_status status = gda_check_size(qp, wr);
     struct gda_addr_key remote, local = {qp->sink, qp->buffer_key};
@@ -61,7 +65,7 @@ GDA_FN gda_status gda_resolve(gda_qp *qp, const struct gda_send_wr *wr, struct g
         return gda_checked(qp, gda_data_gather(wr->local, wqe->bytes, &wqe->operand, &wqe->compare),
                            GDA_OP_POST);
     if (wr->local || !gda_opcode_is_atomic(wr->opcode))
-        local = gda_lookup_local(qp, wr->local, wr->bytes);
+        local = gda_lookup_local(qp, wr->local, wr->bytes, on_host);
     if (GDA_UNLIKELY(!local.address))
         return gda_refuse(qp, GDA_ERR_BAD_LOCAL_ADDRESS, GDA_OP_POST, wr->local, wr->bytes);
     wqe->local = local.address;
@@ -119,13 +123,14 @@ GDA_API gda_status gda_fill_wqe(struct gda_reservation *reservation, const struc
 {
     gda_qp *qp = reservation->qp;
     struct gda_wqe wqe;
+    bool on_host = false;
     unsigned provider;
     gda_status status;
 
     if (GDA_UNLIKELY(!qp))
         return GDA_ERR_INVALID;
     provider = gda_provider_of(qp);
-    status = gda_resolve(qp, wr, &wqe);
+    status = gda_resolve(qp, wr, &wqe, &on_host);
     if (GDA_UNLIKELY(status != GDA_OK))
         return status;
     if (GDA_UNLIKELY(!gda_fits_queue(qp, &wqe)))
@@ -135,7 +140,7 @@ GDA_API gda_status gda_fill_wqe(struct gda_reservation *reservation, const struc
         return gda_refuse(qp, GDA_ERR_TOO_LARGE, GDA_OP_RESERVE, wr->remote, wr->bytes);
 
     gda_count_operation(qp, wqe.bytes, GDA_THREAD);
-    reservation->flags |= gda_wqe_traits(provider, &wqe);
+    reservation->flags |= gda_wqe_traits(provider, &wqe) | (on_host ? GDA_WQE_ON_HOST : 0);
     gda_engine_fill(reservation, qp, provider, wqe);
     return GDA_OK;
 }
@@ -156,8 +161,15 @@ GDA_API gda_status gda_ring_sq_db(struct gda_reservation *reservation, uint64_t 
 
     if (gda_ballot(reservation->lane_group, reservation->flags & GDA_WQE_FETCHES))
         traits |= GDA_WQE_FETCHES;
-    if (gda_ballot(reservation->lane_group, reservation->flags & GDA_WQE_MULTI_SLOT))
-        traits |= GDA_WQE_MULTI_SLOT;
+    /* Both are rare, so they share the first vote. */
+    if (GDA_UNLIKELY(gda_ballot(reservation->lane_group,
+                                reservation->flags & (GDA_WQE_MULTI_SLOT | GDA_WQE_ON_HOST)))) {
+        if (gda_ballot(reservation->lane_group, reservation->flags & GDA_WQE_MULTI_SLOT))
+            traits |= GDA_WQE_MULTI_SLOT;
+        /* Any lane may have written the source, even after its WQE was filled. */
+        if (gda_ballot(reservation->lane_group, reservation->flags & GDA_WQE_ON_HOST))
+            gda_release_system();
+    }
     end = reservation->first + reservation->end;
     if (reservation->flags & GDA_BY_OWNER)
         gda_owner_publish(reservation, qp, provider, traits);
@@ -191,9 +203,12 @@ GDA_API gda_status gda_post_send(gda_qp *qp, const struct gda_send_wr *wr, uint6
     gda_lanes owners = gda_owning_lanes(qp, GDA_THREAD);
     struct gda_wqe wqe;
     uint64_t end = 0;
-    gda_status status = gda_resolve(qp, wr, &wqe);
+    bool on_host = false;
+    gda_status status = gda_resolve(qp, wr, &wqe, &on_host);
     bool queued = GDA_LIKELY(status == GDA_OK) && gda_fits_queue(qp, &wqe);
 
+    if (GDA_UNLIKELY(on_host))
+        gda_release_system();
     if (owners && gda_owner_post(qp, owners, GDA_THREAD, queued, &wqe, NULL, index))
         return GDA_OK;
     if (queued) {

@@ -76,7 +76,7 @@ GDA_FN char *gda_p2p_address(const gda_ctx *ctx, int pe, const void *symmetric)
 
 /* Finds the address and key for a range outside the heap. Address 0 if no region holds it. */
 GDA_FN struct gda_addr_key gda_search_regions(const gda_qp *qp, const void *address, size_t bytes,
-                                              bool remote)
+                                              bool remote, bool *on_host)
 {
     struct gda_addr_key addr = {0, 0};
 
@@ -92,6 +92,8 @@ GDA_FN struct gda_addr_key gda_search_regions(const gda_qp *qp, const void *addr
         /* Field by field: in a copy of the whole, each byte of padding would take a register. */
         addr.address = start->address + ((uintptr_t)address - region->base);
         addr.key = start->key;
+        if (!remote)
+            *on_host = !region->in_gpu && qp->caps & GDA_CAP_DEVICE_MEMORY;
         break;
     }
     return addr;
@@ -109,17 +111,22 @@ GDA_FN struct gda_addr_key gda_lookup_remote(const gda_qp *qp, const void *symme
 {
     if (GDA_LIKELY(gda_in_heap(qp, symmetric, bytes)))
         return gda_remote_in_heap(qp, symmetric);
-    return gda_search_regions(qp, symmetric, bytes, true);
+    return gda_search_regions(qp, symmetric, bytes, true, NULL);
 }
 
-/* The address and lkey of local memory. Address 0 if it is not registered. */
-GDA_FN struct gda_addr_key gda_lookup_local(const gda_qp *qp, const void *local, size_t bytes)
+/*
+ * The address and lkey of a local buffer, or address 0 if it is not registered. Sets `on_host` if
+ * it is in host memory while the queue releases only at device scope. The caller must then release
+ * at system scope before it posts.
+ */
+GDA_FN struct gda_addr_key gda_lookup_local(const gda_qp *qp, const void *local, size_t bytes,
+                                            bool *on_host)
 {
     struct gda_addr_key addr = {(uintptr_t)local, qp->lkey};
 
     if (GDA_LIKELY(gda_in_heap(qp, local, bytes)))
         return addr;
-    return gda_search_regions(qp, local, bytes, false);
+    return gda_search_regions(qp, local, bytes, false, on_host);
 }
 
 GDA_FN gda_status gda_find_remote(const gda_qp *qp, const void *symmetric, size_t bytes,

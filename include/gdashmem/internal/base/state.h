@@ -35,7 +35,8 @@ enum {
 struct gda_region {
     uint64_t base, bytes;
     struct gda_region *next;
-    uint64_t symmetric; /* whether peers have a region that corresponds to this one */
+    uint32_t symmetric; /* whether peers have a region that corresponds to this one */
+    uint32_t in_gpu; /* otherwise a NIC sees a kernel's stores only after a system-scope release */
 };
 
 enum {

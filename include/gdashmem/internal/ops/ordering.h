@@ -39,21 +39,22 @@ GDA_FN gda_status gda_drain_qp(gda_qp *data_qp)
     gda_qp *qp = gda_qp_for_atomics(data_qp);
     gda_status status = gda_engine_drain(qp, GDA_OP_QUIET);
 
-    if (status == GDA_OK && gda_needs_flush(qp) && gda_load(&qp->last_fetch))
-        return gda_record_outcome(qp, gda_flush_nic_writes(qp), GDA_OP_QUIET);
-    return status;
+    return status == GDA_OK ? gda_record_outcome(qp, gda_flush_fetches(qp), GDA_OP_QUIET) : status;
 }
 
 /* After a wait has seen a word that a peer wrote, makes the peer's earlier writes visible. */
 GDA_FN gda_status gda_acquire_from_peers(const gda_ctx *ctx, gda_operation operation)
 {
+    gda_status status = GDA_OK;
+
     if (GDA_MAY_NEED_FLUSH && ctx->network) {
         gda_qp *own = gda_qp_for_atomics(gda_home_qp(ctx, ctx->my_pe));
 
-        return gda_record_outcome(own, gda_acquire_nic_writes(own), operation);
+        if (gda_needs_flush(own))
+            status = gda_record_outcome(own, gda_flush_nic_writes(own), operation);
     }
     gda_acquire_system();
-    return GDA_OK;
+    return status;
 }
 
 /*

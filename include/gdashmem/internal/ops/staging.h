@@ -85,8 +85,12 @@ GDA_FN gda_outcome gda_post_or_stage(unsigned provider, gda_qp *qp, struct gda_c
     GDA_ASSUME(!gda_provider_has(provider, write) || !gda_provider_has(provider, read));
     for (turns = gda_group_lanes(gda_lane_id()); gda_next_turn(&turns);) {
         if (turns.mine && outcome == GDA_OK) {
-            struct gda_addr_key registered = gda_lookup_local(qp, left->local, left->bytes);
+            bool on_host = false;
+            struct gda_addr_key registered =
+                gda_lookup_local(qp, left->local, left->bytes, &on_host);
 
+            if (on_host)
+                gda_release_system();
             if (!registered.address)
                 outcome = gda_take_buffer(qp->state, &left->buffer);
             left->lkey = left->buffer ? qp->buffer_key : registered.key;

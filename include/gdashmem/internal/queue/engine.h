@@ -28,6 +28,7 @@ enum {
     GDA_WQE_FETCHES = 1 << 2,    /* a read or an atomic */
     GDA_WQE_MULTI_SLOT = 1 << 3, /* a request of several slots */
     GDA_BY_OWNER = 1 << 4,       /* see owner.h */
+    GDA_WQE_ON_HOST = 1 << 5,    /* its local buffer needs a system-scope release */
 };
 
 /* With statistics off this only tests `caps`, which the caller has loaded anyway. */
@@ -374,29 +375,55 @@ GDA_FN bool gda_needs_flush(const gda_qp *qp)
     return GDA_MAY_NEED_FLUSH && GDA_UNLIKELY(qp->caps & GDA_CAP_NEEDS_FLUSH);
 }
 
-/* A NIC's read of GPU memory returns only after its earlier writes there. A write makes it read. */
+/*
+ * On some GPUs a running kernel can see a NIC's writes out of order. The NIC's read of GPU memory
+ * returns only after its earlier writes there, so a flush makes it read: it posts a write of 8
+ * bytes on the loopback queue, and waits for the CQE. That also covers the results of all reads and
+ * atomics that `qp` had completed before, which `flushed` records.
+ */
 GDA_COLD gda_outcome gda_flush_nic_writes(gda_qp *qp)
 {
-    unsigned provider = gda_provider_of(qp);
+    gda_qp *loopback = qp->loopback_qp;
+    unsigned provider = gda_provider_of(loopback);
+    uint64_t completed = gda_load(&qp->completed), index;
     struct gda_wqe wqe = GDA_ZERO;
     gda_outcome outcome;
-    uint64_t index;
 
     GDA_ASSUME(!gda_provider_has(provider, write));
     wqe.opcode = GDA_WR_WRITE;
     wqe.bytes = 8;
-    wqe.local = qp->sink;
-    wqe.lkey = qp->buffer_key;
-    wqe.remote = qp->remote_heap + (qp->sink - qp->heap);
-    wqe.rkey = qp->rkey;
-    outcome = gda_post_wqes(qp, provider, &wqe, NULL, false, &index);
-    return outcome == GDA_OK ? gda_await(qp, provider, index) : outcome;
+    wqe.local = loopback->sink;
+    wqe.lkey = loopback->buffer_key;
+    wqe.remote = loopback->remote_heap + (loopback->sink - loopback->heap);
+    wqe.rkey = loopback->rkey;
+    outcome = gda_post_wqes(loopback, provider, &wqe, NULL, false, &index);
+    if (outcome == GDA_OK)
+        outcome = gda_await(loopback, provider, index);
+    if (outcome == GDA_OK) {
+        gda_release_device();
+        gda_raise_to(&qp->flushed, completed);
+    }
+    return outcome;
 }
 
-/* Makes what the queue's NIC has written visible to the caller. */
+/* Flushes if a read or an atomic may have completed on this queue since its last flush began. */
+GDA_FN gda_outcome gda_flush_fetches(gda_qp *qp)
+{
+    uint64_t flushed;
+
+    if (!gda_needs_flush(qp))
+        return GDA_OK;
+    gda_acquire_device(); /* a fetch raises `last_fetch` before it can complete */
+    flushed = gda_load(&qp->flushed);
+    if (gda_load(&qp->completed) <= flushed || gda_load(&qp->last_fetch) <= flushed)
+        return GDA_OK;
+    return gda_flush_nic_writes(qp);
+}
+
+/* Makes the results of the queue's completed reads and atomics visible to the caller. */
 GDA_FN gda_outcome gda_acquire_nic_writes(gda_qp *qp)
 {
-    gda_outcome outcome = gda_needs_flush(qp) ? gda_flush_nic_writes(qp) : (gda_outcome)GDA_OK;
+    gda_outcome outcome = gda_flush_fetches(qp);
 
     gda_acquire_system();
     return outcome;
