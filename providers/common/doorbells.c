@@ -5,13 +5,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* These follow the order of the choices of the doorbell and heap memory settings. */
-enum {
-    RINGER_GPU = 1,
-    RINGER_CPU = 2,
-    HEAP_ON_DEVICE = 0,
-};
-
 struct mapping {
     char *page, *mapped;
 };
@@ -65,16 +58,16 @@ gda_status gda_doorbells_open(const struct gda_nic *nic, const struct gda_device
 gda_status gda_doorbells_add(struct gda_doorbells *doorbells, void *reg, uint64_t **address)
 {
     const struct gda_provider_env *env = doorbells->nic->env;
-    uint64_t ringer = doorbells->device == env->device ? env->settings->doorbell : RINGER_GPU;
+    uint64_t ringer = doorbells->device == env->device ? env->settings->doorbell : GDA_DOORBELL_GPU;
     gda_status status = GDA_OK;
 
-    if (!doorbells->relay && ringer != RINGER_CPU) {
+    if (!doorbells->relay && ringer != GDA_DOORBELL_CPU) {
         status = map_register(doorbells, reg, address);
         if (status == GDA_OK)
             return GDA_OK;
         gda_fail(status, "the doorbell page of %s cannot be mapped into the GPU: %s",
                  gda_nic_name(doorbells->nic), gda_last_error());
-        if (ringer == RINGER_GPU)
+        if (ringer == GDA_DOORBELL_GPU)
             return gda_fail(status, "%s. Or unset ROCSHMEM_GDA_DOORBELL, and a CPU thread rings",
                             gda_last_error());
         gda_nic_note(doorbells->nic, GDA_NOTE_WARNING,
@@ -95,7 +88,7 @@ gda_status gda_doorbells_add(struct gda_doorbells *doorbells, void *reg, uint64_
 uint32_t gda_doorbells_caps(const struct gda_doorbells *doorbells)
 {
     bool in_gpu = doorbells->device->kind != GDA_DEVICE_CPU &&
-                  doorbells->nic->env->settings->heap_memory == HEAP_ON_DEVICE;
+                  doorbells->nic->env->settings->heap_memory == GDA_HEAP_ON_DEVICE;
 
     return in_gpu && !doorbells->relay ? GDA_CAP_DEVICE_MEMORY : 0;
 }

@@ -5,6 +5,7 @@
  *   topology.c   through ports.c, to rank ports by PCIe distance
  *   address.c    to choose a GID, and to build the address vector (ibv_ah_attr) for a peer
  *   memory.c     to register host and GPU memory as MRs
+ *   rings.c      to allocate and register the memory of the rings
  *   doorbells.c  to let kernels reach a doorbell register, directly or through relay.c
  *   messages.c   to log, and to explain an error CQE
  */
@@ -87,10 +88,9 @@ gda_status gda_nic_try_pin(const struct gda_nic *nic, const struct gda_memory *m
 /* What to do when the kernel will not pin this kind of memory for a NIC. */
 const char *gda_nic_pinning_remedy(const struct gda_device *device);
 
-/* These follow the order of ROCSHMEM_DEBUG_LEVEL's choices. */
 enum gda_note_level {
-    GDA_NOTE_WARNING = 2,
-    GDA_NOTE_INFO = 5,
+    GDA_NOTE_WARNING = GDA_LOG_WARN,
+    GDA_NOTE_INFO = GDA_LOG_INFO,
 };
 
 /* Tells the user how the NIC was set up. */

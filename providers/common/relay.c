@@ -1,8 +1,7 @@
 #include "relay.h"
 
-#include <pthread.h>
+#include <gdashmem/util.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
@@ -75,24 +74,6 @@ static void *run(void *argument)
     return NULL;
 }
 
-static gda_status start_thread(struct gda_relay *relay)
-{
-    sigset_t all, before;
-    int error;
-
-    relay->running = true;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    error = pthread_create(&relay->thread, NULL, run, relay);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    relay->running = !error;
-    if (error)
-        return gda_fail(GDA_ERR_SYSTEM, "cannot start the doorbell thread: %s. Raise `ulimit -u`",
-                        strerror(error));
-    pthread_setname_np(relay->thread, "gda-doorbell");
-    return GDA_OK;
-}
-
 gda_status gda_relay_start(const struct gda_device *device, unsigned capacity,
                            struct gda_relay **started)
 {
@@ -111,7 +92,9 @@ gda_status gda_relay_start(const struct gda_device *device, unsigned capacity,
     if (status == GDA_OK) {
         relay->mapped_words = mapped;
         memset(relay->words, 0, relay->bytes);
-        status = start_thread(relay);
+        relay->running = true;
+        status = gda_thread_start(&relay->thread, "gda-doorbell", run, relay);
+        relay->running = status == GDA_OK;
     }
     if (status == GDA_OK)
         *started = relay;

@@ -6,10 +6,10 @@
  *   connect_queue  resolves the route to a peer, chooses the ordering, and takes a QP to RTS
  */
 #include "../common/doorbells.h"
+#include "../common/rings.h"
 #include "capabilities.h"
 #include "commands.h"
 #include "device.h"
-#include "rings.h"
 #include "uars.h"
 
 #include <errno.h>
@@ -17,7 +17,17 @@
 #include <stdlib.h>
 
 enum {
+    RING_ALIGNMENT = 4096, /* of each send ring and CQ in the umem */
+    UMEM_FROM_DMABUF = 1,
     RECORD_STRIDE = 128, /* the CQE and each doorbell record have a cache line to themselves */
+};
+
+/* struct mlx5dv_devx_umem_in, whose last field older headers lack. */
+struct __attribute__((may_alias)) umem_request {
+    uint64_t address, size;
+    uint32_t access;
+    uint64_t page_sizes, comp_mask;
+    int dmabuf_fd;
 };
 
 struct mlx5 {
@@ -34,7 +44,7 @@ struct mlx5_address {
 
 /* A queue set. Its memory holds all send rings, then a page per QP with its CQE and records. */
 struct queues {
-    struct mlx5_rings rings;
+    struct gda_rings rings;
     struct mlx5_uars uars;
     struct gda_doorbells *doorbells;
     int routed_pe; /* the PE whose route `peer` caches, or -1 */
@@ -120,7 +130,9 @@ static void destroy_queues(void *self, struct gda_queue_set *set)
     for (unsigned i = 0; i < set->count; i++)
         mlx5_destroy_queue(&queues->objects[i]);
     mlx5_uars_close(&queues->uars);
-    mlx5_rings_destroy(&queues->rings, set->device);
+    if (queues->rings.umem)
+        mlx5dv_devx_umem_dereg(queues->rings.umem);
+    gda_rings_release(&queues->rings, set->device);
     free(queues);
     set->handle = NULL;
 }
@@ -129,11 +141,12 @@ static gda_status create_queue(const struct mlx5 *mlx5, struct gda_queue_set *se
 {
     struct queues *queues = set->handle;
     const struct mlx5dv_devx_uar *uar = queues->uars.registers[i % queues->uars.count];
+    const struct mlx5dv_devx_umem *umem = queues->rings.umem;
     gda_qp *qp = set->queues[i];
     size_t ring_bytes = (size_t)qp->depth * GDA_MLX5_SLOT_BYTES;
-    size_t page = set->count * ring_bytes + (size_t)i * MLX5_RING_ALIGNMENT;
+    size_t page = set->count * ring_bytes + (size_t)i * RING_ALIGNMENT;
     struct mlx5_queue_plan plan = {
-        .umem = queues->rings.umem->umem_id,
+        .umem = umem->umem_id,
         .ring = i * ring_bytes,
         .cq = page,
         .qp_record = page + RECORD_STRIDE,
@@ -173,18 +186,48 @@ static gda_status create_queue(const struct mlx5 *mlx5, struct gda_queue_set *se
     return status;
 }
 
+/*
+ * A ring must start on a 64th of the umem's page size. Left to itself, the kernel makes that page
+ * as large as the memory allows, so the request limits it. With a dmabuf, the address is an offset.
+ */
+static void *register_umem(void *context, const struct gda_memory *memory,
+                           const struct gda_dmabuf *dmabuf)
+{
+    struct umem_request in = {
+        .address = dmabuf ? dmabuf->offset : (uintptr_t)memory->base,
+        .size = memory->bytes,
+        .access = IBV_ACCESS_LOCAL_WRITE,
+        .page_sizes = RING_ALIGNMENT,
+        .comp_mask = dmabuf ? UMEM_FROM_DMABUF : 0,
+        .dmabuf_fd = dmabuf ? dmabuf->fd : -1,
+    };
+    void *umem = mlx5dv_devx_umem_reg_ex(context, (struct mlx5dv_devx_umem_in *)&in);
+
+    /* Linux before 5.13 refuses a request that names page sizes. */
+    if (!umem && !dmabuf && errno == EPROTONOSUPPORT)
+        return mlx5dv_devx_umem_reg(context, memory->base, memory->bytes, in.access);
+    return umem;
+}
+
 static gda_status create_queues(void *self, struct gda_queue_set *set)
 {
     const struct mlx5 *mlx5 = self;
     struct queues *queues = calloc(1, sizeof(*queues) + set->count * sizeof(*queues->objects));
-    size_t bytes_each = (size_t)set->queues[0]->depth * GDA_MLX5_SLOT_BYTES + MLX5_RING_ALIGNMENT;
+    size_t bytes_each = (size_t)set->queues[0]->depth * GDA_MLX5_SLOT_BYTES + RING_ALIGNMENT;
+    struct gda_rings_plan plan = {
+        .bytes = set->count * bytes_each,
+        .pin = register_umem,
+        .context = mlx5->nic.context,
+        .gpu_remedy = "Rings in the GPU need Linux 6.1 and rdma-core 43 or later, or the GPU's "
+                      "peer-memory module",
+    };
     gda_status status;
 
     if (!queues)
         return gda_out_of_memory();
     set->handle = queues;
     queues->routed_pe = -1;
-    status = mlx5_rings_create(&queues->rings, &mlx5->nic, set, set->count * bytes_each);
+    status = gda_rings_create(&queues->rings, &mlx5->nic, set, &plan);
     if (status == GDA_OK)
         status = mlx5_uars_open(&queues->uars, &mlx5->nic, set->count);
     if (status == GDA_OK)
