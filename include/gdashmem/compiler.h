@@ -6,12 +6,21 @@
 #ifndef GDASHMEM_COMPILER_H
 #define GDASHMEM_COMPILER_H
 
+/* NVRTC and hipRTC compile only device code, and have no standard headers. */
+#if defined(__CUDACC_RTC__) || defined(__HIPCC_RTC__)
+#define GDA_RTC 1
+#include <gdashmem/platform/rtc.h>
+#else
+#define GDA_RTC 0
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#endif
 
 #if defined(__HIP__)
+#if !GDA_RTC
 #include <hip/hip_runtime.h>
+#endif
 #define GDA_GPU_COMPILER 1
 #define GDA_COMPILED_FOR GDA_DEVICE_HIP
 #define GDA_PLATFORM_HEADER <gdashmem/platform/hip.h>
@@ -50,6 +59,7 @@
 
 /*
  * GDA_EXPORT     a host function of libgdashmem
+ * GDA_HOST_FN    inline code for the host
  * GDA_FN         device code, inlined except in a GPU compiler's debug build
  * GDA_COLD       device code kept out of line, so that its caller stays small. A GPU adds
  *                the registers of nested calls, so one of these holds few when it calls another
@@ -57,7 +67,14 @@
  * GDA_API        a call for both: inline in a GPU pass, otherwise exported by libgdashmem
  * GDA_CONSTANT   a constant that both can read
  */
+#if GDA_RTC
+/* NVRTC refuses even the declaration of a host function. A call to one of these fails to link. */
+#define GDA_EXPORT GDA_C_LINKAGE __device__
+#define GDA_HOST_FN static __device__ inline __attribute__((unused))
+#else
 #define GDA_EXPORT GDA_C_LINKAGE __attribute__((visibility("default")))
+#define GDA_HOST_FN static inline __attribute__((unused))
+#endif
 
 #if GDA_GPU_COMPILER
 /* Unoptimised, each inlined copy keeps all its branches and locals, and outgrows the stack. */

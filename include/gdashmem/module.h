@@ -4,6 +4,7 @@
  * code.
  *
  * Define GDA_MODULE in code that is loaded as a GPU module, to give the copy a fixed symbol name.
+ * Code that NVRTC or hipRTC compiles always has that name.
  */
 #ifndef GDASHMEM_MODULE_H
 #define GDASHMEM_MODULE_H
@@ -37,19 +38,20 @@ GDA_EXPORT void gda_module_unregister(struct gda_module *module);
 /* Gives the default context to libraries with kernels that were loaded since init. */
 GDA_EXPORT gda_status gda_sync_modules(void);
 
-#if GDA_GPU_COMPILER
-
-#ifdef GDA_MODULE
+#if GDA_GPU_COMPILER && (GDA_RTC || defined(GDA_MODULE))
 extern "C" {
 __constant__ __attribute__((used, visibility("default"))) gda_ctx gda_module_ctx;
 __constant__
     __attribute__((used, visibility("default"))) struct gda_module_stamp gda_module_stamp = {
         GDA_DEVICE_ABI, GDA_ONLY_PROVIDER_ID};
 }
-#else
+#elif GDA_GPU_COMPILER
 static __constant__ gda_ctx gda_module_ctx;
 #endif
 
+#if !GDA_RTC
+
+#if GDA_GPU_COMPILER
 /* The GPU runtime does not know the symbol yet when constructors run, so this is called later. */
 static void *gda_module_find_ctx(void)
 {
@@ -90,5 +92,7 @@ __attribute__((destructor)) static void gda_module_unload(void)
     gda_module_unregister(&gda_this_module);
 }
 #endif
+
+#endif /* !GDA_RTC */
 
 #endif

@@ -8,9 +8,11 @@
 #include <rocshmem/element_types.h>
 #include <rocshmem/rocshmem_config.h>
 
-#ifdef __cplusplus
+#if defined(__cplusplus) && !GDA_RTC
 #include <array>
+#endif
 
+#ifdef __cplusplus
 namespace rocshmem
 {
 #endif

@@ -89,7 +89,7 @@ GDA_ROC_SIZE(ROCSHMEM_SYNC_VALUE, 0);
     GDA_ROC_REDUCE(stem##_reduce_scatter, type, kind, size, op, true, GDA_THREAD)                  \
     GDA_ROC_REDUCE(stem##_reduce_scatter_wave, type, kind, size, op, true, GDA_WAVE)               \
     GDA_ROC_REDUCE(stem##_reduce_scatter_wg, type, kind, size, op, true, GDA_GROUP)                \
-    static inline __attribute__((unused)) int rocshmem_ctx_##stem##_reduce_on_stream(              \
+    GDA_HOST_FN int rocshmem_ctx_##stem##_reduce_on_stream(                                        \
         rocshmem_ctx_t ctx, rocshmem_team_t team, type *dest, const type *source, int nreduce,     \
         gda_stream stream)                                                                         \
     {                                                                                              \

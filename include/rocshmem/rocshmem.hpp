@@ -2,7 +2,9 @@
 #ifndef ROCSHMEM_ROCSHMEM_HPP
 #define ROCSHMEM_ROCSHMEM_HPP
 
-#if __has_include(<mpi.h>)
+#include <gdashmem/compiler.h>
+
+#if !GDA_RTC && __has_include(<mpi.h>)
 /* Leave out MPI's C++ bindings, which would need another library at link time. */
 #ifndef OMPI_SKIP_MPICXX
 #define OMPI_SKIP_MPICXX 1
@@ -57,7 +59,7 @@ static inline int rocshmem_init_thread(int, int *provided, MPI_Comm comm)
 }
 #endif
 
-static inline int rocshmem_hipmodule_init(void *module)
+GDA_HOST_FN int rocshmem_hipmodule_init(void *module)
 {
     return rocshmem_hipmodule_init(module, nullptr);
 }
@@ -85,7 +87,7 @@ GDA_SHARED_FN void rocshmem_ctx_fence(rocshmem_ctx_t ctx, int pe)
 /* Older forms: the vector waits with one value, and a broadcast to an active set. */
 #define GDA_ROC_OLDER_FORMS(name, type, kind)                                                      \
     GDA_ROC_WAITS_ON_MANY(GDA_SHARED_FN, name, type, kind, _vector, type value, &value, NULL)      \
-    static inline void rocshmem_ctx_##name##_broadcast(                                            \
+    GDA_HOST_FN void rocshmem_ctx_##name##_broadcast(                                              \
         rocshmem_ctx_t ctx, type *dest, const type *source, int nelems, int pe_root, int pe_start, \
         int log_pe_stride, int pe_size, long *p_sync)                                              \
     {                                                                                              \

@@ -39,7 +39,7 @@ enum {
 typedef gda_shmem_ctx rocshmem_ctx_t;
 typedef gda_team rocshmem_team_t;
 
-#ifdef __cplusplus
+#if defined(__cplusplus) && !GDA_RTC
 typedef std::array<uint8_t, ROCSHMEM_UNIQUE_ID_BYTES> rocshmem_uniqueid_t;
 #else
 typedef gda_unique_id rocshmem_uniqueid_t;

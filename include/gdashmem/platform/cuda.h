@@ -2,8 +2,10 @@
 #ifndef GDASHMEM_PLATFORM_CUDA_H
 #define GDASHMEM_PLATFORM_CUDA_H
 
+#if !GDA_RTC
 #include <assert.h>
 #include <cuda_runtime.h>
+#endif
 
 #define GDA_RUNTIME(name) cuda##name
 
@@ -231,7 +233,7 @@ GDA_FN void gda_store_doorbell(uint64_t *doorbell, uint64_t value)
 }
 
 /* Whether the compiler writes PTX 8.6 or later. Clang has no macro for its PTX version. */
-#ifdef __NVCC__
+#if defined(__NVCC__) || GDA_RTC
 #define GDA_CUDA_HAS_PTX_86 (__CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208)
 #else
 #define GDA_CUDA_HAS_PTX_86 (__clang_major__ >= 20 && CUDA_VERSION >= 12080)

@@ -3,7 +3,10 @@
 #define GDASHMEM_INTERNAL_BASE_TYPE_LISTS_H
 
 #include <gdashmem/types.h>
+
+#if !GDA_RTC
 #include <string.h>
+#endif
 
 #define GDA_BITWISE_TYPES(X)                                                                       \
     X(uint, unsigned int, GDA_UNSIGNED)                                                            \
