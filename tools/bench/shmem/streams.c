@@ -1,0 +1,74 @@
+/* Host calls on a stream. A size is for each pair of PEs, or that of a reduction's result. */
+#include "bench.h"
+
+/* No call of the library: what the GPU can do when all PEs copy their own memory at once. */
+static void copy(const struct job *job)
+{
+    must(gda_memcpy_async(job->to, job->from, job->bytes, NULL));
+}
+
+static void put(const struct job *job)
+{
+    rocshmem_putmem_on_stream(job->to, job->from, job->bytes, job->peer, NULL);
+}
+
+static void get(const struct job *job)
+{
+    rocshmem_getmem_on_stream(job->to, job->from, job->bytes, job->peer, NULL);
+}
+
+static void put_signal(const struct job *job)
+{
+    rocshmem_putmem_signal_on_stream(job->to, job->from, job->bytes, job->flags, 1,
+                                     ROCSHMEM_SIGNAL_ADD, job->peer, NULL);
+}
+
+static void barrier(const struct job *job)
+{
+    (void)job;
+    rocshmem_barrier_all_on_stream(NULL);
+}
+
+static void broadcast(const struct job *job)
+{
+    rocshmem_broadcastmem_on_stream(job->team, job->to, job->from, job->bytes, 0, NULL);
+}
+
+static void alltoall(const struct job *job)
+{
+    rocshmem_alltoallmem_on_stream(job->team, job->to, job->from, job->bytes, NULL);
+}
+
+static void sum_float(const struct job *job)
+{
+    rocshmem_ctx_float_sum_reduce_on_stream(ROCSHMEM_CTX_DEFAULT, job->team, (float *)job->to,
+                                            (const float *)job->from, (int)(job->bytes / 4), NULL);
+}
+
+static void sum_bfloat16(const struct job *job)
+{
+    rocshmem_ctx_bfloat16_sum_reduce_on_stream(
+        ROCSHMEM_CTX_DEFAULT, job->team, (rocshmem_bfloat16_t *)job->to,
+        (const rocshmem_bfloat16_t *)job->from, (int)(job->bytes / 2), NULL);
+}
+
+#define ON_STREAM(call, result, element, ...)                                                      \
+    {"stream/" #call, NULL, call, GDA_GROUP, 1, 1, result, element, {__VA_ARGS__}, 0, false}
+
+const struct test *stream_tests(void)
+{
+    static const struct test tests[] = {
+        ON_STREAM(put, PUT, BYTE, 4 * KIB, 16 * MIB),
+        ON_STREAM(get, GOT, BYTE, 4 * KIB, 16 * MIB),
+        ON_STREAM(put_signal, PUT, BYTE, 4 * KIB, 16 * MIB),
+        ON_STREAM(barrier, NOTHING, BYTE, 0),
+        ON_STREAM(broadcast, BROADCAST, BYTE, 4 * KIB, MIB, 16 * MIB),
+        ON_STREAM(alltoall, EXCHANGED, BYTE, 4 * KIB, 2 * MIB, 8 * MIB),
+        ON_STREAM(sum_float, SUMMED, FLOAT, 4 * KIB, MIB, 16 * MIB),
+        ON_STREAM(sum_bfloat16, SUMMED, BFLOAT16, 4 * KIB, MIB, 16 * MIB),
+        {"raw/copy", NULL, copy, GDA_GROUP, 1, 1, COPIED, BYTE, {16 * MIB, 64 * MIB}, 0, false},
+        GDA_ZERO,
+    };
+
+    return tests;
+}
