@@ -1,6 +1,6 @@
 /*
- * First-fit allocation of offsets. The same calls give the same offsets on every PE, and the list
- * of blocks is kept on the host, since the heap itself may be out of the CPU's reach.
+ * First-fit allocation of offsets, in logarithmic time. The same calls give the same offsets on
+ * every PE. The blocks are recorded on the host, since the heap may be out of the CPU's reach.
  */
 #ifndef CORE_MEMORY_ALLOCATOR_H
 #define CORE_MEMORY_ALLOCATOR_H
@@ -12,17 +12,14 @@ enum {
     GDA_PAGE = 4096,
 };
 
-struct gda_block {
-    size_t offset, bytes;
-};
-
+/* Set `capacity` and `origin`, and zero the rest. */
 struct gda_allocator {
     size_t capacity, used;
-    struct gda_block *blocks; /* those in use, by offset */
-    size_t count, room;
+    size_t origin; /* what is aligned is origin + offset; a multiple of GDA_BLOCK_ALIGNMENT */
+    struct gda_block *root;
 };
 
-/* `alignment` is a power of two. False if nothing fits. */
+/* `alignment` is a power of two, and `bytes` is not 0. False if nothing fits. */
 bool gda_allocator_take(struct gda_allocator *allocator, size_t alignment, size_t bytes,
                         size_t *offset);
 
