@@ -4,14 +4,16 @@
  */
 #include "world/teams.h"
 #include "default_world.h"
+#include "health/abort.h"
 #include "world/registry.h"
 #include "world/transports.h"
 
 #include <gdashmem/internal/api/collective_ops.h>
 #include <gdashmem/internal/coll/barrier.h>
+#include <stdlib.h>
 
 enum {
-    MAX_SLOTS = 4097, /* by the range of the setting */
+    MAX_SLOTS = 4096 + GDA_FIRST_FREE_SLOT, /* by the range of the setting */
 };
 
 /* The members of the parent AND these together, to find the slots that are free on all. */
@@ -60,6 +62,52 @@ static int choose_slot(const struct slot_vote *vote, size_t slots, unsigned skip
     return choice;
 }
 
+/* Collective on the parent. Whether every member of the team that this PE names also names it. */
+static bool members_agree(gda_shmem_ctx handle, gda_world *world, gda_team parent,
+                          struct gda_team_shape shape, bool valid)
+{
+    struct gda_team_shape all = gda_shape_of(&world->sides[GDA_SIDE_HOST].ctx, parent);
+    gda_team mine, *named = (gda_team *)calloc((size_t)all.size, sizeof(*named));
+
+    if (!named) {
+        gda_out_of_memory();
+        gda_end_job(world, gda_last_error());
+    }
+    shape.mapped = false; /* it differs between hosts */
+    mine = valid ? gda_team_pack(shape) : GDA_TEAM_INVALID;
+    valid &= !gda_shmem_fcollect(handle, parent, (void *)named, (const void *)&mine, sizeof(mine),
+                                 GDA_THREAD);
+    for (int rank = 0; valid && rank < shape.size; rank++) {
+        int other = gda_rank_of_pe(all, gda_pe_of_rank(shape, rank));
+
+        valid = named[other] == mine;
+        /* A PE with invalid arguments has reported them itself. */
+        if (!valid && named[other])
+            gda_log(GDA_LOG_WARN,
+                    "cannot split: PE %d of the parent names a team with PE %d in it, which names "
+                    "another. Name the same team on all its members",
+                    gda_rank_of_pe(all, world->env.my_pe), other);
+    }
+    free((void *)named);
+    return valid;
+}
+
+/* Collectives on either side refuse a team whose slot does not hold its handle. */
+static gda_status open_slot(const gda_world *world, const uint64_t *team)
+{
+    uint64_t bits = (uintptr_t)team;
+    gda_status status = GDA_OK;
+
+    for (unsigned id = 0; id < GDA_SIDES && status == GDA_OK; id++) {
+        const struct gda_side *side = &world->sides[id];
+        const struct gda_device *device = side->control->memory.device;
+
+        status = device->copy(device, &gda_slot_of(&side->ctx, gda_team_unpack(team))->team, &bits,
+                              sizeof(bits));
+    }
+    return status;
+}
+
 static int split(gda_shmem_ctx handle, gda_world *world, gda_team parent,
                  struct gda_team_shape shape, bool valid, gda_team *team)
 {
@@ -83,7 +131,7 @@ static int split(gda_shmem_ctx handle, gda_world *world, gda_team parent,
             gda_fail(GDA_ERR_NO_MEMORY,
                      "there is no room for another team beside the %zu allowed. "
                      "Destroy one, or raise ROCSHMEM_MAX_NUM_TEAMS",
-                     slots - 1);
+                     slots - GDA_FIRST_FREE_SLOT);
             return gda_shmem_team_my_pe(handle, parent) == 0 ? warn() : 1;
         }
         shape.slot = (unsigned)slot;
@@ -93,6 +141,7 @@ static int split(gda_shmem_ctx handle, gda_world *world, gda_team parent,
             return 1;
         if (all_claimed) {
             *team = member ? gda_team_pack(shape) : GDA_TEAM_INVALID;
+            gda_shmem_escalate_last_error(world, member ? open_slot(world, *team) : GDA_OK);
             return 0;
         }
         if (member && claimed)
@@ -138,6 +187,7 @@ int gda_shmem_team_split(gda_shmem_ctx handle, gda_team parent, int start, int s
                  start, stride, size, gda_shape_of(ctx, parent).size);
         warn();
     }
+    valid = members_agree(handle, world, parent, shape, valid) && team;
     return split(handle, world, parent, shape, valid, team);
 }
 
@@ -183,7 +233,7 @@ void gda_shmem_team_destroy(gda_shmem_ctx handle, gda_team team)
         const struct gda_side *side = &world->sides[id];
         const struct gda_device *device = side->control->memory.device;
 
-        status = device->clear(device, gda_member_of(&side->ctx, team).slot,
+        status = device->clear(device, gda_slot_of(&side->ctx, gda_team_unpack(team)),
                                gda_team_slot_bytes(world->env.n_pes));
     }
     gda_shmem_escalate_last_error(world, status);

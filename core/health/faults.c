@@ -20,7 +20,8 @@ static const char *explain_invalid(gda_operation operation)
         return "the context is not out, or comes from the other side. Destroy it once, on the "
                "host or in a kernel as it was created";
     case GDA_OP_TEAM:
-        return "the team is invalid, this PE is not in it, or it has no member with that number. "
+        return "the team is invalid or destroyed, this PE is not in it, or it has no member with "
+               "that number. "
                "Use a team that a split gave this PE, and numbers below its size";
     case GDA_OP_COLLECTIVE:
         return "a count is negative or too large, a buffer is null, the root is no member, or a PE "
@@ -28,10 +29,35 @@ static const char *explain_invalid(gda_operation operation)
     case GDA_OP_SIGNAL:
         return "the signal operation is unknown. Use SIGNAL_SET or SIGNAL_ADD";
     case GDA_OP_WAIT:
-        return "the comparison or the word size is unknown. Use EQ, NE, GT, GE, LT or LE, on 1, 2, "
+        return "the comparison or the word size is unknown, or there are more words than memory. "
+               "Use EQ, NE, GT, GE, LT or LE, on 1, 2, "
                "4 or 8 bytes";
     default:
         return "the opcode is unknown, or an atomic has the wrong size. Atomics take 4 or 8 bytes";
+    }
+}
+
+static const char *null_argument(gda_operation operation)
+{
+    switch (operation) {
+    case GDA_OP_PUT:
+        return "the source";
+    case GDA_OP_GET:
+        return "the destination";
+    case GDA_OP_WAIT:
+        return "the word to wait on, or the place for indices,";
+    case GDA_OP_QUIET:
+        return "the list of PEs";
+    case GDA_OP_CONTEXT:
+        return "the place for the new context";
+    case GDA_OP_GET_QP:
+        return "the place for the queue";
+    case GDA_OP_RESERVE:
+        return "the place for the reservation";
+    case GDA_OP_POLL:
+        return "the request, or the place for its result,";
+    default:
+        return "the request, or its local buffer,";
     }
 }
 
@@ -56,6 +82,11 @@ static void explain_refusal(const gda_world *world, const struct gda_fault *faul
                    (void *)(world->heap.base + world->heap.allocator.capacity));
         break;
     case GDA_ERR_BAD_LOCAL_ADDRESS:
+        if (!fault->address || fault->operation == GDA_OP_WAIT) {
+            gda_append(text, size, "%s is a null pointer. Check that its allocation succeeded",
+                       null_argument(fault->operation));
+            break;
+        }
         gda_append(text, size,
                    "the %" PRIu64 " local bytes at %#" PRIx64 " are not registered. Use the "
                    "symmetric heap, or gda_write and gda_read, which stage such memory",
@@ -137,12 +168,20 @@ static void explain_failure(gda_world *world, unsigned side, const struct gda_fa
     gda_append(text, size, "%s", cause);
 }
 
-static const struct gda_fault *recorded(const gda_world *world, unsigned side, bool refusal)
+/* Another refusal may replace the record meanwhile, so it is read until two copies agree. */
+static bool read_record(const gda_world *world, unsigned side, bool refusal, struct gda_fault *copy)
 {
     const struct gda_mailbox *mailbox = world->sides[side].mailbox;
-    const struct gda_fault *fault = refusal ? &mailbox->refusal : &mailbox->failure;
+    const struct gda_fault *record = refusal ? &mailbox->refusal : &mailbox->failure;
+    int tries = 100;
 
-    return __atomic_load_n(&fault->status, __ATOMIC_ACQUIRE) ? fault : NULL;
+    if (!__atomic_load_n(&record->status, __ATOMIC_ACQUIRE))
+        return false;
+    do {
+        *copy = *record;
+        gda_acquire_system();
+    } while (memcmp(copy, record, sizeof(*copy)) != 0 && --tries);
+    return copy->status != GDA_OK;
 }
 
 void gda_format_fault(gda_world *world, enum gda_side_id side, const struct gda_fault *fault,
@@ -150,7 +189,7 @@ void gda_format_fault(gda_world *world, enum gda_side_id side, const struct gda_
 {
     snprintf(message, size, "PE %d: %s %s", world->env.my_pe, gda_operation_name(fault->operation),
              side == GDA_SIDE_HOST ? "on the host" : "in a kernel");
-    if (fault->provider >= 0)
+    if (fault->provider >= 0 && fault->operation != GDA_OP_GET_QP)
         gda_append(message, size, ", to PE %d over %s queue %d", fault->peer,
                    gda_provider_names[fault->provider], fault->queue);
     gda_append(message, size, ": ");
@@ -163,14 +202,18 @@ void gda_format_fault(gda_world *world, enum gda_side_id side, const struct gda_
 static gda_status describe(gda_world *world, unsigned first_side, bool refusal, char *message,
                            size_t size)
 {
-    unsigned side = recorded(world, first_side, refusal) ? first_side : !first_side;
-    const struct gda_fault *fault = recorded(world, side, refusal);
+    struct gda_fault fault;
 
+    for (unsigned i = 0; i < GDA_SIDES; i++) {
+        unsigned side = (first_side + i) % GDA_SIDES;
+
+        if (read_record(world, side, refusal, &fault)) {
+            gda_format_fault(world, side, &fault, message, size);
+            return (gda_status)fault.status;
+        }
+    }
     /* A queue that the monitor closed leaves no record. */
-    if (!fault)
-        return !refusal && gda_mesh_failure(world->mesh, message, size) ? GDA_ERR_PEER : GDA_OK;
-    gda_format_fault(world, side, fault, message, size);
-    return (gda_status)fault->status;
+    return !refusal && gda_mesh_failure(world->mesh, message, size) ? GDA_ERR_PEER : GDA_OK;
 }
 
 bool gda_describe_fault(gda_world *world, enum gda_side_id side, gda_status status, char *message,

@@ -44,6 +44,8 @@ static void fill_state(const gda_world *world, enum gda_side_id id, const struct
     size_t host_contexts = world->settings.max_host_contexts;
 
     state->mailbox = mailbox;
+    state->side = id;
+    state->kernels_mailbox = id == GDA_SIDE_HOST ? world->sides[GDA_SIDE_KERNELS].mailbox : NULL;
     state->timeout_ns = world->settings.timeout;
     state->n_pes = world->env.n_pes;
     state->errors_are_fatal = world->errors_are_fatal;
@@ -68,17 +70,21 @@ static gda_qp *fill_queue(const gda_world *world, const struct gda_side *side,
     const struct gda_regions *regions = &world->regions;
     const struct gda_mr *heap = world->heap.mr;
     const struct gda_addr_key *window = gda_mr_key(regions, heap, staged->transport, staged->pe);
+    const struct gda_addr_key *control =
+        gda_mr_key(regions, side->control, staged->transport, staged->pe);
     gda_qp *qp = (gda_qp *)(image->staged + image->queues) + position;
     size_t marks = image->marks + position * mark_bytes(world);
 
     *qp = *staged;
-    qp->heap = heap->staged->base;
-    qp->heap_bytes = heap->staged->bytes;
+    qp->heap = (uintptr_t)world->heap.base;
+    qp->heap_bytes = world->heap.allocator.capacity;
     qp->lkey = gda_mr_key(regions, heap, qp->transport, GDA_LOCAL_KEY)->key;
-    qp->remote_heap = window->address;
+    qp->remote_heap = window->address + (qp->heap - heap->staged->base);
     qp->rkey = window->key;
     qp->sink = side->control->staged->base + offsetof(struct gda_control, sink);
     qp->buffer_key = gda_mr_key(regions, side->control, qp->transport, GDA_LOCAL_KEY)->key;
+    qp->control_shift = control->address - side->control->staged->base;
+    qp->control_rkey = control->key;
     if (world->settings.stats)
         qp->caps |= GDA_CAP_COUNTED;
     if (heap->memory.device != side->device)
@@ -132,7 +138,9 @@ static struct gda_p2p_peers find_p2p_peers(const gda_world *world)
 {
     const struct gda_region *heap = world->heap.mr->staged;
     int me = world->env.my_pe;
-    struct gda_p2p_peers p2p = {.heap = heap->base, .heap_bytes = heap->bytes, .first = me};
+    struct gda_p2p_peers p2p = {.heap = (uintptr_t)world->heap.base,
+                                .heap_bytes = world->heap.allocator.capacity,
+                                .first = me};
 
     if (world->settings.stats)
         return p2p;
@@ -196,9 +204,7 @@ static gda_status create_state(gda_world *world, enum gda_side_id id)
     side->queue_count =
         (unsigned)(world->env.n_pes + (mixed ? world->env.local_pes : 0)) * side->stride;
     lay_out(world, side, &image);
-    status = gda_regions_publish(&world->regions, side->control);
-    if (status == GDA_OK)
-        status = create_mailbox(side, &mailbox);
+    status = create_mailbox(side, &mailbox);
     if (status == GDA_OK)
         status =
             side->device->allocate(side->device, image.bytes, GDA_MEMORY_PRIVATE, &side->block);

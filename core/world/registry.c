@@ -3,7 +3,7 @@
 #include "bootstrap/exit.h"
 #include "device_state.h"
 
-#include <gdashmem/internal/base/address.h>
+#include <gdashmem/internal/base/pools.h>
 
 enum {
     MAX_WORLDS = 32,
@@ -63,7 +63,7 @@ gda_world *gda_world_of(const struct gda_device_state *state)
     gda_die("a queue was used after finalize. Let kernels end before finalizing");
 }
 
-const gda_ctx *gda_callers_ctx(const gda_ctx *handle)
+const gda_ctx *gda_ctx_to_destroy(const gda_ctx *handle)
 {
     if (gda_cpu_lane && handle)
         return handle;
@@ -76,4 +76,15 @@ const gda_ctx *gda_callers_ctx(const gda_ctx *handle)
     }
     gda_trap("a context is invalid or belongs to no open world. Check that its creation "
              "succeeded, and use it only between init and finalize");
+}
+
+const gda_ctx *gda_callers_ctx(const gda_ctx *handle)
+{
+    const gda_ctx *ctx = gda_ctx_to_destroy(handle);
+    const struct gda_pool *pool = &ctx->state->context_pool;
+    size_t item = gda_context_item(ctx->state, handle);
+
+    if (GDA_UNLIKELY(item < pool->count && !gda_load(&pool->taken[item])))
+        gda_trap("a context is invalid, since it was destroyed. Destroy it after its last use");
+    return ctx;
 }

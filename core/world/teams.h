@@ -6,10 +6,10 @@
 
 #include <gdashmem/internal/base/team_layout.h>
 
-/* The shared team has a slot, but does not count towards the limit. */
+/* The world and the shared team have slots, but do not count towards the limit. */
 static inline size_t gda_team_slot_count(const gda_world *world)
 {
-    return world->settings.max_teams + 1;
+    return world->settings.max_teams + GDA_FIRST_FREE_SLOT;
 }
 
 /* The PEs of this host, if they map each other and are evenly spaced; else this PE alone. */

@@ -290,8 +290,8 @@ static void refusals_leave_the_queue_working(void)
     char message[512];
 
     run(&refuse_bad_arguments, 1, 1, &args);
-    REQUIRE(gda_world_error(rocshmem_gda_world(), message, sizeof(message)), GDA_ERR_BAD_PE);
-    REQUIRE(strstr(message, "in a kernel: there is no PE") != NULL, true);
+    REQUIRE(gda_world_error(rocshmem_gda_world(), message, sizeof(message)), GDA_ERR_TOO_LARGE);
+    REQUIRE(strstr(message, "reservation in a kernel") != NULL, true); /* the latest */
     end(args, first_two);
 }
 

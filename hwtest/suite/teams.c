@@ -46,7 +46,7 @@ static void bad_splits_and_the_limit(void)
 {
     const int bad[][3] = {{-1, 1, 1}, {0, 1, 0},         {0, 1, job.n_pes + 1}, {0, 0, 2},
                           {0, -1, 2}, {job.n_pes, 1, 1}, {0, 1 << 30, 5}};
-    rocshmem_team_t teams[39], extra = WORLD;
+    rocshmem_team_t teams[40], extra = WORLD;
 
     /* One PE's bad arguments fail the split on all. */
     for (size_t i = 0; i < sizeof(bad) / sizeof(*bad); i++) {
@@ -57,14 +57,19 @@ static void bad_splits_and_the_limit(void)
                 true);
         REQUIRE(extra == ROCSHMEM_TEAM_INVALID, true);
     }
+    /* So do teams that overlap. */
+    if (job.n_pes > 1)
+        REQUIRE(rocshmem_team_split_strided(WORLD, 0, 1, job.me ? job.n_pes : 1, NULL, 0, &extra) !=
+                    0,
+                true);
     REQUIRE(rocshmem_team_split_strided(extra, 0, 1, 1, NULL, 0, &extra) != 0, true);
-    for (int i = 0; i < 39; i++)
+    for (int i = 0; i < 40; i++)
         teams[i] = split(WORLD, 0, 1, job.n_pes);
     REQUIRE(rocshmem_team_split_strided(WORLD, 0, 1, 1, NULL, 0, &extra) != 0, true);
     rocshmem_team_destroy(teams[20]);
     teams[20] = split(WORLD, job.me, 0, 1);
     REQUIRE(rocshmem_team_n_pes(teams[20]), 1);
-    for (int i = 0; i < 39; i++)
+    for (int i = 0; i < 40; i++)
         rocshmem_team_destroy(teams[i]);
     rocshmem_team_destroy(WORLD);
     rocshmem_team_destroy(ROCSHMEM_TEAM_SHARED);

@@ -80,7 +80,7 @@ struct gda_device_state;
  */
 struct gda_qp {
     /* Fixed at init, and read by every call. */
-    uint64_t heap, heap_bytes;
+    uint64_t heap, heap_bytes; /* the program's part, without the control area */
     uint64_t remote_heap;
     uint32_t provider;
     uint32_t caps;
@@ -101,7 +101,9 @@ struct gda_qp {
         uint32_t path;      /* its earlier name */
     };
     uint32_t buffer_key;
-    uint64_t sink; /* where unwanted results of atomics go */
+    uint64_t sink;          /* where unwanted results of atomics go */
+    uint64_t control_shift; /* from this side's control area to the peer's */
+    uint32_t control_rkey;
     struct gda_device_state *state;
     struct gda_qp *atomic_qp;
     struct gda_qp

@@ -69,7 +69,7 @@ GDA_EXPORT gda_ctx *gda_world_ctx(gda_world *world);
 GDA_EXPORT const char *gda_provider_name(const gda_world *world, int pe);
 
 /*
- * The first failure of a GDA_API call, or else the first refusal, as a message with its cause and
+ * The first failure of a GDA_API call, or else the latest refusal, as a message with its cause and
  * remedy. GDA_OK if there was neither.
  */
 GDA_EXPORT gda_status gda_world_error(gda_world *world, char *message, size_t size);

@@ -17,7 +17,7 @@ enum ROCSHMEM_SIGNAL_OPS {
     GDA_SHARED_FN void rocshmem_ctx_##routine(rocshmem_ctx_t ctx, type *dest, const type *source,  \
                                               size_t nelems, int pe)                               \
     {                                                                                              \
-        operation(ctx, dest, source, nelems *(size), pe, scope, blocking);                         \
+        operation(ctx, dest, source, gda_shmem_bytes(nelems, size), pe, scope, blocking);          \
     }                                                                                              \
     GDA_SHARED_FN void rocshmem_##routine(type *dest, const type *source, size_t nelems, int pe)   \
     {                                                                                              \
@@ -29,8 +29,8 @@ enum ROCSHMEM_SIGNAL_OPS {
                                               size_t nelems, uint64_t *sig_addr, uint64_t signal,  \
                                               int sig_op, int pe)                                  \
     {                                                                                              \
-        gda_shmem_put_signal(ctx, dest, source, nelems *(size), sig_addr, signal, sig_op, pe,      \
-                             scope, blocking);                                                     \
+        gda_shmem_put_signal(ctx, dest, source, gda_shmem_bytes(nelems, size), sig_addr, signal,   \
+                             sig_op, pe, scope, blocking);                                         \
     }                                                                                              \
     GDA_SHARED_FN void rocshmem_##routine(type *dest, const type *source, size_t nelems,           \
                                           uint64_t *sig_addr, uint64_t signal, int sig_op, int pe) \

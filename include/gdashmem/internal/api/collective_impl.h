@@ -13,23 +13,36 @@ GDA_FN void gda_keep_worst_error(const gda_ctx *ctx, gda_status *worst, gda_stat
     *worst = status > *worst ? status : *worst;
 }
 
+/*
+ * A destroyed team answers as GDA_TEAM_INVALID does. Not on a GPU, where these queries feed puts
+ * and take no load.
+ */
+GDA_FN struct gda_team_shape gda_queried_shape(const gda_ctx *ctx, const uint64_t *team)
+{
+    return gda_shape_of(ctx, !GDA_GPU_PASS && gda_team_is_destroyed(ctx, team) ? GDA_TEAM_INVALID
+                                                                               : team);
+}
+
 GDA_API int gda_shmem_team_my_pe(gda_shmem_ctx handle, gda_team team)
 {
     const gda_ctx *ctx = gda_shmem_ready_context(handle);
 
-    return gda_rank_of_pe(gda_shape_of(ctx, team), ctx->my_pe);
+    return gda_rank_of_pe(gda_queried_shape(ctx, team), ctx->my_pe);
 }
 
 GDA_API int gda_shmem_team_n_pes(gda_shmem_ctx handle, gda_team team)
 {
-    return team ? gda_shape_of(gda_shmem_ready_context(handle), team).size : -1;
+    int size = team ? gda_queried_shape(gda_shmem_ready_context(handle), team).size : 0;
+
+    return size ? size : -1;
 }
 
 GDA_API int gda_shmem_team_translate(gda_shmem_ctx handle, gda_team from, int pe, gda_team to)
 {
     const gda_ctx *ctx = gda_shmem_ready_context(handle);
 
-    return gda_rank_of_pe(gda_shape_of(ctx, to), gda_pe_of_rank(gda_shape_of(ctx, from), pe));
+    return gda_rank_of_pe(gda_queried_shape(ctx, to),
+                          gda_pe_of_rank(gda_queried_shape(ctx, from), pe));
 }
 
 GDA_API gda_team gda_shmem_ctx_team(gda_shmem_ctx handle)
@@ -44,7 +57,11 @@ GDA_API gda_team gda_shmem_ctx_team(gda_shmem_ctx handle)
 GDA_API int gda_shmem_team_ctx_create(gda_shmem_ctx parent, gda_team team, gda_shmem_ctx *created,
                                       gda_scope scope)
 {
-    if (!team) {
+    const gda_ctx *ctx = gda_shmem_context(parent, GDA_OP_CONTEXT);
+
+    if (gda_shmem_lacks(ctx, created, GDA_OP_CONTEXT))
+        return 1;
+    if (!team || gda_team_is_destroyed(ctx, team)) {
         if (gda_scope_rank(scope) == 0)
             created->ctx_opaque = created->team_opaque = NULL;
         gda_sync_scope(scope);
@@ -106,6 +123,21 @@ GDA_FN void gda_set_pattern(struct gda_exchange *x, gda_pattern pattern)
     x->to_step = pattern == GDA_FCOLLECT || pattern == GDA_ALLTOALL ? x->bytes : 0;
     x->from_step = pattern == GDA_REDUCE_SCATTER || pattern == GDA_ALLTOALL ? x->bytes : 0;
     x->combines = pattern >= GDA_REDUCE;
+}
+
+/* Only the root of a broadcast has a source. */
+GDA_FN bool gda_buffers_are_plausible(const struct gda_member *me, gda_pattern pattern,
+                                      const char *to, const char *from, size_t bytes, int root)
+{
+    size_t all = bytes * (size_t)me->shape.size;
+    bool gathers = pattern == GDA_FCOLLECT || pattern == GDA_ALLTOALL;
+    bool scatters = pattern == GDA_REDUCE_SCATTER || pattern == GDA_ALLTOALL;
+
+    if (bytes > GDA_MAX_COLLECTIVE_BYTES || !to ||
+        !gda_is_plausible(me->ctx, to, gathers ? all : bytes))
+        return false;
+    return (pattern == GDA_BROADCAST && root != me->rank) ||
+           (from && gda_is_plausible(me->ctx, from, scatters ? all : bytes));
 }
 
 GDA_FN bool gda_next_exchange(struct gda_plan *plan)
@@ -171,9 +203,8 @@ GDA_COLD int gda_planned_collective(const gda_ctx *ctx, const uint64_t *team, gd
     x->me = gda_member_of(ctx, team);
     if (GDA_UNLIKELY(x->me.rank < 0))
         return gda_shmem_refuse(ctx, GDA_OP_TEAM);
-    if (GDA_UNLIKELY(bytes > GDA_MAX_COLLECTIVE_BYTES ||
-                     (rooted && gda_pe_of_rank(x->me.shape, root) < 0) ||
-                     (bytes && (!to || (!from && (!rooted || root == x->me.rank))))))
+    if (GDA_UNLIKELY((rooted && gda_pe_of_rank(x->me.shape, root) < 0) ||
+                     (bytes && !gda_buffers_are_plausible(&x->me, pattern, to, from, bytes, root))))
         return gda_shmem_refuse(ctx, GDA_OP_COLLECTIVE);
     x->team = team;
     x->scope = scope;
@@ -228,7 +259,7 @@ GDA_FN int gda_ll_collective(const gda_ctx *ctx, const uint64_t *team, gda_patte
     struct gda_exchange x;
     gda_status status;
 
-    x.me = gda_member_of(ctx, team);
+    x.me = gda_member_by_handle(ctx, team);
     x.me.p2p = true; /* as a constant, this compiles the QP path out */
     x.scope = scope;
     x.how = how;
@@ -312,8 +343,8 @@ GDA_COLD int gda_alltoallv(const gda_ctx *ctx, gda_team team, void *to, const si
     struct gda_reduction none = GDA_ZERO;
     struct gda_member me = gda_member_of(ctx, team);
     uint64_t *places = (uint64_t *)gda_inbox(&me, 2);
-    struct gda_delivery what = {(char *)to,  (const char *)from, size,  0,
-                                from_counts, from_offsets,       places};
+    struct gda_delivery what = {(char *)to,  (const char *)from, size,   0,
+                                from_counts, from_offsets,       places, false};
     gda_status status = GDA_OK;
     bool fits = true;
     int failed;
@@ -338,7 +369,10 @@ GDA_COLD int gda_alltoallv(const gda_ctx *ctx, gda_team team, void *to, const si
     }
 
     for (size_t i = 0; i < (size_t)me.shape.size; i++)
-        fits &= from_counts[i] <= places[2 * i + 1];
+        fits &= !from_counts[i] ||
+                (from_counts[i] <= places[2 * i + 1] && from &&
+                 (from_counts[i] | from_offsets[i] | places[2 * i]) <= GDA_MAX_COLLECTIVE_BYTES &&
+                 gda_is_plausible(ctx, from, (from_offsets[i] + from_counts[i]) * size));
     if (!fits)
         failed = gda_shmem_refuse(ctx, GDA_OP_COLLECTIVE);
     else
@@ -388,8 +422,11 @@ GDA_COLD size_t gda_watch_set(const gda_ctx *ctx, struct gda_word_set set,
 
     backoff.for_program = true;
     if (!ctx->state || (unsigned)condition.compare > GDA_LE ||
-        (set.count && (!set.words || (quorum == GDA_SOME && !set.indices))))
+        set.count > GDA_MAX_COLLECTIVE_BYTES ||
+        (set.count && !gda_is_plausible(ctx, set.words, set.count * condition.bytes)))
         status = GDA_ERR_INVALID;
+    else if (set.count && (!set.words || (quorum == GDA_SOME && !set.indices)))
+        status = GDA_ERR_BAD_LOCAL_ADDRESS;
     else if ((uintptr_t)set.words & (condition.bytes - 1))
         status = GDA_ERR_MISALIGNED;
     /* Repeated calls must not favour one word. */

@@ -43,6 +43,14 @@ GDA_COLD int gda_shmem_refuse(const gda_ctx *ctx, gda_operation operation)
     return 1;
 }
 
+/* Refuses a null pointer, where gda_is_null checks for one. */
+GDA_FN bool gda_shmem_lacks(const gda_ctx *ctx, const void *pointer, gda_operation operation)
+{
+    if (gda_is_null(pointer))
+        gda_shmem_escalate(ctx->state, gda_refuse_null(ctx->state, operation));
+    return gda_is_null(pointer);
+}
+
 /* Turns a PE number of the context's team into the world's. -1 if the team has none such. */
 GDA_FN int gda_shmem_world_pe(gda_shmem_ctx handle, int pe)
 {
@@ -106,6 +114,8 @@ GDA_API int gda_shmem_ctx_create(gda_shmem_ctx parent, gda_shmem_ctx *created, g
     bool failed;
 
     GDA_LOG_CALL("ctx_create()");
+    if (gda_shmem_lacks(gda_shmem_context(parent, GDA_OP_CONTEXT), created, GDA_OP_CONTEXT))
+        return 1;
     if (gda_scope_rank(scope) == 0) {
         gda_take_context(gda_shmem_context(parent, GDA_OP_CONTEXT), &handle);
         created->ctx_opaque = handle;
@@ -128,7 +138,7 @@ GDA_API void gda_shmem_ctx_destroy(gda_shmem_ctx handle, gda_scope scope)
     gda_sync_scope(scope);
     if (gda_scope_rank(scope) != 0)
         return;
-    ctx = gda_shmem_context(handle, GDA_OP_CONTEXT);
+    ctx = gda_ctx_to_destroy((const gda_ctx *)handle.ctx_opaque);
     gda_shmem_check(ctx, gda_op_quiet(ctx, false));
     if (!gda_return_context(ctx->state, (const gda_ctx *)handle.ctx_opaque))
         gda_shmem_refuse(ctx, GDA_OP_CONTEXT);
@@ -139,6 +149,8 @@ GDA_FN void gda_shmem_transfer(gda_shmem_ctx handle, gda_opcode opcode, const vo
 {
     const gda_ctx *ctx = gda_shmem_context(handle, gda_operation_of(opcode));
 
+    if (bytes && gda_shmem_lacks(ctx, local, gda_operation_of(opcode)))
+        return;
     pe = gda_shmem_world_pe(handle, pe);
     if (gda_both(gda_range_is_p2p(ctx, pe, symmetric, bytes), bytes))
         gda_shmem_check(ctx, gda_p2p_transfer(ctx, pe, opcode, symmetric, local, bytes, scope));
@@ -172,6 +184,8 @@ GDA_API void gda_shmem_put_signal(gda_shmem_ctx handle, void *to, const void *fr
 
     GDA_LOG_CALL("put_signal(%p, %p, %zu bytes, signal %p, PE %d)", to, from, bytes, (void *)signal,
                  pe);
+    if (bytes && gda_shmem_lacks(ctx, from, GDA_OP_PUT))
+        return;
     pe = gda_shmem_world_pe(handle, pe);
     if (gda_both(gda_both(valid, bytes), gda_both(gda_atomic_is_p2p(ctx, pe, signal, 8),
                                                   gda_range_is_p2p(ctx, pe, to, bytes))))
@@ -335,6 +349,8 @@ GDA_API void gda_shmem_quiet_pes(gda_shmem_ctx handle, const int *pes, size_t co
     const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_QUIET);
 
     GDA_LOG_CALL("quiet(%zu PEs)", count);
+    if (count && gda_shmem_lacks(ctx, pes, GDA_OP_QUIET))
+        return;
     for (size_t i = 0; i < count; i++) {
         int pe = gda_shmem_world_pe(handle, pes[i]);
 

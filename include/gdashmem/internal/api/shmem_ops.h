@@ -20,6 +20,17 @@ typedef struct rocshmem_ctx {
 /* For the host only: the default context of gda_host_world, which is OpenSHMEM's. */
 #define GDA_HOST_CTX ((void *)2)
 
+/*
+ * count * size, for a constant size. A product that would wrap comes out above 2^63 instead, so the
+ * bounds check refuses it. Only the high half is clamped, which is one instruction on a GPU.
+ */
+GDA_SHARED_FN size_t gda_shmem_bytes(size_t count, unsigned size)
+{
+    uint32_t high = (uint32_t)(count >> 32), most = UINT32_MAX / size;
+
+    return ((uint64_t)(high < most ? high : most) << 32 | (uint32_t)count) * size;
+}
+
 GDA_API int gda_shmem_my_pe(gda_shmem_ctx ctx);
 GDA_API int gda_shmem_n_pes(gda_shmem_ctx ctx);
 GDA_API void *gda_shmem_ptr(gda_shmem_ctx ctx, const void *symmetric, int pe);

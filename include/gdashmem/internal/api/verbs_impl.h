@@ -1,4 +1,7 @@
-/* The calls of <gdashmem/verbs.h> that kernels can make. */
+/*
+ * The calls of <gdashmem/verbs.h> that kernels can make. A null QP is refused without a record, so
+ * that gda_world_error still says why gda_get_qp gave it.
+ */
 #ifndef GDASHMEM_INTERNAL_API_VERBS_IMPL_H
 #define GDASHMEM_INTERNAL_API_VERBS_IMPL_H
 
@@ -24,12 +27,14 @@ GDA_API unsigned gda_qp_count(const gda_ctx *ctx)
 
 GDA_API gda_status gda_ctx_create(const gda_ctx *parent, gda_ctx **ctx)
 {
+    if (gda_is_null(ctx))
+        return gda_refuse_null(gda_callers_ctx(parent)->state, GDA_OP_CONTEXT);
     return gda_take_context(gda_callers_ctx(parent), ctx);
 }
 
 GDA_API gda_status gda_ctx_destroy(gda_ctx *handle)
 {
-    const gda_ctx *ctx = gda_callers_ctx(handle);
+    const gda_ctx *ctx = gda_ctx_to_destroy(handle);
     gda_status status = gda_op_quiet(ctx, true);
 
     if (gda_return_context(ctx->state, handle))
@@ -43,6 +48,8 @@ GDA_API gda_status gda_get_qp(const gda_ctx *handle, int pe, unsigned index, gda
     bool valid = gda_both(gda_is_pe(ctx, pe), index < ctx->qp_count);
     unsigned queue = ctx->home + index;
 
+    if (gda_is_null(qp))
+        return gda_refuse_null(ctx->state, GDA_OP_GET_QP);
     queue -= queue >= ctx->qp_count ? ctx->qp_count : 0;
     queue = (unsigned)pe * ctx->stride + (queue < ctx->stride ? queue : 0);
     *qp = &ctx->queues[valid ? queue : 0];
@@ -51,24 +58,24 @@ GDA_API gda_status gda_get_qp(const gda_ctx *handle, int pe, unsigned index, gda
     *qp = NULL;
     /* Not gda_refuse_pe: its trap is an external call, which slows each fence of a CUDA kernel. */
     if (!gda_is_pe(ctx, pe))
-        return gda_record(ctx->state, gda_fault_of(GDA_ERR_BAD_PE, GDA_OP_POST, pe));
-    gda_refuse(gda_home_qp(ctx, pe), GDA_ERR_BAD_QUEUE, GDA_OP_POST, NULL, index);
+        return gda_record(ctx->state, gda_fault_of(GDA_ERR_BAD_PE, GDA_OP_GET_QP, pe));
+    gda_refuse(gda_home_qp(ctx, pe), GDA_ERR_BAD_QUEUE, GDA_OP_GET_QP, NULL, index);
     return GDA_ERR_BAD_QUEUE;
 }
 
 GDA_API unsigned gda_qp_depth(const gda_qp *qp)
 {
-    return qp->depth;
+    return gda_is_null(qp) ? 0 : qp->depth;
 }
 
 GDA_API size_t gda_qp_max_message(const gda_qp *qp)
 {
-    return qp->max_message;
+    return gda_is_null(qp) ? 0 : qp->max_message;
 }
 
 GDA_API void *gda_peer_pointer(const gda_qp *qp, const void *symmetric)
 {
-    if (qp->transport != GDA_TRANSPORT_LOCAL)
+    if (gda_is_null(qp) || qp->transport != GDA_TRANSPORT_LOCAL)
         return NULL;
     return (void *)(uintptr_t)gda_lookup_remote(qp, symmetric, 1).address;
 }
@@ -104,16 +111,18 @@ GDA_FN gda_status gda_set_owner(gda_qp *qp, unsigned owner)
 
 GDA_API gda_status gda_own_qp(gda_qp *qp)
 {
-    return gda_set_owner(qp, GDA_OWNER_WAVE);
+    return gda_is_null(qp) ? GDA_ERR_BAD_QUEUE : gda_set_owner(qp, GDA_OWNER_WAVE);
 }
 
 GDA_API gda_status gda_own_qp_for_thread(gda_qp *qp)
 {
-    return gda_set_owner(qp, GDA_OWNER_THREAD);
+    return gda_is_null(qp) ? GDA_ERR_BAD_QUEUE : gda_set_owner(qp, GDA_OWNER_THREAD);
 }
 
 GDA_API gda_status gda_share_qp(gda_qp *qp)
 {
+    if (gda_is_null(qp))
+        return GDA_ERR_BAD_QUEUE;
     if (gda_carries_flushes(qp))
         return GDA_OK;
     if (!qp->owner)
@@ -133,6 +142,8 @@ GDA_FN gda_status gda_check_target(const gda_qp *qp, uint64_t index)
 
 GDA_API gda_status gda_poll_cq(gda_qp *qp, uint64_t index)
 {
+    if (gda_is_null(qp))
+        return GDA_ERR_BAD_QUEUE;
     GDA_LOG_CALL("gda_poll_cq(PE %d)", qp->pe);
     gda_status status = gda_check_target(qp, index);
 
@@ -141,6 +152,8 @@ GDA_API gda_status gda_poll_cq(gda_qp *qp, uint64_t index)
 
 GDA_API gda_status gda_test_cq(gda_qp *qp, uint64_t index)
 {
+    if (gda_is_null(qp))
+        return GDA_ERR_BAD_QUEUE;
     gda_status status = gda_check_target(qp, index);
 
     if (status == GDA_OK)
@@ -153,6 +166,8 @@ GDA_API gda_status gda_test_cq(gda_qp *qp, uint64_t index)
 
 GDA_API gda_status gda_ring_cq_db(gda_qp *qp)
 {
+    if (gda_is_null(qp))
+        return GDA_ERR_BAD_QUEUE;
     gda_status status = gda_engine_test(qp, gda_load(&qp->reserved), GDA_OP_POLL);
 
     return status == GDA_AGAIN ? GDA_OK : status;
@@ -168,6 +183,8 @@ GDA_FN gda_status gda_scopes_status(gda_scope scope, gda_status status)
 GDA_API gda_status gda_write(gda_qp *qp, void *remote, const void *local, size_t bytes,
                              gda_scope scope)
 {
+    if (gda_is_null(qp))
+        return GDA_ERR_BAD_QUEUE;
     GDA_LOG_CALL("gda_write(%p, %p, %zu bytes, PE %d)", remote, local, bytes, qp->pe);
     return gda_scopes_status(scope, gda_op_transfer(qp, GDA_WR_WRITE, remote, (void *)local, bytes,
                                                     scope, GDA_POST_AS_VERB));
@@ -177,10 +194,14 @@ GDA_API gda_status gda_write_signal(gda_qp *qp, void *remote, const void *local,
                                     uint64_t *signal, uint64_t value, gda_signal_op op,
                                     gda_scope scope)
 {
+    if (gda_is_null(qp))
+        return GDA_ERR_BAD_QUEUE;
     GDA_LOG_CALL("gda_write_signal(%p, %p, %zu bytes, signal %p, PE %d)", remote, local, bytes,
                  (void *)signal, qp->pe);
     if (GDA_UNLIKELY((unsigned)op > GDA_SIGNAL_ADD))
         return gda_refuse(qp, GDA_ERR_INVALID, GDA_OP_SIGNAL, signal, (uint64_t)op);
+    if (bytes && gda_is_null(local))
+        return gda_refuse_null(qp->state, GDA_OP_PUT);
     return gda_scopes_status(scope,
                              gda_op_put_signal(qp, remote, local, bytes, signal, value,
                                                op == GDA_SIGNAL_ADD, scope, GDA_POST_AS_VERB));
@@ -189,6 +210,8 @@ GDA_API gda_status gda_write_signal(gda_qp *qp, void *remote, const void *local,
 GDA_API gda_status gda_read(gda_qp *qp, void *local, const void *remote, size_t bytes,
                             gda_scope scope)
 {
+    if (gda_is_null(qp))
+        return GDA_ERR_BAD_QUEUE;
     GDA_LOG_CALL("gda_read(%p, %p, %zu bytes, PE %d)", local, remote, bytes, qp->pe);
     return gda_scopes_status(
         scope, gda_op_transfer(qp, GDA_WR_READ, remote, local, bytes, scope, GDA_POST_AS_VERB));
@@ -196,6 +219,8 @@ GDA_API gda_status gda_read(gda_qp *qp, void *local, const void *remote, size_t 
 
 GDA_API gda_status gda_atomic_add(gda_qp *qp, void *remote, unsigned bytes, uint64_t add)
 {
+    if (gda_is_null(qp))
+        return GDA_ERR_BAD_QUEUE;
     GDA_LOG_CALL("gda_atomic_add(%p, %u bytes, PE %d)", remote, bytes, qp->pe);
     return gda_op_atomic(qp, remote, gda_wqe_for_update(GDA_UPDATE_ADD, bytes, add, 0),
                          GDA_OP_ATOMIC, NULL);
@@ -204,6 +229,8 @@ GDA_API gda_status gda_atomic_add(gda_qp *qp, void *remote, unsigned bytes, uint
 GDA_API gda_status gda_atomic_fetch_add(gda_qp *qp, void *remote, unsigned bytes, uint64_t add,
                                         uint64_t *old)
 {
+    if (gda_is_null(qp))
+        return GDA_ERR_BAD_QUEUE;
     GDA_LOG_CALL("gda_atomic_fetch_add(%p, %u bytes, PE %d)", remote, bytes, qp->pe);
     return gda_op_atomic(qp, remote, gda_wqe_for_update(GDA_UPDATE_ADD, bytes, add, 0),
                          GDA_OP_ATOMIC, old);
@@ -212,6 +239,8 @@ GDA_API gda_status gda_atomic_fetch_add(gda_qp *qp, void *remote, unsigned bytes
 GDA_API gda_status gda_atomic_compare_swap(gda_qp *qp, void *remote, unsigned bytes,
                                            uint64_t compare, uint64_t swap, uint64_t *old)
 {
+    if (gda_is_null(qp))
+        return GDA_ERR_BAD_QUEUE;
     GDA_LOG_CALL("gda_atomic_compare_swap(%p, %u bytes, PE %d)", remote, bytes, qp->pe);
     return gda_op_atomic(qp, remote,
                          gda_wqe_for_update(GDA_UPDATE_COMPARE_SWAP, bytes, swap, compare),
@@ -221,6 +250,8 @@ GDA_API gda_status gda_atomic_compare_swap(gda_qp *qp, void *remote, unsigned by
 GDA_API gda_status gda_atomic_masked_fetch_add(gda_qp *qp, void *remote, unsigned bytes,
                                                uint64_t add, uint64_t boundary, uint64_t *old)
 {
+    if (gda_is_null(qp))
+        return GDA_ERR_BAD_QUEUE;
     struct gda_wqe wqe = gda_wqe_for_update(GDA_UPDATE_ADD, bytes, add, 0);
 
     GDA_LOG_CALL("gda_atomic_masked_fetch_add(%p, %u bytes, PE %d)", remote, bytes, qp->pe);
@@ -233,6 +264,8 @@ GDA_API gda_status gda_atomic_masked_compare_swap(gda_qp *qp, void *remote, unsi
                                                   uint64_t compare, uint64_t compare_mask,
                                                   uint64_t swap, uint64_t swap_mask, uint64_t *old)
 {
+    if (gda_is_null(qp))
+        return GDA_ERR_BAD_QUEUE;
     struct gda_wqe wqe = gda_wqe_for_update(GDA_UPDATE_COMPARE_SWAP, bytes, swap, compare);
 
     GDA_LOG_CALL("gda_atomic_masked_compare_swap(%p, %u bytes, PE %d)", remote, bytes, qp->pe);
@@ -244,6 +277,8 @@ GDA_API gda_status gda_atomic_masked_compare_swap(gda_qp *qp, void *remote, unsi
 
 GDA_API gda_status gda_quiet_qp(gda_qp *qp)
 {
+    if (gda_is_null(qp))
+        return GDA_ERR_BAD_QUEUE;
     GDA_LOG_CALL("gda_quiet_qp(PE %d)", qp->pe);
     gda_status status = gda_drain_qp(qp);
 

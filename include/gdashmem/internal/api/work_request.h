@@ -61,6 +61,8 @@ GDA_FN gda_status gda_resolve(gda_qp *qp, const struct gda_send_wr *wr, struct g
 
     wqe->remote = remote.address;
     wqe->rkey = remote.key;
+    if (wr->opcode == GDA_WR_WRITE_INLINE && gda_is_null(wr->local))
+        return gda_refuse_null(qp->state, GDA_OP_POST);
     if (wr->opcode == GDA_WR_WRITE_INLINE)
         return gda_checked(qp, gda_data_gather(wr->local, wqe->bytes, &wqe->operand, &wqe->compare),
                            GDA_OP_POST);
@@ -75,6 +77,8 @@ GDA_FN gda_status gda_resolve(gda_qp *qp, const struct gda_send_wr *wr, struct g
 
 GDA_API unsigned gda_wr_slots(const gda_qp *qp, const struct gda_send_wr *wr)
 {
+    if (gda_is_null(qp) || gda_is_null(wr))
+        return 0;
     struct gda_wqe wqe = gda_unaddressed_wqe(wr);
 
     return gda_provider_call(gda_provider_of(qp), wqe_slots, &wqe);
@@ -87,8 +91,12 @@ GDA_API gda_status gda_reserve(gda_qp *qp, unsigned slots, struct gda_reservatio
     uint64_t offset = 0, total = 0;
     gda_status status;
 
-    GDA_LOG_CALL("gda_reserve(%u slots, PE %d)", slots, qp->pe);
+    if (gda_is_null(reservation))
+        return qp ? gda_refuse_null(qp->state, GDA_OP_RESERVE) : GDA_ERR_BAD_QUEUE;
     *reservation = none;
+    if (gda_is_null(qp))
+        return GDA_ERR_BAD_QUEUE;
+    GDA_LOG_CALL("gda_reserve(%u slots, PE %d)", slots, qp->pe);
     if (GDA_UNLIKELY(gda_match(lane_group, (uintptr_t)qp) != lane_group))
         return gda_refuse(qp, GDA_ERR_INVALID, GDA_OP_RESERVE, NULL, slots);
 
@@ -121,7 +129,7 @@ GDA_API gda_status gda_reserve(gda_qp *qp, unsigned slots, struct gda_reservatio
 
 GDA_API gda_status gda_fill_wqe(struct gda_reservation *reservation, const struct gda_send_wr *wr)
 {
-    gda_qp *qp = reservation->qp;
+    gda_qp *qp = gda_is_null(reservation) ? NULL : reservation->qp;
     struct gda_wqe wqe;
     bool on_host = false;
     unsigned provider;
@@ -129,6 +137,8 @@ GDA_API gda_status gda_fill_wqe(struct gda_reservation *reservation, const struc
 
     if (GDA_UNLIKELY(!qp))
         return GDA_ERR_INVALID;
+    if (gda_is_null(wr))
+        return gda_refuse_null(qp->state, GDA_OP_POST);
     provider = gda_provider_of(qp);
     status = gda_resolve(qp, wr, &wqe, &on_host);
     if (GDA_UNLIKELY(status != GDA_OK))
@@ -148,7 +158,7 @@ GDA_API gda_status gda_fill_wqe(struct gda_reservation *reservation, const struc
 GDA_API gda_status gda_ring_sq_db(struct gda_reservation *reservation, uint64_t *index)
 {
     struct gda_wqe empty_write = GDA_ZERO;
-    gda_qp *qp = reservation->qp;
+    gda_qp *qp = gda_is_null(reservation) ? NULL : reservation->qp;
     unsigned provider, traits = 0;
     uint64_t end;
     gda_status status = GDA_OK;
@@ -198,6 +208,10 @@ GDA_FN gda_status gda_post_beside_queue(gda_qp *qp, struct gda_wqe wqe, void *re
 
 GDA_API gda_status gda_post_send(gda_qp *qp, const struct gda_send_wr *wr, uint64_t *index)
 {
+    if (gda_is_null(qp))
+        return GDA_ERR_BAD_QUEUE;
+    if (gda_is_null(wr))
+        return gda_refuse_null(qp->state, GDA_OP_POST);
     GDA_LOG_CALL("gda_post_send(opcode %d, %p, %p, %zu bytes, PE %d)", (int)wr->opcode, wr->remote,
                  wr->local, wr->bytes, qp->pe);
     gda_lanes owners = gda_owning_lanes(qp, GDA_THREAD);
@@ -229,6 +243,10 @@ GDA_API gda_status gda_atomic_result(gda_qp *qp, const struct gda_send_wr *wr, u
 {
     gda_status status;
 
+    if (gda_is_null(qp))
+        return GDA_ERR_BAD_QUEUE;
+    if (gda_is_null(wr) || gda_is_null(old))
+        return gda_refuse_null(qp->state, GDA_OP_POLL);
     *old = 0;
     if (!wr->local || !gda_opcode_is_atomic(wr->opcode) || gda_check_size(qp, wr) != GDA_OK)
         return gda_refuse(qp, GDA_ERR_INVALID, GDA_OP_POLL, wr->local, wr->bytes);

@@ -10,11 +10,27 @@ GDA_FN const gda_ctx *gda_callers_ctx(const gda_ctx *handle)
 {
     return handle;
 }
+
+GDA_FN const gda_ctx *gda_ctx_to_destroy(const gda_ctx *handle)
+{
+    return handle;
+}
+
+GDA_FN bool gda_may_be_mapped(const void *buffer, size_t bytes)
+{
+    (void)buffer, (void)bytes;
+    return true;
+}
 #else
 /*
- * A handle points to the kernels' copy of a context. Outside a kernel this gives the host's copy.
+ * A handle points to the kernels' copy of a context. Outside a kernel these give the host's copy.
+ * The first also ends the program if the caller's side has destroyed the context.
  */
 const gda_ctx *gda_callers_ctx(const gda_ctx *handle);
+const gda_ctx *gda_ctx_to_destroy(const gda_ctx *handle);
+
+/* False if a long buffer is known to run into a hole in the address space. */
+bool gda_may_be_mapped(const void *buffer, size_t bytes);
 #endif
 
 GDA_COLD gda_status gda_refuse_pe(struct gda_device_state *state, int pe, gda_operation operation)
@@ -50,6 +66,15 @@ GDA_FN bool gda_within(uint64_t base, uint64_t size, const void *address, size_t
 GDA_FN bool gda_in_heap(const gda_qp *qp, const void *address, size_t bytes)
 {
     return gda_within(qp->heap, qp->heap_bytes, address, bytes);
+}
+
+/* False for a local buffer that runs off the end of the heap, or of the process's memory. */
+GDA_FN bool gda_is_plausible(const gda_ctx *ctx, const void *buffer, size_t bytes)
+{
+    uint64_t offset = (uintptr_t)buffer - ctx->p2p.heap;
+
+    return offset < ctx->p2p.heap_bytes ? bytes <= ctx->p2p.heap_bytes - offset
+                                        : gda_may_be_mapped(buffer, bytes);
 }
 
 GDA_FN bool gda_is_p2p(const gda_ctx *ctx, int pe)
@@ -102,6 +127,14 @@ GDA_FN struct gda_addr_key gda_search_regions(const gda_qp *qp, const void *addr
 GDA_FN struct gda_addr_key gda_remote_in_heap(const gda_qp *qp, const void *symmetric)
 {
     struct gda_addr_key addr = {qp->remote_heap + ((uintptr_t)symmetric - qp->heap), qp->rkey};
+
+    return addr;
+}
+
+/* For the library's own accesses to the control area, which no lookup of a program's finds. */
+GDA_FN struct gda_addr_key gda_remote_in_control(const gda_qp *qp, const void *address)
+{
+    struct gda_addr_key addr = {(uintptr_t)address + qp->control_shift, qp->control_rkey};
 
     return addr;
 }

@@ -24,19 +24,33 @@ GDA_FN struct gda_fault gda_fault_on(const gda_qp *qp, gda_status status, gda_op
 /*
  * Writes a fault to the mailbox. A refusal is a bad argument, after which the QP works on; a
  * failure breaks it. They are kept apart, so that a refusal which the caller handled cannot hide a
- * failure.
+ * failure. A refusal replaces the one before it. If two threads race, only one is recorded.
  */
 GDA_FN gda_status gda_record(struct gda_device_state *state, struct gda_fault fault)
 {
     gda_status status = (gda_status)fault.status;
     bool refusal = gda_status_is_refusal(status);
     struct gda_fault *record = refusal ? &state->mailbox->refusal : &state->mailbox->failure;
+    uint64_t *lock = refusal ? &state->refusal_lock : &state->failure_lock;
 
-    if (gda_fetch_add(refusal ? &state->refusals : &state->failures, 1) == 0) {
-        fault.status = GDA_OK;
-        *record = fault;
-        gda_release_system();
-        gda_store_system(&record->status, sizeof(record->status), status);
+    if (gda_swap(lock, 1))
+        return status;
+    record->operation = fault.operation;
+    record->peer = fault.peer;
+    record->provider = fault.provider;
+    record->queue = fault.queue;
+    record->code = fault.code;
+    record->address = fault.address;
+    record->seen = fault.seen;
+    record->wanted = fault.wanted;
+    gda_release_system();
+    gda_store_system(&record->status, sizeof(record->status), status);
+    if (refusal) {
+        /* So a kernel's refusal, if there is one, is later than the host's. */
+        if (!GDA_GPU_PASS && state->kernels_mailbox)
+            gda_store_system(&state->kernels_mailbox->refusal.status, sizeof(uint32_t), GDA_OK);
+        gda_release_device();
+        gda_store(lock, 0);
     }
     return status;
 }
@@ -49,6 +63,20 @@ GDA_COLD gda_status gda_refuse(const gda_qp *qp, gda_status status, gda_operatio
     fault.address = (uintptr_t)address;
     fault.wanted = bytes;
     return gda_record(qp->state, fault);
+}
+
+/*
+ * For a pointer argument. Only the host and the cpu device check: on a GPU it would cost every call
+ * a branch, and the runtime reports the access as an error.
+ */
+GDA_FN bool gda_is_null(const void *pointer)
+{
+    return !GDA_GPU_PASS && GDA_UNLIKELY(!pointer);
+}
+
+GDA_FN gda_status gda_refuse_null(struct gda_device_state *state, gda_operation operation)
+{
+    return gda_record(state, gda_fault_of(GDA_ERR_BAD_LOCAL_ADDRESS, operation, -1));
 }
 
 /* Records a failure, and puts the QP into its error state for good. */

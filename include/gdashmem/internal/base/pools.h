@@ -76,10 +76,16 @@ GDA_FN gda_status gda_take_context(const gda_ctx *parent, gda_ctx **handle)
     return GDA_OK;
 }
 
+/* Beyond the pool if the handle is not from it. */
+GDA_FN size_t gda_context_item(const struct gda_device_state *state, const gda_ctx *handle)
+{
+    return ((uintptr_t)handle - (uintptr_t)state->contexts) / sizeof(*handle);
+}
+
 /* False if the handle did not come from this side's pool, or is back already. */
 GDA_FN bool gda_return_context(struct gda_device_state *state, const gda_ctx *handle)
 {
-    size_t item = ((uintptr_t)handle - (uintptr_t)state->contexts) / sizeof(*handle);
+    size_t item = gda_context_item(state, handle);
 
     if (item >= state->context_pool.count || !gda_swap(&state->context_pool.taken[item], 0))
         return false;

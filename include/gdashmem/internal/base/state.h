@@ -30,7 +30,8 @@ enum {
 /*
  * A memory region (MR) of this PE, in a list that only grows. The record of a released region stays
  * in the list with no bytes until it is reused, so kernels can walk it while the host changes it.
- * The record is followed by its keys: see gda_region_key.
+ * The record is followed by its keys: see gda_region_key. The records of the heap and the control
+ * areas stay empty, since each QP has their keys.
  */
 struct gda_region {
     uint64_t base, bytes;
@@ -66,7 +67,8 @@ GDA_SHARED_FN struct gda_addr_key *gda_region_key(const struct gda_region *regio
     X(GDA_OP_BARRIER, "barrier")                                                                   \
     X(GDA_OP_CONTEXT, "context call")                                                              \
     X(GDA_OP_COLLECTIVE, "collective")                                                             \
-    X(GDA_OP_TEAM, "team call")
+    X(GDA_OP_TEAM, "team call")                                                                    \
+    X(GDA_OP_GET_QP, "gda_get_qp")
 
 #define GDA_OPERATION_ID(id, name) id,
 #define GDA_OPERATION_CASE(id, name)                                                               \
@@ -98,7 +100,7 @@ struct gda_fault {
 
 /* Pinned host memory through which a side reports errors, and the host stops its waits. */
 struct gda_mailbox {
-    struct gda_fault refusal, failure; /* the first of each */
+    struct gda_fault refusal, failure; /* the latest refusal, and the first failure */
     uint32_t fatal;                    /* a status that a SHMEM call could not return */
     uint32_t abort;                    /* GDA_ABORT_ bits, from the host */
 };
@@ -126,13 +128,15 @@ struct gda_device_state {
     struct gda_pool buffer_pool;
     char *buffers;
     uint32_t buffer_bytes;
+    uint32_t side; /* a gda_side_id */
 
     struct gda_pool context_pool;
     struct gda_ctx *contexts; /* the handles that this pool gives out */
 
     GDA_ALIGNED(128) uint64_t barrier_count; /* the world barriers that this side has entered */
     uint64_t contexts_out;
-    uint64_t refusals, failures; /* whoever raises one from zero fills in the mailbox */
+    uint64_t refusal_lock, failure_lock; /* for the mailbox; the second is never released */
+    struct gda_mailbox *kernels_mailbox; /* on the host's side only */
 };
 
 enum {

@@ -9,7 +9,7 @@
 
 /*
  * A handle points nowhere. Its bits describe the team, so it means the same on the host and in any
- * kernel, and using it takes no load.
+ * kernel, and numbering its members takes no load.
  */
 typedef uint64_t *gda_team;
 
@@ -72,6 +72,7 @@ GDA_SHARED_FN int gda_rank_of_pe(struct gda_team_shape shape, int pe)
  * returned, no write of that call is still on its way to the slot.
  */
 struct gda_team_slot {
+    uint64_t team;             /* the handle of a split team, until it is destroyed */
     uint64_t syncs, exchanges; /* how many this PE has made */
     uint64_t has_failed;       /* zero outside gda_scope_has_failed */
     GDA_ALIGNED(128) uint64_t flags[2][GDA_BARRIER_ROUNDS][GDA_BARRIER_RADIX];

@@ -35,19 +35,42 @@ GDA_FN int gda_member_pe(const struct gda_member *me, int rank)
     return me->shape.start + rank * me->shape.stride;
 }
 
-GDA_FN struct gda_member gda_member_of(const gda_ctx *ctx, const uint64_t *team)
+GDA_FN struct gda_team_slot *gda_slot_of(const gda_ctx *ctx, struct gda_team_shape shape)
+{
+    return (struct gda_team_slot *)(ctx->team_slots + shape.slot * gda_team_slot_bytes(ctx->n_pes));
+}
+
+/* Does not ask whether the team still exists. */
+GDA_FN struct gda_member gda_member_by_handle(const gda_ctx *ctx, const uint64_t *team)
 {
     struct gda_team_shape shape = gda_shape_of(ctx, team);
-    char *slot = ctx->team_slots + shape.slot * gda_team_slot_bytes(ctx->n_pes);
-    struct gda_member me = {ctx, (struct gda_team_slot *)slot, shape,
-                            gda_rank_of_pe(shape, ctx->my_pe), false};
-    /* Only the host's slots lie outside the heap. */
-    bool in_heap = GDA_GPU_PASS || gda_within(ctx->p2p.heap, ctx->p2p.heap_bytes, slot, 1);
+    struct gda_member me = {ctx, gda_slot_of(ctx, shape), shape, gda_rank_of_pe(shape, ctx->my_pe),
+                            false};
+    /* Only the kernels' slots are mapped together with the heap. */
+    bool with_heap = GDA_GPU_PASS || ctx->state->side == GDA_SIDE_KERNELS;
 
-    me.p2p = gda_both(gda_both(shape.mapped, me.rank >= 0 && in_heap),
+    me.p2p = gda_both(gda_both(shape.mapped, me.rank >= 0 && with_heap),
                       gda_both(gda_is_p2p(ctx, shape.start),
                                gda_is_p2p(ctx, gda_member_pe(&me, shape.size - 1))));
     return me;
+}
+
+/* A destroyed team has no members. Only a split team costs a load. */
+GDA_FN struct gda_member gda_member_of(const gda_ctx *ctx, const uint64_t *team)
+{
+    struct gda_member me = gda_member_by_handle(ctx, team);
+
+    if (me.shape.slot >= GDA_FIRST_FREE_SLOT && me.rank >= 0 &&
+        GDA_UNLIKELY(!ctx->state || gda_load(&me.slot->team) != (uintptr_t)team)) {
+        me.rank = -1;
+        me.p2p = false;
+    }
+    return me;
+}
+
+GDA_FN bool gda_team_is_destroyed(const gda_ctx *ctx, const uint64_t *team)
+{
+    return gda_member_of(ctx, team).rank != gda_member_by_handle(ctx, team).rank;
 }
 
 /* The rank `steps` after the caller's, around the team. `steps` is 0 to the team's size. */
@@ -72,8 +95,9 @@ GDA_FN char *gda_mapped_copy(const gda_qp *qp, const void *symmetric)
 /* The same for a part of the team's slot. */
 GDA_FN char *gda_mapped_slot(const struct gda_member *me, int rank, const void *part)
 {
-    return me->p2p ? gda_p2p_address(me->ctx, gda_member_pe(me, rank), part)
-                   : gda_mapped_copy(gda_member_qp(me, rank), part);
+    return me->p2p
+               ? gda_p2p_address(me->ctx, gda_member_pe(me, rank), part)
+               : (char *)(uintptr_t)gda_remote_in_control(gda_member_qp(me, rank), part).address;
 }
 
 /*
@@ -96,12 +120,13 @@ GDA_FN gda_status gda_barrier_round(const struct gda_member *me, unsigned round,
     GDA_ROLLED
     for (int i = first; i < GDA_BARRIER_RADIX && i * distance < size; i += step) {
         int rank = gda_rank_ahead(me, i * distance);
+        gda_qp *qp = gda_member_qp(me, rank);
         gda_status sent = GDA_OK;
 
         if (me->p2p || me->shape.mapped)
             gda_store_system(gda_mapped_slot(me, rank, &flags[i]), 8, count);
         else
-            sent = gda_op_put_value(gda_member_qp(me, rank), &flags[i], count, 8, operation);
+            sent = gda_put_value_at(qp, gda_remote_in_control(qp, &flags[i]), count, 8, operation);
         status = status == GDA_OK ? sent : status;
     }
     GDA_ROLLED

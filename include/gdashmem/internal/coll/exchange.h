@@ -26,6 +26,7 @@ struct gda_delivery {
     size_t bytes, from_step;
     const size_t *counts, *from_offsets;
     const uint64_t *to_offsets; /* every second word */
+    bool to_inbox;
 };
 
 enum gda_algorithm {
@@ -121,6 +122,15 @@ GDA_FN struct gda_delivery gda_part_for(const struct gda_delivery *what, int ran
     return part;
 }
 
+GDA_FN gda_status gda_find_destination(const gda_qp *qp, const struct gda_delivery *part,
+                                       struct gda_addr_key *remote)
+{
+    if (!part->to_inbox)
+        return gda_find_remote(qp, part->to, part->bytes, GDA_OP_PUT, remote);
+    *remote = gda_remote_in_control(qp, part->to);
+    return GDA_OK;
+}
+
 /* Posts the puts to the members that are not mapped, one thread for each. */
 GDA_COLD gda_status gda_post_to_members(const struct gda_member *me,
                                         const struct gda_delivery *what, gda_scope scope)
@@ -136,7 +146,7 @@ GDA_COLD gda_status gda_post_to_members(const struct gda_member *me,
 
         if (!part.bytes || qp->transport == GDA_TRANSPORT_LOCAL)
             continue;
-        status = gda_find_remote(qp, part.to, part.bytes, GDA_OP_PUT, &remote);
+        status = gda_find_destination(qp, &part, &remote);
         if (status == GDA_OK)
             status = gda_post_slow(qp, GDA_WR_WRITE, remote, (void *)part.from, part.bytes, false);
     }
@@ -158,7 +168,7 @@ GDA_COLD gda_status gda_copy_to_members(const struct gda_member *me,
 
         if (!part.bytes || (own ? part.to == part.from : qp->transport != GDA_TRANSPORT_LOCAL))
             continue;
-        status = gda_find_remote(qp, part.to, part.bytes, GDA_OP_PUT, &remote);
+        status = gda_find_destination(qp, &part, &remote);
         if (status == GDA_OK)
             status = gda_checked(qp,
                                  gda_data_copy(own ? part.to : (char *)(uintptr_t)remote.address,
@@ -315,12 +325,13 @@ GDA_FN void gda_plan_round(struct gda_exchange *x)
 {
     size_t rank = (size_t)x->me.rank, most = gda_round_bytes(&x->me);
     struct gda_delivery what = {
-        x->to + rank * x->to_step, x->from + x->offset, 0, x->from_step, NULL, NULL, NULL};
+        x->to + rank * x->to_step,      x->from + x->offset, 0, x->from_step, NULL, NULL, NULL,
+        x->algorithm == GDA_ALGO_STAGED};
 
     x->length = x->algorithm >= GDA_ALGO_PUSH ? x->bytes : gda_least(x->bytes - x->offset, most);
     if (x->algorithm == GDA_ALGO_LL)
         return;
-    if (x->algorithm == GDA_ALGO_STAGED)
+    if (what.to_inbox)
         what.to = gda_inbox(&x->me, x->round % 2) + rank * most;
     what.bytes = x->length;
     x->what = what;

@@ -194,6 +194,8 @@ GDA_FN gda_status gda_op_watch(const gda_ctx *ctx, const void *word, struct gda_
     if (GDA_UNLIKELY(!ctx->state || (unsigned)condition.compare > GDA_LE ||
                      !gda_is_word_size(condition.bytes)))
         status = GDA_ERR_INVALID;
+    else if (gda_is_null(word))
+        status = GDA_ERR_BAD_LOCAL_ADDRESS;
     else if (GDA_UNLIKELY((uintptr_t)word & (condition.bytes - 1)))
         status = GDA_ERR_MISALIGNED;
 

@@ -148,6 +148,8 @@ GDA_FN gda_status gda_op_transfer(gda_qp *qp, gda_opcode opcode, const void *sym
         status = gda_find_remote(qp, symmetric, bytes, gda_operation_of(opcode), &remote);
         if (status != GDA_OK)
             return status;
+        if (gda_is_null(local))
+            return gda_refuse_null(qp->state, gda_operation_of(opcode));
         gda_count_operation(qp, bytes, scope);
         if (!posted || !gda_is_plain(qp, local, bytes)) {
             gda_sync_scope(scope);
@@ -163,20 +165,27 @@ GDA_FN gda_status gda_op_transfer(gda_qp *qp, gda_opcode opcode, const void *sym
 }
 
 /* One word of 1, 2, 4 or 8 bytes. As a coarse operation it is a bare store, with no fence. */
-GDA_FN gda_status gda_op_put_value(gda_qp *qp, void *symmetric, uint64_t value, unsigned bytes,
-                                   gda_operation operation)
+GDA_FN gda_status gda_put_value_at(gda_qp *qp, struct gda_addr_key remote, uint64_t value,
+                                   unsigned bytes, gda_operation operation)
 {
     unsigned provider = gda_provider_of(qp);
-    struct gda_addr_key remote;
-    gda_status status = gda_find_remote_word(qp, symmetric, bytes, operation, &remote);
 
-    if (GDA_UNLIKELY(status != GDA_OK))
-        return status;
     gda_count_operation(qp, bytes, GDA_THREAD);
     if (gda_provider_has(provider, write_value))
         return gda_checked(qp, gda_provider_call(provider, write_value, remote, bytes, value),
                            operation);
     return gda_record_outcome(qp, gda_post_inline(qp, remote, bytes, value, 0), operation);
+}
+
+GDA_FN gda_status gda_op_put_value(gda_qp *qp, void *symmetric, uint64_t value, unsigned bytes,
+                                   gda_operation operation)
+{
+    struct gda_addr_key remote;
+    gda_status status = gda_find_remote_word(qp, symmetric, bytes, operation, &remote);
+
+    if (GDA_UNLIKELY(status != GDA_OK))
+        return status;
+    return gda_put_value_at(qp, remote, value, bytes, operation);
 }
 
 GDA_FN gda_status gda_op_get_value(gda_qp *qp, const void *symmetric, unsigned bytes,
