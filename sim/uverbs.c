@@ -9,18 +9,18 @@
 #include <unistd.h>
 
 enum {
-    MAX_CONTEXTS = 64,
+    MAX_CONTEXTS = 4096,
     MAPPABLE_BYTES = 1 << 30,
 };
 
 static struct sim_context contexts[MAX_CONTEXTS];
-static _Atomic unsigned open_contexts;
+static _Atomic unsigned open_contexts, contexts_used; /* the second never falls */
 static pthread_mutex_t power_lock = PTHREAD_MUTEX_INITIALIZER;
 static LIST_HEAD(, sim_object) objects;
 
 struct sim_context *sim_context_of(int fd)
 {
-    for (unsigned i = 0; fd >= 0 && open_contexts && i < MAX_CONTEXTS; i++)
+    for (unsigned i = 0; fd >= 0 && open_contexts && i < contexts_used; i++)
         if (contexts[i].fd_plus_one == fd + 1)
             return &contexts[i];
     return NULL;
@@ -40,6 +40,7 @@ void sim_context_open(int fd)
     context->pages_used = 0;
     context->devx = false;
     context->fd_plus_one = fd + 1;
+    contexts_used += context == contexts + contexts_used;
     if (open_contexts++ == 0)
         sim_nic_start();
     pthread_mutex_unlock(&power_lock);

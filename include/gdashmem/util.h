@@ -18,6 +18,33 @@ GDA_EXPORT void gda_append(char *text, size_t size, const char *format, ...) GDA
 GDA_EXPORT gda_status gda_thread_start(pthread_t *thread, const char *name, void *(*run)(void *),
                                        void *argument);
 
+/*
+ * Members that one thread polls in turn, so that hundreds of worlds cost few wake-ups. The thread
+ * runs while there are members. A group is static, and all but its name starts as zero.
+ */
+struct gda_poll_group {
+    const char *name; /* of the thread */
+    struct gda_poll_member *first, *current;
+    pthread_t thread;
+    unsigned forks;
+    bool is_stopping;
+};
+
+/* The caller sets the first two fields, and zeroes the rest. */
+struct gda_poll_member {
+    uint64_t (*poll)(void *argument); /* returns the nanoseconds that may pass until the next */
+    void *argument;
+    struct gda_poll_group *group;
+    struct gda_poll_member *next;
+    bool is_leaving;
+};
+
+GDA_EXPORT gda_status gda_poll_group_join(struct gda_poll_group *group,
+                                          struct gda_poll_member *member);
+
+/* Waits for a poll in progress. It does nothing to a member that has not joined. */
+GDA_EXPORT void gda_poll_group_leave(struct gda_poll_member *member);
+
 /* A deadline is a time of gda_clock_ns(). 0 means never, as a duration and as a deadline. */
 GDA_EXPORT uint64_t gda_deadline_in(uint64_t nanoseconds);
 GDA_EXPORT int gda_milliseconds_until(uint64_t deadline); /* as poll() takes it */

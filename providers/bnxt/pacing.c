@@ -10,7 +10,6 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <time.h>
 #include <unistd.h>
 
 /* The driver's ALLOC_PAGE command. rdma/bnxt_re-abi.h has it only from Linux 6.6 on. */
@@ -54,9 +53,10 @@ struct bnxt_mirror {
     const struct gda_device *gpu;
     struct gda_bnxt_fifo source;
     struct copy *copy;
-    pthread_t thread;
-    _Atomic bool running;
+    struct gda_poll_member member;
 };
+
+static struct gda_poll_group mirrors = {.name = "gda-pacing"};
 
 /* libibverbs keeps its own code for this private. It returns false with errno set. */
 static bool run_method(const struct gda_nic *nic, uint16_t object, uint16_t method,
@@ -199,18 +199,13 @@ static struct gda_bnxt_fifo view_of(const struct bnxt_mirror *mirror, const stru
     return fifo;
 }
 
-static void *run_mirror(void *argument)
+static uint64_t poll_mirror(void *argument)
 {
     struct bnxt_mirror *mirror = argument;
     struct gda_bnxt_fifo seen = view_of(mirror, mirror->copy);
 
-    while (mirror->running) {
-        long period = gda_bnxt_is_congested(&seen) ? CONGESTED_PERIOD_NS : RESTING_PERIOD_NS;
-
-        nanosleep(&(struct timespec){0, period}, NULL);
-        refresh(mirror);
-    }
-    return NULL;
+    refresh(mirror);
+    return gda_bnxt_is_congested(&seen) ? CONGESTED_PERIOD_NS : RESTING_PERIOD_NS;
 }
 
 gda_status bnxt_watch_fifo(const struct bnxt_pacing *pacing, const struct gda_device *device,
@@ -231,25 +226,21 @@ gda_status bnxt_watch_fifo(const struct bnxt_pacing *pacing, const struct gda_de
         free(mirror);
         return status;
     }
-    *mirror = (struct bnxt_mirror){
-        .gpu = device, .source = *fifo, .copy = (struct copy *)pages, .running = true};
+    *mirror = (struct bnxt_mirror){.gpu = device,
+                                   .source = *fifo,
+                                   .copy = (struct copy *)pages,
+                                   .member = {.poll = poll_mirror, .argument = mirror}};
     refresh(mirror);
     *fifo = view_of(mirror, (const struct copy *)mapped);
-    status = gda_thread_start(&mirror->thread, "gda-pacing", run_mirror, mirror);
-    if (status != GDA_OK)
-        mirror->running = false;
     *started = mirror;
-    return status;
+    return gda_poll_group_join(&mirrors, &mirror->member);
 }
 
 void bnxt_stop_mirror(struct bnxt_mirror *mirror)
 {
     if (!mirror)
         return;
-    if (mirror->running) {
-        mirror->running = false;
-        pthread_join(mirror->thread, NULL);
-    }
+    gda_poll_group_leave(&mirror->member);
     gda_free_mapped_pages(mirror->gpu, (char *)mirror->copy);
     free(mirror);
 }

@@ -1,9 +1,7 @@
 #include "relay.h"
 
 #include <gdashmem/util.h>
-#include <sched.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -21,11 +19,13 @@ struct gda_relay {
     const struct gda_device *device;
     uint64_t *words, *mapped_words; /* only posters write them */
     size_t bytes;
-    pthread_t thread;
-    _Atomic bool running;
+    struct gda_poll_member member;
+    uint64_t last_rung;
     _Atomic unsigned count;
     struct line lines[];
 };
+
+static struct gda_poll_group relays = {.name = "gda-doorbell"};
 
 /*
  * Words are read from last to first and rung from first to last. So if a kernel stored to an
@@ -53,25 +53,17 @@ static bool forward(struct gda_relay *relay)
  * A GPU's store cannot wake a thread, so this polls. It spins for a while after each doorbell, and
  * then sleeps for an eighth of the time that it has been idle.
  */
-static void *run(void *argument)
+static uint64_t poll_relay(void *argument)
 {
     struct gda_relay *relay = argument;
+    uint64_t idle;
 
-    for (uint64_t last_rung = gda_clock_ns(); relay->running;) {
-        uint64_t idle;
-
-        if (forward(relay))
-            last_rung = gda_clock_ns();
-        idle = gda_clock_ns() - last_rung;
-        if (idle < EAGER_NS) {
-            sched_yield();
-        } else {
-            long pause = idle / 8 < LONGEST_SLEEP_NS ? (long)(idle / 8) : LONGEST_SLEEP_NS;
-
-            nanosleep(&(struct timespec){0, pause}, NULL);
-        }
-    }
-    return NULL;
+    if (forward(relay))
+        relay->last_rung = gda_clock_ns();
+    idle = gda_clock_ns() - relay->last_rung;
+    if (idle < EAGER_NS)
+        return 0;
+    return idle / 8 < LONGEST_SLEEP_NS ? idle / 8 : LONGEST_SLEEP_NS;
 }
 
 gda_status gda_relay_start(const struct gda_device *device, unsigned capacity,
@@ -92,9 +84,8 @@ gda_status gda_relay_start(const struct gda_device *device, unsigned capacity,
     if (status == GDA_OK) {
         relay->mapped_words = mapped;
         memset(relay->words, 0, relay->bytes);
-        relay->running = true;
-        status = gda_thread_start(&relay->thread, "gda-doorbell", run, relay);
-        relay->running = status == GDA_OK;
+        relay->member = (struct gda_poll_member){.poll = poll_relay, .argument = relay};
+        status = gda_poll_group_join(&relays, &relay->member);
     }
     if (status == GDA_OK)
         *started = relay;
@@ -111,10 +102,7 @@ uint64_t *gda_relay_add(struct gda_relay *relay, void *reg)
 
 void gda_relay_stop(struct gda_relay *relay)
 {
-    if (relay->running) {
-        relay->running = false;
-        pthread_join(relay->thread, NULL);
-    }
+    gda_poll_group_leave(&relay->member);
     if (relay->mapped_words)
         relay->device->unmap_host(relay->device, relay->words);
     free(relay->words);
