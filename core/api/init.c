@@ -14,6 +14,7 @@
 #include "world/device_state.h"
 #include "world/drain.h"
 #include "world/registry.h"
+#include "world/stream_buffers.h"
 #include "world/teams.h"
 #include "world/transports.h"
 
@@ -32,8 +33,10 @@ struct request {
 /* What must be the same on every PE, and where each one is. */
 struct pe_info {
     uint64_t host_id;
-    uint64_t abi, heap_size, qps_per_pe, wave_buffers, max_teams;
+    uint64_t abi, heap_size, qps_per_pe, wave_buffers, max_teams, stream_buffer_size;
     uint32_t device;
+    uint32_t stream_groups, compute_units;
+    char pci_address[16];
     struct gda_provider_list providers;
 };
 
@@ -75,7 +78,35 @@ static gda_status compare_info(const struct pe_info *first, const struct pe_info
         status = compare_setting("MAX_WF_BUFFERS", pe, theirs->wave_buffers, first->wave_buffers);
     if (status == GDA_OK)
         status = compare_setting("MAX_NUM_TEAMS", pe, theirs->max_teams, first->max_teams);
+    if (status == GDA_OK)
+        status = compare_setting("STREAM_BUFFER_SIZE", pe, theirs->stream_buffer_size,
+                                 first->stream_buffer_size);
     return status;
+}
+
+static int by_device(const void *first, const void *second)
+{
+    const struct pe_info *a = first, *b = second;
+
+    if (a->host_id != b->host_id)
+        return a->host_id < b->host_id ? -1 : 1;
+    return strcmp(a->pci_address, b->pci_address);
+}
+
+/* The fewest work-groups that any PE can give a collective. This reorders `all`. */
+static unsigned count_stream_channels(struct pe_info *all, size_t count)
+{
+    unsigned channels = GDA_MAX_CHANNELS, sharers = 0;
+
+    qsort(all, count, sizeof(*all), by_device);
+    for (size_t i = 0; i < count; i++) {
+        unsigned groups;
+
+        sharers = i && by_device(&all[i - 1], &all[i]) == 0 ? sharers + 1 : 1;
+        groups = gda_stream_groups(all[i].compute_units, sharers, all[i].stream_groups);
+        channels = groups < channels ? groups : channels;
+    }
+    return channels;
 }
 
 static gda_status exchange_info(gda_world *world)
@@ -95,6 +126,10 @@ static gda_status exchange_info(gda_world *world)
     all[env->my_pe].qps_per_pe = world->settings.qps_per_pe;
     all[env->my_pe].wave_buffers = world->settings.wave_buffers;
     all[env->my_pe].max_teams = world->settings.max_teams;
+    all[env->my_pe].stream_buffer_size = world->settings.stream_buffer_size;
+    all[env->my_pe].stream_groups = (uint32_t)world->settings.stream_groups;
+    all[env->my_pe].compute_units = env->device->compute_units;
+    memcpy(all[env->my_pe].pci_address, env->device->pci_address, sizeof(all->pci_address));
     all[env->my_pe].device = env->device->kind;
     all[env->my_pe].providers = world->providers;
 
@@ -107,6 +142,8 @@ static gda_status exchange_info(gda_world *world)
         env->local_pes += here;
         env->local_pe += here && pe < env->my_pe;
     }
+    if (status == GDA_OK)
+        world->stream_channels = count_stream_channels(all, (size_t)env->n_pes);
     free(all);
     return status;
 }
@@ -119,8 +156,8 @@ static gda_status prepare(gda_world *world, const struct request *request)
     world->for_shmem = request->for_shmem;
     if (status == GDA_OK && request->options)
         status = gda_options_apply(world, request->options, request->options_size);
-    if (!world->for_shmem)
-        world->settings.max_teams = 1; /* only the SHMEM calls make teams */
+    if (!world->settings.heap_size)
+        world->settings.max_teams = 0; /* such a world may be one of hundreds */
     if (status == GDA_OK && adjust)
         status = adjust(&world->settings);
     else if (status == GDA_OK)

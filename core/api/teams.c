@@ -6,10 +6,12 @@
 #include "default_world.h"
 #include "health/abort.h"
 #include "world/registry.h"
+#include "world/stream_buffers.h"
 #include "world/transports.h"
 
 #include <gdashmem/internal/api/collective_ops.h>
 #include <gdashmem/internal/coll/barrier.h>
+#include <gdashmem/streams.h>
 #include <stdlib.h>
 
 enum {
@@ -24,10 +26,16 @@ struct slot_vote {
 
 static const struct gda_reduction all_agree = {GDA_REDUCE_AND, GDA_UNSIGNED, 1, NULL};
 
-static int warn(void)
+static gda_status agree(gda_world *world, gda_shmem_ctx handle, gda_team parent, void *bits,
+                        size_t bytes)
 {
-    gda_log(GDA_LOG_WARN, "%s", gda_last_error());
-    return 1;
+    char why[GDA_MESSAGE_BYTES];
+    gda_status status;
+
+    if (!gda_shmem_reduce(handle, parent, bits, bits, bytes, all_agree, false, GDA_THREAD))
+        return GDA_OK;
+    status = gda_world_error(world, why, sizeof(why));
+    return gda_fail(status == GDA_OK ? GDA_ERR_PEER : status, "cannot split a team: %s", why);
 }
 
 /* False if the members do not all lie in the parent, or are not distinct. */
@@ -62,12 +70,13 @@ static int choose_slot(const struct slot_vote *vote, size_t slots, unsigned skip
     return choice;
 }
 
-/* Collective on the parent. Whether every member of the team that this PE names also names it. */
-static bool members_agree(gda_shmem_ctx handle, gda_world *world, gda_team parent,
+/* Collective on the parent. A rank in it that this PE's team has, but that names another, or -1. */
+static int find_dissenter(gda_shmem_ctx handle, gda_world *world, gda_team parent,
                           struct gda_team_shape shape, bool valid)
 {
     struct gda_team_shape all = gda_shape_of(&world->sides[GDA_SIDE_HOST].ctx, parent);
     gda_team mine, *named = (gda_team *)calloc((size_t)all.size, sizeof(*named));
+    int dissenter = -1;
 
     if (!named) {
         gda_out_of_memory();
@@ -77,19 +86,15 @@ static bool members_agree(gda_shmem_ctx handle, gda_world *world, gda_team paren
     mine = valid ? gda_team_pack(shape) : GDA_TEAM_INVALID;
     valid &= !gda_shmem_fcollect(handle, parent, (void *)named, (const void *)&mine, sizeof(mine),
                                  GDA_THREAD);
-    for (int rank = 0; valid && rank < shape.size; rank++) {
+    for (int rank = 0; valid && rank < shape.size && dissenter < 0; rank++) {
         int other = gda_rank_of_pe(all, gda_pe_of_rank(shape, rank));
 
-        valid = named[other] == mine;
-        /* A PE with invalid arguments has reported them itself. */
-        if (!valid && named[other])
-            gda_log(GDA_LOG_WARN,
-                    "cannot split: PE %d of the parent names a team with PE %d in it, which names "
-                    "another. Name the same team on all its members",
-                    gda_rank_of_pe(all, world->env.my_pe), other);
+        /* A PE with invalid arguments reports them itself. */
+        if (named[other] && named[other] != mine)
+            dissenter = other;
     }
     free((void *)named);
-    return valid;
+    return dissenter;
 }
 
 /* Collectives on either side refuse a team whose slot does not hold its handle. */
@@ -108,8 +113,8 @@ static gda_status open_slot(const gda_world *world, const uint64_t *team)
     return status;
 }
 
-static int split(gda_shmem_ctx handle, gda_world *world, gda_team parent,
-                 struct gda_team_shape shape, bool valid, gda_team *team)
+static gda_status take_slot(gda_world *world, gda_shmem_ctx handle, gda_team parent,
+                            struct gda_team_shape shape, bool valid, gda_team *team)
 {
     bool member = valid && gda_rank_of_pe(shape, world->env.my_pe) >= 0;
     size_t slots = gda_team_slot_count(world);
@@ -118,77 +123,101 @@ static int split(gda_shmem_ctx handle, gda_world *world, gda_team parent,
     for (unsigned skip = 0;; skip = gda_team_unpack(parent).slot) {
         struct slot_vote vote = {.valid = valid};
         uint8_t claimed, all_claimed;
+        gda_status status;
         int slot;
 
         for (size_t i = 0; i < slots; i++)
             vote.free[i / 8] |= (uint8_t)((!member || gda_team_slot_is_free(world, i)) << i % 8);
-        if (gda_shmem_reduce(handle, parent, &vote, &vote, 2 + slots / 8, all_agree, false,
-                             GDA_THREAD) ||
-            !vote.valid || !valid)
-            return 1;
+        status = agree(world, handle, parent, &vote, 2 + slots / 8);
+        if (status != GDA_OK)
+            return status;
+        if (!vote.valid || !valid)
+            return gda_fail(GDA_ERR_INVALID, "another PE's arguments to the split are wrong. "
+                                             "See the error on that PE");
         slot = choose_slot(&vote, slots, skip);
-        if (slot < 0) {
-            gda_fail(GDA_ERR_NO_MEMORY,
-                     "there is no room for another team beside the %zu allowed. "
-                     "Destroy one, or raise ROCSHMEM_MAX_NUM_TEAMS",
-                     slots - GDA_FIRST_FREE_SLOT);
-            return gda_shmem_team_my_pe(handle, parent) == 0 ? warn() : 1;
-        }
+        if (slot < 0)
+            return gda_fail(
+                GDA_ERR_NO_MEMORY, "there is no room for another team beside the %zu allowed. %s",
+                slots - GDA_FIRST_FREE_SLOT,
+                world->settings.heap_size ? "Destroy one, or raise ROCSHMEM_MAX_NUM_TEAMS"
+                                          : "Give the world a heap");
         shape.slot = (unsigned)slot;
-        claimed = !member || gda_team_claim_slot(world, gda_team_pack(shape));
-        if (gda_shmem_reduce(handle, parent, &all_claimed, &claimed, 1, all_agree, false,
-                             GDA_THREAD))
-            return 1;
-        if (all_claimed) {
+        all_claimed = claimed = !member || gda_team_claim_slot(world, gda_team_pack(shape));
+        status = agree(world, handle, parent, &all_claimed, 1);
+        if (status == GDA_OK && all_claimed) {
             *team = member ? gda_team_pack(shape) : GDA_TEAM_INVALID;
-            gda_shmem_escalate_last_error(world, member ? open_slot(world, *team) : GDA_OK);
-            return 0;
+            return member ? open_slot(world, *team) : GDA_OK;
         }
         if (member && claimed)
             gda_team_release_slot(world, gda_team_pack(shape));
+        if (status != GDA_OK)
+            return status;
     }
 }
 
-static bool may_split(const gda_world *world, const uint64_t *parent)
+/* `reports` says whether this PE is the one to tell the user of a failure. */
+static gda_status split(gda_world *world, gda_shmem_ctx handle, gda_team parent, int start,
+                        int stride, int size, gda_team *team, bool *reports)
 {
-    if (world->env.n_pes > GDA_MAX_TEAM_PES)
-        gda_fail(GDA_ERR_UNSUPPORTED, "a job of more than %d PEs cannot split teams. Use the world",
-                 GDA_MAX_TEAM_PES);
-    else if (gda_team_exists(world, parent))
-        return true;
-    else
-        gda_fail(GDA_ERR_INVALID,
-                 "the parent of a split is no team of this PE. Pass one that exists");
-    /* Non-members of an earlier split commonly pass on the handle that it gave them. */
-    if (parent)
-        warn();
-    return false;
-}
-
-int gda_shmem_team_split(gda_shmem_ctx handle, gda_team parent, int start, int stride, int size,
-                         gda_team *team)
-{
-    const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_TEAM);
-    gda_world *world = gda_world_of(ctx->state);
+    struct gda_team_shape of_parent = gda_shape_of(&world->sides[GDA_SIDE_HOST].ctx, parent);
     struct gda_team_shape shape = {0};
+    gda_status status;
+    int dissenter;
     bool valid;
 
     GDA_LOG_CALL("team_split(parent %p, start %d, stride %d, size %d)", (void *)parent, start,
                  stride, size);
     if (team)
         *team = GDA_TEAM_INVALID;
-    if (!may_split(world, parent))
-        return 1;
-    valid = team && sub_shape(world, gda_shape_of(ctx, parent), start, stride, size, &shape);
-    if (!valid) {
-        gda_fail(GDA_ERR_INVALID,
-                 "cannot split start %d, stride %d and size %d from a team of %d. Name "
-                 "distinct members of the parent, and a place for the new team",
-                 start, stride, size, gda_shape_of(ctx, parent).size);
-        warn();
-    }
-    valid = members_agree(handle, world, parent, shape, valid) && team;
-    return split(handle, world, parent, shape, valid, team);
+    /* Non-members of an earlier split commonly pass on the handle that it gave them. */
+    *reports = parent;
+    if (world->env.n_pes > GDA_MAX_TEAM_PES)
+        return gda_fail(GDA_ERR_UNSUPPORTED,
+                        "a job of more than %d PEs cannot split teams. Use the world",
+                        GDA_MAX_TEAM_PES);
+    if (!gda_team_exists(world, parent))
+        return gda_fail(GDA_ERR_INVALID,
+                        "the parent of a split is no team of this PE. Pass one that exists");
+    valid = team && sub_shape(world, of_parent, start, stride, size, &shape);
+    dissenter = find_dissenter(handle, world, parent, shape, valid);
+    status = take_slot(world, handle, parent, shape, valid && dissenter < 0, team);
+    if (dissenter >= 0)
+        return gda_fail(GDA_ERR_INVALID,
+                        "cannot split: PE %d of the parent names a team with PE %d in it, which "
+                        "names another. Name the same team on all its members",
+                        gda_rank_of_pe(of_parent, world->env.my_pe), dissenter);
+    if (!valid)
+        return gda_fail(GDA_ERR_INVALID,
+                        "cannot split start %d, stride %d and size %d from a team of %d. Name "
+                        "distinct members of the parent, and a place for the new team",
+                        start, stride, size, of_parent.size);
+    *reports = status == GDA_ERR_NO_MEMORY ? of_parent.start == world->env.my_pe
+                                           : status != GDA_ERR_INVALID;
+    return status;
+}
+
+gda_status gda_team_split(gda_world *world, gda_team parent, int start, int stride, int size,
+                          gda_team *team)
+{
+    bool reports;
+
+    if (!world)
+        return gda_refuse_null_world("gda_team_split");
+    return split(world, (gda_shmem_ctx){gda_world_ctx(world), NULL}, parent, start, stride, size,
+                 team, &reports);
+}
+
+int gda_shmem_team_split(gda_shmem_ctx handle, gda_team parent, int start, int stride, int size,
+                         gda_team *team)
+{
+    gda_world *world = gda_world_of(gda_shmem_context(handle, GDA_OP_TEAM)->state);
+    bool reports;
+
+    if (split(world, handle, parent, start, stride, size, team, &reports) == GDA_OK)
+        return 0;
+    if (reports)
+        gda_log(GDA_LOG_WARN, "%s", gda_last_error());
+    return 1;
 }
 
 int gda_shmem_team_split_2d(gda_shmem_ctx handle, gda_team parent, int xrange, gda_team *x,
@@ -214,29 +243,64 @@ int gda_shmem_team_split_2d(gda_shmem_ctx handle, gda_team parent, int xrange, g
 }
 
 /* Needs no barrier: nothing is under way to the slot, and the next split is one. */
-void gda_shmem_team_destroy(gda_shmem_ctx handle, gda_team team)
+gda_status gda_team_destroy(gda_world *world, gda_team team)
 {
-    const gda_ctx *ctx = gda_shmem_context(handle, GDA_OP_TEAM);
-    gda_world *world = gda_world_of(ctx->state);
+    const struct gda_device *device;
+    struct gda_stream_buffer buffer;
     gda_status status = GDA_OK;
 
     GDA_LOG_CALL("team_destroy(%p)", (void *)team);
+    if (!world)
+        return gda_refuse_null_world("gda_team_destroy");
     if (!team || team == GDA_TEAM_WORLD || team == GDA_TEAM_SHARED)
-        return;
-    if (!gda_team_exists(world, team)) {
-        gda_shmem_escalate_last_error(world, gda_fail(GDA_ERR_INVALID,
-                                                      "the team to destroy does not exist. "
-                                                      "Destroy each team once"));
-        return;
-    }
+        return GDA_OK;
+    if (!gda_team_exists(world, team))
+        return gda_fail(GDA_ERR_INVALID,
+                        "the team to destroy does not exist. Destroy each team once");
     for (unsigned id = 0; id < GDA_SIDES && status == GDA_OK; id++) {
         const struct gda_side *side = &world->sides[id];
-        const struct gda_device *device = side->control->memory.device;
 
+        device = side->control->memory.device;
         status = device->clear(device, gda_slot_of(&side->ctx, gda_team_unpack(team)),
                                gda_team_slot_bytes(world->env.n_pes));
     }
-    gda_shmem_escalate_last_error(world, status);
+    device = world->heap.mr->memory.device;
+    buffer = gda_stream_buffer_of(world, gda_team_unpack(team).slot);
+    if (status == GDA_OK)
+        status = device->clear(device, buffer.base, buffer.head_bytes);
     if (status == GDA_OK)
         gda_team_release_slot(world, team);
+    return status;
+}
+
+void gda_shmem_team_destroy(gda_shmem_ctx handle, gda_team team)
+{
+    gda_world *world = gda_world_of(gda_shmem_context(handle, GDA_OP_TEAM)->state);
+
+    gda_shmem_escalate_last_error(world, gda_team_destroy(world, team));
+}
+
+/* With no members if this PE has no such team. */
+static struct gda_team_shape shape_in(const gda_world *world, const uint64_t *team)
+{
+    if (!world || !gda_team_exists(world, team))
+        return (struct gda_team_shape){0};
+    return gda_shape_of(&world->sides[GDA_SIDE_HOST].ctx, team);
+}
+
+int gda_team_rank(const gda_world *world, gda_team team)
+{
+    return world ? gda_rank_of_pe(shape_in(world, team), world->env.my_pe) : -1;
+}
+
+int gda_team_size(const gda_world *world, gda_team team)
+{
+    int size = shape_in(world, team).size;
+
+    return size ? size : -1;
+}
+
+int gda_team_pe(const gda_world *world, gda_team team, int rank)
+{
+    return gda_pe_of_rank(shape_in(world, team), rank);
 }

@@ -1,4 +1,5 @@
 #include "devices/devices.h"
+#include "stream_buffers.h"
 #include "teams.h"
 
 enum {
@@ -46,13 +47,14 @@ gda_status gda_sides_create(gda_world *world)
                               .stride = 1};
     gda_regions_init(&world->regions, &world->env, world->transport_count);
     status = gda_heap_create(&world->heap, &world->regions, &world->settings,
-                             control_bytes(world, kernels));
+                             control_bytes(world, kernels) + gda_stream_buffers_bytes(world));
     if (status == GDA_OK)
         status = gda_regions_allocate(&world->regions, host->device, control_bytes(world, host),
                                       &host->control);
     if (status != GDA_OK)
         return status;
     kernels->control = world->heap.mr;
+    world->stream_buffers = (char *)kernels->control->memory.base + control_bytes(world, kernels);
     for (struct gda_side *side = world->sides; side < world->sides + GDA_SIDES; side++) {
         side->buffers = (char *)side->control->memory.base + GDA_PAGE;
         side->team_slots = side->buffers + pool_bytes(side);

@@ -4,7 +4,8 @@
  *     one page (struct gda_control) | result and staging buffers | team slots
  *
  * The kernels' area lies in front of the heap, in the same region, so that it shares the heap's
- * keys and fast path. The host's is a region of its own, in host memory.
+ * keys and fast path. It ends with the stream buffers. The host's is a region of its own, in host
+ * memory.
  */
 #ifndef CORE_WORLD_SIDES_H
 #define CORE_WORLD_SIDES_H

@@ -22,6 +22,7 @@ struct gda_world {
     bool errors_are_fatal;
     uint64_t *host_ids; /* by PE */
     unsigned transport_count;
+    unsigned stream_channels; /* the most that a collective on a stream has; the same on all PEs */
 
     struct gda_mesh *mesh;               /* bootstrap/mesh.h */
     struct gda_regions regions;          /* memory/regions.h */
@@ -29,6 +30,8 @@ struct gda_world {
     struct gda_side sides[GDA_SIDES];    /* sides.h, and device_state.h */
     struct gda_transport *transports;    /* transports.h */
     struct gda_teams *teams;             /* teams.h */
+    char *stream_buffers;                /* stream_buffers.h */
+    _Atomic unsigned stream_group_cap;   /* gda_limit_stream_groups */
     struct gda_drain *drain;             /* drain.h */
     _Atomic uint64_t checked_barriers;   /* health/checked_barrier.h: how many were entered */
     struct gda_monitor *monitor;         /* health/monitor.h */

@@ -96,6 +96,8 @@ struct gda_device {
      * always are.
      */
     gda_status (*check_atomics)(const struct gda_device *, const char *peer, bool in_host);
+
+    unsigned compute_units; /* of the whole GPU; 0 on the cpu device */
 };
 
 #define GDA_PLUGIN_EXPORT __attribute__((visibility("default")))

@@ -116,6 +116,8 @@ GDA_FN void gda_sync_grid(struct gda_grid_barrier *barrier)
 
 /*
  * GDA_KERNEL(name, type, argument)  defines a kernel, and `name` as its struct gda_kernel
+ * GDA_BOUNDED_KERNEL(name, threads, type, argument)
+ *                                   the same, with few enough registers for groups of `threads`
  * GDA_GROUP_MEMORY(type, name)      declares `type *name`, shared by the work-group, not zeroed
  * gda_dynamic_shared()              the launch's `shared_bytes`, aligned to 16
  */

@@ -23,6 +23,10 @@
       "host puts the heap in pinned host memory")                                                  \
     X(max_teams, MAX_NUM_TEAMS, COUNT, "40", "2..4096",                                            \
       "teams that can exist, the world included")                                                  \
+    X(stream_groups, STREAM_GROUPS, COUNT, "0", "0..256",                                          \
+      "most work-groups of a collective on a stream; 0 for one on each compute unit")              \
+    X(stream_buffer_size, STREAM_BUFFER_SIZE, SIZE, "0", "0..1G",                                  \
+      "a team's buffer for collectives on streams; 0 for a 64th of the heap, up to 32M")           \
     X(timeout, TIMEOUT, SECONDS, "600", "", "limit on every wait; 0 for none")                     \
     X(on_error, ON_ERROR, CHOICE, "exit", "exit|return", "what a SHMEM call does after an error")  \
     X(debug_level, DEBUG_LEVEL, CHOICE, "warn", "none|error|warn|env|version|info|api|trace",      \
@@ -63,6 +67,8 @@
       "cpu device: shuffles the schedule unless 0")                                                \
     X(cpu_threads, CPU_THREADS, COUNT, "0", "0..1024",                                             \
       "cpu device: worker threads; 0 for one on each core, from 2 to 8")                           \
+    X(cpu_resident_threads, CPU_RESIDENT_THREADS, COUNT, "16384", "1..1048576",                    \
+      "cpu device: a worker that holds this many lanes starts no more work-groups")                \
     X(cpu_stack_size, CPU_STACK_SIZE, SIZE, "128K", "16K..64M", "cpu device: stack for each lane")
 
 /* X(rocSHMEM's other name, the setting): read when the setting is unset. Of numbers the largest

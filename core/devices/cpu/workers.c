@@ -11,9 +11,10 @@
 #include <stdlib.h>
 
 enum {
-    RESIDENT_THREADS = 1 << 14, /* for each worker, as a GPU has a limit */
-    YIELD_AT_LEAST = 65,        /* the fewest spins at which gda_back_off yields the core */
+    YIELD_AT_LEAST = 65, /* the fewest spins at which gda_back_off yields the core */
 };
+
+static uint64_t resident_threads; /* for each worker, as a GPU has a limit */
 
 struct resident {
     struct gda_cpu_task task;
@@ -28,7 +29,7 @@ struct worker {
 
 static bool admit(struct worker *worker)
 {
-    enum gda_worker_load load = worker->threads < RESIDENT_THREADS ? GDA_HAS_ROOM : GDA_FULL;
+    enum gda_worker_load load = worker->threads < resident_threads ? GDA_HAS_ROOM : GDA_FULL;
     struct gda_cpu_task task;
     struct resident *resident;
 
@@ -101,6 +102,7 @@ gda_status gda_cpu_start_workers(const struct gda_settings *settings)
     gda_status status = GDA_OK;
     cpu_set_t cores;
 
+    resident_threads = settings->cpu_resident_threads;
     if (!count) {
         count = sched_getaffinity(0, sizeof(cores), &cores) == 0 ? (uint64_t)CPU_COUNT(&cores) : 2;
         count = count < 2 ? 2 : count > 8 ? 8 : count;

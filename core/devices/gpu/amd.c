@@ -46,6 +46,11 @@ bool gda_gpu_loads_lazily(void)
     return false;
 }
 
+unsigned gda_gpu_compute_units(unsigned listed)
+{
+    return listed;
+}
+
 /* A NIC can use an AMD GPU's memory without preparation. */
 void gda_gpu_prepare_memory(void *base)
 {

@@ -291,6 +291,7 @@ static gda_status set_up(struct gpu *gpu, int index)
         return status;
     device->stray_call = (uint32_t *)((char *)gpu->bounce + BOUNCE_BYTES);
     *device->stray_call = 0;
+    device->compute_units = gda_gpu_compute_units((unsigned)properties.multiProcessorCount);
     device->loads_lazily = gda_gpu_loads_lazily();
     device->lacks_flush = device->kind == GDA_DEVICE_HIP || properties.major >= 9;
     snprintf(device->description, sizeof(device->description), "%.40s, %zu MiB, at %s",

@@ -5,6 +5,7 @@
 
 #include <cuda.h>
 #include <dlfcn.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 enum {
@@ -39,6 +40,15 @@ bool gda_gpu_loads_lazily(void)
     int mode;
 
     return get_mode && get_mode(&mode) == CUDA_SUCCESS && mode == LAZY_LOADING;
+}
+
+/* Under MPS the runtime lists only the share that this process may use. */
+unsigned gda_gpu_compute_units(unsigned listed)
+{
+    const char *share = getenv("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE");
+    double percent = share ? strtod(share, NULL) : 100;
+
+    return percent >= 1 && percent < 100 ? (unsigned)(listed * 100 / percent) : listed;
 }
 
 /* Otherwise cudaMemcpy may return before its bytes are where a NIC would read them. */

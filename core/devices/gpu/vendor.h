@@ -12,6 +12,9 @@
 bool gda_gpu_needs_flush(int index);
 bool gda_gpu_loads_lazily(void);
 
+/* Those of the whole GPU, given the number that the runtime lists for this process. */
+unsigned gda_gpu_compute_units(unsigned listed);
+
 /* For a new allocation that a NIC may touch. */
 void gda_gpu_prepare_memory(void *base);
 

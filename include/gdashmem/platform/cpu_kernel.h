@@ -19,6 +19,8 @@ GDA_EXPORT void *gda_dynamic_shared(void);
     static struct gda_kernel name = {#name, GDA_DEVICE_CPU, sizeof(type), name##_run, NULL, NULL}; \
     static void name##_entry(type argument)
 
+#define GDA_BOUNDED_KERNEL(name, threads, type, argument) GDA_KERNEL(name, type, argument)
+
 #define GDA_GROUP_MEMORY(type, name)                                                               \
     static char name##_key;                                                                        \
     type *name = (type *)gda_cpu_group_memory(&name##_key, sizeof(type))

@@ -41,6 +41,10 @@ template <typename Argument, void (*kernel)(Argument)> static int gda_gpu_regist
                                      gda_gpu_registers<type, name##_entry>};                       \
     static __global__ void name##_entry(type argument)
 
+#define GDA_BOUNDED_KERNEL(name, threads, type, argument)                                          \
+    static __global__ void __launch_bounds__(threads, 1) name##_entry(type argument);              \
+    GDA_KERNEL(name, type, argument)
+
 #define GDA_GROUP_MEMORY(type, name)                                                               \
     __shared__ type name##_storage;                                                                \
     type *name = &name##_storage

@@ -1,0 +1,63 @@
+#include "stream_buffers.h"
+
+#include "teams.h"
+
+enum {
+    FULL_BUFFERS = 8, /* splits take the lowest free slot, so later ones are seldom used */
+    SMALL_FRACTION = 16,
+    HEAP_FRACTION = 64,
+    MAX_AUTO_BYTES = 32 << 20,
+    MIN_BYTES = 32 << 10,
+    BYTES_PER_PE = 512, /* with which one channel can move a piece for each member */
+    HEAD_FRACTION = 128,
+    CPU_GROUPS = 8,
+};
+
+static size_t data_bytes(const gda_world *world, bool full)
+{
+    size_t bytes = world->settings.stream_buffer_size;
+    size_t least = MIN_BYTES + (size_t)world->env.n_pes * BYTES_PER_PE;
+
+    if (!bytes)
+        bytes = world->settings.heap_size / HEAP_FRACTION < MAX_AUTO_BYTES
+                    ? world->settings.heap_size / HEAP_FRACTION
+                    : MAX_AUTO_BYTES;
+    bytes = full ? bytes : bytes / SMALL_FRACTION;
+    return gda_round_up(bytes < least ? least : bytes, GDA_PAGE);
+}
+
+/* At least two flags for each PE, and some counters. */
+static size_t head_bytes(const gda_world *world, bool full)
+{
+    return gda_round_up(
+        data_bytes(world, full) / HEAD_FRACTION + 16 * (size_t)world->env.n_pes + 512, GDA_PAGE);
+}
+
+static size_t offset_of(const gda_world *world, size_t slot)
+{
+    size_t full = slot < FULL_BUFFERS ? slot : FULL_BUFFERS;
+
+    return full * (head_bytes(world, true) + data_bytes(world, true)) +
+           (slot - full) * (head_bytes(world, false) + data_bytes(world, false));
+}
+
+size_t gda_stream_buffers_bytes(const gda_world *world)
+{
+    return offset_of(world, gda_team_slot_count(world));
+}
+
+struct gda_stream_buffer gda_stream_buffer_of(const gda_world *world, size_t slot)
+{
+    return (struct gda_stream_buffer){world->stream_buffers + offset_of(world, slot),
+                                      head_bytes(world, slot < FULL_BUFFERS),
+                                      data_bytes(world, slot < FULL_BUFFERS)};
+}
+
+unsigned gda_stream_groups(unsigned compute_units, unsigned sharers, unsigned cap)
+{
+    unsigned share = compute_units > sharers ? compute_units / sharers : 1;
+
+    if (!compute_units)
+        return cap ? cap : CPU_GROUPS;
+    return cap && cap < share ? cap : share;
+}
