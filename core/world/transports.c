@@ -6,6 +6,7 @@
 
 #include "devices/modules.h"
 #include "flush.h"
+#include "peer_atomics.h"
 
 #include <stdlib.h>
 
@@ -229,6 +230,7 @@ static gda_status open_transport(gda_world *world, unsigned id, int provider)
     GDA_LOG_STEP("opening %s", gda_provider_names[provider]);
     up.transport->provider = provider;
     status = gda_mesh_agree(world->mesh, open_provider(&up));
+    GDA_ASSUME(status != GDA_OK || up.transport->ops); /* all PEs succeeded, so this one did */
     if (status == GDA_OK)
         status = introduce_provider(&up);
     for (unsigned side = 0; side < GDA_SIDES && status == GDA_OK; side++)
@@ -243,10 +245,23 @@ static gda_status open_transport(gda_world *world, unsigned id, int provider)
     return status;
 }
 
-static bool is_complete(const gda_world *world)
+static bool maps_all_pes(const gda_world *world)
 {
-    return world->transports[GDA_TRANSPORT_NETWORK].ops ||
-           (world->transports[GDA_TRANSPORT_LOCAL].ops && world->env.local_pes == world->env.n_pes);
+    return world->transports[GDA_TRANSPORT_LOCAL].ops && world->env.local_pes == world->env.n_pes;
+}
+
+/* Whether the job needs no network provider. With one, all atomics take it, even within a host. */
+static bool local_suffices(const gda_world *world, char *reasons, size_t size)
+{
+    if (!maps_all_pes(world))
+        return false;
+    if (gda_check_peer_atomics(world) == GDA_OK)
+        return true;
+    gda_append(reasons, size,
+               "\n  %s: %s. Atomics need a network provider too, as in ROCSHMEM_PROVIDER=ipc,ro",
+               gda_provider_names[world->transports[GDA_TRANSPORT_LOCAL].provider],
+               gda_last_error());
+    return false;
 }
 
 static void announce(const gda_world *world, const char *reasons)
@@ -271,32 +286,38 @@ static void announce(const gda_world *world, const char *reasons)
 gda_status gda_transports_open(gda_world *world)
 {
     char reasons[GDA_MESSAGE_BYTES] = "", list[128];
+    bool is_complete = false;
 
     world->transports = calloc(world->transport_count, sizeof(*world->transports));
     if (!world->transports)
         return gda_out_of_memory();
     world->env.bootstrap_address = gda_mesh_address(world->mesh);
-    for (unsigned i = 0; i < world->providers.count && !is_complete(world); i++) {
+    for (unsigned i = 0; i < world->providers.count && !is_complete; i++) {
         int provider = world->providers.ids[i];
         unsigned id = gda_provider_kinds[provider] == GDA_PROVIDER_IS_LOCAL ? GDA_TRANSPORT_LOCAL
                                                                             : GDA_TRANSPORT_NETWORK;
-        gda_status status =
-            world->transports[id].ops ? GDA_OK : open_transport(world, id, provider);
+        gda_status status;
 
-        if (status == GDA_OK)
+        if (world->transports[id].ops)
             continue;
+        status = open_transport(world, id, provider);
+        if (status == GDA_OK) {
+            is_complete =
+                id == GDA_TRANSPORT_NETWORK || local_suffices(world, reasons, sizeof(reasons));
+            continue;
+        }
         if (gda_mesh_is_broken(world->mesh))
             return status;
         gda_append(reasons, sizeof(reasons), "\n  %s: %s", gda_provider_names[provider],
                    gda_last_error());
         close_transport(world, id);
     }
-    if (is_complete(world)) {
+    if (is_complete) {
         gda_plan_flush(world);
         announce(world, reasons);
         return GDA_OK;
     }
-    if (world->transports[GDA_TRANSPORT_LOCAL].ops)
+    if (world->transports[GDA_TRANSPORT_LOCAL].ops && !maps_all_pes(world))
         gda_append(reasons, sizeof(reasons), "\n  %s: it reaches only the PEs on one host",
                    gda_provider_names[world->transports[GDA_TRANSPORT_LOCAL].provider]);
     gda_provider_list_format(&world->providers, list, sizeof(list));

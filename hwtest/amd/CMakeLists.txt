@@ -29,11 +29,11 @@ add_library(amd-stand-ins OBJECT stand_in_hip.c stand_in_streams.c stand_in_hsa.
 target_include_directories(amd-stand-ins SYSTEM PRIVATE ${GDASHMEM_HIP_INCLUDE}
   ${GDASHMEM_HSAKMT_INCLUDE})
 target_compile_definitions(amd-stand-ins PRIVATE __HIP_PLATFORM_AMD__)
-foreach(program mover)
+foreach(program mover adder)
   add_executable(amd-${program} ${program}.c)
   target_link_libraries(amd-${program} PRIVATE amd-stand-ins gdashmem)
   set_target_properties(amd-${program} PROPERTIES ENABLE_EXPORTS ON)
 endforeach()
-foreach(name routes nearest host_rings)
+foreach(name routes nearest host_rings peer_atomics)
   add_test(NAME amd.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${name}.sh ${PROJECT_BINARY_DIR})
 endforeach()

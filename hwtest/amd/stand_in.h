@@ -51,7 +51,7 @@ uint64_t stand_in_gpu_agent(void);
 /* A new descriptor for the file behind an allocation, which starts some way into it. */
 int stand_in_export(const void *address, size_t bytes, uint64_t *offset);
 
-/* Host pages that the GPU can reach. Shared ones get an address of their own. */
+/* Host pages that the GPU can reach. A doorbell page gets an address of its own. */
 enum mapper {
     BY_HIP,
     BY_HSA,

@@ -136,10 +136,10 @@ static struct mapping *mapping_of(const void *pages)
     return NULL;
 }
 
-/* Null for private pages. The simulator's doorbell pages are the only shared ones. */
+/* Null unless it is a doorbell page. The simulator's are the only single pages that are shared. */
 static void *alias(void *pages, size_t bytes)
 {
-    void *second = mremap(pages, 0, bytes, MREMAP_MAYMOVE);
+    void *second = bytes == PAGE ? mremap(pages, 0, bytes, MREMAP_MAYMOVE) : MAP_FAILED;
 
     return second == MAP_FAILED ? NULL : second;
 }
