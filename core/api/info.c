@@ -111,6 +111,7 @@ gda_status gda_print_info(FILE *out)
     struct gda_provider_list list;
     gda_status status = gda_settings_load(&settings);
 
+    GDA_REQUIRE(out);
     fprintf(out, "gdashmem %s (device ABI %08x)\n", GDA_VERSION, GDA_DEVICE_ABI);
     print_host(out);
     if (status == GDA_OK)

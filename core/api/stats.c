@@ -47,6 +47,7 @@ gda_status gda_stats_dump(gda_world *world, FILE *out)
 
     if (!world)
         return gda_refuse_null_world("gda_stats_dump");
+    GDA_REQUIRE(out);
     if (!world->settings.stats) {
         fprintf(out, "PE %d: nothing was counted. Set ROCSHMEM_STATS=on\n", world->env.my_pe);
         return GDA_OK;

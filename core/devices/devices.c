@@ -1,6 +1,7 @@
 #include "devices.h"
 
 #include "modules.h"
+#include "util/log.h"
 #include "util/settings.h"
 #include <gdashmem/provider.h>
 
@@ -104,6 +105,7 @@ gda_status gda_device_count(int *count)
     gda_device_kind kind;
     gda_status status = current_kind(&kind);
 
+    GDA_REQUIRE(count);
     *count = 0;
     return status == GDA_OK ? count_devices(kind, count) : status;
 }

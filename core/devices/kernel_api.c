@@ -8,33 +8,43 @@ enum {
     MAX_GROUP_SIZE = 1024,
 };
 
-#define FORWARD(name, member, parameters, arguments)                                               \
+/* `null` names an argument that is a null pointer and must not be, or is null itself. */
+#define FORWARD(name, member, parameters, arguments, null)                                         \
     gda_status name parameters                                                                     \
     {                                                                                              \
         const struct gda_device *device;                                                           \
-        gda_status status = gda_device_current(&device);                                           \
+        const char *missing = null;                                                                \
+        gda_status status =                                                                        \
+            missing ? gda_null_argument(#name, missing) : gda_device_current(&device);             \
                                                                                                    \
         return status == GDA_OK ? device->member arguments : status;                               \
     }
 
+static const char *null_buffer(const void *to, const void *from, size_t bytes)
+{
+    return !bytes ? NULL : !to ? "to" : !from ? "from" : NULL;
+}
+
 // clang-format off
-FORWARD(gda_device_synchronize, synchronize, (void), ())
-FORWARD(gda_stream_create, stream_create, (gda_stream *stream), (stream))
-FORWARD(gda_stream_destroy, stream_destroy, (gda_stream stream), (stream))
-FORWARD(gda_stream_synchronize, stream_synchronize, (gda_stream stream), (stream))
-FORWARD(gda_stream_query, stream_query, (gda_stream stream), (stream))
+FORWARD(gda_device_synchronize, synchronize, (void), (), NULL)
+FORWARD(gda_stream_create, stream_create, (gda_stream *stream), (stream), stream ? NULL : "stream")
+FORWARD(gda_stream_destroy, stream_destroy, (gda_stream stream), (stream), NULL)
+FORWARD(gda_stream_synchronize, stream_synchronize, (gda_stream stream), (stream), NULL)
+FORWARD(gda_stream_query, stream_query, (gda_stream stream), (stream), NULL)
 FORWARD(gda_stream_wait_event, stream_wait_event, (gda_stream stream, gda_event event),
-        (stream, event))
+        (stream, event), NULL)
 FORWARD(gda_memcpy_async, memcpy_async,
-        (void *to, const void *from, size_t bytes, gda_stream stream), (to, from, bytes, stream))
+        (void *to, const void *from, size_t bytes, gda_stream stream), (to, from, bytes, stream),
+        null_buffer(to, from, bytes))
 FORWARD(gda_memset_async, memset_async, (void *to, int byte, size_t bytes, gda_stream stream),
-        (to, byte, bytes, stream))
-FORWARD(gda_event_create, event_create, (gda_event *event), (event))
-FORWARD(gda_event_destroy, event_destroy, (gda_event event), (event))
-FORWARD(gda_event_record, event_record, (gda_event event, gda_stream stream), (event, stream))
-FORWARD(gda_event_synchronize, event_synchronize, (gda_event event), (event))
+        (to, byte, bytes, stream), null_buffer(to, to, bytes))
+FORWARD(gda_event_create, event_create, (gda_event *event), (event), event ? NULL : "event")
+FORWARD(gda_event_destroy, event_destroy, (gda_event event), (event), NULL)
+FORWARD(gda_event_record, event_record, (gda_event event, gda_stream stream), (event, stream), NULL)
+FORWARD(gda_event_synchronize, event_synchronize, (gda_event event), (event), NULL)
 FORWARD(gda_event_elapsed_ms, event_elapsed_ms,
-        (gda_event start, gda_event stop, float *milliseconds), (start, stop, milliseconds))
+        (gda_event start, gda_event stop, float *milliseconds), (start, stop, milliseconds),
+        milliseconds ? NULL : "milliseconds")
 // clang-format on
 
 const char *gda_device_name(void)
@@ -49,6 +59,7 @@ gda_status gda_device_malloc(size_t bytes, void **block)
     const struct gda_device *device;
     gda_status status = gda_device_current(&device);
 
+    GDA_REQUIRE(block);
     *block = NULL;
     if (status != GDA_OK || !bytes)
         return status;
@@ -67,9 +78,11 @@ gda_status gda_device_free(void *block)
 
 gda_status gda_memcpy(void *to, const void *from, size_t bytes)
 {
-    gda_status status = gda_stream_synchronize(NULL);
+    const char *missing = null_buffer(to, from, bytes);
+    gda_status status =
+        missing ? gda_null_argument(__func__, missing) : gda_stream_synchronize(NULL);
 
-    return status == GDA_OK ? gda_data_copy(to, from, bytes, 0, 1) : status;
+    return status == GDA_OK && bytes ? gda_data_copy(to, from, bytes, 0, 1) : status;
 }
 
 gda_status gda_memset(void *to, int byte, size_t bytes)

@@ -9,6 +9,20 @@ enum {
     GDA_MESSAGE_BYTES = 1024,
 };
 
+/* Returns from a host call if this argument is null. */
+#define GDA_REQUIRE(pointer)                                                                       \
+    do {                                                                                           \
+        if (!(pointer))                                                                            \
+            return gda_null_argument(__func__, #pointer);                                          \
+    } while (0)
+
+static inline gda_status gda_null_argument(const char *call, const char *argument)
+{
+    gda_fail(GDA_ERR_INVALID, "%s was given a null pointer as `%s`. Pass a valid address", call,
+             argument);
+    return GDA_ERR_INVALID;
+}
+
 /* The number that the log of calls gives this process: its PE in the latest world. */
 void gda_log_as_pe(int pe);
 

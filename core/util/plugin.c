@@ -1,6 +1,9 @@
 #include <gdashmem/provider.h>
 
+#include "resources.h"
+
 #include <dlfcn.h>
+#include <errno.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
@@ -22,6 +25,14 @@ __attribute__((constructor(101))) static void find_library(void)
         library_directory = dirname(library_path);
 }
 
+/* dlopen gives no errno, only a text. */
+static const char *remedy_for(const char *why)
+{
+    int error = strstr(why, strerror(EMFILE)) ? EMFILE : strstr(why, "failed to map") ? ENOMEM : 0;
+
+    return gda_limit_remedy(error, "Install the library that it needs");
+}
+
 gda_status gda_plugin_load(const char *kind, const char *name, const char *symbol,
                            const void **table)
 {
@@ -34,11 +45,15 @@ gda_status gda_plugin_load(const char *kind, const char *name, const char *symbo
                         "this build has no %s %s (%s is missing). Install its development "
                         "packages and build gdashmem again",
                         name, kind, path);
+    gda_reserve_standard_descriptors(); /* a driver keeps its device files open */
     plugin = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    if (!plugin)
-        return gda_fail(GDA_ERR_UNSUPPORTED,
-                        "the %s %s cannot be loaded (%s). Install the library that it needs", name,
-                        kind, dlerror());
+    if (!plugin) {
+        char why[PATH_MAX];
+
+        snprintf(why, sizeof(why), "%s", dlerror());
+        return gda_fail(GDA_ERR_UNSUPPORTED, "the %s %s cannot be loaded (%s). %s", name, kind, why,
+                        remedy_for(why));
+    }
     *table = dlsym(plugin, symbol);
     if (!*table || *(const unsigned *)*table != GDA_DEVICE_ABI)
         return gda_fail(GDA_ERR_UNSUPPORTED,

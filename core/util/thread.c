@@ -1,5 +1,8 @@
 #include <gdashmem/util.h>
 
+#include "resources.h"
+
+#include <errno.h>
 #include <gdashmem/device.h>
 #include <signal.h>
 
@@ -15,9 +18,12 @@ gda_status gda_thread_start(pthread_t *thread, const char *name, void *(*run)(vo
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
     error = pthread_create(thread, NULL, run, argument);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    /* EAGAIN stands both for too many threads and for no room for a stack. */
     if (error)
-        return gda_fail(GDA_ERR_SYSTEM, "cannot start the thread %s: %s. Raise `ulimit -u`", name,
-                        strerror(error));
+        return gda_fail(GDA_ERR_SYSTEM, "cannot start the thread %s: %s. %s", name, strerror(error),
+                        gda_limit_remedy(ENOMEM, NULL)
+                            ? "Raise `ulimit -v`, `ulimit -d` or `ulimit -u`"
+                            : "Raise `ulimit -u`");
     pthread_setname_np(*thread, name);
     return GDA_OK;
 }

@@ -56,8 +56,12 @@ static struct set find_set(int start, int log_stride, int size, long *sync)
             (struct gda_team_shape){.start = start, .stride = 1 << log_stride, .size = size};
         set.rank = gda_rank_of_pe(set.members, pshmem_my_pe());
     }
-    if (set.rank >= 0)
+    if (set.rank >= 0 && sync)
         return set;
+    if (set.rank >= 0) {
+        osh_refuse_null("a collective", "pSync");
+        return (struct set){.rank = -1};
+    }
     osh_refuse("the active set of PE_start %d, logPE_stride %d and PE_size %d must lie within the "
                "job's %d PEs and include the caller. Call it from its members only",
                start, log_stride, size, n_pes);
@@ -91,6 +95,8 @@ static void broadcast(struct set set, void *to, const void *from, size_t bytes, 
 
 static void collect(struct set set, char *to, const void *from, size_t bytes, bool equal)
 {
+    if (set.rank < 0 || !osh_array_fits(from, 1, bytes, 1))
+        return;
     set.sync[COUNT_WORD] = (long)bytes;
     if (meet(set)) {
         for (int rank = 0; rank < set.rank; rank++)
@@ -105,9 +111,11 @@ static void collect(struct set set, char *to, const void *from, size_t bytes, bo
 static void alltoalls(struct set set, char *to, const char *from, ptrdiff_t to_stride,
                       ptrdiff_t from_stride, size_t count, size_t size)
 {
+    size_t total = osh_bytes(count, (size_t)set.members.size);
     ptrdiff_t block = (ptrdiff_t)(count * size);
 
-    if (!meet(set))
+    if (!osh_array_fits(to, to_stride, total, size) ||
+        !osh_array_fits(from, from_stride, total, size) || !meet(set))
         return;
     for (int i = 0; i < set.members.size; i++) {
         int rank = rank_after(set, i);
@@ -127,7 +135,8 @@ static void reduce(struct set set, void *to, const void *from, int count, size_t
 
     if (count < 0)
         osh_refuse("a reduction has %d elements. Pass zero or more", count);
-    if (count < 0 || set.rank < 0 || !meet(set))
+    if (count < 0 || set.rank < 0 || !osh_array_fits(to, 1, (size_t)count, size) ||
+        !osh_array_fits(from, 1, (size_t)count, size) || !meet(set))
         return;
     sum = osh_scratch(2 * bytes);
     for (int rank = 0; rank < set.members.size; rank++) {

@@ -41,7 +41,8 @@ GDA_FN uint64_t load(const void *symmetric, unsigned bytes, int pe)
 
 #define DEFINE_FETCHING(name, type, result, ...)                                                   \
     OSH_DEFINE_PAIR(type, name, return result, __VA_ARGS__)                                        \
-    OSH_DEFINE_PAIR(void, name##_nbi, *fetch = result, type * fetch, __VA_ARGS__)
+    OSH_DEFINE_PAIR(void, name##_nbi, if (OSH_IS_GIVEN(fetch)) *fetch = result, type * fetch,      \
+                    __VA_ARGS__)
 
 #define DEFINE_UPDATE(name, type, plain, fetching, kind)                                           \
     OSH_DEFINE_PAIR(void, name##plain, POST(name, kind, value), type *dest, type value)            \

@@ -29,6 +29,7 @@ static int collect(gda_team team, void *to, const void *from, size_t bytes)
     result = gda_shmem_fcollect(OSH_QUEUES, team, to_counts, &bytes, sizeof(bytes), GDA_THREAD);
     for (size_t i = 0; i < n && !result; i++) {
         to_offsets[i] = i ? to_offsets[i - 1] + to_counts[i - 1] : 0;
+        result = !osh_array_fits(to, 1, to_counts[i], 1);
         from_counts[i] = bytes;
         from_offsets[i] = 0;
     }
@@ -44,8 +45,13 @@ static int alltoalls(gda_team team, void *to, const void *from, ptrdiff_t to_str
 {
     int members = gda_shmem_team_n_pes(OSH_QUEUES, team), result;
     size_t total = osh_bytes(count, members > 0 ? (size_t)members : 0);
-    char *packed = osh_scratch(osh_bytes(total, 2 * size)), *received = packed + total * size;
+    char *packed, *received;
 
+    if (!osh_array_fits(to, to_stride, total, size) ||
+        !osh_array_fits(from, from_stride, total, size))
+        return 1;
+    packed = osh_scratch(osh_bytes(total, 2 * size));
+    received = packed + total * size;
     osh_copy_strided(packed, from, 1, from_stride, total, size);
     result = gda_shmem_alltoall(OSH_QUEUES, team, received, packed, count * size, GDA_THREAD);
     if (!result)

@@ -90,6 +90,13 @@ gda_world *osh_world(const char *call);
 void osh_refuse(const char *format, ...) GDA_PRINTF(1); /* follows ROCSHMEM_ON_ERROR */
 void *osh_scratch(size_t bytes);                        /* never null; for free() */
 
+/* arguments.c. These give false after refusing the call. */
+bool osh_refuse_null(const char *call, const char *argument);
+bool osh_array_fits(const void *array, ptrdiff_t stride, size_t count, size_t size);
+
+/* For a pointer argument of the pshmem_ routine that this is in. */
+#define OSH_IS_GIVEN(pointer) (GDA_LIKELY(pointer) || osh_refuse_null(&__func__[1], #pointer))
+
 /*
  * waits.c. Call after a test that the program may spin on: it yields now and then. Returns `found`.
  */

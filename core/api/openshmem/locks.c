@@ -50,6 +50,8 @@ OSH_DEFINE(void, shmem_set_lock, long *word)
     struct lock *lock = (struct lock *)word;
     uint32_t before;
 
+    if (!OSH_IS_GIVEN(word))
+        return;
     while (!claim(lock))
         pshmem_uint32_wait_until(&lock->place, SHMEM_CMP_EQ, 0);
     before = pshmem_uint32_atomic_swap(&lock->tail, my_ticket(), home_of(lock));
@@ -63,6 +65,8 @@ OSH_DEFINE(int, shmem_test_lock, long *word)
 {
     struct lock *lock = (struct lock *)word;
 
+    if (!OSH_IS_GIVEN(word))
+        return 1;
     if (claim(lock)) {
         if (!pshmem_uint32_atomic_compare_swap(&lock->tail, 0, my_ticket(), home_of(lock)))
             return 0;
@@ -74,8 +78,11 @@ OSH_DEFINE(int, shmem_test_lock, long *word)
 OSH_DEFINE(void, shmem_clear_lock, long *word)
 {
     struct lock *lock = (struct lock *)word;
-    uint32_t flags = __atomic_load_n(&lock->place, __ATOMIC_RELAXED) & (CLAIMED | GRANTED);
+    uint32_t flags;
 
+    if (!OSH_IS_GIVEN(word))
+        return;
+    flags = __atomic_load_n(&lock->place, __ATOMIC_RELAXED) & (CLAIMED | GRANTED);
     if (!flags) {
         osh_refuse(
             "shmem_clear_lock was given the lock at %p, which this PE does not hold. Set it first",

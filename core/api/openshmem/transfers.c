@@ -17,7 +17,7 @@ void osh_get(void *to, const void *from, size_t bytes, int pe, bool blocking)
     const gda_world *world = osh_world("a get");
 
     if (!gda_within((uintptr_t)world->heap.base, world->heap.allocator.capacity, from, bytes) &&
-        osh_is_constant(from, bytes) && pshmem_pe_accessible(pe))
+        to && osh_is_constant(from, bytes) && pshmem_pe_accessible(pe))
         memcpy(to, from, bytes);
     else
         gda_shmem_get(OSH_QUEUES, to, from, bytes, pe, GDA_THREAD, blocking);
@@ -95,6 +95,9 @@ void osh_iput(void *to, const void *from, ptrdiff_t to_stride, ptrdiff_t from_st
         put(to, from, osh_bytes(count, size), pe, true);
         return;
     }
+    if (!osh_array_fits(to, to_stride, count, size) ||
+        !osh_array_fits(from, from_stride, count, size))
+        return;
     for (size_t i = 0; i < count; i++)
         put_element(element(to, to_stride, i, size), element(from, from_stride, i, size),
                     (unsigned)size, pe);
@@ -109,7 +112,12 @@ static void iget(void *to, const void *from, ptrdiff_t to_stride, ptrdiff_t from
 
     if (to_stride == 1 && from_stride == 1) {
         osh_get(to, from, osh_bytes(count, size), pe, true);
-    } else if (osh_shortcut.n_pes || step > DENSE_STEP) {
+        return;
+    }
+    if (!osh_array_fits(to, to_stride, count, size) ||
+        !osh_array_fits(from, from_stride, count, size))
+        return;
+    if (osh_shortcut.n_pes || step > DENSE_STEP) {
         for (size_t i = 0; i < count; i++)
             get_element(element(to, to_stride, i, size), element(from, from_stride, i, size),
                         (unsigned)size, pe);

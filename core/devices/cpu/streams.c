@@ -7,6 +7,7 @@
  */
 #include "streams.h"
 
+#include "handles.h"
 #include "util/log.h"
 #include "util/settings.h"
 
@@ -204,9 +205,11 @@ static gda_status start_workers(void)
 gda_status gda_cpu_launch(const struct gda_kernel *kernel, const struct gda_launch *launch,
                           const void *argument)
 {
+    gda_status status = gda_handle_check(GDA_HANDLE_STREAM, launch->stream);
     struct command *command;
-    gda_status status;
 
+    if (status != GDA_OK)
+        return status;
     if (launch->cooperative && launch->groups > MAX_COOPERATIVE_THREADS / launch->group_size)
         return gda_fail(GDA_ERR_TOO_LARGE,
                         "the cpu device cannot run all of the kernel %s at once. Use at most %d "
@@ -270,9 +273,10 @@ gda_status gda_cpu_memset_async(void *to, int byte, size_t bytes, gda_stream str
 
 gda_status gda_cpu_stream_create(gda_stream *handle)
 {
-    *handle = calloc(1, sizeof(struct stream));
-    if (!*handle)
-        return gda_out_of_memory();
+    gda_status status = gda_handle_create(GDA_HANDLE_STREAM, sizeof(struct stream), handle);
+
+    if (status != GDA_OK)
+        return status;
     pthread_mutex_lock(&lock);
     add_stream(*handle);
     pthread_mutex_unlock(&lock);
@@ -282,8 +286,10 @@ gda_status gda_cpu_stream_create(gda_stream *handle)
 gda_status gda_cpu_stream_query(gda_stream handle)
 {
     const struct stream *stream = stream_of(handle);
-    gda_status status;
+    gda_status status = gda_handle_check(GDA_HANDLE_STREAM, handle);
 
+    if (status != GDA_OK)
+        return status;
     pthread_mutex_lock(&lock);
     status = STAILQ_EMPTY(&stream->commands) ? status_of(stream->error) : GDA_AGAIN;
     pthread_mutex_unlock(&lock);
@@ -293,8 +299,10 @@ gda_status gda_cpu_stream_query(gda_stream handle)
 gda_status gda_cpu_stream_synchronize(gda_stream handle)
 {
     const struct stream *stream = stream_of(handle);
-    gda_status status;
+    gda_status status = gda_handle_check(GDA_HANDLE_STREAM, handle);
 
+    if (status != GDA_OK)
+        return status;
     pthread_mutex_lock(&lock);
     while (!STAILQ_EMPTY(&stream->commands))
         pthread_cond_wait(&has_ended, &lock);
@@ -310,6 +318,8 @@ gda_status gda_cpu_stream_destroy(gda_stream handle)
     if (!stream)
         return gda_fail(GDA_ERR_INVALID, "the default stream cannot be destroyed. Leave it");
     gda_cpu_stream_synchronize(stream);
+    if (gda_handle_forget(GDA_HANDLE_STREAM, stream) != GDA_OK)
+        return GDA_ERR_INVALID;
     pthread_mutex_lock(&lock);
     TAILQ_REMOVE(&streams, stream, link);
     pthread_mutex_unlock(&lock);
@@ -338,30 +348,46 @@ gda_status gda_cpu_synchronize(void)
 
 gda_status gda_cpu_event_create(gda_event *event)
 {
-    *event = calloc(1, sizeof(struct event));
-    return *event ? GDA_OK : gda_out_of_memory();
+    return gda_handle_create(GDA_HANDLE_EVENT, sizeof(struct event), event);
 }
 
 gda_status gda_cpu_event_destroy(gda_event handle)
 {
     struct event *event = handle;
 
+    if (!event)
+        return GDA_OK;
+    if (gda_handle_forget(GDA_HANDLE_EVENT, event) != GDA_OK)
+        return GDA_ERR_INVALID;
     pthread_mutex_lock(&lock);
-    unref_mark(event ? event->latest : NULL);
+    unref_mark(event->latest);
     pthread_mutex_unlock(&lock);
     free(event);
     return GDA_OK;
 }
 
+/* An empty command, for a record or a wait. */
+static gda_status create_command(gda_stream stream, gda_event event, struct command **command)
+{
+    if (gda_handle_check(GDA_HANDLE_STREAM, stream) != GDA_OK ||
+        gda_handle_check(GDA_HANDLE_EVENT, event) != GDA_OK)
+        return GDA_ERR_INVALID;
+    *command = calloc(1, sizeof(**command));
+    return *command ? GDA_OK : gda_out_of_memory();
+}
+
 gda_status gda_cpu_event_record(gda_event handle, gda_stream stream)
 {
-    struct command *command = calloc(1, sizeof(*command));
-    struct mark *mark = calloc(1, sizeof(*mark));
     struct event *event = handle;
+    struct command *command;
+    gda_status status = create_command(stream, handle, &command);
+    struct mark *mark;
 
-    if (!command || !mark) {
+    if (status != GDA_OK)
+        return status;
+    mark = calloc(1, sizeof(*mark));
+    if (!mark) {
         free(command);
-        free(mark);
         return gda_out_of_memory();
     }
     pthread_mutex_lock(&lock);
@@ -375,11 +401,12 @@ gda_status gda_cpu_event_record(gda_event handle, gda_stream stream)
 
 gda_status gda_cpu_stream_wait_event(gda_stream stream, gda_event handle)
 {
-    struct command *command = calloc(1, sizeof(*command));
     const struct event *event = handle;
+    struct command *command;
+    gda_status status = create_command(stream, handle, &command);
 
-    if (!command)
-        return gda_out_of_memory();
+    if (status != GDA_OK)
+        return status;
     pthread_mutex_lock(&lock);
     command->wait = ref_mark(event->latest);
     enqueue(command, stream);
@@ -390,9 +417,11 @@ gda_status gda_cpu_stream_wait_event(gda_stream stream, gda_event handle)
 gda_status gda_cpu_event_synchronize(gda_event handle)
 {
     const struct event *event = handle;
+    gda_status status = gda_handle_check(GDA_HANDLE_EVENT, handle);
     struct mark *mark;
-    gda_status status;
 
+    if (status != GDA_OK)
+        return status;
     pthread_mutex_lock(&lock);
     mark = ref_mark(event->latest);
     while (mark && !mark->reached)
@@ -408,6 +437,9 @@ gda_status gda_cpu_event_elapsed_ms(gda_event start, gda_event stop, float *mill
     const struct mark *from, *to;
     bool reached;
 
+    if (gda_handle_check(GDA_HANDLE_EVENT, start) != GDA_OK ||
+        gda_handle_check(GDA_HANDLE_EVENT, stop) != GDA_OK)
+        return GDA_ERR_INVALID;
     pthread_mutex_lock(&lock);
     from = ((const struct event *)start)->latest;
     to = ((const struct event *)stop)->latest;
