@@ -52,6 +52,15 @@
 #define GDA_ZERO {0}
 #endif
 
+/* NVRTC does not take a cast from an integer to a pointer as a constant, nor know visibility. */
+#ifdef __CUDACC_RTC__
+#define GDA_SMALL_POINTER(type, value) ((type)((char *)0 + (value)))
+#define GDA_VISIBLE
+#else
+#define GDA_SMALL_POINTER(type, value) ((type)(value))
+#define GDA_VISIBLE __attribute__((visibility("default")))
+#endif
+
 #define GDA_ALIGNED(bytes) __attribute__((aligned(bytes)))
 #define GDA_ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())
 #define GDA_LIKELY(condition) __builtin_expect(!!(condition), 1)
@@ -72,7 +81,7 @@
 #define GDA_EXPORT GDA_C_LINKAGE __device__
 #define GDA_HOST_FN static __device__ inline __attribute__((unused))
 #else
-#define GDA_EXPORT GDA_C_LINKAGE __attribute__((visibility("default")))
+#define GDA_EXPORT GDA_C_LINKAGE GDA_VISIBLE
 #define GDA_HOST_FN static inline __attribute__((unused))
 #endif
 

@@ -67,11 +67,13 @@ GDA_EXPORT gda_status gda_memcpy_async(void *to, const void *from, size_t bytes,
 GDA_EXPORT gda_status gda_memset_async(void *to, int byte, size_t bytes, gda_stream stream);
 
 /* The argument is copied before this returns. */
+#if !GDA_RTC
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wshadow" /* g++: the structure has the same name */
 GDA_EXPORT gda_status gda_launch(const struct gda_kernel *kernel, struct gda_launch launch,
                                  const void *argument);
 #pragma GCC diagnostic pop
+#endif
 
 /* A wait refers to the last record before it was queued. With none, it does not wait. */
 GDA_EXPORT gda_status gda_event_create(gda_event *event);

@@ -40,10 +40,9 @@ GDA_EXPORT gda_status gda_sync_modules(void);
 
 #if GDA_GPU_COMPILER && (GDA_RTC || defined(GDA_MODULE))
 extern "C" {
-__constant__ __attribute__((used, visibility("default"))) gda_ctx gda_module_ctx;
-__constant__
-    __attribute__((used, visibility("default"))) struct gda_module_stamp gda_module_stamp = {
-        GDA_DEVICE_ABI, GDA_ONLY_PROVIDER_ID};
+__constant__ __attribute__((used)) GDA_VISIBLE gda_ctx gda_module_ctx;
+__constant__ __attribute__((used)) GDA_VISIBLE struct gda_module_stamp gda_module_stamp = {
+    GDA_DEVICE_ABI, GDA_ONLY_PROVIDER_ID};
 }
 #elif GDA_GPU_COMPILER
 static __constant__ gda_ctx gda_module_ctx;

@@ -184,6 +184,25 @@ GDA_API gda_status gda_fence(const gda_ctx *ctx);
 GDA_API gda_status gda_wait_until(const gda_ctx *ctx, const void *word, unsigned bytes,
                                   gda_compare compare, uint64_t value);
 
+enum {
+    GDA_NO_PEER = -1,
+};
+
+/*
+ * Waits with their own timeout, which may be 0 or GDA_NO_TIMEOUT. GDA_ERR_TIMEOUT from these breaks
+ * nothing. `pe` is the PE that will write the word, and only its failure ends the wait.
+ */
+GDA_API gda_status gda_wait_for(const gda_ctx *ctx, const void *word, unsigned bytes,
+                                gda_compare compare, uint64_t value, int pe, uint64_t timeout_ns);
+GDA_API gda_status gda_poll_cq_for(gda_qp *qp, uint64_t index, uint64_t timeout_ns);
+GDA_API gda_status gda_quiet_qp_for(gda_qp *qp, uint64_t timeout_ns);
+
+/*
+ * For a caller that polls by hand. Once it has seen a word that a peer wrote, this makes that
+ * peer's earlier writes visible to it. The waits above do so themselves.
+ */
+GDA_API gda_status gda_flush_incoming(const gda_ctx *ctx);
+
 /* A quiet, then a barrier among all PEs: all on the host, or all in kernels, one caller each. */
 GDA_API gda_status gda_barrier(const gda_ctx *ctx, gda_scope scope);
 

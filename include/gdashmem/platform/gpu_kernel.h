@@ -2,6 +2,13 @@
 #ifndef GDASHMEM_PLATFORM_GPU_KERNEL_H
 #define GDASHMEM_PLATFORM_GPU_KERNEL_H
 
+#if GDA_RTC
+
+/* The program finds the kernel in its module by this name, and launches it itself. */
+#define GDA_KERNEL(name, type, argument) extern "C" __global__ void name(type argument)
+
+#else
+
 /* Returns null on success, and otherwise the runtime's error text. */
 template <typename Argument, void (*kernel)(Argument)>
 static const char *gda_gpu_launch(const struct gda_launch *launch, const void *argument)
@@ -44,6 +51,8 @@ template <typename Argument, void (*kernel)(Argument)> static int gda_gpu_regist
 #define GDA_BOUNDED_KERNEL(name, threads, type, argument)                                          \
     static __global__ void __launch_bounds__(threads, 1) name##_entry(type argument);              \
     GDA_KERNEL(name, type, argument)
+
+#endif
 
 #define GDA_GROUP_MEMORY(type, name)                                                               \
     __shared__ type name##_storage;                                                                \

@@ -5,6 +5,7 @@
 #ifndef GDASHMEM_INTERNAL_API_VERBS_IMPL_H
 #define GDASHMEM_INTERNAL_API_VERBS_IMPL_H
 
+#include <gdashmem/internal/api/timed_waits.h>
 #include <gdashmem/internal/api/work_request.h>
 #include <gdashmem/internal/coll/barrier.h>
 #include <gdashmem/internal/ops/exit.h>
@@ -307,6 +308,12 @@ GDA_API gda_status gda_wait_until(const gda_ctx *ctx, const void *word, unsigned
 
     GDA_LOG_CALL("gda_wait_until(%p, %u bytes)", word, bytes);
     return gda_op_watch(gda_callers_ctx(ctx), word, condition, false, GDA_OP_WAIT, -1, &seen);
+}
+
+GDA_API gda_status gda_flush_incoming(const gda_ctx *ctx)
+{
+    GDA_LOG_CALL("gda_flush_incoming()");
+    return gda_acquire_from_peers(gda_callers_ctx(ctx), GDA_OP_WAIT);
 }
 
 GDA_API gda_status gda_barrier(const gda_ctx *ctx, gda_scope scope)

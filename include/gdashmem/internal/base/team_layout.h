@@ -14,8 +14,8 @@
 typedef uint64_t *gda_team;
 
 #define GDA_TEAM_INVALID ((gda_team)0)
-#define GDA_TEAM_WORLD ((gda_team)1)
-#define GDA_TEAM_SHARED ((gda_team)2)
+#define GDA_TEAM_WORLD GDA_SMALL_POINTER(gda_team, 1)
+#define GDA_TEAM_SHARED GDA_SMALL_POINTER(gda_team, 2)
 
 enum {
     GDA_SLOT_WORLD,
