@@ -1,5 +1,6 @@
 /* vendor.h for NVIDIA GPUs, mostly through CUDA's driver API. */
 #include "calls.h"
+#include "nvml.h"
 #include "streams.h"
 #include "vendor.h"
 
@@ -142,6 +143,15 @@ void gda_gpu_dma_close(struct gda_dma *dma)
     CALL(StreamDestroy, (cudaStream_t)dma);
 }
 
+/* Launchers often show each PE only its own GPU. */
+static gda_status check_hidden_gpu(const struct gda_device *device, const char *peer)
+{
+    bool is_native;
+    gda_status status = gda_nvml_link_has_atomics(device->pci_address, peer, &is_native);
+
+    return status != GDA_OK || is_native ? status : gda_gpu_refuse_atomics(device, peer, false);
+}
+
 /* One GPU's atomics are atomic among themselves on any memory, whatever the link can carry. */
 gda_status gda_gpu_check_atomics(const struct gda_device *device, const char *peer, bool in_host)
 {
@@ -152,10 +162,7 @@ gda_status gda_gpu_check_atomics(const struct gda_device *device, const char *pe
         return GDA_OK;
     status = CALL(DeviceGetByPCIBusId, &mine, device->pci_address);
     if (status == GDA_OK && !in_host && CALL(DeviceGetByPCIBusId, &theirs, peer) != GDA_OK)
-        return gda_fail(GDA_ERR_UNSUPPORTED,
-                        "the GPU at %s is hidden, so CUDA cannot say whether the link to it "
-                        "carries atomics. List all of the host's GPUs in CUDA_VISIBLE_DEVICES",
-                        peer);
+        return check_hidden_gpu(device, peer);
     if (status == GDA_OK && in_host)
         status = CALL(DeviceGetAttribute, &is_native, cudaDevAttrHostNativeAtomicSupported, mine);
     else if (status == GDA_OK)
