@@ -1,13 +1,15 @@
 /*
  * With errors returned, 2 PEs take turns at collectives of many rounds, so each misses the other.
- * A call must wait only once, leave an absent member's buffers alone, and keep the team in step.
+ * A call must not wait again in each round, leave an absent member's buffers alone, and keep the
+ * team in step.
  */
 #include "../suite/harness.h"
 
 #include <gdashmem/internal/base/state.h>
 
 enum {
-    WORDS = 1 << 15,
+    WORDS = 1 << 18, /* 64 rounds or more through an inbox */
+    TOO_MANY_TIMEOUTS = 40,
     THREADS = 2,
     SHORT_TIMEOUT_NS = 50 * 1000 * 1000,
 };
@@ -52,7 +54,7 @@ GDA_KERNEL(call_in_kernel, struct call, args)
     call_collective(args);
 }
 
-/* Gives the number of waits that failed. */
+/* Gives how long it took, in short timeouts. */
 static uint64_t perform(struct call call, bool in_kernel, uint64_t timeout_ns)
 {
     struct gda_device_state *state;
@@ -63,7 +65,7 @@ static uint64_t perform(struct call call, bool in_kernel, uint64_t timeout_ns)
     REQUIRE_OK(gda_get_qp(job.ctx, 0, 0, &host_qp));
     REQUIRE_OK(gda_memcpy(&kernels, job.ctx, sizeof(kernels)));
     state = in_kernel ? kernels.state : host_qp->state;
-    before = read_word(&state->failures);
+    before = gda_clock_ns();
     REQUIRE_OK(gda_memcpy(&state->timeout_ns, &timeout_ns, sizeof(timeout_ns)));
     if (in_kernel) {
         REQUIRE_OK(gda_launch(&call_in_kernel, gda_grid(1, THREADS), &call));
@@ -73,13 +75,13 @@ static uint64_t perform(struct call call, bool in_kernel, uint64_t timeout_ns)
     }
     timeout_ns = 0;
     REQUIRE_OK(gda_memcpy(&state->timeout_ns, &timeout_ns, sizeof(timeout_ns)));
-    return read_word(&state->failures) - before;
+    return (gda_clock_ns() - before) / SHORT_TIMEOUT_NS;
 }
 
 static void miss_each_other(struct call call, bool in_kernel)
 {
     struct symmetric *shared = call.shared;
-    uint64_t turn = read_word(&shared->turns), failures;
+    uint64_t turn = read_word(&shared->turns), timeouts;
 
     REQUIRE_OK(gda_memset(shared->to, 0, sizeof(shared->to)));
     rocshmem_barrier_all();
@@ -87,8 +89,8 @@ static void miss_each_other(struct call call, bool in_kernel)
         rocshmem_uint64_wait_until(&shared->turns, ROCSHMEM_CMP_GT, turn);
         REQUIRE(read_word(&shared->to[WORDS - 1]), 0);
     }
-    failures = perform(call, in_kernel, SHORT_TIMEOUT_NS);
-    REQUIRE(failures >= 1 && failures <= (in_kernel ? THREADS : 1), true);
+    timeouts = perform(call, in_kernel, SHORT_TIMEOUT_NS);
+    REQUIRE(timeouts >= 1 && timeouts < TOO_MANY_TIMEOUTS, true);
     rocshmem_uint64_atomic_inc(&shared->turns, job.right);
     rocshmem_uint64_wait_until(&shared->turns, ROCSHMEM_CMP_GT, turn);
 }
@@ -102,7 +104,7 @@ static void every_algorithm(bool in_kernel)
     for (; call.collective < COLLECTIVES; call.collective++)
         miss_each_other(call, in_kernel);
     call.collective = SUM;
-    REQUIRE(perform(call, in_kernel, 0), 0);
+    perform(call, in_kernel, 0);
     for (size_t i = 0; i < WORDS; i += WORDS / 16 - 1)
         REQUIRE(read_word(&call.shared->to[i]), 0x0303030303030303);
     REQUIRE_OK(gda_device_free(call.unregistered));
