@@ -182,8 +182,10 @@ static size_t compose_frames(char *stream)
 
     for (uint64_t frames = 1 + fuzz_below(4); frames; frames--) {
         struct gda_frame_header header = {(uint32_t)fuzz_below(GDA_FRAME_TYPES), 0};
-        struct gda_notice notice = {
-            (uint32_t)fuzz_below(GDA_NOTICE_KINDS), (int)fuzz_below(2), fuzz_below(4), {{0}}};
+        struct gda_notice notice = {(uint32_t)fuzz_below(GDA_NOTICE_KINDS),
+                                    (int)fuzz_below(2),
+                                    fuzz_below(4),
+                                    {.entered = {0}}};
         size_t text = fuzz_below(2) ? fuzz_below(16) : GDA_MESSAGE_BYTES - 4 + fuzz_below(8);
 
         header.bytes = (uint32_t)(sizeof(notice) + text);

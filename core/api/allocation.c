@@ -11,9 +11,7 @@ gda_status gda_aligned_alloc(gda_world *world, size_t alignment, size_t bytes, v
     *block = NULL;
     if (!world)
         return gda_refuse_null_world("an allocation");
-    status = gda_quiet_for_collective(world);
-    if (status == GDA_OK)
-        status = gda_checked_barrier(world, GDA_CALL_MALLOC, bytes, alignment);
+    status = gda_quiet_and_check(world, GDA_CALL_MALLOC, bytes, alignment);
     if (status != GDA_OK || !bytes)
         return status;
     return gda_heap_allocate(&world->heap, alignment, bytes, block);
@@ -27,10 +25,9 @@ gda_status gda_malloc(gda_world *world, size_t bytes, void **block)
 /* After this no PE has a request in flight to the block. */
 static gda_status barrier_before_free(gda_world *world, const void *block)
 {
-    gda_status status = gda_quiet_for_collective(world);
+    gda_status status =
+        gda_quiet_and_check(world, GDA_CALL_FREE, gda_heap_offset(&world->heap, block), 0);
 
-    if (status == GDA_OK)
-        status = gda_checked_barrier(world, GDA_CALL_FREE, gda_heap_offset(&world->heap, block), 0);
     return status == GDA_OK ? gda_heap_check_block(&world->heap, block) : status;
 }
 

@@ -7,6 +7,17 @@
 
 gda_world *gda_default_world, *gda_host_world;
 
+static void forget_worlds(void)
+{
+    gda_default_world = gda_host_world = NULL;
+}
+
+/* A child shares its parent's heap and queues, and must not use them. */
+__attribute__((constructor)) static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, forget_worlds);
+}
+
 static unsigned providers_in_use(const gda_world *world)
 {
     unsigned providers = 0;

@@ -86,11 +86,8 @@ gda_status gda_unregister_symmetric(gda_world *world, const void *base)
     struct gda_mr *mr;
 
     GDA_LOG_CALL("unregister_symmetric(%p)", base);
-    status = gda_quiet_for_collective(world);
-    if (status != GDA_OK)
-        return status;
     status = gda_regions_find(&world->regions, base, true, &mr);
-    barrier = gda_checked_barrier(world, GDA_CALL_UNREGISTER, mr ? mr->number : 0, 0);
+    barrier = gda_quiet_and_check(world, GDA_CALL_UNREGISTER, mr ? mr->number : 0, 0);
     if (barrier != GDA_OK)
         return barrier;
     /* The caller may free the memory only when no peer maps it. */

@@ -8,7 +8,10 @@
 #include <rocshmem/rocshmem.h>
 
 /* Inits nest, as in OpenSHMEM: the world lasts until the matching finalize. */
-static unsigned init_depth;
+static unsigned init_depth; /* counts only while there is a default world */
+
+/* For a forked child, which has no world and may still ask. */
+static int last_my_pe, last_n_pes;
 
 static int to_result(gda_status status)
 {
@@ -20,9 +23,18 @@ static int to_result(gda_status status)
 
 static gda_status init(const struct gda_init_attr *attr)
 {
-    gda_status status = init_depth ? GDA_OK : gda_default_world_open(attr);
+    gda_status status;
 
-    init_depth += status == GDA_OK;
+    if (gda_default_world) {
+        init_depth++;
+        return GDA_OK;
+    }
+    status = gda_default_world_open(attr);
+    if (status == GDA_OK) {
+        init_depth = 1;
+        last_my_pe = gda_default_world->env.my_pe;
+        last_n_pes = gda_default_world->env.n_pes;
+    }
     return status;
 }
 
@@ -35,7 +47,7 @@ void rocshmem_init(void)
 static gda_status init_from_mpi(const void *communicator)
 {
     struct gda_init_attr attr;
-    gda_status status = init_depth ? GDA_OK : gda_attr_from_mpi(communicator, &attr);
+    gda_status status = gda_default_world ? GDA_OK : gda_attr_from_mpi(communicator, &attr);
 
     return status == GDA_OK ? init(&attr) : status;
 }
@@ -59,6 +71,8 @@ int gda_shmem_ask_launcher(bool count)
 {
     int my_pe, n_pes;
 
+    if (gda_is_forked_child() && last_n_pes)
+        return count ? last_n_pes : last_my_pe;
     if (gda_launcher_rank(&my_pe, &n_pes) != GDA_OK)
         return -1;
     return count ? n_pes : my_pe;
@@ -106,9 +120,8 @@ int rocshmem_init_attr(unsigned flags, rocshmem_init_attr_t *attr)
 
 void rocshmem_finalize(void)
 {
-    if (init_depth == 1)
+    if (gda_default_world && !gda_is_late_release(gda_default_world) && --init_depth == 0)
         to_result(gda_default_world_close());
-    init_depth -= init_depth > 0;
 }
 
 gda_world *rocshmem_gda_world(void)
@@ -153,8 +166,11 @@ void *rocshmem_calloc(size_t count, size_t size)
 
 void rocshmem_free(void *block)
 {
-    gda_world *world = gda_require_default_world("free");
+    gda_world *world;
 
+    if (gda_is_late_release(gda_default_world))
+        return;
+    world = gda_require_default_world("free");
     gda_shmem_escalate_last_error(world, gda_free(world, block));
 }
 
@@ -165,12 +181,15 @@ int rocshmem_buffer_register(void *buffer, size_t bytes)
 
 int rocshmem_buffer_unregister(void *buffer)
 {
+    if (gda_is_late_release(gda_default_world))
+        return ROCSHMEM_SUCCESS;
     return to_result(gda_unregister_local(gda_require_default_world("registration"), buffer));
 }
 
 void rocshmem_buffer_unregister_all(void)
 {
-    to_result(gda_unregister_all_local(gda_require_default_world("registration")));
+    if (!gda_is_late_release(gda_default_world))
+        to_result(gda_unregister_all_local(gda_require_default_world("registration")));
 }
 
 void *rocshmem_buffer_register_symmetric(void *buffer, size_t bytes)
@@ -182,6 +201,8 @@ void *rocshmem_buffer_register_symmetric(void *buffer, size_t bytes)
 
 int rocshmem_buffer_unregister_symmetric(void *buffer)
 {
+    if (gda_is_late_release(gda_default_world))
+        return ROCSHMEM_SUCCESS;
     return to_result(gda_unregister_symmetric(gda_require_default_world("registration"), buffer));
 }
 
@@ -208,7 +229,8 @@ int rocshmem_team_split_2d(rocshmem_team_t parent, int xrange,
 
 void rocshmem_team_destroy(rocshmem_team_t team)
 {
-    gda_shmem_team_destroy(ROCSHMEM_CTX_DEFAULT, team);
+    if (!gda_is_late_release(gda_default_world))
+        gda_shmem_team_destroy(ROCSHMEM_CTX_DEFAULT, team);
 }
 
 void rocshmem_ctx_broadcastmem_active_set(rocshmem_ctx_t ctx, void *dest, const void *source,

@@ -13,6 +13,13 @@ void gda_report_error_once(const char *message);
 /* Flushes all streams and exits. Exit handlers could wait for a kernel, so they may not run. */
 void gda_exit(int status) __attribute__((noreturn));
 
+/*
+ * Destructors and exit handlers free, destroy and finalize when there is no job any more: after
+ * finalize or in a forked child, where `world` is null, or during gda_exit. Such a call does
+ * nothing.
+ */
+bool gda_is_late_release(const void *world);
+
 /* Prints the message, unless the job has printed one, and exits without running handlers. */
 void gda_die(const char *message) __attribute__((noreturn));
 

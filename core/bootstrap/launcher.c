@@ -7,7 +7,6 @@
 #include <gdashmem/provider.h>
 
 #include <dlfcn.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -39,47 +38,6 @@ static const struct {
     [MPICH] = {"mpi", "mpich", "PMI_RANK", "PMI_SIZE"},
     [PMIX] = {"launcher", "pmix", "PMIX_RANK", NULL},
 };
-
-static const struct gda_launcher_ops *started_by;
-
-/*
- * MPI cannot start twice, so it runs until exit, and a program may init again. MPI_Finalize waits
- * for the other ranks. A PE that fails, or that leaves a world open, must not: they may wait for
- * it.
- */
-static atomic_int holders = 1; /* the open worlds, and the process until it exits with 0 */
-static atomic_bool is_global_exit;
-
-void gda_launcher_hold(void)
-{
-    holders++;
-}
-
-void gda_launcher_release(void)
-{
-    if ((--holders == 0 || is_global_exit) && started_by && started_by->finish)
-        started_by->finish();
-}
-
-static void release_at_exit(int status, void *unused)
-{
-    (void)unused;
-    if (status == 0)
-        gda_launcher_release();
-}
-
-static gda_status start(const struct gda_launcher_ops *ops, const void *communicator,
-                        struct gda_ranks *ranks)
-{
-    gda_status status = ops->start(communicator, ranks);
-
-    if (status != GDA_OK)
-        return status;
-    if (!started_by && on_exit(release_at_exit, NULL) != 0)
-        return gda_out_of_memory();
-    started_by = ops;
-    return GDA_OK;
-}
 
 static bool read_number(const char *name, int *number)
 {
@@ -157,7 +115,7 @@ static enum launcher launcher_in_environment(void)
 
 bool gda_is_under_other_launcher(void)
 {
-    return !getenv(GDA_ENV_JOB_ID) && launcher_in_environment();
+    return !gda_is_forked_child() && !getenv(GDA_ENV_JOB_ID) && launcher_in_environment();
 }
 
 void gda_launcher_await_turn(void)
@@ -172,7 +130,7 @@ void gda_launcher_await_turn(void)
 
 void gda_launcher_give_up(void)
 {
-    if (gda_is_under_other_launcher() && !started_by)
+    if (gda_is_under_other_launcher() && !gda_launcher_has_started())
         gda_pmi_abort();
 }
 
@@ -214,6 +172,12 @@ static gda_status make_id(bool one_host, gda_unique_id *id)
     return status == GDA_OK ? gda_rendezvous_start(endpoint, id, NULL) : status;
 }
 
+static gda_status refuse_child(void)
+{
+    return gda_fail(GDA_ERR_INVALID, "a forked child of a PE cannot take its parent's place in the "
+                                     "job. Call init in the parent only, or init by unique id");
+}
+
 /* The launcher carries only rank 0's unique id. The mesh does the rest. */
 static gda_status attr_from(enum launcher id, const void *communicator, struct gda_init_attr *attr)
 {
@@ -224,12 +188,19 @@ static gda_status attr_from(enum launcher id, const void *communicator, struct g
     } root = {0};
     const struct gda_launcher_ops *ops;
     struct gda_ranks ranks = {0};
-    gda_status status = load(id, &ops);
+    static bool program_has_mpi;
     struct full_id full;
+    gda_status status;
     bool one_host;
 
+    /* Once it has started, Open MPI is visible as if the program had loaded it. */
+    program_has_mpi |= communicator || (!gda_launcher_has_started() && linked_mpi());
+    ranks.is_private = !program_has_mpi;
+    if (gda_is_forked_child())
+        return refuse_child();
+    status = load(id, &ops);
     if (status == GDA_OK)
-        status = start(ops, communicator, &ranks);
+        status = gda_launcher_start(ops, communicator, &ranks);
     if (status == GDA_OK && !communicator)
         status = check_size(ranks.size);
     if (status == GDA_OK)
@@ -263,13 +234,6 @@ gda_status gda_attr_from_mpi(const void *communicator, struct gda_init_attr *att
     return attr_from(id, communicator, attr);
 }
 
-void gda_launcher_abort(int status)
-{
-    is_global_exit = true;
-    if (started_by && started_by->abort)
-        started_by->abort(status);
-}
-
 static gda_status read_own_launcher(struct gda_membership *member)
 {
     if (read_number(GDA_ENV_PE, &member->my_pe) && read_number(GDA_ENV_N_PES, &member->n_pes) &&
@@ -289,7 +253,7 @@ gda_status gda_launcher_rank(int *my_pe, int *n_pes)
 
     if (getenv(GDA_ENV_JOB_ID)) {
         status = read_own_launcher(&member);
-        ranks = (struct gda_ranks){member.my_pe, member.n_pes, 0};
+        ranks = (struct gda_ranks){member.my_pe, member.n_pes, 0, false};
     } else if (linked_mpi() && load(linked_mpi(), &ops) == GDA_OK && ops->is_running()) {
         status = ops->start(NULL, &ranks);
     } else if (id == PMIX) {
@@ -315,7 +279,8 @@ static void read_attr(const struct gda_init_attr *attr, struct gda_membership *m
     member->n_pes = attr->n_pes;
     member->job = full.job;
     if (full.launcher == OPEN_MPI || full.launcher == MPICH)
-        member->mpi = (struct gda_mpi_group){launchers[full.launcher].name, full.communicator};
+        member->mpi =
+            (struct gda_mpi_group){launchers[full.launcher].name, full.communicator, NULL};
 }
 
 gda_status gda_find_membership(const struct gda_init_attr *attr, struct gda_membership *member)
@@ -326,6 +291,8 @@ gda_status gda_find_membership(const struct gda_init_attr *attr, struct gda_memb
     *member = (struct gda_membership){.n_pes = 1};
     if (attr)
         read_attr(attr, member);
+    else if (gda_is_forked_child())
+        status = refuse_child();
     else if (getenv(GDA_ENV_JOB_ID))
         status = read_own_launcher(member);
     else if (!find_launcher())
@@ -334,6 +301,7 @@ gda_status gda_find_membership(const struct gda_init_attr *attr, struct gda_memb
         read_attr(&launched, member);
     if (status != GDA_OK)
         return status;
+    member->mpi.linked_abi = launchers[linked_mpi()].name;
     if (member->my_pe < 0 || member->my_pe >= member->n_pes || member->n_pes > GDA_MAX_PES)
         return gda_fail(GDA_ERR_INVALID,
                         "this process cannot be PE %d of %d. Number PEs from 0, up to %d of them",

@@ -2,6 +2,7 @@
 #ifndef CORE_BOOTSTRAP_LAUNCHER_H
 #define CORE_BOOTSTRAP_LAUNCHER_H
 
+#include "lifetime.h"
 #include "rendezvous.h"
 
 #include <gdashmem/provider.h>
@@ -30,12 +31,6 @@ gda_status gda_launcher_rank(int *my_pe, int *n_pes);
  */
 gda_status gda_attr_from_mpi(const void *communicator, struct gda_init_attr *attr);
 
-/*
- * For a global exit. mpirun reports a status of its own for ranks that leave without MPI_Finalize,
- * so this ends the job through MPI. It returns if a plain exit will do.
- */
-void gda_launcher_abort(int status);
-
 /* Whether mpirun or a PMIx launcher started this process, and so collects its output. */
 bool gda_is_under_other_launcher(void);
 
@@ -45,13 +40,8 @@ bool gda_is_under_other_launcher(void);
  */
 void gda_launcher_await_turn(void);
 
-/* Just before exiting for a failure. It sees to it that no PE is left waiting for this one to
- * start. */
+/* Call before exiting for a failure, so that no PE is left waiting for this one to start. */
 void gda_launcher_give_up(void);
-
-/* Around the life of a world. MPI that init started is finalised only when none is open. */
-void gda_launcher_hold(void);
-void gda_launcher_release(void);
 
 /* Equal for PEs that can map each other's memory. */
 uint64_t gda_host_id(const struct gda_settings *settings);

@@ -154,8 +154,7 @@ void gda_links_stop(struct gda_mesh *mesh)
             gda_link_send_frame(mesh, pe, GDA_FRAME_GOODBYE, "", 0, deadline);
     free(mesh->notices);
     for (struct gda_peer *peer = mesh->peers; peer < mesh->peers + mesh->n_pes; peer++) {
-        if (peer->out >= 0)
-            close(peer->out);
+        gda_descriptor_close(peer->out);
         for (struct gda_message *message = STAILQ_FIRST(&peer->inbox), *next; message;
              message = next) {
             next = STAILQ_NEXT(message, link);

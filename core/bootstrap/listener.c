@@ -29,8 +29,10 @@ gda_status gda_listener_open(struct gda_listener *listener, union gda_endpoint *
     TAILQ_INIT(&listener->connections);
     listener->pending_count = 0;
     memcpy(listener->secret, secret, sizeof(listener->secret));
-    listener->epoll = epoll_create1(EPOLL_CLOEXEC);
-    listener->wakeup = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    gda_descriptor_begin();
+    listener->epoll = gda_descriptor_end(epoll_create1(EPOLL_CLOEXEC));
+    gda_descriptor_begin();
+    listener->wakeup = gda_descriptor_end(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
     status = gda_listen(endpoint, &listener->fd);
     if (status == GDA_OK && (!watch(listener, listener->fd, &listener->fd) ||
                              !watch(listener, listener->wakeup, &listener->wakeup)))
@@ -45,9 +47,9 @@ static void drop(const struct gda_listener *listener, struct gda_connections *li
                  struct gda_connection *connection)
 {
     TAILQ_REMOVE(list, connection, link);
-    epoll_ctl(listener->epoll, EPOLL_CTL_DEL, connection->fd,
-              NULL); /* a forked child may hold a copy */
-    close(connection->fd);
+    /* A child may hold a copy until it executes a program. */
+    epoll_ctl(listener->epoll, EPOLL_CTL_DEL, connection->fd, NULL);
+    gda_descriptor_close(connection->fd);
     free(connection);
 }
 
@@ -78,8 +80,7 @@ void gda_listener_close(struct gda_listener *listener)
     drop_all(listener, &listener->pending);
     drop_all(listener, &listener->connections);
     for (size_t i = 0; i < sizeof(fds) / sizeof(*fds); i++)
-        if (fds[i] >= 0)
-            close(fds[i]);
+        gda_descriptor_close(fds[i]);
 }
 
 /* In constant time. */
@@ -113,10 +114,13 @@ static struct gda_connection *read_hello(struct gda_listener *listener,
 
 static struct gda_connection *accept_connection(struct gda_listener *listener)
 {
-    int fd = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-    bool out_of_descriptors = fd < 0 && (errno == EMFILE || errno == ENFILE);
     struct gda_connection *connection;
+    bool out_of_descriptors;
+    int fd;
 
+    gda_descriptor_begin();
+    fd = gda_descriptor_end(accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC));
+    out_of_descriptors = fd < 0 && (errno == EMFILE || errno == ENFILE);
     if (listener->pending_count >= (out_of_descriptors ? 1 : MAX_PENDING))
         drop_pending(listener, TAILQ_FIRST(&listener->pending));
     if (fd < 0)
@@ -124,7 +128,7 @@ static struct gda_connection *accept_connection(struct gda_listener *listener)
     connection = calloc(1, sizeof(*connection));
     if (!connection || !watch(listener, fd, connection)) {
         free(connection);
-        close(fd);
+        gda_descriptor_close(fd);
         return NULL;
     }
     connection->fd = fd;

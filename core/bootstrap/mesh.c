@@ -142,8 +142,7 @@ static gda_status visit(struct gda_mesh *mesh, const struct gda_job_id *job, boo
                      "PE %d cannot meet the others at %s: %s. The process that made the "
                      "unique id must be running and reachable, and an id serves one init",
                      mesh->my_pe, gda_format_endpoint(&job->rendezvous, address), strerror(errno));
-    if (fd >= 0)
-        close(fd);
+    gda_descriptor_close(fd);
     if (status == GDA_OK && reply->status != GDA_OK)
         status = gda_fail(reply->status, "%.*s", (int)sizeof(reply->message), reply->message);
     return status;
@@ -236,6 +235,8 @@ void gda_mesh_leave(struct gda_mesh *mesh)
 {
     if (!mesh)
         return;
+    if (mesh->is_up && !gda_mesh_is_broken(mesh))
+        gda_launcher_note_finalize();
     gda_links_stop(mesh);
     if (mesh->is_listening)
         gda_listener_close(&mesh->listener);

@@ -57,9 +57,10 @@ void gda_mesh_spread_report(struct gda_mesh *mesh);
 /* A barrier for a broken mesh: it ends when every PE has entered it or is dead. */
 void gda_mesh_await_survivors(struct gda_mesh *mesh);
 
-/* How many collective calls of each kind a PE has entered. */
 struct gda_position {
-    uint64_t entered[3];
+    uint64_t entered[3];   /* how many collective calls of each kind a PE has entered */
+    uint32_t waits;        /* what its threads are waiting for, as bits */
+    char stuck_queue[124]; /* describes a queue that completes nothing, or is empty */
 };
 
 /* Asks all PEs for their positions, and waits briefly. A PE answers when `answer_is_due` is set. */

@@ -67,6 +67,7 @@ static bool apply(struct gda_mesh *mesh, const struct gda_notice *notice, const 
             return false;
         peer->query = notice->value;
         peer->position = notice->position;
+        peer->position.stuck_queue[sizeof(peer->position.stuck_queue) - 1] = '\0';
         mesh->query = notice->value > mesh->query ? notice->value : mesh->query;
         return true;
     }

@@ -91,9 +91,11 @@ const char *gda_format_endpoint(const union gda_endpoint *endpoint,
 
 static int open_socket(const union gda_endpoint *endpoint)
 {
-    int fd = socket(endpoint->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    int on = 1;
+    int fd, on = 1;
 
+    gda_descriptor_begin();
+    fd = gda_descriptor_end(
+        socket(endpoint->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
     if (fd >= 0)
         setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
     return fd;
@@ -113,8 +115,7 @@ gda_status gda_listen(union gda_endpoint *endpoint, int *fd)
     status = gda_fail(GDA_ERR_SYSTEM,
                       "cannot listen on %s: %s. Check that the interface is up, and `ulimit -n`",
                       gda_format_endpoint(endpoint, text), strerror(errno));
-    if (*fd >= 0)
-        close(*fd);
+    gda_descriptor_close(*fd);
     *fd = -1;
     return status;
 }
@@ -145,7 +146,7 @@ int gda_connect(const union gda_endpoint *endpoint, uint64_t deadline)
         error = errno;
     if (!error)
         return fd;
-    close(fd);
+    gda_descriptor_close(fd);
     errno = error;
     return -1;
 }

@@ -1,7 +1,11 @@
-/* TCP with deadlines. All descriptors are non-blocking and close on exec. */
+/*
+ * TCP with deadlines. All descriptors are non-blocking and close on exec. Close them
+ * with gda_descriptor_close.
+ */
 #ifndef CORE_BOOTSTRAP_SOCKET_H
 #define CORE_BOOTSTRAP_SOCKET_H
 
+#include "descriptors.h"
 #include <gdashmem/util.h>
 
 #include <gdashmem/settings.h>

@@ -13,6 +13,7 @@ struct arrival {
 /* The least and the greatest arrival differ exactly if any two do. */
 struct extremes {
     struct arrival least, greatest;
+    uint64_t any_failed;
 };
 
 static int compare_calls(const struct arrival *a, const struct arrival *b)
@@ -27,6 +28,7 @@ static void widen(void *mine, const void *theirs)
     int least = compare_calls(&b->least, &a->least);
     int greatest = compare_calls(&b->greatest, &a->greatest);
 
+    a->any_failed |= b->any_failed;
     if (least < 0 || (least == 0 && b->least.pe < a->least.pe))
         a->least = b->least;
     if (greatest > 0 || (greatest == 0 && b->greatest.pe < a->greatest.pe))
@@ -66,17 +68,20 @@ static gda_status explain_failure(gda_world *world, const struct arrival *mine, 
     return status;
 }
 
-gda_status gda_checked_barrier(gda_world *world, enum gda_call call, uint64_t first,
-                               uint64_t second)
+/* `before` is how this PE's part of the call has gone so far. */
+static gda_status meet(gda_world *world, enum gda_call call, uint64_t first, uint64_t second,
+                       gda_status before)
 {
     struct arrival mine = {call, first, second, world->env.my_pe};
-    struct extremes all = {mine, mine};
+    struct extremes all = {mine, mine, before != GDA_OK};
     uint64_t number = ++world->checked_barriers;
     gda_status status = gda_mesh_combine(world->mesh, &all, sizeof(all), widen);
     char one[128], other[128];
 
     if (status != GDA_OK)
         return explain_failure(world, &mine, number, status);
+    if (all.any_failed)
+        return gda_mesh_agree(world->mesh, before);
     if (compare_calls(&all.least, &all.greatest) == 0)
         return GDA_OK;
     describe(&all.least, one, sizeof(one));
@@ -85,6 +90,18 @@ gda_status gda_checked_barrier(gda_world *world, enum gda_call call, uint64_t fi
                     "%s while %s. Every PE must make the same collective calls, with the same "
                     "arguments",
                     one, other);
+}
+
+gda_status gda_checked_barrier(gda_world *world, enum gda_call call, uint64_t first,
+                               uint64_t second)
+{
+    return meet(world, call, first, second, GDA_OK);
+}
+
+gda_status gda_quiet_and_check(gda_world *world, enum gda_call call, uint64_t first,
+                               uint64_t second)
+{
+    return meet(world, call, first, second, gda_quiet_for_collective(world));
 }
 
 gda_status gda_quiet_for_collective(gda_world *world)

@@ -18,6 +18,13 @@ enum gda_call {
 gda_status gda_checked_barrier(gda_world *world, enum gda_call call, uint64_t first,
                                uint64_t second);
 
+/*
+ * A quiet, and then that barrier. If the quiet fails on any PE, the call fails on all, so that none
+ * waits and their heaps stay alike.
+ */
+gda_status gda_quiet_and_check(gda_world *world, enum gda_call call, uint64_t first,
+                               uint64_t second);
+
 /* Completes what both sides have posted. A failure follows ROCSHMEM_ON_ERROR. */
 gda_status gda_quiet_for_collective(gda_world *world);
 

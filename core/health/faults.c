@@ -124,17 +124,26 @@ static bool is_barrier_of_all(const gda_world *world, unsigned side, const struc
 static void explain_barrier(gda_world *world, unsigned side, const struct gda_fault *fault,
                             char *text, size_t size)
 {
-    if (!is_barrier_of_all(world, side, fault) ||
-        !gda_name_stragglers(world, side, fault->wanted, text, size))
-        gda_append(text, size, "Nothing came from PE %d. Check that every member makes this call",
-                   fault->peer);
+    if (is_barrier_of_all(world, side, fault) &&
+        gda_name_stragglers(world, side, fault->wanted, text, size))
+        return;
+    gda_append(text, size, "Nothing came from PE %d. ", fault->peer);
+    gda_name_cause(world, "Check that every member makes this call", text, size);
+}
+
+static void explain_wait(gda_world *world, const struct gda_fault *fault, char *text, size_t size)
+{
+    static const char *const comparisons[] = {"==", "!=", ">", ">=", "<", "<="};
+
+    gda_append(text, size,
+               "The word at %#" PRIx64 " holds %" PRIu64 ", and the wait is for %s %" PRIu64 ". ",
+               fault->address, fault->seen, comparisons[fault->code % 6], fault->wanted);
+    gda_name_cause(world, "Check the PE that should write it", text, size);
 }
 
 static void explain_timeout(gda_world *world, unsigned side, const struct gda_fault *fault,
                             char *text, size_t size)
 {
-    static const char *const comparisons[] = {"==", "!=", ">", ">=", "<", "<="};
-
     gda_append(text, size, "timed out after %g s. ", (double)world->settings.timeout / 1e9);
     if (fault->provider >= 0)
         gda_append(text, size,
@@ -144,10 +153,7 @@ static void explain_timeout(gda_world *world, unsigned side, const struct gda_fa
     else if (fault->operation == GDA_OP_BARRIER || fault->operation == GDA_OP_COLLECTIVE)
         explain_barrier(world, side, fault, text, size);
     else
-        gda_append(text, size,
-                   "The word at %#" PRIx64 " holds %" PRIu64 ", and the wait is for %s %" PRIu64
-                   ". Check the PE that should write it",
-                   fault->address, fault->seen, comparisons[fault->code % 6], fault->wanted);
+        explain_wait(world, fault, text, size);
     gda_append(text, size, ", or raise ROCSHMEM_TIMEOUT");
 }
 

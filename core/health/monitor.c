@@ -2,6 +2,7 @@
 
 #include "abort.h"
 #include "stragglers.h"
+#include "stuck_queues.h"
 #include "util/poller.h"
 #include "world/transports.h"
 
@@ -19,15 +20,22 @@ struct gda_monitor {
     bool closed[];                                 /* by PE: its QPs take no more work */
 };
 
+static gda_qp *atomic_queue_of(const struct gda_side *side, const gda_qp *qp)
+{
+    gda_qp *atomic_qp = NULL;
+
+    side->device->copy(side->device, (void *)&atomic_qp, (const void *)&qp->atomic_qp,
+                       sizeof(gda_qp *));
+    return atomic_qp;
+}
+
 /* Every wait on a queue watches its `failure`, and every post looks at it. */
 static void close_queue(const struct gda_side *side, gda_qp *qp)
 {
     uint64_t failure = GDA_ERR_PEER;
-    gda_qp *atomic_qp = NULL;
+    gda_qp *atomic_qp = atomic_queue_of(side, qp);
 
     side->device->copy(side->device, &qp->failure, &failure, sizeof(failure));
-    side->device->copy(side->device, (void *)&atomic_qp, (const void *)&qp->atomic_qp,
-                       sizeof(gda_qp *));
     if (atomic_qp)
         side->device->copy(side->device, &atomic_qp->failure, &failure, sizeof(failure));
 }
@@ -84,12 +92,10 @@ static bool has_broken_queue_to(const gda_world *world, int pe)
 {
     for (const struct gda_side *side = world->sides; side < world->sides + GDA_SIDES; side++) {
         for (unsigned i = 0; i < side->stride; i++) {
-            uint64_t failure = GDA_OK;
+            const gda_qp *qp = &side->ctx.queues[(size_t)pe * side->stride + i];
 
-            side->device->copy(side->device, &failure,
-                               &side->ctx.queues[(size_t)pe * side->stride + i].failure,
-                               sizeof(failure));
-            if (failure != GDA_OK)
+            if (gda_queue_has_failed(side, qp) ||
+                gda_queue_has_failed(side, atomic_queue_of(side, qp)))
                 return true;
         }
     }

@@ -1,8 +1,16 @@
 #include "stragglers.h"
 
-#include <stdlib.h>
+#include "stuck_queues.h"
 
-GDA_STATIC_ASSERT(sizeof(struct gda_position) == (GDA_CHECKED_BARRIERS + 1) * sizeof(uint64_t),
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    OBSERVATION_US = 100 * 1000,
+};
+
+GDA_STATIC_ASSERT(sizeof((struct gda_position){0}.entered) ==
+                      (GDA_CHECKED_BARRIERS + 1) * sizeof(uint64_t),
                   "a position has a count for each side's barrier, and one for checked barriers");
 
 static const char *const places[] = {
@@ -14,7 +22,11 @@ static const char *const places[] = {
 struct gda_position gda_my_position(gda_world *world)
 {
     struct gda_position position = {.entered[GDA_CHECKED_BARRIERS] = world->checked_barriers};
+    struct gda_queue_mark *marks = gda_mark_queues(world);
 
+    usleep(OBSERVATION_US);
+    gda_describe_stuck_queue(world, marks, position.stuck_queue, sizeof(position.stuck_queue));
+    free(marks);
     for (unsigned id = 0; id < GDA_SIDES; id++) {
         const struct gda_side *side = &world->sides[id];
 
@@ -24,49 +36,103 @@ struct gda_position gda_my_position(gda_world *world)
     return position;
 }
 
-static void describe_absence(const gda_world *world, const struct gda_position *all,
-                             const bool *answered, unsigned kind, uint64_t number, char *text,
-                             size_t size)
-{
-    const struct gda_position *mine = &all[world->env.my_pe];
-    struct gda_pe_list absent = {0}, silent = {0};
-    const char *elsewhere = NULL;
+/* Every PE's answer to one query. */
+struct answers {
+    int n_pes;
+    struct gda_position *all;
+    bool *answered;
+};
 
-    for (int pe = 0; pe < world->env.n_pes; pe++) {
-        if (!answered[pe]) {
+static bool ask(gda_world *world, struct answers *answers)
+{
+    int n_pes = world->env.n_pes;
+
+    *answers = (struct answers){n_pes, calloc((size_t)n_pes, sizeof(*answers->all)),
+                                calloc((size_t)n_pes, sizeof(bool))};
+    if (!answers->all || !answers->answered)
+        return false;
+    gda_mesh_query_positions(world->mesh, gda_my_position(world), answers->all, answers->answered);
+    return true;
+}
+
+static void forget(struct answers *answers)
+{
+    free(answers->all);
+    free(answers->answered);
+}
+
+/* These are causes, of which a PE that did not come may be only an effect. */
+static bool describe_cause(const struct answers *answers, char *text, size_t size)
+{
+    struct gda_pe_list silent = {0};
+    int stuck = -1;
+
+    for (int pe = 0; pe < answers->n_pes; pe++) {
+        if (!answers->answered[pe])
             gda_pe_list_add(&silent, pe);
-        } else if (all[pe].entered[kind] < number) {
-            gda_pe_list_add(&absent, pe);
-            for (unsigned other = 0; other <= GDA_CHECKED_BARRIERS && absent.count == 1; other++)
-                elsewhere =
-                    all[pe].entered[other] > mine->entered[other] ? places[other] : elsewhere;
-        }
+        else if (stuck < 0 && *answers->all[pe].stuck_queue)
+            stuck = pe;
     }
-    if (absent.count)
-        gda_append(text, size, "%s did not come", gda_pe_list_text(&absent));
-    if (elsewhere)
-        gda_append(text, size, "; PE %d went to %s instead", absent.first[0], elsewhere);
-    if (absent.count)
-        gda_append(text, size, ". Check that every PE makes this call");
     if (silent.count)
-        gda_append(text, size, "%s%s did not answer. Look for a stopped process or a lost host",
-                   absent.count ? ". " : "", gda_pe_list_text(&silent));
-    if (!absent.count && !silent.count)
-        gda_append(text, size,
-                   "Every PE has come, but late or over a dead link. Check the network");
+        gda_append(text, size, "%s did not answer. Look for a stopped process or a lost host",
+                   gda_pe_list_text(&silent));
+    else if (stuck >= 0)
+        gda_append(text, size, "PE %d's %s. Check that link, and that every reservation is rung",
+                   stuck, answers->all[stuck].stuck_queue);
+    return silent.count || stuck >= 0;
+}
+
+/* Where a PE has gone that the caller has not, or null. */
+static const char *find_detour(const struct gda_position *theirs, const struct gda_position *mine)
+{
+    for (unsigned kind = GDA_CHECKED_BARRIERS + 1; kind--;)
+        if (theirs->entered[kind] > mine->entered[kind])
+            return places[kind];
+    return NULL;
+}
+
+static bool describe_absence(const struct answers *answers, int my_pe, unsigned kind,
+                             uint64_t number, char *text, size_t size)
+{
+    struct gda_pe_list absent = {0};
+    const char *detour;
+
+    for (int pe = 0; pe < answers->n_pes; pe++)
+        if (answers->answered[pe] && answers->all[pe].entered[kind] < number)
+            gda_pe_list_add(&absent, pe);
+    if (!absent.count)
+        return false;
+    detour = find_detour(&answers->all[absent.first[0]], &answers->all[my_pe]);
+    gda_append(text, size, "%s did not come", gda_pe_list_text(&absent));
+    if (detour)
+        gda_append(text, size, "; PE %d went to %s instead", absent.first[0], detour);
+    gda_append(text, size, ". ");
+    return true;
 }
 
 bool gda_name_stragglers(gda_world *world, unsigned kind, uint64_t number, char *text, size_t size)
 {
-    struct gda_position *all = calloc((size_t)world->env.n_pes, sizeof(*all));
-    bool *answered = calloc((size_t)world->env.n_pes, sizeof(*answered));
-    bool possible = all && answered;
+    struct answers answers;
+    bool possible = ask(world, &answers);
 
     if (possible) {
-        gda_mesh_query_positions(world->mesh, gda_my_position(world), all, answered);
-        describe_absence(world, all, answered, kind, number, text, size);
+        bool any_absent = describe_absence(&answers, world->env.my_pe, kind, number, text, size);
+
+        if (!describe_cause(&answers, text, size))
+            gda_append(text, size, "%s",
+                       any_absent
+                           ? "Check that every PE makes this call"
+                           : "Every PE has come, but late or over a dead link. Check the network");
     }
-    free(all);
-    free(answered);
+    forget(&answers);
     return possible;
+}
+
+void gda_name_cause(gda_world *world, const char *otherwise, char *text, size_t size)
+{
+    struct answers answers;
+
+    if (!ask(world, &answers) || !describe_cause(&answers, text, size))
+        gda_append(text, size, "%s", otherwise);
+    forget(&answers);
 }

@@ -94,6 +94,10 @@ static gda_status wait_for_queue(gda_world *world, unsigned position, gda_qp *co
     fault.code = progress.error;
     fault.seen = progress.completed;
     fault.wanted = target;
+    /* An error CQE stays for all to see. A timeout must be kept, or each later quiet repeats it. */
+    if (status == GDA_ERR_TIMEOUT)
+        kernels->device->copy(kernels->device, &kernels->ctx.queues[position].failure,
+                              &(uint64_t){status}, sizeof(uint64_t));
     return gda_record(state, fault);
 }
 

@@ -18,6 +18,11 @@ expect 0 "$build/bin/gdashmem-cc" -v
 expect 0 env GDASHMEM_CC='other -O1' "$build/bin/gdashmem-cc" --showme a.c
 said out '^other -O1 a.c -I.* -lgdashmem$'
 
+# gcc's AddressSanitizer accepts the preloaded simulator.
+expect 0 "$build/bin/gdashmem-cc" -fsanitize=address "$here/program.c" -o "$program.asan"
+expect 0 env -u ASAN_OPTIONS "$run" -n 2 --sim mlx5 "$program.asan"
+said out '^PE 1 got 10'
+
 # Each routine has its profiling name, and both are declared and defined.
 declared() { "$build/bin/gdashmem-cc" -E -P "$here/program.c" | grep -oE '\bp?shmem_[a-z0-9_]+\(' | tr -d '('; }
 defined() { nm -D --defined-only "$build"/lib*/libgdashmem.so | grep -oE '\bp?shmem_[a-z0-9_]+$'; }

@@ -6,6 +6,7 @@ foreach(program fault_injection survivors lifecycle)
 endforeach()
 gdashmem_add_program(exposure cpu exposure.c)
 gdashmem_add_program(absent_member cpu absent_member.c)
+gdashmem_add_program(broken_queue cpu broken_queue.c)
 
 foreach(device IN LISTS GDASHMEM_DEVICES)
   gdashmem_add_program(victim ${device} victim.c)

@@ -5,7 +5,22 @@ set -euo pipefail
 source "$(dirname "$0")/common.bash"
 programs=$build/hwtest/faults
 
+# Beside ipc, the NIC carries the atomics on a queue of their own.
+lose_a_queue() {
+    for side in host kernel; do
+        for providers in "$provider" "ipc,$provider"; do
+            # shellcheck disable=SC2016 # each PE's own shell expands it
+            expect 0 env ROCSHMEM_ON_ERROR=return ON_PE='1 GDASHMEM_SIM_FAULT=remote-access@1' \
+                "${launch[@]}" -n 3 "${unaided[@]}" env ROCSHMEM_PROVIDER="$providers" \
+                sh -c 'ROCSHMEM_BOOTSTRAP_HOSTID=$((GDASHMEM_PE / 2)) exec "$@"' sh \
+                "$programs/broken_queue-cpu" "$side"
+            ended 3 0
+        done
+    done
+}
+
 recover() {
+    if is_nic "$provider"; then lose_a_queue; fi
     for side in host kernel; do
         if is_under_mpirun; then
             echo "SKIPPED survivors $side: on ro they need libfabric"

@@ -52,6 +52,9 @@ broken_nic() {
         "PE 1: post $where, to PE 0 over $provider queue 0: remote access"
     ON_PE='1 ROCSHMEM_TIMEOUT=1' GDASHMEM_SIM_FAULT=silence@1 ends_with put \
         "$at timed out after 1 s. The queue completed 0 of [1-9] slots. Check the link"
+    # PE 0's time is up first. It waits in finalize, and asks why PE 1 has not come.
+    ON_PE='0 ROCSHMEM_TIMEOUT=1' GDASHMEM_SIM_FAULT=silence@1 ends_with put \
+        "PE 1 did not come. PE 1's $provider queue 0 to PE 0, .* is stuck after 0 of [1-9] slots"
     # With requests behind the bad one, a flush may hide its cause.
     GDASHMEM_SIM_SEED=1 GDASHMEM_SIM_FAULT=remote-access@2 ends_with burst \
         "$at .*(remote access|flushed: an earlier request.*dmesg)"

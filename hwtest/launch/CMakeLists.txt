@@ -3,6 +3,7 @@ foreach(device IN LISTS GDASHMEM_DEVICES)
 endforeach()
 
 gdashmem_add_program(unique_id cpu unique_id.c)
+gdashmem_add_program(endings cpu endings.c)
 
 foreach(abi openmpi mpich)
   if(TARGET mpi-${abi})
@@ -11,7 +12,7 @@ foreach(abi openmpi mpich)
   endif()
 endforeach()
 
-foreach(script launcher unique_id launchers one_message hosts scale exposure counters)
+foreach(script launcher unique_id launchers endings one_message hosts scale exposure counters)
   gdashmem_add_test(launch.${script} ${CMAKE_CURRENT_SOURCE_DIR}/${script}.sh ${PROJECT_BINARY_DIR})
 endforeach()
 # Its 64 spinning PEs would starve a test beside it past that test's deadlines.

@@ -24,6 +24,8 @@ for abi in openmpi mpich; do
 
     expect 0 "${mpirun[@]}" -n 2 "$program" never_starts_mpi
     expect 0 "${mpirun[@]}" -n 4 "$program" subset
+    expect 0 env ROCSHMEM_RO_CARRIER=mpi ROCSHMEM_BOOTSTRAP_SOCKET_IFNAME=lo "${mpirun[@]}" -n 4 "$program" subset_by_unique_id
+    said out 'the proxy used MPI'
     expect 0 "${mpirun[@]}" -n 2 "$program" ends_mpi_first
     expect 0 "${mpirun[@]}" -n 2 "$program" finalizes_at_exit
     expect_failure "${mpirun[@]}" -n 2 "$program" single_threaded
@@ -64,6 +66,8 @@ said err 'OMPI_COMM_WORLD_SIZE is 2, but this process cannot find the others'
 expect_one_message 'srun --mpi=pmix' env SLURM_STEP_NUM_TASKS=4 "$job" providers
 expect_failure env ROCSHMEM_RO_CARRIER=mpi "$run" -n 2 "$job" providers
 said err 'the job did not start over MPI'
+expect_one_message 'not in one MPI job' env ROCSHMEM_RO_CARRIER=mpi "$run" -n 2 "$programs/with-mpich-cpu" separate_mpi_jobs
+expect_one_message 'MPI is not running' env ROCSHMEM_RO_CARRIER=mpi "$run" -n 2 "$programs/with-mpich-cpu" never_starts_mpi
 expect_failure env FI_PROVIDER=absent "$run" -n 2 "$job" providers
 said err 'fi_getinfo failed'
 expect_failure "${openmpi[@]}" -n 1 "$job" providers : -n 1 env ROCSHMEM_RO_CARRIER=libfabric "$job" providers

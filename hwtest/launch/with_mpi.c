@@ -1,5 +1,5 @@
 /* Programs that use MPI themselves. It is compiled for each ABI, and the argument picks one. */
-#include "../suite/harness.h"
+#include "one_case.h"
 
 #include <mpi.h>
 #include <stdatomic.h>
@@ -70,6 +70,21 @@ static void init_from(MPI_Comm communicator)
     REQUIRE(rocshmem_init_attr(ROCSHMEM_INIT_WITH_MPI_COMM, &attr), ROCSHMEM_SUCCESS);
 }
 
+static void init_by_unique_id(MPI_Comm communicator)
+{
+    rocshmem_init_attr_t attr;
+    rocshmem_uniqueid_t id;
+    int rank, size;
+
+    MPI_Comm_rank(communicator, &rank);
+    MPI_Comm_size(communicator, &size);
+    if (rank == 0)
+        REQUIRE(rocshmem_get_uniqueid(&id), ROCSHMEM_SUCCESS);
+    MPI_Bcast(&id, sizeof(id), MPI_BYTE, 0, communicator);
+    REQUIRE(rocshmem_set_attr_uniqueid_args(rank, size, &id, &attr), ROCSHMEM_SUCCESS);
+    REQUIRE(rocshmem_init_attr(ROCSHMEM_INIT_WITH_UNIQUEID, &attr), ROCSHMEM_SUCCESS);
+}
+
 static void never_starts_mpi(void)
 {
     for (int time = 0; time < 2; time++) {
@@ -80,7 +95,7 @@ static void never_starts_mpi(void)
 }
 
 /* All ranks but 1, in reverse order. The communicator that init was given is freed at once. */
-static void subset(void)
+static void start_subset(void (*init)(MPI_Comm))
 {
     MPI_Comm part, copy;
     int rank, finalized;
@@ -90,7 +105,7 @@ static void subset(void)
     MPI_Comm_split(MPI_COMM_WORLD, rank == 1 ? MPI_UNDEFINED : 0, -rank, &part);
     if (part != MPI_COMM_NULL) {
         MPI_Comm_dup(part, &copy);
-        init_from(copy);
+        init(copy);
         MPI_Comm_free(&copy);
         visit_all(part);
         rocshmem_finalize();
@@ -100,6 +115,24 @@ static void subset(void)
     REQUIRE(finalized, false);
     MPI_Barrier(MPI_COMM_WORLD);
     MPI_Finalize();
+}
+
+static void subset(void)
+{
+    start_subset(init_from);
+}
+
+static void subset_by_unique_id(void)
+{
+    start_subset(init_by_unique_id);
+    printf("the proxy %s MPI\n", proxy_polls ? "used" : "did not use");
+}
+
+/* Under gdashmem-run, each process is an MPI job of its own. */
+static void separate_mpi_jobs(void)
+{
+    start_mpi(MPI_THREAD_MULTIPLE);
+    rocshmem_init();
 }
 
 static void ends_only_mpi(void)
@@ -160,6 +193,8 @@ int main(int argc, char **argv)
     static const struct test_case cases[] = {
         CASE(never_starts_mpi),
         CASE(subset),
+        CASE(subset_by_unique_id),
+        CASE(separate_mpi_jobs),
         CASE(ends_mpi_first),
         CASE(single_threaded),
         CASE(null_communicator),
@@ -169,11 +204,5 @@ int main(int argc, char **argv)
         CASE(leaves_mpi_to_a_global_exit),
     };
 
-    for (size_t i = 0; i < sizeof(cases) / sizeof(*cases) && argc == 2; i++) {
-        if (strcmp(argv[1], case_name = cases[i].name) == 0) {
-            cases[i].run();
-            return EXIT_SUCCESS;
-        }
-    }
-    return EXIT_FAILURE;
+    return RUN_ONE_CASE(cases);
 }

@@ -28,8 +28,9 @@ struct gda_exchange_blob {
 
 /* The communicator whose ranks are the PEs. The program may free it once init has returned. */
 struct gda_mpi_group {
-    const char *abi;       /* names the plug-in; null if the job did not start over MPI */
-    uint64_t communicator; /* the bytes of an MPI_Comm */
+    const char *abi;        /* names the plug-in; null if the job did not start over MPI */
+    uint64_t communicator;  /* the bytes of an MPI_Comm */
+    const char *linked_abi; /* names the MPI that the program has loaded, if any */
 };
 
 struct sockaddr;

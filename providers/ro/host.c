@@ -55,14 +55,16 @@ static gda_status load_libfabric(const struct gda_netmod_ops **ops)
 
 static gda_status load_netmod(const struct gda_provider_env *env, const struct gda_netmod_ops **ops)
 {
+    const char *abi = env->mpi.abi ? env->mpi.abi : env->mpi.linked_abi;
+
     if (choose_netmod(env) == LIBFABRIC)
         return load_libfabric(ops);
-    if (!env->mpi.abi)
+    if (!abi)
         return gda_fail(
             GDA_ERR_UNSUPPORTED,
             "ROCSHMEM_RO_CARRIER is mpi, but the job did not start over MPI. Use mpirun "
             "or init from a communicator, or choose libfabric");
-    return gda_plugin_load("mpi", env->mpi.abi, "gda_netmod", (const void **)ops);
+    return gda_plugin_load("mpi", abi, "gda_netmod", (const void **)ops);
 }
 
 /* A probe has no job, so it cannot tell whether one would start over MPI. */

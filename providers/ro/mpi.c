@@ -10,6 +10,7 @@
 
 enum {
     CLOSING_NS = 1000 * 1000 * 1000,
+    GROUP_TAG = 0x6764, /* unlikely to be the program's: Open MPI sends with it on the parent */
 };
 
 struct netmod {
@@ -31,17 +32,48 @@ struct netmod {
     } jobs[GDA_MAX_TRANSFERS];
 };
 
+/* After a start by unique id: where a PE is in the program's MPI job. */
+struct place {
+    int32_t rank, size;
+    uint8_t job[64]; /* its name, folded, if the launcher gives one */
+};
+
+GDA_STATIC_ASSERT(sizeof(struct place) <= sizeof(struct gda_netmod_address), "it is too large");
+
 static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
 static LIST_HEAD(, netmod) connected;
 static pid_t connector;
+
+static gda_status find_place(struct gda_netmod_address *address)
+{
+    const char *job = getenv("PMIX_NAMESPACE");
+    struct place place = {0};
+    int initialized, finalized;
+
+    MPI_Initialized(&initialized);
+    MPI_Finalized(&finalized);
+    if (!initialized || finalized)
+        return gda_fail(GDA_ERR_UNSUPPORTED,
+                        "ROCSHMEM_RO_CARRIER is mpi, but MPI is not running. "
+                        "Call MPI_Init_thread before init, or choose libfabric");
+    MPI_Comm_rank(MPI_COMM_WORLD, &place.rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &place.size);
+    for (size_t i = 0; job && job[i]; i++)
+        place.job[i % sizeof(place.job)] ^= (uint8_t)job[i];
+    memcpy(address, &place, sizeof(place));
+    return GDA_OK;
+}
 
 static gda_status open_mpi(const struct gda_provider_env *env, void *packets, size_t bytes,
                            void **self, struct gda_netmod_address *address)
 {
     struct netmod *netmod;
+    gda_status status = env->mpi.abi ? GDA_OK : find_place(address);
     int level;
 
-    (void)packets, (void)bytes, (void)address;
+    (void)packets, (void)bytes;
+    if (status != GDA_OK)
+        return status;
     MPI_Query_thread(&level);
     if (level < MPI_THREAD_MULTIPLE)
         return gda_fail(GDA_ERR_UNSUPPORTED,
@@ -136,13 +168,62 @@ __attribute__((destructor)) static void disconnect_at_exit(void)
         disconnect_all();
 }
 
+/* Every PE comes to the same answer. */
+static gda_status find_ranks(int n_pes, const struct gda_netmod_address *addresses, int *ranks)
+{
+    struct place first, place;
+    bool *taken, fits = true;
+
+    memcpy(&first, addresses, sizeof(first));
+    taken = calloc((size_t)first.size, sizeof(*taken));
+    if (!taken)
+        return gda_out_of_memory();
+    for (int pe = 0; pe < n_pes && fits; pe++) {
+        memcpy(&place, &addresses[pe], sizeof(place));
+        fits = place.size == first.size && memcmp(place.job, first.job, sizeof(place.job)) == 0 &&
+               !taken[place.rank];
+        if (fits)
+            taken[ranks[pe] = place.rank] = true;
+    }
+    free(taken);
+    if (fits)
+        return GDA_OK;
+    return gda_fail(GDA_ERR_UNSUPPORTED,
+                    "ROCSHMEM_RO_CARRIER is mpi, but the PEs are not in one MPI job. Start them "
+                    "with one mpirun, or choose libfabric");
+}
+
+/* The PEs may be any of the job's ranks, in any order. The other ranks take no part. */
+static gda_status join_ranks(int n_pes, const struct gda_netmod_address *addresses,
+                             MPI_Comm *communicator)
+{
+    int *ranks = calloc((size_t)n_pes, sizeof(*ranks));
+    gda_status status = ranks ? find_ranks(n_pes, addresses, ranks) : gda_out_of_memory();
+    MPI_Group all, pes;
+
+    if (status == GDA_OK)
+        status = GDA_MPI(Comm_group, MPI_COMM_WORLD, &all);
+    if (status == GDA_OK) {
+        status = GDA_MPI(Group_incl, all, n_pes, ranks, &pes);
+        MPI_Group_free(&all);
+    }
+    if (status == GDA_OK) {
+        status = GDA_MPI(Comm_create_group, MPI_COMM_WORLD, pes, GROUP_TAG, communicator);
+        MPI_Group_free(&pes);
+    }
+    free(ranks);
+    return status;
+}
+
 static gda_status connect_mpi(void *self, const struct gda_netmod_address *addresses)
 {
     struct netmod *netmod = self;
-    gda_status status = GDA_MPI(Comm_dup, gda_mpi_communicator(netmod->env->mpi.communicator),
-                                &netmod->communicator);
+    const struct gda_provider_env *env = netmod->env;
+    gda_status status =
+        env->mpi.abi
+            ? GDA_MPI(Comm_dup, gda_mpi_communicator(env->mpi.communicator), &netmod->communicator)
+            : join_ranks(env->n_pes, addresses, &netmod->communicator);
 
-    (void)addresses;
     if (status == GDA_OK)
         status = GDA_MPI(Comm_set_errhandler, netmod->communicator, MPI_ERRORS_RETURN);
     if (status == GDA_OK)

@@ -122,26 +122,37 @@ static void begin_ending(struct job *job, int status, int next_signal)
     if (job->is_ending)
         return;
     job->is_ending = true;
-    job->status = status;
+    job->status = job->status ? job->status : status;
     job->next_signal = next_signal;
     job->deadline = gda_deadline_in(GRACE_NS);
 }
 
+static bool has_finalized(int pe)
+{
+    char path[PATH_MAX], number[16];
+
+    snprintf(number, sizeof(number), "%d", pe);
+    return gda_job_file(path, GDA_FINALIZED_FILE, number) && access(path, F_OK) == 0;
+}
+
+/* No PE waits for one that exits after finalize, so the others get to finish. */
 static void note_exit(struct job *job, int pe, int how)
 {
     int status = WIFSIGNALED(how) ? SIGNAL_BASE + WTERMSIG(how) : WEXITSTATUS(how);
 
     job->pids[pe] = 0;
     job->running--;
-    if (status && !job->is_ending && gda_claim_error_report()) {
+    if (status && !job->status && gda_claim_error_report()) {
         if (WIFSIGNALED(how))
             fprintf(stderr, "gdashmem-run: PE %d was killed by signal %d (%s)\n", pe, WTERMSIG(how),
                     strsignal(WTERMSIG(how)));
         else if (job->n_pes > 1)
             fprintf(stderr, "gdashmem-run: PE %d exited with status %d\n", pe, status);
     }
-    if (status)
+    if (status && (WIFSIGNALED(how) || !has_finalized(pe)))
         begin_ending(job, status, SIGTERM);
+    else if (!job->status)
+        job->status = status;
     gda_rendezvous_report_exit(job->rendezvous, pe);
 }
 

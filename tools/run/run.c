@@ -63,6 +63,18 @@ static bool is_set(const char *variable)
     return value && *value;
 }
 
+/* gcc's AddressSanitizer wants to be the first library. The user's options come later, and win. */
+static void allow_preload_before_asan(void)
+{
+    char *options;
+
+    if (asprintf(&options, "verify_asan_link_order=0:%s",
+                 is_set("ASAN_OPTIONS") ? getenv("ASAN_OPTIONS") : "") < 0)
+        return;
+    setenv("ASAN_OPTIONS", options, 1);
+    free(options);
+}
+
 static int use_simulator(const char *nic, const char *directory)
 {
     const char *others = getenv("LD_PRELOAD");
@@ -84,6 +96,7 @@ static int use_simulator(const char *nic, const char *directory)
     }
     snprintf(preload, sizeof(preload), "%s%s%s", others ? others : "", others ? ":" : "", path);
     setenv("LD_PRELOAD", preload, 1);
+    allow_preload_before_asan();
     setenv("GDASHMEM_SIM", nic, 1);
     setenv("GDASHMEM_SIM_DIR", directory, 1);
     /* Lazy loading of a kernel at its first launch would block the simulator's GPU copies. */

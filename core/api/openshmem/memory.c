@@ -45,7 +45,7 @@ OSH_DEFINE(void *, shmem_calloc, size_t count, size_t size)
 
 OSH_DEFINE(void, shmem_free, void *ptr)
 {
-    if (ptr)
+    if (ptr && !gda_is_late_release(gda_host_world))
         gda_shmem_escalate_last_error(gda_host_world, gda_free(osh_world("shmem_free"), ptr));
 }
 

@@ -15,7 +15,17 @@ struct osh_shortcut osh_shortcut;
 static unsigned init_depth; /* the world lasts until the matching finalize */
 static int thread_level;
 static int my_pe, n_pes; /* they outlast finalize, after which programs still ask */
-static pid_t implicit_finalizer;
+
+static void leave_job_to_parent(void)
+{
+    init_depth = 0;
+    osh_shortcut = (struct osh_shortcut){0};
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, leave_job_to_parent);
+}
 
 gda_world *osh_world(const char *call)
 {
@@ -124,7 +134,7 @@ OSH_DEFINE(void, shmem_finalize, void)
     gda_world *world = gda_host_world;
 
     init_depth -= init_depth > 0;
-    if (init_depth || !world)
+    if (init_depth || !world || gda_is_late_release(world))
         return;
     osh_teams_destroy();
     free(osh_shortcut.heap.shifts);
@@ -135,11 +145,11 @@ OSH_DEFINE(void, shmem_finalize, void)
         gda_log(GDA_LOG_WARN, "%s", gda_last_error());
 }
 
-/* Does not finalize after a failure, which must not wait for other PEs, or in a forked child. */
+/* Does not finalize after a failure, which must not wait for other PEs. */
 static void finalize_at_exit(int status, void *unused)
 {
     (void)unused;
-    while (init_depth && status == 0 && getpid() == implicit_finalizer)
+    while (init_depth && status == 0)
         pshmem_finalize();
 }
 
@@ -149,15 +159,15 @@ OSH_DEFINE(void, start_pes, int npes)
     if (init_depth)
         return;
     pshmem_init();
-    implicit_finalizer = getpid();
     on_exit(finalize_at_exit, NULL);
 }
 
 OSH_DEFINE(void, shmem_global_exit, int status)
 {
-    if (!gda_host_world)
-        exit(status);
-    gda_exit_job(gda_host_world, status);
+    if (gda_host_world)
+        gda_exit_job(gda_host_world, status);
+    gda_launcher_abort(status);
+    exit(status);
 }
 
 OSH_DEFINE(int, shmem_my_pe, void)

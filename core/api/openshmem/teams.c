@@ -111,7 +111,7 @@ OSH_DEFINE(void, shmem_team_destroy, shmem_team_t team)
     if (team == SHMEM_TEAM_WORLD || team == SHMEM_TEAM_SHARED) {
         osh_refuse(
             "shmem_team_destroy was given a predefined team. Destroy only those from a split");
-    } else if (team) {
+    } else if (team && !gda_is_late_release(gda_host_world)) {
         pshmem_quiet();
         free_contexts(team);
         gda_shmem_team_destroy(OSH_QUEUES, (gda_team)team);
@@ -146,7 +146,7 @@ OSH_DEFINE(void, shmem_ctx_destroy, shmem_ctx_t ctx)
 {
     shmem_ctx_t known;
 
-    if (!ctx)
+    if (!ctx || gda_is_late_release(gda_host_world))
         return;
     pshmem_quiet();
     pthread_mutex_lock(&lock);

@@ -7,6 +7,7 @@
 struct gda_ranks {
     int rank, size;
     uint64_t communicator; /* MPI only */
+    bool is_private; /* the program has not loaded MPI itself, so all calls are the library's */
 };
 
 struct gda_launcher_ops {
@@ -26,8 +27,12 @@ struct gda_launcher_ops {
     /* Optional. As gda_launcher_abort. */
     void (*abort)(int status);
 
-    /* Optional. Ends the library if `start` started it. It waits for the other ranks. */
-    void (*finish)(void);
+    /*
+     * Ends the library if `start` started it, and may wait for the other ranks. `has_failed` is for
+     * a bad exit status after finalize, and then it must not wait for a rank that waits for this
+     * one.
+     */
+    void (*finish)(bool has_failed);
 };
 
 #endif

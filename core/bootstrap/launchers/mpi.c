@@ -10,7 +10,14 @@ enum {
     ABORT_DELAY_US = 200 * 1000, /* for the other PEs to flush their output */
 };
 
+/* What the ranks AND together at each init, and at exit if MPI is private. */
+struct roll {
+    uint64_t loopback, not_loopback;
+    uint64_t is_private, is_staying;
+};
+
 static pid_t starter;
+static bool is_private; /* on every rank */
 void (*gda_mpi_stop_threads)(void);
 
 gda_status gda_mpi_check(int error, const char *call)
@@ -41,14 +48,30 @@ static bool is_running(void)
     return initialized && !has_ended();
 }
 
-static void finish(void)
+static gda_status combine(struct roll *roll, MPI_Comm communicator)
 {
-    if (getpid() != starter)
+    struct roll mine = *roll;
+
+    return GDA_MPI(Allreduce, &mine, roll, sizeof(mine) / sizeof(uint64_t), MPI_UINT64_T, MPI_BAND,
+                   communicator);
+}
+
+/*
+ * A launcher kills the job when a rank exits without MPI_Finalize. That is right if the others may
+ * be waiting for it in the program's own MPI calls. If MPI is private they can only be in another
+ * init, which the roll ends.
+ */
+static void finish(bool has_failed)
+{
+    if (getpid() != starter || (has_failed && !is_private))
         return;
     if (gda_mpi_stop_threads)
         gda_mpi_stop_threads();
-    if (!has_ended())
-        MPI_Finalize();
+    if (has_ended())
+        return;
+    if (is_private)
+        combine(&(struct roll){0}, MPI_COMM_WORLD);
+    MPI_Finalize();
 }
 
 static gda_status start_mpi(void)
@@ -88,11 +111,14 @@ static gda_status start(const void *given, struct gda_ranks *ranks)
 
 static gda_status is_on_one_host(const struct gda_ranks *ranks, uint64_t loopback, bool *answer)
 {
-    uint64_t mine[2] = {loopback, ~loopback}, common[2] = {0};
-    gda_status status = GDA_MPI(Allreduce, mine, common, 2, MPI_UINT64_T, MPI_BAND,
-                                gda_mpi_communicator(ranks->communicator));
+    struct roll roll = {loopback, ~loopback, ranks->is_private && getpid() == starter, true};
+    gda_status status = combine(&roll, gda_mpi_communicator(ranks->communicator));
 
-    *answer = common[0] == ~common[1];
+    *answer = roll.loopback == ~roll.not_loopback;
+    is_private = roll.is_private;
+    if (status == GDA_OK && !roll.is_staying)
+        return gda_fail(GDA_ERR_PEER, "another PE exited without reaching init. Every PE must call "
+                                      "init, and equally often");
     return status;
 }
 

@@ -26,11 +26,20 @@ static bool is_running(void)
     return starter != 0;
 }
 
-static void finalize_at_exit(int status, void *unused)
+static void finish(bool has_failed)
+{
+    (void)has_failed;
+    if (getpid() != starter)
+        return;
+    starter = 0;
+    PMIx_Finalize(NULL, 0);
+}
+
+static void finish_at_exit(int status, void *unused)
 {
     (void)unused;
-    if (status == 0 && getpid() == starter)
-        PMIx_Finalize(NULL, 0);
+    if (status == 0)
+        finish(false);
 }
 
 static gda_status get(pmix_rank_t rank, const char *key, pmix_value_t **value)
@@ -62,7 +71,7 @@ static gda_status start(const void *communicator, struct gda_ranks *ranks)
         if (status != GDA_OK)
             return status;
         starter = getpid();
-        if (on_exit(finalize_at_exit, NULL) != 0)
+        if (on_exit(finish_at_exit, NULL) != 0)
             return gda_out_of_memory();
     }
     ranks->rank = (int)self.rank;
@@ -108,5 +117,5 @@ static gda_status broadcast(const struct gda_ranks *ranks, void *data, size_t by
 }
 
 GDA_PLUGIN_EXPORT const struct gda_launcher_ops gda_launcher = {
-    GDA_DEVICE_ABI, is_running, start, is_on_one_host, broadcast, NULL, NULL,
+    GDA_DEVICE_ABI, is_running, start, is_on_one_host, broadcast, NULL, finish,
 };

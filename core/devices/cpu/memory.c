@@ -16,6 +16,7 @@
 #include <sys/mman.h>
 #include <sys/queue.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
@@ -170,9 +171,16 @@ static void *private_copy(const struct allocation *adopted)
     return copy;
 }
 
+/*
+ * Replaces a file's pages. UCX hooks mremap, and some releases drop its fifth argument. It must
+ * still hear that the old pages are gone, so madvise tells it, which leaves the file as it is.
+ */
 static bool move_pages(void *to, void *from, size_t bytes)
 {
-    return from && mremap(from, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, to) != MAP_FAILED;
+    if (!from)
+        return false;
+    madvise(to, bytes, MADV_DONTNEED);
+    return syscall(SYS_mremap, from, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, to) != -1;
 }
 
 /* A child must not share its parent's variables, so it gets them as they were at the fork. */
@@ -244,7 +252,9 @@ gda_status gda_cpu_adopt(void *base, size_t bytes)
     copy = adopted->fd >= 0 ? map_aligned(bytes, adopted->fd) : NULL;
     if (copy)
         copy_nonzero_words(copy, base, bytes);
-    if (move_pages(base, copy, bytes)) {
+    if (copy &&
+        mmap(base, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, adopted->fd, 0) == base) {
+        munmap(copy, bytes);
         remember(adopted);
         return GDA_OK;
     }
