@@ -33,7 +33,7 @@ static void lay_out(const gda_world *world, const struct gda_side *side, struct 
     image->queues = place(image, side->queue_count * sizeof(gda_qp));
     image->marks = place(image, side->queue_count * mark_bytes(world));
     image->buffers_taken = place(image, side->buffer_count * sizeof(uint64_t));
-    image->contexts_taken = place(image, gda_context_count(world) * sizeof(uint64_t));
+    image->contexts_taken = place(image, gda_context_count(world) / 2 * sizeof(uint64_t));
 }
 
 static void fill_state(const gda_world *world, enum gda_side_id id, const struct image *image,
@@ -60,8 +60,8 @@ static void fill_state(const gda_world *world, enum gda_side_id id, const struct
     state->context_pool.taken = (uint64_t *)(image->final + image->contexts_taken);
     state->context_pool.count =
         (uint32_t)(id == GDA_SIDE_HOST ? host_contexts : world->settings.max_contexts);
-    state->contexts =
-        world->sides[GDA_SIDE_KERNELS].contexts + 1 + (id == GDA_SIDE_HOST ? 0 : host_contexts);
+    state->contexts = world->sides[GDA_SIDE_KERNELS].contexts +
+                      2 * (1 + (id == GDA_SIDE_HOST ? 0 : host_contexts));
 }
 
 static gda_qp *fill_queue(const gda_world *world, const struct gda_side *side,
@@ -133,7 +133,6 @@ static void fill_queues(const gda_world *world, enum gda_side_id id, const struc
     link_loopback_queues(world, side, image);
 }
 
-/* There are none while operations are counted, since the counters are in the queues. */
 static struct gda_p2p_peers find_p2p_peers(const gda_world *world)
 {
     const struct gda_region *heap = world->heap.mr->staged;
@@ -142,8 +141,6 @@ static struct gda_p2p_peers find_p2p_peers(const gda_world *world)
                                 .heap_bytes = world->heap.allocator.capacity,
                                 .first = me};
 
-    if (world->settings.stats)
-        return p2p;
     while (p2p.first % GDA_MAX_P2P && gda_transport_to(world, p2p.first - 1) == GDA_TRANSPORT_LOCAL)
         p2p.first--;
     for (int pe = p2p.first; pe < world->env.n_pes && p2p.count < GDA_MAX_P2P &&
@@ -166,13 +163,17 @@ static void fill_contexts(const gda_world *world, struct gda_side *side, const s
         .qp_count = (uint32_t)world->settings.qps_per_pe,
         .stride = side->stride,
         .network = gda_has_network(world),
+        .relaxed = world->settings.relaxed_ordering != 0,
+        .counted = world->settings.stats != 0,
         .team_slots = side->team_slots,
         .shared_team = gda_find_shared_team(world),
         .p2p = find_p2p_peers(world),
     };
     for (size_t i = 0; i < gda_context_count(world); i++) {
         contexts[i] = side->ctx;
-        contexts[i].home = (uint32_t)(i % side->stride);
+        contexts[i].home = (uint32_t)(i / 2 % side->stride);
+        if (i > 0)
+            contexts[i].relaxed = i % 2;
     }
 }
 

@@ -8,10 +8,10 @@
 gda_status gda_device_state_create(gda_world *world);
 void gda_device_state_destroy(gda_world *world);
 
-/* In each side's array: the default context, then the host's pool, then the kernels'. */
+/* The default context, the host's and the kernels', each with both orderings. */
 static inline size_t gda_context_count(const gda_world *world)
 {
-    return 1 + world->settings.max_host_contexts + world->settings.max_contexts;
+    return 2 * (1 + world->settings.max_host_contexts + world->settings.max_contexts);
 }
 
 #endif

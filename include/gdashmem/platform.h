@@ -23,8 +23,9 @@
  *              gda_store_doorbell  a store to a NIC's register. Every lane's store arrives, even if
  *                                  lanes share the register
  * Users' data  gda_data_copy, gda_data_copy_alone, gda_data_gather, gda_data_load, gda_data_store,
- *              gda_data_update: accesses that peers and NICs can see. On the host these also reach
- *              GPU memory, through the runtime, and so can fail
+ *              gda_data_update, gda_data_apply (an update that fetches nothing): accesses that
+ *              peers and NICs can see. On the host these also reach GPU memory, through the
+ *              runtime, and so can fail
  * Fences       gda_release_device  earlier accesses precede later stores, for this device
  *              gda_acquire_device  earlier loads precede later accesses, for this device
  *              gda_acquire_counters  the same for counters alone, after a branch on the value

@@ -25,10 +25,12 @@ enum {
     GDA_CAP_MASKED_ATOMICS = 1 << 1,
     GDA_CAP_SWAPPED_FETCH32 = 1 << 2, /* a fetched word lands in big-endian order */
     GDA_CAP_SWAPPED_FETCH64 = 1 << 3,
-    GDA_CAP_DEVICE_MEMORY = 1 << 4,        /* the rings and the heap are in the poster's own GPU */
-    GDA_CAP_FOREIGN_ATOMICS = 1 << 5,      /* set by the core: atomics must take `atomic_qp` */
-    GDA_CAP_NEEDS_FLUSH = 1 << 6,          /* kernels can see this NIC's writes out of order */
-    GDA_CAP_COUNTED = 1 << 14,             /* set by the core: keep gda_qp.counts */
+    GDA_CAP_DEVICE_MEMORY = 1 << 4,   /* the rings and the heap are in the poster's own GPU */
+    GDA_CAP_FOREIGN_ATOMICS = 1 << 5, /* set by the core: atomics must take `atomic_qp` */
+    GDA_CAP_NEEDS_FLUSH = 1 << 6,     /* kernels can see this NIC's writes out of order */
+    GDA_CAP_BARE_DOORBELL = 1 << 12,  /* ring_sq_db has no release of its own */
+    GDA_CAP_REORDERS = 1 << 13, /* honours GDA_WR_RELAXED, unless a WQE has the fence flag too */
+    GDA_CAP_COUNTED = 1 << 14,  /* set by the core: keep gda_qp.counts */
     GDA_CAP_DB_NEEDS_NO_ACQUIRE = 1 << 15, /* ring_sq_db reads nothing that other waves wrote */
 };
 
@@ -41,7 +43,7 @@ struct gda_addr_key {
 /* A work request, checked and with its keys looked up: what a provider encodes. */
 struct gda_wqe {
     uint16_t opcode; /* gda_opcode */
-    uint16_t flags;  /* GDA_WR_SIGNALED, GDA_WR_FENCE */
+    uint16_t flags;  /* GDA_WR_SIGNALED, GDA_WR_FENCE; GDA_WR_RELAXED may be ignored */
     uint32_t bytes;  /* a write may have none, and then has no valid keys */
     uint32_t rkey, lkey;
     uint64_t remote, local;
@@ -63,6 +65,7 @@ enum gda_count {
     GDA_COUNT_BYTES,
     GDA_COUNT_DOORBELLS,
     GDA_COUNT_WAITS_FOR_ROOM,
+    GDA_COUNT_STAGED,
     GDA_COUNTS,
 };
 
@@ -114,14 +117,16 @@ struct gda_qp {
     GDA_ALIGNED(128) uint64_t ringers; /* see internal/queue/ring_state.h */
 
     GDA_ALIGNED(128) uint64_t last_fetch; /* the end of the latest read or atomic */
-    uint64_t flushed; /* with GDA_CAP_NEEDS_FLUSH: results of slots below this are visible */
+    uint64_t deferred; /* the end of the latest post that may have left its slots unrung */
+    uint64_t flushed;  /* with GDA_CAP_NEEDS_FLUSH: results of slots below this are visible */
 
     GDA_ALIGNED(128) uint64_t completed;
     uint64_t failure;     /* a gda_status; once set, the queue takes no more work */
     uint64_t fence_until; /* requests carry the fence flag until this has completed */
     uint64_t polling;     /* a lock, where a CQ has one poller at a time */
     uint64_t cq_cursor;
-    uint64_t counts[GDA_COUNTS];
+
+    GDA_ALIGNED(128) uint64_t counts[GDA_COUNTS];
 };
 
 GDA_SHARED_FN bool gda_opcode_is_atomic(unsigned opcode)

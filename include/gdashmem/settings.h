@@ -29,9 +29,12 @@
       "a team's buffer for collectives on streams; 0 for a 64th of the heap, up to 32M")           \
     X(timeout, TIMEOUT, SECONDS, "600", "", "limit on every wait; 0 for none")                     \
     X(on_error, ON_ERROR, CHOICE, "exit", "exit|return", "what a SHMEM call does after an error")  \
+    X(relaxed_ordering, RELAXED_ORDERING, FLAG, "off", "",                                         \
+      "puts on the default context need a fence to stay in order, as in OpenSHMEM")                \
     X(debug_level, DEBUG_LEVEL, CHOICE, "warn", "none|error|warn|env|version|info|api|trace",      \
       "how much to print; api logs the host's calls, and trace their steps")                       \
-    X(stats, STATS, FLAG, "off", "", "count operations, bytes, doorbells and waits for room")      \
+    X(stats, STATS, FLAG, "off", "",                                                               \
+      "count operations, bytes, doorbells, waits for room and staging, by peer")                   \
     X(max_contexts, MAX_NUM_CONTEXTS, COUNT, "1024", "1..1048576",                                 \
       "contexts that kernels can create")                                                          \
     X(max_host_contexts, MAX_NUM_HOST_CONTEXTS, COUNT, "64", "1..65536",                           \
@@ -50,6 +53,8 @@
       "service level, or Ethernet priority")                                                       \
     X(dmabuf, GDA_ENABLE_DMABUF, FLAG, "on", "", "try dmabuf before peer memory for GPU memory")   \
     X(doorbell, GDA_DOORBELL, CHOICE, "auto", "auto|gpu|cpu", "who rings the kernels' doorbells")  \
+    X(doorbell_record, GDA_DOORBELL_RECORD, FLAG, "off", "",                                       \
+      "mlx5: write the doorbell record even on a NIC that does not need it")                       \
     X(flush, GDA_FLUSH, CHOICE, "auto", "auto|on|off",                                             \
       "whether kernels flush the NIC's writes before they use them")                               \
     X(ro_carrier, RO_CARRIER, CHOICE, "auto", "auto|mpi|libfabric", "what carries ro's requests")  \

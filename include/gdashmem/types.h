@@ -60,6 +60,8 @@ typedef enum gda_opcode {
 enum {
     GDA_WR_SIGNALED = 1 << 0, /* the last request of a reservation always is */
     GDA_WR_FENCE = 1 << 1,    /* start only after the queue's earlier reads and atomics */
+    GDA_WR_DEFER = 1 << 2,    /* gda_post_send need not ring the doorbell */
+    GDA_WR_RELAXED = 1 << 3,  /* this write may pass the queue's earlier writes */
 };
 
 enum {

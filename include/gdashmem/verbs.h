@@ -159,6 +159,15 @@ GDA_API gda_status gda_write_signal(gda_qp *qp, void *remote, const void *local,
 GDA_API gda_status gda_read(gda_qp *qp, void *local, const void *remote, size_t bytes,
                             gda_scope scope);
 
+/*
+ * A deferred write, like a request with GDA_WR_DEFER, need not ring the doorbell. The queue's next
+ * ordinary post rings for it, as do gda_flush_sq, a poll of its index and a quiet. One of those
+ * must follow on the same side: the host cannot ring for a kernel.
+ */
+GDA_API gda_status gda_write_deferred(gda_qp *qp, void *remote, const void *local, size_t bytes,
+                                      gda_scope scope);
+GDA_API gda_status gda_flush_sq(gda_qp *qp);
+
 /* Atomics on 4 or 8 bytes. With `old` null they fetch nothing, and wait only if emulated. */
 
 GDA_API gda_status gda_atomic_add(gda_qp *qp, void *remote, unsigned bytes, uint64_t add);

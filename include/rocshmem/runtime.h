@@ -27,13 +27,14 @@ enum rocshmem_team_configs {
     ROCSHMEM_TEAM_NUM_CONTEXTS,
 };
 
-/* Context options. They are hints, and this implementation ignores them. */
+/* Context options. rocSHMEM's own are hints, and this implementation ignores them. */
 enum {
     ROCSHMEM_CTX_ZERO = 0,
     ROCSHMEM_CTX_NOSTORE = 1,
     ROCSHMEM_CTX_SERIALIZED = 2,
     ROCSHMEM_CTX_WG_PRIVATE = 4,
     ROCSHMEM_CTX_SHARED = 8,
+    ROCSHMEM_CTX_RELAXED = 1 << 16, /* puts are ordered only as far as OpenSHMEM promises */
 };
 
 typedef gda_shmem_ctx rocshmem_ctx_t;
@@ -168,8 +169,8 @@ GDA_SHARED_FN void *rocshmem_ptr(const void *symmetric, int pe)
 
 GDA_SHARED_FN int rocshmem_ctx_create(int64_t options, rocshmem_ctx_t *ctx)
 {
-    (void)options;
-    return gda_shmem_ctx_create(ROCSHMEM_CTX_DEFAULT, ctx, GDA_THREAD);
+    return gda_shmem_ctx_create(ROCSHMEM_CTX_DEFAULT, options & ROCSHMEM_CTX_RELAXED, ctx,
+                                GDA_THREAD);
 }
 
 GDA_SHARED_FN void rocshmem_ctx_destroy(rocshmem_ctx_t ctx)
@@ -180,8 +181,8 @@ GDA_SHARED_FN void rocshmem_ctx_destroy(rocshmem_ctx_t ctx)
 /* `ctx` is in work-group memory. An empty pool gives nonzero and ROCSHMEM_CTX_INVALID. */
 GDA_SHARED_FN int rocshmem_wg_ctx_create(int64_t options, rocshmem_ctx_t *ctx)
 {
-    (void)options;
-    return gda_shmem_ctx_create(ROCSHMEM_CTX_DEFAULT, ctx, GDA_GROUP);
+    return gda_shmem_ctx_create(ROCSHMEM_CTX_DEFAULT, options & ROCSHMEM_CTX_RELAXED, ctx,
+                                GDA_GROUP);
 }
 
 GDA_SHARED_FN void rocshmem_wg_ctx_destroy(rocshmem_ctx_t *ctx)
@@ -192,8 +193,8 @@ GDA_SHARED_FN void rocshmem_wg_ctx_destroy(rocshmem_ctx_t *ctx)
 GDA_SHARED_FN int rocshmem_wg_team_create_ctx(rocshmem_team_t team, long options,
                                               rocshmem_ctx_t *ctx)
 {
-    (void)options;
-    return gda_shmem_team_ctx_create(ROCSHMEM_CTX_DEFAULT, team, ctx, GDA_GROUP);
+    return gda_shmem_team_ctx_create(ROCSHMEM_CTX_DEFAULT, team, options & ROCSHMEM_CTX_RELAXED,
+                                     ctx, GDA_GROUP);
 }
 
 /*

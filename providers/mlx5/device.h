@@ -12,10 +12,10 @@
 /* A QP, in gda_qp.hardware. Its CQ is collapsed: each CQE overwrites the one at gda_qp.cq. */
 struct __attribute__((may_alias)) gda_mlx5_queue {
     char *ring;
-    uint32_t *send_record; /* the doorbell record's send counter */
+    uint32_t *send_record; /* the doorbell record's send counter; null if the NIC ignores it */
     uint64_t *doorbell;
     uint32_t number;
-    uint32_t fence_mode; /* of every WQE: 0, or GDA_MLX5_STRONG_ORDER */
+    uint32_t fence_mode; /* of every WQE but relaxed writes: 0, or GDA_MLX5_STRONG_ORDER */
 };
 
 GDA_FN const struct gda_mlx5_queue *gda_mlx5_of(const gda_qp *qp)
@@ -45,7 +45,9 @@ GDA_FN void gda_mlx5_control(const gda_qp *qp, uint64_t slot, uint32_t opcode, u
     /* The fence modes are values of one field, and strong order includes the fence. */
     uint32_t mode = gda_mlx5_of(qp)->fence_mode;
     uint32_t bits = (flags & GDA_WR_SIGNALED ? GDA_MLX5_WANT_CQE : 0) |
-                    (flags & GDA_WR_FENCE && !mode ? GDA_MLX5_FENCE : mode);
+                    (flags & GDA_WR_FENCE     ? (mode ? mode : GDA_MLX5_FENCE)
+                     : flags & GDA_WR_RELAXED ? 0
+                                              : mode);
 
     gda_mlx5_segment(gda_mlx5_slot(qp, slot), 0,
                      gda_mlx5_pair(opcode | ((uint32_t)slot & 0xffff) << 8,
@@ -136,7 +138,7 @@ GDA_FN void gda_mlx5_fill_wqe(const gda_qp *qp, uint64_t slot, const struct gda_
     }
 }
 
-/* The doorbell record goes first: the NIC may read it in place of the register's value. */
+/* A doorbell record goes first: a NIC that drops a doorbell reads the record in its place. */
 GDA_FN void gda_mlx5_ring_sq_db(const gda_qp *qp, uint64_t from, uint64_t to)
 {
     const struct gda_mlx5_queue *queue = gda_mlx5_of(qp);
@@ -145,8 +147,10 @@ GDA_FN void gda_mlx5_ring_sq_db(const gda_qp *qp, uint64_t from, uint64_t to)
     uint64_t value = gda_mlx5_pair(index << 8, queue->number << 8);
 
     (void)from;
-    gda_store_system(queue->send_record, 4, gda_swap_bytes32(index));
-    gda_release_to_nic(qp->caps & GDA_CAP_DEVICE_MEMORY);
+    if (queue->send_record) {
+        gda_store_system(queue->send_record, 4, gda_swap_bytes32(index));
+        gda_release_to_nic(qp->caps & GDA_CAP_DEVICE_MEMORY);
+    }
     gda_store_doorbell(doorbell, value);
 }
 

@@ -313,4 +313,12 @@ GDA_FN gda_status gda_data_update(gda_update update, void *word, unsigned bytes,
     return GDA_OK;
 }
 
+GDA_FN gda_status gda_data_apply(gda_update update, void *word, unsigned bytes, uint64_t operand,
+                                 uint64_t compare)
+{
+    uint64_t old;
+
+    return gda_data_update(update, word, bytes, operand, compare, &old);
+}
+
 #endif

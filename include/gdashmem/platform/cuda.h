@@ -219,6 +219,36 @@ GDA_FN uint64_t gda_update_system(gda_update update, void *word, unsigned bytes,
     return GDA_UPDATE_SYSTEM(unsigned long long, update, gda_cuda_global(word), operand, compare);
 }
 
+#define GDA_CUDA_APPLY(instruction, word, bytes, operand)                                          \
+    do {                                                                                           \
+        if ((bytes) == 4)                                                                          \
+            asm volatile(instruction "32 [%0], %1;"                                                \
+                         :                                                                         \
+                         : "l"(word), "r"((uint32_t)(operand))                                     \
+                         : "memory");                                                              \
+        else                                                                                       \
+            asm volatile(instruction "64 [%0], %1;" : : "l"(word), "l"(operand) : "memory");       \
+    } while (0)
+
+/* In a kernel with fences, the compiler keeps an atomic's reply even if nothing reads it. */
+GDA_FN gda_status gda_data_apply(gda_update update, void *word, unsigned bytes, uint64_t operand,
+                                 uint64_t compare)
+{
+    if (update == GDA_UPDATE_ADD)
+        GDA_CUDA_APPLY("red.relaxed.sys.global.add.u", word, bytes, operand);
+    else if (update == GDA_UPDATE_AND)
+        GDA_CUDA_APPLY("red.relaxed.sys.global.and.b", word, bytes, operand);
+    else if (update == GDA_UPDATE_OR)
+        GDA_CUDA_APPLY("red.relaxed.sys.global.or.b", word, bytes, operand);
+    else if (update == GDA_UPDATE_XOR)
+        GDA_CUDA_APPLY("red.relaxed.sys.global.xor.b", word, bytes, operand);
+    else if (update == GDA_UPDATE_SWAP)
+        GDA_CUDA_APPLY("st.relaxed.sys.global.b", word, bytes, operand);
+    else
+        gda_update_system(update, word, bytes, operand, compare);
+    return GDA_OK;
+}
+
 GDA_FN void gda_store_16_bytes(void *to, uint64_t low, uint64_t high)
 {
     asm volatile("st.global.v2.u64 [%0], {%1, %2};" : : "l"(to), "l"(low), "l"(high) : "memory");

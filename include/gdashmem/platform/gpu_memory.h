@@ -69,6 +69,27 @@ GDA_FN void gda_copy_batches(struct gda_copy *copy, unsigned in_flight, bool ali
     }
 }
 
+/*
+ * Copies the aligned vectors that are left, fewer than `in_flight`, as one batch. Spare loads
+ * repeat the first: a register that is loaded only on a condition would count as live in every
+ * caller.
+ */
+GDA_FN void gda_copy_rest(const struct gda_copy *copy, unsigned in_flight)
+{
+    unsigned left = (unsigned)(copy->end - copy->to);
+    struct gda_vector batch[GDA_COPY_IN_FLIGHT];
+
+    if (copy->to >= copy->end)
+        return;
+    GDA_UNROLL
+    for (unsigned k = 0, at = 0; k + 1 < in_flight; k++, at += copy->stride)
+        batch[k] = *(const struct gda_vector *)(copy->from + (at < left ? at : 0));
+    GDA_UNROLL
+    for (unsigned k = 0, at = 0; k + 1 < in_flight; k++, at += copy->stride)
+        if (at < left)
+            *(struct gda_vector *)(copy->to + at) = batch[k];
+}
+
 /* The head or the tail. Aligned words are moved whole, so that nobody sees half of a flag. */
 GDA_FN void gda_copy_edge(char *to, const char *from, unsigned bytes, unsigned rank, unsigned size)
 {
@@ -110,9 +131,7 @@ GDA_FN void gda_copy_share(char *to, const char *from, size_t bytes, unsigned ra
     if (is_group)
         gda_copy_batches(&copy, GDA_COPY_IN_FLIGHT, true);
     gda_copy_batches(&copy, GDA_COPY_IN_FLIGHT / 2, true);
-    if (is_group)
-        gda_copy_batches(&copy, 2, true);
-    gda_copy_batches(&copy, 1, true);
+    gda_copy_rest(&copy, GDA_COPY_IN_FLIGHT / 2);
 }
 
 GDA_COLD void gda_copy_by_wave(char *to, const char *from, size_t bytes, unsigned rank,
@@ -127,11 +146,18 @@ GDA_COLD void gda_copy_by_group(char *to, const char *from, size_t bytes, unsign
     gda_copy_share(to, from, bytes, rank, size, true);
 }
 
-/* The part of a copy for thread `rank` of `size`. Up to two aligned vectors each are inlined. */
+/*
+ * The part of a copy for thread `rank` of `size`. Short copies are inlined, and wait for one load:
+ * up to two aligned vectors for each thread, or one word.
+ */
 GDA_FN gda_status gda_data_copy(void *to, const void *from, size_t bytes, unsigned rank,
                                 unsigned size)
 {
-    if ((((uintptr_t)to | (uintptr_t)from | bytes) % 16 == 0) & (bytes <= 32 * size)) {
+    typedef uint32_t word __attribute__((may_alias));
+    typedef uint64_t pair __attribute__((may_alias));
+    unsigned misfit = (unsigned)((uintptr_t)to | (uintptr_t)from | bytes);
+
+    if ((misfit % 16 == 0) & (bytes <= 32 * size)) {
         unsigned count = (unsigned)bytes / 16, second = rank + size < count ? rank + size : rank;
 
         if (rank < count) {
@@ -142,6 +168,12 @@ GDA_FN gda_status gda_data_copy(void *to, const void *from, size_t bytes, unsign
             if (second != rank)
                 ((struct gda_vector *)to)[second] = b;
         }
+    } else if ((misfit % 8 == 0) & (bytes <= 8 * size)) {
+        if (8 * rank < (unsigned)bytes)
+            ((pair *)to)[rank] = ((const pair *)from)[rank];
+    } else if ((misfit % 4 == 0) & (bytes <= 4 * size)) {
+        if (4 * rank < (unsigned)bytes)
+            ((word *)to)[rank] = ((const word *)from)[rank];
     } else if (size > gda_wave_size()) {
         gda_copy_by_group((char *)to, (const char *)from, bytes, rank, size);
     } else {

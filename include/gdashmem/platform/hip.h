@@ -323,6 +323,14 @@ GDA_FN void gda_trap(const char *message)
     gda_trap_in("a kernel", message);
 }
 
+/* The compiler picks the instruction that returns nothing. */
+GDA_FN gda_status gda_data_apply(gda_update update, void *word, unsigned bytes, uint64_t operand,
+                                 uint64_t compare)
+{
+    gda_update_system(update, word, bytes, operand, compare);
+    return GDA_OK;
+}
+
 #include <gdashmem/platform/gpu_memory.h>
 
 #endif

@@ -54,8 +54,8 @@ GDA_API gda_team gda_shmem_ctx_team(gda_shmem_ctx handle)
     return gda_team_unpack(team).slot == GDA_SLOT_SHARED ? GDA_TEAM_SHARED : team;
 }
 
-GDA_API int gda_shmem_team_ctx_create(gda_shmem_ctx parent, gda_team team, gda_shmem_ctx *created,
-                                      gda_scope scope)
+GDA_API int gda_shmem_team_ctx_create(gda_shmem_ctx parent, gda_team team, bool relaxed,
+                                      gda_shmem_ctx *created, gda_scope scope)
 {
     const gda_ctx *ctx = gda_shmem_context(parent, GDA_OP_CONTEXT);
 
@@ -70,7 +70,7 @@ GDA_API int gda_shmem_team_ctx_create(gda_shmem_ctx parent, gda_team team, gda_s
     if (team == GDA_TEAM_SHARED)
         team = gda_shmem_ready_context(parent)->shared_team;
     parent.team_opaque = team == GDA_TEAM_WORLD ? NULL : team;
-    return gda_shmem_ctx_create(parent, created, scope);
+    return gda_shmem_ctx_create(parent, relaxed, created, scope);
 }
 
 GDA_API int gda_shmem_team_sync(gda_shmem_ctx handle, gda_team team, gda_scope scope)

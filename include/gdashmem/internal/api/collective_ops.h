@@ -31,8 +31,8 @@ GDA_API int gda_shmem_team_n_pes(gda_shmem_ctx ctx, gda_team team);
 GDA_API int gda_shmem_team_translate(gda_shmem_ctx ctx, gda_team from, int pe, gda_team to);
 
 /* A context whose PE numbers are the team's, and the team of a context. */
-GDA_API int gda_shmem_team_ctx_create(gda_shmem_ctx parent, gda_team team, gda_shmem_ctx *ctx,
-                                      gda_scope scope);
+GDA_API int gda_shmem_team_ctx_create(gda_shmem_ctx parent, gda_team team, bool relaxed,
+                                      gda_shmem_ctx *ctx, gda_scope scope);
 GDA_API gda_team gda_shmem_ctx_team(gda_shmem_ctx ctx);
 
 /*

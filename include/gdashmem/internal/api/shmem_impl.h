@@ -108,7 +108,8 @@ GDA_API void *gda_shmem_ptr(gda_shmem_ctx handle, const void *symmetric, int pe)
 }
 
 /* With a scope, all of its threads must pass the same `created`, in memory that they share. */
-GDA_API int gda_shmem_ctx_create(gda_shmem_ctx parent, gda_shmem_ctx *created, gda_scope scope)
+GDA_API int gda_shmem_ctx_create(gda_shmem_ctx parent, bool relaxed, gda_shmem_ctx *created,
+                                 gda_scope scope)
 {
     gda_ctx *handle;
     bool failed;
@@ -117,7 +118,7 @@ GDA_API int gda_shmem_ctx_create(gda_shmem_ctx parent, gda_shmem_ctx *created, g
     if (gda_shmem_lacks(gda_shmem_context(parent, GDA_OP_CONTEXT), created, GDA_OP_CONTEXT))
         return 1;
     if (gda_scope_rank(scope) == 0) {
-        gda_take_context(gda_shmem_context(parent, GDA_OP_CONTEXT), &handle);
+        gda_take_context(gda_shmem_context(parent, GDA_OP_CONTEXT), relaxed, &handle);
         created->ctx_opaque = handle;
         created->team_opaque = handle ? parent.team_opaque : NULL;
     }
@@ -144,6 +145,12 @@ GDA_API void gda_shmem_ctx_destroy(gda_shmem_ctx handle, gda_scope scope)
         gda_shmem_refuse(ctx, GDA_OP_CONTEXT);
 }
 
+GDA_FN gda_post_mode gda_shmem_mode(const gda_ctx *ctx, bool writes, bool blocking)
+{
+    return (blocking ? GDA_POST_BLOCKING : GDA_POST_NON_BLOCKING) |
+           (writes && ctx->relaxed ? GDA_POST_RELAXED : 0);
+}
+
 GDA_FN void gda_shmem_transfer(gda_shmem_ctx handle, gda_opcode opcode, const void *symmetric,
                                void *local, size_t bytes, int pe, gda_scope scope, bool blocking)
 {
@@ -152,12 +159,13 @@ GDA_FN void gda_shmem_transfer(gda_shmem_ctx handle, gda_opcode opcode, const vo
     if (bytes && gda_shmem_lacks(ctx, local, gda_operation_of(opcode)))
         return;
     pe = gda_shmem_world_pe(handle, pe);
-    if (gda_both(gda_range_is_p2p(ctx, pe, symmetric, bytes), bytes))
+    if (gda_takes_p2p(ctx, pe, gda_both(gda_range_is_p2p(ctx, pe, symmetric, bytes), bytes), bytes,
+                      scope))
         gda_shmem_check(ctx, gda_p2p_transfer(ctx, pe, opcode, symmetric, local, bytes, scope));
     else if (gda_shmem_check_pe(handle, ctx, pe, gda_operation_of(opcode)))
-        gda_shmem_check(ctx, gda_op_transfer(gda_home_qp(ctx, pe), opcode, symmetric, local, bytes,
-                                             scope,
-                                             blocking ? GDA_POST_BLOCKING : GDA_POST_NON_BLOCKING));
+        gda_shmem_check(
+            ctx, gda_op_transfer(gda_home_qp(ctx, pe), opcode, symmetric, local, bytes, scope,
+                                 gda_shmem_mode(ctx, opcode == GDA_WR_WRITE, blocking)));
 }
 
 GDA_API void gda_shmem_put(gda_shmem_ctx handle, void *to, const void *from, size_t bytes, int pe,
@@ -187,8 +195,8 @@ GDA_API void gda_shmem_put_signal(gda_shmem_ctx handle, void *to, const void *fr
     if (bytes && gda_shmem_lacks(ctx, from, GDA_OP_PUT))
         return;
     pe = gda_shmem_world_pe(handle, pe);
-    if (gda_both(gda_both(valid, bytes), gda_both(gda_atomic_is_p2p(ctx, pe, signal, 8),
-                                                  gda_range_is_p2p(ctx, pe, to, bytes))))
+    if (gda_takes_p2p(ctx, pe, gda_both(valid, gda_put_signal_is_p2p(ctx, pe, to, bytes, signal)),
+                      bytes, scope))
         status = gda_p2p_put_signal(ctx, pe, to, from, bytes, signal, value, op == GDA_SIGNAL_ADD,
                                     scope);
     else if (!gda_shmem_check_pe(handle, ctx, pe, GDA_OP_PUT))
@@ -197,9 +205,9 @@ GDA_API void gda_shmem_put_signal(gda_shmem_ctx handle, void *to, const void *fr
         status =
             gda_refuse(gda_home_qp(ctx, pe), GDA_ERR_INVALID, GDA_OP_SIGNAL, signal, (uint64_t)op);
     else
-        status = gda_op_put_signal(gda_home_qp(ctx, pe), to, from, bytes, signal, value,
-                                   op == GDA_SIGNAL_ADD, scope,
-                                   blocking ? GDA_POST_BLOCKING : GDA_POST_NON_BLOCKING);
+        status =
+            gda_op_put_signal(gda_home_qp(ctx, pe), to, from, bytes, signal, value,
+                              op == GDA_SIGNAL_ADD, scope, gda_shmem_mode(ctx, true, blocking));
     gda_shmem_check(ctx, status);
 }
 
@@ -209,10 +217,11 @@ GDA_API void gda_shmem_p(gda_shmem_ctx handle, void *to, uint64_t bits, unsigned
 
     GDA_LOG_CALL("p(%p, %u bytes, PE %d)", to, bytes, pe);
     pe = gda_shmem_world_pe(handle, pe);
-    if (gda_word_is_p2p(ctx, pe, to, bytes))
+    if (gda_takes_p2p(ctx, pe, gda_word_is_p2p(ctx, pe, to, bytes), bytes, GDA_THREAD))
         gda_shmem_check(ctx, gda_p2p_put_value(ctx, pe, to, bits, bytes));
     else if (gda_shmem_check_pe(handle, ctx, pe, GDA_OP_PUT))
-        gda_shmem_check(ctx, gda_op_put_value(gda_home_qp(ctx, pe), to, bits, bytes, GDA_OP_PUT));
+        gda_shmem_check(ctx, gda_op_put_value(gda_home_qp(ctx, pe), to, bits, bytes,
+                                              gda_shmem_mode(ctx, true, false)));
 }
 
 GDA_API uint64_t gda_shmem_g(gda_shmem_ctx handle, const void *from, unsigned bytes, int pe)
@@ -222,7 +231,7 @@ GDA_API uint64_t gda_shmem_g(gda_shmem_ctx handle, const void *from, unsigned by
 
     GDA_LOG_CALL("g(%p, %u bytes, PE %d)", from, bytes, pe);
     pe = gda_shmem_world_pe(handle, pe);
-    if (gda_word_is_p2p(ctx, pe, from, bytes))
+    if (gda_takes_p2p(ctx, pe, gda_word_is_p2p(ctx, pe, from, bytes), bytes, GDA_THREAD))
         gda_shmem_check(ctx, gda_p2p_get_value(ctx, pe, from, bytes, &bits));
     else if (gda_shmem_check_pe(handle, ctx, pe, GDA_OP_GET))
         gda_shmem_check(ctx, gda_op_get_value(gda_home_qp(ctx, pe), from, bytes, &bits));
@@ -238,8 +247,9 @@ GDA_API uint64_t gda_shmem_atomic(gda_shmem_ctx handle, gda_update update, void 
 
     GDA_LOG_CALL("atomic(%p, %u bytes, PE %d)", word, bytes, pe);
     pe = gda_shmem_world_pe(handle, pe);
-    if (gda_atomic_is_p2p(ctx, pe, word, bytes))
-        gda_shmem_check(ctx, gda_p2p_atomic(ctx, pe, update, word, bytes, operand, compare, &old));
+    if (gda_takes_p2p(ctx, pe, gda_atomic_is_p2p(ctx, pe, word, bytes), bytes, GDA_THREAD))
+        gda_shmem_check(ctx, gda_p2p_atomic(ctx, pe, update, word, bytes, operand, compare,
+                                            fetch ? &old : NULL));
     else if (gda_shmem_check_pe(handle, ctx, pe, GDA_OP_ATOMIC))
         gda_shmem_check(ctx, gda_op_atomic(gda_home_qp(ctx, pe), word,
                                            gda_wqe_for_update(update, bytes, operand, compare),

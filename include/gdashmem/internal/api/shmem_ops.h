@@ -34,7 +34,8 @@ GDA_SHARED_FN size_t gda_shmem_bytes(size_t count, unsigned size)
 GDA_API int gda_shmem_my_pe(gda_shmem_ctx ctx);
 GDA_API int gda_shmem_n_pes(gda_shmem_ctx ctx);
 GDA_API void *gda_shmem_ptr(gda_shmem_ctx ctx, const void *symmetric, int pe);
-GDA_API int gda_shmem_ctx_create(gda_shmem_ctx parent, gda_shmem_ctx *ctx, gda_scope scope);
+GDA_API int gda_shmem_ctx_create(gda_shmem_ctx parent, bool relaxed, gda_shmem_ctx *ctx,
+                                 gda_scope scope);
 GDA_API void gda_shmem_ctx_destroy(gda_shmem_ctx ctx, gda_scope scope);
 
 GDA_API void gda_shmem_put(gda_shmem_ctx ctx, void *to, const void *from, size_t bytes, int pe,

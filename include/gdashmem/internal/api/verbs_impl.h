@@ -30,7 +30,7 @@ GDA_API gda_status gda_ctx_create(const gda_ctx *parent, gda_ctx **ctx)
 {
     if (gda_is_null(ctx))
         return gda_refuse_null(gda_callers_ctx(parent)->state, GDA_OP_CONTEXT);
-    return gda_take_context(gda_callers_ctx(parent), ctx);
+    return gda_take_context(gda_callers_ctx(parent), false, ctx);
 }
 
 GDA_API gda_status gda_ctx_destroy(gda_ctx *handle)
@@ -101,6 +101,8 @@ GDA_FN gda_status gda_set_owner(gda_qp *qp, unsigned owner)
         gda_status status = (gda_status)gda_load(&qp->failure);
 
         if (status == GDA_OK)
+            status = (gda_status)gda_ring_deferred(qp);
+        if (status == GDA_OK)
             status = gda_keep_waiting(qp->state, &backoff);
         if (status != GDA_OK)
             return gda_fail_queue(qp, status, GDA_OP_OWN, 0, reserved);
@@ -133,11 +135,21 @@ GDA_API gda_status gda_share_qp(gda_qp *qp)
     return GDA_OK;
 }
 
-/* An index that nobody reserved would never complete. */
-GDA_FN gda_status gda_check_target(const gda_qp *qp, uint64_t index)
+GDA_API gda_status gda_flush_sq(gda_qp *qp)
+{
+    if (gda_is_null(qp))
+        return GDA_ERR_BAD_QUEUE;
+    GDA_LOG_CALL("gda_flush_sq(PE %d)", qp->pe);
+    return gda_engine_flush(qp, GDA_OP_POST);
+}
+
+/* An index would never complete if nobody reserved it, or if its doorbell stayed deferred. */
+GDA_FN gda_status gda_prepare_target(gda_qp *qp, uint64_t index)
 {
     if (GDA_LIKELY(index <= gda_load(&qp->reserved)))
-        return GDA_OK;
+        return index > gda_ringers_rung(gda_load(&qp->ringers), index)
+                   ? gda_engine_flush(qp, GDA_OP_POLL)
+                   : GDA_OK;
     return gda_refuse(qp, GDA_ERR_INVALID, GDA_OP_POLL, NULL, index);
 }
 
@@ -146,7 +158,7 @@ GDA_API gda_status gda_poll_cq(gda_qp *qp, uint64_t index)
     if (gda_is_null(qp))
         return GDA_ERR_BAD_QUEUE;
     GDA_LOG_CALL("gda_poll_cq(PE %d)", qp->pe);
-    gda_status status = gda_check_target(qp, index);
+    gda_status status = gda_prepare_target(qp, index);
 
     return status == GDA_OK ? gda_engine_complete(qp, index, GDA_OP_POLL) : status;
 }
@@ -155,7 +167,7 @@ GDA_API gda_status gda_test_cq(gda_qp *qp, uint64_t index)
 {
     if (gda_is_null(qp))
         return GDA_ERR_BAD_QUEUE;
-    gda_status status = gda_check_target(qp, index);
+    gda_status status = gda_prepare_target(qp, index);
 
     if (status == GDA_OK)
         status = gda_engine_test(qp, index, GDA_OP_POLL);
@@ -189,6 +201,16 @@ GDA_API gda_status gda_write(gda_qp *qp, void *remote, const void *local, size_t
     GDA_LOG_CALL("gda_write(%p, %p, %zu bytes, PE %d)", remote, local, bytes, qp->pe);
     return gda_scopes_status(scope, gda_op_transfer(qp, GDA_WR_WRITE, remote, (void *)local, bytes,
                                                     scope, GDA_POST_AS_VERB));
+}
+
+GDA_API gda_status gda_write_deferred(gda_qp *qp, void *remote, const void *local, size_t bytes,
+                                      gda_scope scope)
+{
+    if (gda_is_null(qp))
+        return GDA_ERR_BAD_QUEUE;
+    GDA_LOG_CALL("gda_write_deferred(%p, %p, %zu bytes, PE %d)", remote, local, bytes, qp->pe);
+    return gda_scopes_status(scope, gda_op_transfer(qp, GDA_WR_WRITE, remote, (void *)local, bytes,
+                                                    scope, GDA_POST_AS_VERB | GDA_POST_DEFERRED));
 }
 
 GDA_API gda_status gda_write_signal(gda_qp *qp, void *remote, const void *local, size_t bytes,

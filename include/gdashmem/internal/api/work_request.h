@@ -9,7 +9,8 @@ GDA_FN struct gda_wqe gda_unaddressed_wqe(const struct gda_send_wr *wr)
     struct gda_addr_key none = {0, 0};
     struct gda_wqe wqe = gda_make_wqe(wr->opcode, none, none, wr->bytes);
 
-    wqe.flags = (uint16_t)(wr->flags & (GDA_WR_SIGNALED | GDA_WR_FENCE));
+    wqe.flags = (uint16_t)(wr->flags & (GDA_WR_SIGNALED | GDA_WR_FENCE | GDA_WR_DEFER |
+                                        (gda_opcode_fetches(wr->opcode) ? 0 : GDA_WR_RELAXED)));
     wqe.operand = wr->operand;
     wqe.compare = wr->compare;
     wqe.mask = wr->mask;
@@ -181,11 +182,13 @@ GDA_API gda_status gda_ring_sq_db(struct gda_reservation *reservation, uint64_t 
             gda_release_system();
     }
     end = reservation->first + reservation->end;
-    if (reservation->flags & GDA_BY_OWNER)
+    if (reservation->flags & GDA_BY_OWNER) {
         gda_owner_publish(reservation, qp, provider, traits);
-    else
+        gda_count_owners_doorbell(reservation);
+    } else {
         status = gda_record_outcome(qp, gda_engine_publish(reservation, qp, provider, traits),
                                     GDA_OP_POST);
+    }
     reservation->qp = NULL;
     if (index)
         *index = end;

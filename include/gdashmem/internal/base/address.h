@@ -89,9 +89,12 @@ GDA_FN bool gda_range_is_p2p(const gda_ctx *ctx, int pe, const void *symmetric, 
                     gda_within(ctx->p2p.heap, ctx->p2p.heap_bytes, symmetric, bytes));
 }
 
+/* The heap's bounds are aligned too, so an aligned word that starts in it ends in it. */
 GDA_FN bool gda_word_is_p2p(const gda_ctx *ctx, int pe, const void *word, unsigned bytes)
 {
-    return gda_both(gda_range_is_p2p(ctx, pe, word, bytes), !((uintptr_t)word & (bytes - 1)));
+    return gda_both(
+        gda_both(gda_is_p2p(ctx, pe), (uintptr_t)word - ctx->p2p.heap < ctx->p2p.heap_bytes),
+        !((uintptr_t)word & (bytes - 1)));
 }
 
 GDA_FN char *gda_p2p_address(const gda_ctx *ctx, int pe, const void *symmetric)

@@ -53,7 +53,7 @@ GDA_FN void gda_return_buffer(const struct gda_device_state *state, const char *
     gda_pool_return(&state->buffer_pool, (uint32_t)(buffer - state->buffers) / state->buffer_bytes);
 }
 
-GDA_FN gda_status gda_take_context(const gda_ctx *parent, gda_ctx **handle)
+GDA_FN gda_status gda_take_context(const gda_ctx *parent, bool relaxed, gda_ctx **handle)
 {
     struct gda_device_state *state = parent->state;
     int item;
@@ -72,14 +72,14 @@ GDA_FN gda_status gda_take_context(const gda_ctx *parent, gda_ctx **handle)
     do
         item = gda_pool_try_take(&state->context_pool);
     while (item < 0);
-    *handle = &state->contexts[item];
+    *handle = &state->contexts[2 * item + relaxed];
     return GDA_OK;
 }
 
 /* Beyond the pool if the handle is not from it. */
 GDA_FN size_t gda_context_item(const struct gda_device_state *state, const gda_ctx *handle)
 {
-    return ((uintptr_t)handle - (uintptr_t)state->contexts) / sizeof(*handle);
+    return ((uintptr_t)handle - (uintptr_t)state->contexts) / (2 * sizeof(*handle));
 }
 
 /* False if the handle did not come from this side's pool, or is back already. */

@@ -131,7 +131,7 @@ struct gda_device_state {
     uint32_t side; /* a gda_side_id */
 
     struct gda_pool context_pool;
-    struct gda_ctx *contexts; /* the handles that this pool gives out */
+    struct gda_ctx *contexts; /* the pool's handles: [item][relaxed] */
 
     GDA_ALIGNED(128) uint64_t barrier_count; /* the world barriers that this side has entered */
     uint64_t contexts_out;
@@ -164,6 +164,8 @@ struct gda_ctx {
     uint32_t stride;       /* queues for each peer: qp_count for kernels, 1 for the host */
     uint32_t home;         /* the index of this context's own queues */
     uint32_t network;      /* whether the job has a network transport */
+    uint32_t relaxed;      /* its SHMEM puts are ordered only by a fence, a quiet or their signal */
+    uint32_t counted;      /* whether statistics are on */
     char *team_slots;      /* symmetric; see team_layout.h */
     uint64_t *shared_team; /* the packed form of GDA_TEAM_SHARED */
     struct gda_p2p_peers p2p;

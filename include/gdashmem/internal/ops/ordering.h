@@ -3,6 +3,7 @@
 #define GDASHMEM_INTERNAL_OPS_ORDERING_H
 
 #include <gdashmem/internal/ops/atomics.h>
+#include <gdashmem/internal/queue/deferred.h>
 
 #if GDA_GPU_PASS
 GDA_FN gda_status gda_complete_kernel_posts(const gda_ctx *ctx)
@@ -20,16 +21,17 @@ gda_status gda_complete_kernel_posts(const gda_ctx *ctx);
 
 /*
  * Writes keep their order on a QP, but can overtake earlier reads and atomics. So while any of
- * those are in flight, later WQEs get the fence flag.
+ * those are in flight, later WQEs get the fence flag. Where relaxed writes can overtake, that goes
+ * for all WQEs in flight.
  */
 GDA_FN gda_status gda_fence_qp(gda_qp *qp)
 {
-    uint64_t last_fetch = gda_load(&qp->last_fetch);
+    uint64_t until = gda_load(qp->caps & GDA_CAP_REORDERS ? &qp->reserved : &qp->last_fetch);
 
     if (qp->caps & GDA_CAP_FOREIGN_ATOMICS)
         return gda_engine_drain(qp->atomic_qp, GDA_OP_FENCE);
-    if (last_fetch > gda_load(&qp->completed))
-        gda_raise_to(&qp->fence_until, last_fetch);
+    if (until > gda_load(&qp->completed))
+        gda_raise_to(&qp->fence_until, until);
     return GDA_OK;
 }
 

@@ -1,13 +1,24 @@
 /*
  * Loads, stores and atomics on the heap of a p2p peer, with no QP involved. The caller has checked
  * the peer and the range with gda_range_is_p2p. They are ordered as the coarse operations of rma.h
- * and atomics.h are. They can fail only on the host, which reaches GPU memory through the runtime.
+ * and atomics.h are, except that a relaxed context leaves out the release after a put. They can
+ * fail only on the host, which reaches GPU memory through the runtime.
  */
 #ifndef GDASHMEM_INTERNAL_OPS_P2P_H
 #define GDASHMEM_INTERNAL_OPS_P2P_H
 
 #include <gdashmem/internal/base/address.h>
-#include <gdashmem/internal/base/lanes.h>
+#include <gdashmem/internal/queue/counters.h>
+
+/* Gives `possible`, and counts the operation if so. Without statistics this is one branch. */
+GDA_FN bool gda_takes_p2p(const gda_ctx *ctx, int pe, bool possible, size_t bytes, gda_scope scope)
+{
+    if (GDA_LIKELY(gda_both(possible, !ctx->counted)))
+        return true;
+    if (possible)
+        gda_count_operation(gda_home_qp(ctx, pe), bytes, scope);
+    return possible;
+}
 
 GDA_FN gda_status gda_p2p_transfer(const gda_ctx *ctx, int pe, gda_opcode opcode,
                                    const void *symmetric, void *local, size_t bytes,
@@ -23,7 +34,7 @@ GDA_FN gda_status gda_p2p_transfer(const gda_ctx *ctx, int pe, gda_opcode opcode
     remote = gda_p2p_address(ctx, pe, symmetric);
     status = gda_data_copy(reads ? local : remote, reads ? remote : local, bytes,
                            gda_scope_rank(scope), gda_scope_size(scope));
-    if (!reads)
+    if (!reads && !ctx->relaxed)
         gda_release_system();
     gda_sync_scope(scope);
     return gda_checked(gda_home_qp(ctx, pe), status, reads ? GDA_OP_GET : GDA_OP_PUT);
@@ -49,13 +60,23 @@ GDA_FN bool gda_atomic_is_p2p(const gda_ctx *ctx, int pe, const void *word, unsi
     return gda_both(gda_word_is_p2p(ctx, pe, word, bytes), !ctx->network);
 }
 
+/* With `old` null it fetches nothing. */
 GDA_FN gda_status gda_p2p_atomic(const gda_ctx *ctx, int pe, gda_update update, void *word,
                                  unsigned bytes, uint64_t operand, uint64_t compare, uint64_t *old)
 {
-    return gda_checked(
-        gda_home_qp(ctx, pe),
-        gda_data_update(update, gda_p2p_address(ctx, pe, word), bytes, operand, compare, old),
-        GDA_OP_ATOMIC);
+    char *mapped = gda_p2p_address(ctx, pe, word);
+
+    return gda_checked(gda_home_qp(ctx, pe),
+                       old ? gda_data_update(update, mapped, bytes, operand, compare, old)
+                           : gda_data_apply(update, mapped, bytes, operand, compare),
+                       GDA_OP_ATOMIC);
+}
+
+GDA_FN bool gda_put_signal_is_p2p(const gda_ctx *ctx, int pe, const void *symmetric, size_t bytes,
+                                  const uint64_t *signal)
+{
+    return gda_both(gda_atomic_is_p2p(ctx, pe, signal, 8),
+                    !bytes || gda_range_is_p2p(ctx, pe, symmetric, bytes));
 }
 
 GDA_FN gda_status gda_p2p_put_signal(const gda_ctx *ctx, int pe, void *symmetric, const void *local,
@@ -63,16 +84,17 @@ GDA_FN gda_status gda_p2p_put_signal(const gda_ctx *ctx, int pe, void *symmetric
                                      gda_scope scope)
 {
     char *word = gda_p2p_address(ctx, pe, signal);
-    gda_status status;
-    uint64_t old;
+    gda_status status = GDA_OK;
 
     gda_sync_scope(scope);
-    status = gda_data_copy(gda_p2p_address(ctx, pe, symmetric), local, bytes, gda_scope_rank(scope),
-                           gda_scope_size(scope));
+    if (bytes)
+        status = gda_data_copy(gda_p2p_address(ctx, pe, symmetric), local, bytes,
+                               gda_scope_rank(scope), gda_scope_size(scope));
     gda_sync_scope(scope);
     if (gda_scope_rank(scope) == 0 && status == GDA_OK) {
-        gda_release_system();
-        status = add ? gda_data_update(GDA_UPDATE_ADD, word, 8, value, 0, &old)
+        if (bytes || !ctx->relaxed)
+            gda_release_system();
+        status = add ? gda_data_apply(GDA_UPDATE_ADD, word, 8, value, 0)
                      : gda_data_store(word, 8, value);
     }
     gda_sync_scope(scope);

@@ -6,33 +6,42 @@
 #include <gdashmem/internal/ops/staging.h>
 #include <gdashmem/internal/queue/owner.h>
 
-/* Whether one WQE can move these bytes, without staging or splitting. */
-GDA_FN bool gda_is_plain(const gda_qp *qp, const void *local, size_t bytes)
+/*
+ * Finds the lkey if one WQE can carry a local buffer, without staging or splitting. The scope must
+ * synchronise after this, since any of its threads may have had to release the buffer.
+ */
+GDA_FN bool gda_find_plain(const gda_qp *qp, const void *local, size_t bytes, uint32_t *lkey)
 {
-    return gda_both(gda_in_heap(qp, local, bytes), bytes - 1 < qp->max_message);
+    struct gda_addr_key addr = {0, 0};
+    bool on_host = false;
+
+    if (bytes <= qp->max_message)
+        addr = gda_lookup_local(qp, local, bytes, &on_host);
+    if (on_host)
+        gda_release_system();
+    *lkey = addr.key;
+    return addr.address;
 }
 
-GDA_FN struct gda_wqe gda_plain_wqe(const gda_qp *qp, gda_opcode opcode, struct gda_addr_key remote,
-                                    const void *local, size_t bytes)
+GDA_FN struct gda_addr_key gda_local_in_heap(const gda_qp *qp, const void *local)
 {
     struct gda_addr_key addr = {(uintptr_t)local, qp->lkey};
 
-    return gda_make_wqe(opcode, remote, addr, bytes);
+    return addr;
 }
 
 /* The usual transfer, from heap to heap. All its checks together take one branch. */
 GDA_FN bool gda_is_fast_path(const gda_qp *qp, const void *symmetric, const void *local,
                              size_t bytes)
 {
-    return gda_both(gda_both(gda_in_heap(qp, symmetric, bytes), gda_is_plain(qp, local, bytes)),
-                    !(qp->caps & GDA_CAP_COUNTED));
+    return gda_both(gda_both(gda_in_heap(qp, symmetric, bytes), gda_in_heap(qp, local, bytes)),
+                    bytes - 1 < qp->max_message);
 }
 
-GDA_FN bool gda_is_coarse(unsigned provider, gda_opcode opcode)
+/* A transfer that is counted passes the full checks too, and is then posted like any other. */
+GDA_FN bool gda_skips_checks(const gda_qp *qp, bool fast)
 {
-    if (opcode == GDA_WR_READ)
-        return gda_provider_has(provider, read);
-    return gda_provider_has(provider, write);
+    return gda_both(fast, !(qp->caps & GDA_CAP_COUNTED));
 }
 
 /* A blocking put with inline data need not wait for a CQE: its source is free at once. */
@@ -42,65 +51,25 @@ GDA_FN bool gda_wants_inline(gda_opcode opcode, size_t bytes, bool blocking)
 }
 
 /*
- * How a transfer is posted. The verbs inline the engine. The SHMEM calls share one out-of-line copy
- * for each kind of WQE, to keep kernels with many calls small.
- */
-typedef enum gda_post_mode {
-    GDA_POST_NON_BLOCKING,
-    GDA_POST_BLOCKING,
-    GDA_POST_AS_VERB, /* non-blocking, with the engine inlined */
-} gda_post_mode;
-
-GDA_FN gda_outcome gda_post_plain(unsigned provider, gda_qp *qp, gda_opcode opcode,
-                                  struct gda_addr_key remote, const void *local, uint32_t bytes,
-                                  bool alone, bool blocking)
-{
-    struct gda_wqe wqe = gda_plain_wqe(qp, opcode, remote, local, bytes);
-
-    GDA_ASSUME(!gda_is_coarse(provider, opcode));
-    return gda_engine_post(qp, provider, &wqe, NULL, alone, blocking, NULL);
-}
-
-GDA_FN gda_outcome gda_post_in_place(gda_qp *qp, gda_opcode opcode, struct gda_addr_key remote,
-                                     const void *local, uint32_t bytes, bool alone, bool blocking)
-{
-    GDA_RETURN_FOR_PROVIDER(gda_post_plain, qp, opcode, remote, local, bytes, alone, blocking);
-}
-
-GDA_COLD gda_outcome gda_post_write(gda_qp *qp, struct gda_addr_key remote, const void *local,
-                                    uint32_t bytes, bool alone, bool blocking)
-{
-    return gda_post_in_place(qp, GDA_WR_WRITE, remote, local, bytes, alone, blocking);
-}
-
-GDA_COLD gda_outcome gda_post_read(gda_qp *qp, struct gda_addr_key remote, void *local,
-                                   uint32_t bytes, bool alone, bool blocking)
-{
-    return gda_post_in_place(qp, GDA_WR_READ, remote, local, bytes, alone, blocking);
-}
-
-/*
  * In the calls below that have a scope, its threads synchronise before the transfer, since any of
  * them may have written the source, and after it, since any of them may signal. All of them see a
- * refusal, and at least the first sees a failure. `alone` is as for gda_post_wqes.
+ * refusal, and at least the first sees a failure.
  */
 
 GDA_FN gda_status gda_post_transfer(gda_qp *qp, gda_opcode opcode, struct gda_addr_key remote,
-                                    void *local, uint32_t bytes, gda_scope scope,
+                                    struct gda_addr_key local, uint32_t bytes, gda_scope scope,
                                     gda_post_mode mode)
 {
-    bool alone = scope != GDA_THREAD, blocking = mode == GDA_POST_BLOCKING;
     gda_outcome outcome = GDA_OK;
 
     gda_sync_scope(scope);
-    if (gda_scope_rank(scope) == 0) {
-        if (mode == GDA_POST_AS_VERB)
-            outcome = gda_post_in_place(qp, opcode, remote, local, bytes, alone, false);
-        else if (opcode == GDA_WR_READ)
-            outcome = gda_post_read(qp, remote, local, bytes, alone, blocking);
-        else
-            outcome = gda_post_write(qp, remote, local, bytes, alone, blocking);
-    }
+    if (gda_scope_rank(scope) == 0)
+        outcome =
+            mode & GDA_POST_AS_VERB
+                ? gda_post_in_place(qp, opcode, remote, local, bytes,
+                                    gda_wr_flags(mode & GDA_POST_DEFERRED, false),
+                                    scope != GDA_THREAD, false)
+                : gda_post_out_of_line(qp, opcode, remote, local, bytes, mode, scope != GDA_THREAD);
     gda_sync_scope(scope);
     return gda_record_outcome(qp, outcome, gda_operation_of(opcode));
 }
@@ -127,22 +96,23 @@ GDA_FN gda_status gda_copy_coarsely(gda_qp *qp, gda_opcode opcode, struct gda_ad
 GDA_FN gda_status gda_op_transfer(gda_qp *qp, gda_opcode opcode, const void *symmetric, void *local,
                                   size_t bytes, gda_scope scope, gda_post_mode mode)
 {
-    gda_lanes owners = mode == GDA_POST_AS_VERB ? gda_owning_lanes(qp, scope) : 0;
+    gda_lanes owners = mode & GDA_POST_AS_VERB ? gda_owning_lanes(qp, scope) : 0;
     unsigned provider = gda_provider_of(qp);
-    bool blocking = mode == GDA_POST_BLOCKING;
+    bool blocking = mode & GDA_POST_BLOCKING;
     bool coarse = gda_is_coarse(provider, opcode);
     bool posted = gda_both(!coarse, !gda_wants_inline(opcode, bytes, blocking));
     struct gda_addr_key remote = gda_remote_in_heap(qp, symmetric);
+    struct gda_addr_key here = gda_local_in_heap(qp, local);
     bool fast = gda_both(posted, gda_is_fast_path(qp, symmetric, local, bytes));
     gda_status status;
 
     if (owners) {
-        struct gda_wqe wqe = gda_plain_wqe(qp, opcode, remote, local, bytes);
+        struct gda_wqe wqe = gda_make_wqe(opcode, remote, here, bytes);
 
         if (gda_owner_post(qp, owners, scope, fast, &wqe, NULL, NULL))
             return GDA_OK;
     }
-    if (GDA_UNLIKELY(!fast)) {
+    if (GDA_UNLIKELY(!gda_skips_checks(qp, fast))) {
         if (!bytes)
             return GDA_OK;
         status = gda_find_remote(qp, symmetric, bytes, gda_operation_of(opcode), &remote);
@@ -151,22 +121,22 @@ GDA_FN gda_status gda_op_transfer(gda_qp *qp, gda_opcode opcode, const void *sym
         if (gda_is_null(local))
             return gda_refuse_null(qp->state, gda_operation_of(opcode));
         gda_count_operation(qp, bytes, scope);
-        if (!posted || !gda_is_plain(qp, local, bytes)) {
+        if (!posted || !gda_find_plain(qp, local, bytes, &here.key)) {
             gda_sync_scope(scope);
             if (coarse)
                 status = gda_copy_coarsely(qp, opcode, remote, local, bytes, scope);
             else if (gda_scope_rank(scope) == 0)
-                status = gda_post_slow(qp, opcode, remote, local, bytes, blocking);
+                status = gda_post_slow(qp, opcode, remote, local, bytes, mode);
             gda_sync_scope(scope);
             return status;
         }
     }
-    return gda_post_transfer(qp, opcode, remote, local, (uint32_t)bytes, scope, mode);
+    return gda_post_transfer(qp, opcode, remote, here, (uint32_t)bytes, scope, mode);
 }
 
 /* One word of 1, 2, 4 or 8 bytes. As a coarse operation it is a bare store, with no fence. */
-GDA_FN gda_status gda_put_value_at(gda_qp *qp, struct gda_addr_key remote, uint64_t value,
-                                   unsigned bytes, gda_operation operation)
+GDA_FN gda_status gda_post_value(gda_qp *qp, struct gda_addr_key remote, uint64_t value,
+                                 unsigned bytes, gda_post_mode mode, gda_operation operation)
 {
     unsigned provider = gda_provider_of(qp);
 
@@ -174,18 +144,27 @@ GDA_FN gda_status gda_put_value_at(gda_qp *qp, struct gda_addr_key remote, uint6
     if (gda_provider_has(provider, write_value))
         return gda_checked(qp, gda_provider_call(provider, write_value, remote, bytes, value),
                            operation);
-    return gda_record_outcome(qp, gda_post_inline(qp, remote, bytes, value, 0), operation);
+    return gda_record_outcome(
+        qp, gda_post_inline(qp, remote, bytes, value, 0, false, mode & GDA_POST_RELAXED),
+        operation);
+}
+
+/* The library's own flags, which never pass the data before them. */
+GDA_FN gda_status gda_put_value_at(gda_qp *qp, struct gda_addr_key remote, uint64_t value,
+                                   unsigned bytes, gda_operation operation)
+{
+    return gda_post_value(qp, remote, value, bytes, GDA_POST_NON_BLOCKING, operation);
 }
 
 GDA_FN gda_status gda_op_put_value(gda_qp *qp, void *symmetric, uint64_t value, unsigned bytes,
-                                   gda_operation operation)
+                                   gda_post_mode mode)
 {
     struct gda_addr_key remote;
-    gda_status status = gda_find_remote_word(qp, symmetric, bytes, operation, &remote);
+    gda_status status = gda_find_remote_word(qp, symmetric, bytes, GDA_OP_PUT, &remote);
 
     if (GDA_UNLIKELY(status != GDA_OK))
         return status;
-    return gda_put_value_at(qp, remote, value, bytes, operation);
+    return gda_post_value(qp, remote, value, bytes, mode, GDA_OP_PUT);
 }
 
 GDA_FN gda_status gda_op_get_value(gda_qp *qp, const void *symmetric, unsigned bytes,

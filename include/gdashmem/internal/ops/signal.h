@@ -20,32 +20,35 @@ GDA_FN struct gda_wqe gda_signal_wqe(const gda_qp *qp, struct gda_addr_key signa
 
 /* Data, if any, and signal take one reservation and one doorbell. The queue keeps them in order. */
 GDA_FN gda_outcome gda_post_signalled_to(unsigned provider, gda_qp *qp, struct gda_addr_key remote,
-                                         const void *local, uint32_t bytes,
+                                         const void *local, uint32_t lkey, uint32_t bytes,
                                          struct gda_addr_key signal, uint64_t value, bool add,
-                                         bool alone, bool blocking)
+                                         bool relaxed, bool alone, bool blocking)
 {
-    struct gda_wqe data = gda_plain_wqe(qp, GDA_WR_WRITE, remote, local, bytes);
+    struct gda_addr_key here = {(uintptr_t)local, lkey};
+    struct gda_wqe data = gda_make_wqe(GDA_WR_WRITE, remote, here, bytes);
     struct gda_wqe flag = gda_signal_wqe(qp, signal, value, add);
 
     GDA_ASSUME(!gda_provider_has(provider, write) || !gda_provider_has(provider, atomic));
+    data.flags = (uint16_t)gda_wr_flags(false, relaxed);
     return gda_engine_post(qp, provider, &flag, &data, alone, blocking, NULL);
 }
 
 GDA_FN gda_outcome gda_post_signalled_in_place(gda_qp *qp, struct gda_addr_key remote,
-                                               const void *local, uint32_t bytes,
+                                               const void *local, uint32_t lkey, uint32_t bytes,
                                                struct gda_addr_key signal, uint64_t value, bool add,
-                                               bool alone, bool blocking)
+                                               bool relaxed, bool alone, bool blocking)
 {
-    GDA_RETURN_FOR_PROVIDER(gda_post_signalled_to, qp, remote, local, bytes, signal, value, add,
-                            alone, blocking);
+    GDA_RETURN_FOR_PROVIDER(gda_post_signalled_to, qp, remote, local, lkey, bytes, signal, value,
+                            add, relaxed, alone, blocking);
 }
 
 GDA_COLD gda_outcome gda_post_signalled(gda_qp *qp, struct gda_addr_key remote, const void *local,
-                                        uint32_t bytes, struct gda_addr_key signal, uint64_t value,
-                                        bool add, bool alone, bool blocking)
+                                        uint32_t lkey, uint32_t bytes, struct gda_addr_key signal,
+                                        uint64_t value, bool add, bool relaxed, bool alone,
+                                        bool blocking)
 {
-    return gda_post_signalled_in_place(qp, remote, local, bytes, signal, value, add, alone,
-                                       blocking);
+    return gda_post_signalled_in_place(qp, remote, local, lkey, bytes, signal, value, add, relaxed,
+                                       alone, blocking);
 }
 
 /* Updates a mapped peer's signal. The caller has stored and released the data. */
@@ -94,23 +97,25 @@ GDA_FN gda_status gda_op_put_signal(gda_qp *qp, void *symmetric, const void *loc
                                     uint64_t *signal_word, uint64_t value, bool add,
                                     gda_scope scope, gda_post_mode mode)
 {
-    gda_lanes owners = mode == GDA_POST_AS_VERB ? gda_owning_lanes(qp, scope) : 0;
+    gda_lanes owners = mode & GDA_POST_AS_VERB ? gda_owning_lanes(qp, scope) : 0;
     bool coarse = gda_is_coarse(gda_provider_of(qp), GDA_WR_WRITE);
     bool fast_data = gda_both(!coarse, gda_is_fast_path(qp, symmetric, local, bytes));
-    bool alone = scope != GDA_THREAD, blocking = mode == GDA_POST_BLOCKING;
+    bool alone = scope != GDA_THREAD, blocking = mode & GDA_POST_BLOCKING;
     struct gda_addr_key remote = gda_remote_in_heap(qp, symmetric);
     struct gda_addr_key signal = gda_remote_in_heap(qp, signal_word);
     bool fast = gda_both(fast_data, gda_signal_is_fast_path(qp, signal_word));
+    uint32_t lkey = qp->lkey;
     gda_status status = GDA_OK;
 
     if (owners) {
-        struct gda_wqe data = gda_plain_wqe(qp, GDA_WR_WRITE, remote, local, bytes);
+        struct gda_wqe data =
+            gda_make_wqe(GDA_WR_WRITE, remote, gda_local_in_heap(qp, local), bytes);
         struct gda_wqe flag = gda_signal_wqe(qp, signal, value, add);
 
         if (gda_owner_post(qp, owners, scope, fast, &flag, &data, NULL))
             return GDA_OK;
     }
-    if (GDA_UNLIKELY(!fast)) {
+    if (GDA_UNLIKELY(!gda_skips_checks(qp, fast))) {
         gda_qp *signal_qp = gda_qp_for_atomics(qp);
 
         status = gda_find_remote_word(signal_qp, signal_word, 8, GDA_OP_SIGNAL, &signal);
@@ -129,23 +134,23 @@ GDA_FN gda_status gda_op_put_signal(gda_qp *qp, void *symmetric, const void *loc
                 gda_sync_scope(scope);
                 return status;
             }
-        } else if (bytes && !gda_is_plain(qp, local, bytes)) {
+        } else if (bytes && !gda_find_plain(qp, local, bytes, &lkey)) {
             gda_sync_scope(scope);
             if (gda_scope_rank(scope) == 0)
-                status = gda_post_slow(qp, GDA_WR_WRITE, remote, (void *)local, bytes, blocking);
+                status = gda_post_slow(qp, GDA_WR_WRITE, remote, (void *)local, bytes, mode);
             bytes = 0;
         }
     }
     gda_sync_scope(scope);
     if (gda_scope_rank(scope) == 0 && status == GDA_OK)
-        status =
-            gda_record_outcome(qp,
-                               mode == GDA_POST_AS_VERB
-                                   ? gda_post_signalled_in_place(qp, remote, local, (uint32_t)bytes,
-                                                                 signal, value, add, alone, false)
-                                   : gda_post_signalled(qp, remote, local, (uint32_t)bytes, signal,
-                                                        value, add, alone, blocking && bytes),
-                               coarse ? GDA_OP_SIGNAL : GDA_OP_PUT);
+        status = gda_record_outcome(
+            qp,
+            mode & GDA_POST_AS_VERB
+                ? gda_post_signalled_in_place(qp, remote, local, lkey, (uint32_t)bytes, signal,
+                                              value, add, false, alone, false)
+                : gda_post_signalled(qp, remote, local, lkey, (uint32_t)bytes, signal, value, add,
+                                     mode & GDA_POST_RELAXED, alone, blocking && bytes),
+            coarse ? GDA_OP_SIGNAL : GDA_OP_PUT);
     gda_sync_scope(scope);
     return status;
 }

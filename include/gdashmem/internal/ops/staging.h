@@ -7,7 +7,7 @@
 #define GDASHMEM_INTERNAL_OPS_STAGING_H
 
 #include <gdashmem/internal/base/pools.h>
-#include <gdashmem/internal/queue/engine.h>
+#include <gdashmem/internal/ops/post.h>
 
 GDA_FN gda_operation gda_operation_of(gda_opcode opcode)
 {
@@ -91,8 +91,10 @@ GDA_FN gda_outcome gda_post_or_stage(unsigned provider, gda_qp *qp, struct gda_c
 
             if (on_host)
                 gda_release_system();
-            if (!registered.address)
+            if (!registered.address) {
+                gda_count(qp, qp->caps, GDA_COUNT_STAGED);
                 outcome = gda_take_buffer(qp->state, &left->buffer);
+            }
             left->lkey = left->buffer ? qp->buffer_key : registered.key;
             if (outcome == GDA_OK)
                 outcome = gda_post_chunks(provider, qp, left, reads, blocking);
@@ -130,21 +132,25 @@ GDA_FN gda_outcome gda_post_inline_to(unsigned provider, gda_qp *qp, struct gda_
 }
 
 GDA_COLD gda_outcome gda_post_inline(gda_qp *qp, struct gda_addr_key remote, unsigned bytes,
-                                     uint64_t low, uint64_t high)
+                                     uint64_t low, uint64_t high, bool deferred, bool relaxed)
 {
-    GDA_RETURN_FOR_PROVIDER(gda_post_inline_to, qp, gda_make_inline_wqe(remote, bytes, low, high));
+    struct gda_wqe wqe = gda_make_inline_wqe(remote, bytes, low, high);
+
+    wqe.flags = (uint16_t)gda_wr_flags(deferred, relaxed);
+    GDA_RETURN_FOR_PROVIDER(gda_post_inline_to, qp, wqe);
 }
 
 GDA_FN gda_status gda_post_slow(gda_qp *qp, gda_opcode opcode, struct gda_addr_key remote,
-                                void *local, size_t bytes, bool blocking)
+                                void *local, size_t bytes, gda_post_mode mode)
 {
     gda_outcome outcome;
     uint64_t low, high;
 
     if (opcode != GDA_WR_WRITE || bytes > GDA_MAX_INLINE)
-        outcome = gda_post_chunked(qp, opcode, remote, local, bytes, blocking);
+        outcome = gda_post_chunked(qp, opcode, remote, local, bytes, mode & GDA_POST_BLOCKING);
     else if ((outcome = gda_data_gather(local, (unsigned)bytes, &low, &high)) == GDA_OK)
-        outcome = gda_post_inline(qp, remote, (unsigned)bytes, low, high);
+        outcome = gda_post_inline(qp, remote, (unsigned)bytes, low, high, mode & GDA_POST_DEFERRED,
+                                  mode & GDA_POST_RELAXED);
     return gda_record_outcome(qp, outcome, gda_operation_of(opcode));
 }
 

@@ -93,17 +93,4 @@ GDA_FN gda_status gda_engine_wait(gda_qp *qp, uint64_t target, gda_operation ope
     return gda_record_outcome(qp, gda_await(qp, gda_provider_of(qp), target), operation);
 }
 
-/*
- * Waits for every slot reserved so far. The rung counter would not do as the target: a post may
- * return before another wave has rung for it.
- */
-GDA_FN gda_status gda_engine_drain(gda_qp *qp, gda_operation operation)
-{
-    uint64_t reserved = gda_load(&qp->reserved);
-
-    if (gda_load(&qp->completed) >= reserved)
-        return GDA_OK;
-    return gda_engine_wait(qp, reserved, operation);
-}
-
 #endif

@@ -19,32 +19,22 @@
 #ifndef GDASHMEM_INTERNAL_QUEUE_ENGINE_H
 #define GDASHMEM_INTERNAL_QUEUE_ENGINE_H
 
-#include <gdashmem/internal/base/lanes.h>
 #include <gdashmem/internal/queue/completion.h>
+#include <gdashmem/internal/queue/counters.h>
 #include <gdashmem/internal/queue/ring_state.h>
 
 /* Bits of gda_reservation.flags, beside GDA_WR_FENCE. */
 enum {
     GDA_WQE_FETCHES = 1 << 2,    /* a read or an atomic */
     GDA_WQE_MULTI_SLOT = 1 << 3, /* a request of several slots */
-    GDA_BY_OWNER = 1 << 4,       /* see owner.h */
+    GDA_WQE_DEFERRED = 1 << 4,   /* see deferred.h */
     GDA_WQE_ON_HOST = 1 << 5,    /* its local buffer needs a system-scope release */
+    GDA_BY_OWNER = 1 << 6,       /* see owner.h */
 };
 
-/* With statistics off this only tests `caps`, which the caller has loaded anyway. */
-GDA_FN void gda_count(gda_qp *qp, uint32_t caps, enum gda_count what)
-{
-    if (GDA_UNLIKELY(caps & GDA_CAP_COUNTED))
-        gda_fetch_add(&qp->counts[what], 1);
-}
-
-GDA_FN void gda_count_operation(gda_qp *qp, size_t bytes, gda_scope scope)
-{
-    if (GDA_UNLIKELY(qp->caps & GDA_CAP_COUNTED) && gda_scope_rank(scope) == 0) {
-        gda_fetch_add(&qp->counts[GDA_COUNT_OPERATIONS], 1);
-        gda_fetch_add(&qp->counts[GDA_COUNT_BYTES], bytes);
-    }
-}
+enum {
+    GDA_MAX_POST_SLOTS = 256, /* of one post: 64 lanes, each with a write and a long atomic */
+};
 
 /*
  * After each store or fence a compiler loads a QP's fields again, and a GPU waits for each load. So
@@ -154,22 +144,15 @@ GDA_FN void gda_leave_ringers(gda_qp *qp, uint64_t joined, uint64_t rung, bool b
 }
 
 /*
- * The leader's part of publishing `count` slots, which its lane group has filled and released.
- * `ringers` is a recent value of that word.
+ * If the caller has the turn already, as `ringers` then says, rings `count` slots from `from`.
+ * Otherwise it joins the ringers, and `from` need only be near the first slot that is not rung.
  */
-GDA_FN gda_outcome gda_mark_and_ring(gda_qp *qp, const gda_qp *fixed, unsigned provider,
-                                     uint64_t from, unsigned count, unsigned traits,
-                                     uint64_t ringers)
+GDA_FN gda_outcome gda_ring(gda_qp *qp, const gda_qp *fixed, unsigned provider, bool has_turn,
+                            uint64_t from, unsigned count, uint64_t ringers)
 {
     bool backlog = false;
 
-    gda_mark(fixed, (uint32_t)from, count, traits & GDA_WQE_MULTI_SLOT);
-
-    /*
-     * No scan is needed if nobody is ringing, all earlier slots are rung, and no later one waits.
-     */
-    if (ringers != gda_ringers(from, ringers & GDA_RINGERS_TURN, 0) ||
-        gda_compare_swap(&qp->ringers, ringers, ringers + 1) != ringers) {
+    if (!has_turn) {
         gda_outcome outcome;
         uint32_t reserved;
 
@@ -182,8 +165,10 @@ GDA_FN gda_outcome gda_mark_and_ring(gda_qp *qp, const gda_qp *fixed, unsigned p
         from = gda_ringers_rung(ringers, from);
         count = gda_count_marked(fixed, (uint32_t)from);
         backlog = reserved - (uint32_t)from > count;
-        if (count && !(fixed->caps & GDA_CAP_DEVICE_MEMORY))
-            gda_release_to_nic(false);
+        /* The doorbell must follow the WQEs of the other waves too. */
+        if (count && (fixed->caps & (GDA_CAP_DEVICE_MEMORY | GDA_CAP_BARE_DOORBELL)) !=
+                         GDA_CAP_DEVICE_MEMORY)
+            gda_release_to_nic(fixed->caps & GDA_CAP_DEVICE_MEMORY);
     }
     if (!(fixed->caps & GDA_CAP_DB_NEEDS_NO_ACQUIRE))
         gda_acquire_device();
@@ -195,6 +180,48 @@ GDA_FN gda_outcome gda_mark_and_ring(gda_qp *qp, const gda_qp *fixed, unsigned p
     }
     gda_leave_ringers(qp, ringers, from + count, backlog);
     return GDA_OK;
+}
+
+/*
+ * Coarse operations bypass the send queue, so a provider that has them must complete each WQE
+ * before the post returns. Otherwise a later operation could overtake it.
+ */
+GDA_FN bool gda_must_wait(unsigned provider)
+{
+    return gda_provider_has(provider, write);
+}
+
+/* Every half of the ring is rung, so a post that waits for room needs no deferred slot. */
+GDA_FN bool gda_may_defer(const gda_qp *fixed, unsigned provider, uint32_t from, unsigned count)
+{
+    uint32_t half = fixed->depth / 2;
+
+    return !gda_must_wait(provider) && !fixed->owner && half >= GDA_MAX_POST_SLOTS &&
+           (from & (half - 1)) + count < half;
+}
+
+/*
+ * The leader's part of publishing `count` slots, which its lane group has filled and released.
+ * `ringers` is a recent value of that word.
+ */
+GDA_FN gda_outcome gda_mark_and_ring(gda_qp *qp, const gda_qp *fixed, unsigned provider,
+                                     uint64_t from, unsigned count, unsigned traits,
+                                     uint64_t ringers)
+{
+    bool needs_no_scan;
+
+    gda_mark(fixed, (uint32_t)from, count, traits & GDA_WQE_MULTI_SLOT);
+
+    /* The swap changes nothing. It orders the marks before the scan of whoever joins next. */
+    if (traits & GDA_WQE_DEFERRED && gda_ringers_are_idle(ringers)) {
+        gda_release_device();
+        if (gda_compare_swap(&qp->ringers, ringers, ringers) == ringers)
+            return GDA_OK;
+    }
+    /* Nobody is ringing, all earlier slots are rung, and no later one waits. */
+    needs_no_scan = ringers == gda_ringers(from, ringers & GDA_RINGERS_TURN, 0) &&
+                    gda_compare_swap(&qp->ringers, ringers, ringers + 1) == ringers;
+    return gda_ring(qp, fixed, provider, needs_no_scan, from, count, ringers);
 }
 
 /* The leader's part of reserving: takes the slots, and waits until the NIC is done with them. */
@@ -213,7 +240,11 @@ GDA_FN gda_outcome gda_take_slots(gda_qp *qp, unsigned provider, unsigned slots,
     if (GDA_LIKELY(failure || *first + slots <= completed + depth))
         return (gda_outcome)failure;
     gda_count(qp, qp->caps, GDA_COUNT_WAITS_FOR_ROOM);
-    outcome = gda_await(qp, provider, *first + slots - depth);
+    /* Only so large a reservation can wait for deferred slots. */
+    outcome = slots > GDA_MAX_POST_SLOTS ? gda_ring(qp, qp, provider, false, *first, 0, 0)
+                                         : (gda_outcome)GDA_OK;
+    if (outcome == GDA_OK)
+        outcome = gda_await(qp, provider, *first + slots - depth);
     /* To keep the first answer through the wait would take registers. */
     *fenced = gda_load(&qp->fence_until) > gda_load(&qp->completed);
     return outcome;
@@ -256,7 +287,7 @@ GDA_FN void gda_engine_fill(struct gda_reservation *reservation, const gda_qp *f
     uint64_t slot = reservation->first + reservation->next;
 
     reservation->next += gda_provider_call(provider, wqe_slots, &wqe);
-    wqe.flags |= (uint16_t)(reservation->flags & GDA_WR_FENCE);
+    wqe.flags = (uint16_t)((wqe.flags & ~GDA_WR_DEFER) | (reservation->flags & GDA_WR_FENCE));
     if ((unsigned)reservation->next == reservation->total)
         wqe.flags |= GDA_WR_SIGNALED;
     GDA_LOG_STEP("WQE %llu to PE %d: opcode %d, flags %#x, %u bytes, rkey %#x",
@@ -267,7 +298,8 @@ GDA_FN void gda_engine_fill(struct gda_reservation *reservation, const gda_qp *f
 GDA_FN unsigned gda_wqe_traits(unsigned provider, const struct gda_wqe *wqe)
 {
     return (gda_opcode_fetches(wqe->opcode) ? GDA_WQE_FETCHES : 0) |
-           (gda_provider_call(provider, wqe_slots, wqe) > 1 ? GDA_WQE_MULTI_SLOT : 0);
+           (gda_provider_call(provider, wqe_slots, wqe) > 1 ? GDA_WQE_MULTI_SLOT : 0) |
+           (wqe->flags & GDA_WR_DEFER ? GDA_WQE_DEFERRED : 0);
 }
 
 /* `traits` is the union over all WQEs of the lane group. */
@@ -278,10 +310,16 @@ GDA_FN gda_outcome gda_engine_publish(const struct gda_reservation *reservation,
     gda_outcome outcome = GDA_OK;
     uint64_t ringers;
 
-    /* The fence hides the latency of these two. */
+    if (traits & GDA_WQE_DEFERRED &&
+        !gda_may_defer(fixed, provider, (uint32_t)reservation->first, reservation->total))
+        traits &= ~(unsigned)GDA_WQE_DEFERRED;
+
+    /* The fence hides the latency of these three. */
     ringers = gda_load(&qp->ringers);
     if (traits & GDA_WQE_FETCHES && gda_leads(reservation->lane_group))
         gda_raise_to(&qp->last_fetch, reservation->first + reservation->total);
+    if (traits & GDA_WQE_DEFERRED && gda_leads(reservation->lane_group))
+        gda_raise_to(&qp->deferred, reservation->first + reservation->total);
     gda_release_to_nic(fixed->caps & GDA_CAP_DEVICE_MEMORY);
     gda_sync_lane_group(reservation->lane_group);
     if (gda_leads(reservation->lane_group))
@@ -359,15 +397,6 @@ GDA_FN gda_outcome gda_post_wqes(gda_qp *qp, unsigned provider, const struct gda
         }
     }
     return outcome;
-}
-
-/*
- * Coarse operations bypass the send queue, so a provider that has them must complete each WQE
- * before the post returns. Otherwise a later operation could overtake it.
- */
-GDA_FN bool gda_must_wait(unsigned provider)
-{
-    return gda_provider_has(provider, write);
 }
 
 GDA_FN bool gda_needs_flush(const gda_qp *qp)

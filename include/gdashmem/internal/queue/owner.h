@@ -30,8 +30,7 @@ GDA_FN bool gda_owner_reserve(gda_qp *qp, gda_lanes lane_group, bool ready, uint
     uint64_t first = gda_load_cached(&qp->reserved), end = first + total;
     uint32_t mine = (uint32_t)first + offset;
 
-    ready = gda_both(gda_both(ready, !(fixed->caps & GDA_CAP_COUNTED)),
-                     gda_both(!failure, end - completed <= fixed->depth));
+    ready = gda_both(ready, gda_both(!failure, end - completed <= fixed->depth));
     if (lane_group)
         ready = gda_both(ready, gda_match(lane_group, ready ? key : 0) == lane_group);
     if (GDA_UNLIKELY(!ready))
@@ -65,6 +64,13 @@ GDA_FN void gda_owner_publish(const struct gda_reservation *reservation, const g
     gda_sync_lane_group(reservation->lane_group);
 }
 
+/* Apart from gda_owner_publish, so that a post tests for statistics once, after its doorbell. */
+GDA_FN void gda_count_owners_doorbell(const struct gda_reservation *reservation)
+{
+    if (gda_leads(reservation->lane_group))
+        gda_count(reservation->qp, reservation->qp->caps, GDA_COUNT_DOORBELLS);
+}
+
 GDA_FN bool gda_owner_send(unsigned provider, const gda_qp *qp, struct gda_reservation *reservation,
                            const struct gda_wqe *wqe, const struct gda_wqe *data)
 {
@@ -75,6 +81,10 @@ GDA_FN bool gda_owner_send(unsigned provider, const gda_qp *qp, struct gda_reser
         gda_engine_fill(reservation, fixed, provider, *data);
     gda_engine_fill(reservation, fixed, provider, *wqe);
     gda_owner_publish(reservation, fixed, provider, gda_wqe_traits(provider, wqe));
+    if (GDA_UNLIKELY(fixed->caps & GDA_CAP_COUNTED)) {
+        gda_count_operation(reservation->qp, data ? data->bytes : wqe->bytes, GDA_THREAD);
+        gda_count_owners_doorbell(reservation);
+    }
     return true;
 }
 

@@ -28,6 +28,12 @@ GDA_SHARED_FN unsigned gda_ringers_count(uint64_t ringers)
     return (unsigned)(ringers & (GDA_RINGERS_BACKLOG - 1));
 }
 
+/* Whether every post that has returned is rung, unless it was deferred. */
+GDA_SHARED_FN bool gda_ringers_are_idle(uint64_t ringers)
+{
+    return !(ringers & (GDA_RINGERS_TURN - 1));
+}
+
 /* The 64-bit index of the first slot that is not rung, given any index within 2^31 of it. */
 GDA_SHARED_FN uint64_t gda_ringers_rung(uint64_t ringers, uint64_t nearby)
 {
