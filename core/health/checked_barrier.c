@@ -111,7 +111,9 @@ gda_status gda_quiet_for_collective(gda_world *world)
 
     if (status == GDA_OK)
         return GDA_OK;
-    gda_world_error(world, message, sizeof(message));
+    if (gda_world_error(world, message, sizeof(message)) != status && status == GDA_ERR_INTERRUPTED)
+        snprintf(message, sizeof(message),
+                 "a quiet was interrupted. Make the call again on every PE");
     if (world->errors_are_fatal)
         gda_end_job(world, message);
     return gda_fail(status, "%s", message);

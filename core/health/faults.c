@@ -166,6 +166,9 @@ static void explain_failure(gda_world *world, unsigned side, const struct gda_fa
         explain_timeout(world, side, fault, cause, sizeof(cause));
     else if (fault->status == GDA_ERR_COMPLETION)
         gda_providers[fault->provider]->explain(fault->code, cause, sizeof(cause));
+    else if (fault->status == GDA_ERR_INTERRUPTED)
+        snprintf(cause, sizeof(cause),
+                 "the thread's interrupt flag was set. Finalize, and init again");
     else if (fault->status == GDA_ERR_PEER)
         gda_mesh_failure(world->mesh, cause, sizeof(cause));
     else

@@ -1,4 +1,6 @@
 /* Monotonic time, and deadlines in it. */
+#include "interrupt.h"
+
 #include <errno.h>
 #include <gdashmem/platform.h>
 #include <gdashmem/util.h>
@@ -28,11 +30,18 @@ int gda_milliseconds_until(uint64_t deadline)
     return left < INT_MAX ? (int)left : INT_MAX;
 }
 
-bool gda_cond_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, uint64_t deadline)
+static bool wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, uint64_t deadline)
 {
     struct timespec until = {(time_t)(deadline / 1000000000), (long)(deadline % 1000000000)};
 
     if (!deadline)
         return pthread_cond_wait(condition, mutex) == 0;
     return pthread_cond_clockwait(condition, mutex, CLOCK_MONOTONIC, &until) != ETIMEDOUT;
+}
+
+bool gda_cond_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, uint64_t deadline)
+{
+    uint64_t end = gda_end_of_slice(deadline);
+
+    return wait_until(condition, mutex, end) || (end != deadline && !gda_is_interrupted());
 }

@@ -90,6 +90,8 @@ static gda_status wait_for_queue(gda_world *world, unsigned position, gda_qp *co
     }
     if (copy->failure)
         return status; /* a kernel has recorded it */
+    if (status == GDA_ERR_INTERRUPTED)
+        return gda_record(state, gda_fault_of(status, GDA_OP_QUIET, copy->pe));
     fault = gda_fault_on(copy, status, GDA_OP_QUIET);
     fault.code = progress.error;
     fault.seen = progress.completed;
@@ -118,7 +120,7 @@ static gda_status drain(gda_world *world)
                               gda_fault_of(GDA_ERR_DEVICE, GDA_OP_QUIET, -1));
         }
     }
-    for (unsigned i = 0; i < kernels->queue_count; i++) {
+    for (unsigned i = 0; i < kernels->queue_count && status != GDA_ERR_INTERRUPTED; i++) {
         uint64_t reserved = gda_load(&queues[i].reserved);
 
         if (reserved > world->drain->completed[i] && reserved > gda_load(&queues[i].completed)) {

@@ -6,7 +6,7 @@
 #include <gdashmem/internal/base/pools.h>
 
 enum {
-    MAX_WORLDS = 32,
+    MAX_WORLDS = 1024,
 };
 
 /* Readers take no lock: they touch a world only through a handle that belongs to it. */
@@ -17,6 +17,9 @@ static struct entry {
     const char *host_contexts;
     gda_world *world;
 } entries[MAX_WORLDS];
+
+/* Where this thread's last search for a context ended. */
+static _Thread_local unsigned last_found __attribute__((tls_model("initial-exec")));
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -67,12 +70,15 @@ const gda_ctx *gda_ctx_to_destroy(const gda_ctx *handle)
 {
     if (gda_cpu_lane && handle)
         return handle;
-    for (const struct entry *entry = entries; entry < entries + MAX_WORLDS; entry++) {
-        size_t bytes = entry->bytes;
-        size_t offset = (uintptr_t)handle - entry->kernel_contexts;
+    for (unsigned step = 0; step <= MAX_WORLDS; step++) {
+        unsigned index = step ? step - 1 : last_found;
+        size_t bytes = entries[index].bytes;
+        size_t offset = (uintptr_t)handle - entries[index].kernel_contexts;
 
-        if (offset < bytes)
-            return (const gda_ctx *)(entry->host_contexts + offset);
+        if (offset < bytes) {
+            last_found = index;
+            return (const gda_ctx *)(entries[index].host_contexts + offset);
+        }
     }
     gda_trap("a context is invalid or belongs to no open world. Check that its creation "
              "succeeded, and use it only between init and finalize");

@@ -31,6 +31,7 @@ typedef enum gda_status {
     GDA_ERR_PEER, /* another PE failed or left */
     GDA_ERR_DEVICE,
     GDA_ERR_SYSTEM,
+    GDA_ERR_INTERRUPTED, /* see gda_set_interrupt_flag */
 } gda_status;
 
 /* Who makes a call together, all with the same arguments. */

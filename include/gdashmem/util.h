@@ -49,7 +49,7 @@ GDA_EXPORT void gda_poll_group_leave(struct gda_poll_member *member);
 GDA_EXPORT uint64_t gda_deadline_in(uint64_t nanoseconds);
 GDA_EXPORT int gda_milliseconds_until(uint64_t deadline); /* as poll() takes it */
 
-/* pthread_cond_wait that returns false once the deadline has passed. */
+/* pthread_cond_wait that returns false once the deadline has passed, or after an interrupt. */
 GDA_EXPORT bool gda_cond_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex,
                                     uint64_t deadline);
 

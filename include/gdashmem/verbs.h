@@ -80,6 +80,16 @@ GDA_EXPORT gda_status gda_world_error(gda_world *world, char *message, size_t si
  */
 GDA_EXPORT int gda_failed_pes(gda_world *world, int *pes, int capacity);
 
+/*
+ * While `*flag` is nonzero, the calling thread's blocking calls end with GDA_ERR_INTERRUPTED, init
+ * included. Any thread or signal handler may set it, and the caller clears it. Null removes the
+ * flag. Returns the previous one.
+ */
+GDA_EXPORT const volatile int *gda_set_interrupt_flag(const volatile int *flag);
+
+/* Refuses a hipModule_t or a CUmodule that has other headers, or lacks a provider of the world. */
+GDA_EXPORT gda_status gda_check_module(gda_world *world, void *module);
+
 /* Contexts. A handle works on the host and as a kernel argument. */
 
 GDA_API int gda_my_pe(const gda_ctx *ctx);

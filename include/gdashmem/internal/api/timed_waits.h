@@ -19,6 +19,8 @@ GDA_FN gda_status gda_reason_to_stop(uint64_t start, uint64_t timeout_ns, unsign
         return GDA_AGAIN;
     if (watched && gda_load(&watched->failure))
         return GDA_ERR_PEER;
+    if (gda_is_interrupted())
+        return GDA_ERR_INTERRUPTED;
     return gda_clock_ns() - start >= timeout_ns ? GDA_ERR_TIMEOUT : GDA_AGAIN;
 }
 

@@ -21,6 +21,11 @@ GDA_FN struct gda_fault gda_fault_on(const gda_qp *qp, gda_status status, gda_op
     return fault;
 }
 
+GDA_FN bool gda_is_interrupt(unsigned status)
+{
+    return !GDA_GPU_PASS && status == GDA_ERR_INTERRUPTED;
+}
+
 /*
  * Writes a fault to the mailbox. A refusal is a bad argument, after which the QP works on; a
  * failure breaks it. They are kept apart, so that a refusal which the caller handled cannot hide a
@@ -33,6 +38,9 @@ GDA_FN gda_status gda_record(struct gda_device_state *state, struct gda_fault fa
     struct gda_fault *record = refusal ? &state->mailbox->refusal : &state->mailbox->failure;
     uint64_t *lock = refusal ? &state->refusal_lock : &state->failure_lock;
 
+    /* An interrupt that broke no QP is not a fault. */
+    if (gda_is_interrupt(status) && fault.provider < 0 && !state->errors_are_fatal)
+        return status;
     if (gda_swap(lock, 1))
         return status;
     record->operation = fault.operation;
@@ -105,7 +113,20 @@ struct gda_backoff {
     unsigned spins;
     bool for_program; /* the wait is the program's own, not the engine's */
     bool needs_everyone;
+#if !GDA_GPU_PASS
+    uint64_t end_of_grace; /* after an interrupt */
+#endif
 };
+
+/* Only host threads have an interrupt flag. The second call gives GDA_OK if the wait may go on. */
+#if GDA_GPU_PASS
+#define gda_is_interrupted() false
+#define gda_interrupt_wait(state, backoff) GDA_ERR_INTERRUPTED
+#else
+GDA_EXPORT bool gda_is_interrupted(void);
+GDA_EXPORT gda_status gda_interrupt_wait(const struct gda_device_state *state,
+                                         struct gda_backoff *backoff);
+#endif
 
 /* Bits of gda_mailbox.abort. A wait on a queue watches the queue's own `failure` instead. */
 enum {
@@ -144,6 +165,8 @@ GDA_FN gda_status gda_keep_waiting(const struct gda_device_state *state,
         gda_load_system(&state->mailbox->abort, sizeof(state->mailbox->abort)) &
             (backoff->needs_everyone ? GDA_ABORT_BARRIERS : GDA_ABORT_WAITS))
         return GDA_ERR_PEER;
+    if (gda_is_interrupted())
+        return gda_interrupt_wait(state, backoff);
     return GDA_OK;
 }
 

@@ -44,6 +44,9 @@ GDA_FN gda_status gda_record_outcome(gda_qp *qp, gda_outcome outcome, gda_operat
 {
     if (GDA_LIKELY(outcome <= GDA_AGAIN))
         return (gda_status)outcome;
+    /* These two hold no slot and no buffer, so they can be called again. */
+    if (gda_is_interrupt(outcome) && (operation == GDA_OP_POLL || operation == GDA_OP_QUIET))
+        return gda_record(qp->state, gda_fault_of(GDA_ERR_INTERRUPTED, operation, qp->pe));
     gda_fail_queue(qp, (gda_status)(outcome & 0xff), operation, outcome >> 8,
                    gda_load(&qp->reserved));
     return (gda_status)(outcome & 0xff);
