@@ -46,6 +46,7 @@ wait
 
 run_one examples "$root/examples/run.sh" "$build" "$device"
 run_one check "$hwtest/tools/check.sh" "$build" "$device"
+[[ $device != cuda ]] || run_one rtc env ON_GPU=1 "$hwtest/rtc/run.sh" "$build" "$device"
 run_one counters "$hwtest/launch/counters.sh" "$build" "$device"
 
 # These fill the GPU, or end processes while kernels run. MPS allows neither among its clients.

@@ -207,30 +207,45 @@ int gda_shmem_reduce_on_stream(rocshmem_ctx_t ctx, rocshmem_team_t team, void *d
     return enqueue(call, stream);
 }
 
-static gda_status init_module(gda_world *world, void *module, gda_stream stream)
+/* Finds the module's copy of the default context. On the cpu device it has none. */
+static gda_status check_module(gda_world *world, void *module, void **copy)
 {
     const struct gda_stream_plugin *plugin;
     gda_status status = find_plugin(world, &plugin);
     const struct gda_device *device = world->env.device;
     struct gda_module_stamp stamp = {0};
-    void *copy, *stamp_at;
+    void *stamp_at;
     size_t bytes;
 
-    /* On the cpu device, kernels ask the library for the default context. */
+    *copy = NULL;
     if (status != GDA_OK || (module && !plugin->find_global))
         return status;
-    if (!module || !plugin->find_global(module, "gda_module_ctx", &copy, &bytes))
+    if (!module || !plugin->find_global(module, "gda_module_ctx", copy, &bytes))
         return gda_fail(GDA_ERR_INVALID,
                         "the module is null, or has no place for the default context. "
                         "Compile it with -DGDA_MODULE");
     /* Without a stamp it is older than this library, and ABI 0 says so. */
     if (plugin->find_global(module, "gda_module_stamp", &stamp_at, &bytes))
         status = device->copy(device, &stamp, stamp_at, sizeof(stamp));
-    if (status == GDA_OK)
-        status = gda_modules_check_stamp(stamp);
-    if (status != GDA_OK)
+    return status == GDA_OK ? gda_modules_check_stamp(stamp, gda_providers_in_use(world)) : status;
+}
+
+gda_status gda_check_module(gda_world *world, void *module)
+{
+    void *copy;
+
+    GDA_LOG_CALL("gda_check_module(%p)", module);
+    return world ? check_module(world, module, &copy) : gda_refuse_null_world("gda_check_module");
+}
+
+static gda_status init_module(gda_world *world, void *module, gda_stream stream)
+{
+    void *copy;
+    gda_status status = check_module(world, module, &copy);
+
+    if (status != GDA_OK || !copy)
         return status;
-    return device->memcpy_async(copy, gda_world_ctx(world), sizeof(gda_ctx), stream);
+    return world->env.device->memcpy_async(copy, gda_world_ctx(world), sizeof(gda_ctx), stream);
 }
 
 int rocshmem_hipmodule_init(void *module, gda_stream stream)

@@ -92,20 +92,16 @@ gda_status gda_modules_allow_provider(int provider)
     return status;
 }
 
-gda_status gda_modules_check_stamp(struct gda_module_stamp stamp)
+gda_status gda_modules_check_stamp(struct gda_module_stamp stamp, unsigned providers)
 {
     struct gda_module module = {.file = "the module", .only_provider = stamp.only_provider};
-    gda_status status;
 
     if (stamp.abi != GDA_DEVICE_ABI)
         return gda_fail(GDA_ERR_UNSUPPORTED,
                         "the module was compiled with the headers of another gdashmem (ABI %08x, "
                         "not %08x). Compile it again with this library's",
                         stamp.abi, GDA_DEVICE_ABI);
-    pthread_mutex_lock(&lock);
-    status = check_providers(&module, providers_in_use);
-    pthread_mutex_unlock(&lock);
-    return status;
+    return check_providers(&module, providers);
 }
 
 static gda_status fill(struct gda_module *module)

@@ -13,8 +13,8 @@ gda_device_kind gda_modules_device(void);
 /* Refuses modules that were compiled against other headers. */
 gda_status gda_modules_check(void);
 
-/* Refuses a loaded GPU module with other headers, or without a provider that is in use. */
-gda_status gda_modules_check_stamp(struct gda_module_stamp stamp);
+/* Refuses a loaded GPU module with other headers, or without one of a set of providers. */
+gda_status gda_modules_check_stamp(struct gda_module_stamp stamp, unsigned providers);
 
 /* Refuses a provider that some module was compiled without. */
 gda_status gda_modules_allow_provider(int provider);

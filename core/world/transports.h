@@ -33,6 +33,17 @@ static inline bool gda_has_network(const gda_world *world)
     return world->transports[GDA_TRANSPORT_NETWORK].ops;
 }
 
+/* As a mask of their ids. */
+static inline unsigned gda_providers_in_use(const gda_world *world)
+{
+    unsigned providers = 0;
+
+    for (const struct gda_transport *transport = world->transports;
+         transport < world->transports + world->transport_count; transport++)
+        providers |= transport->ops ? 1u << transport->provider : 0;
+    return providers;
+}
+
 /* The transport that carries data to a PE. */
 static inline unsigned gda_transport_to(const gda_world *world, int pe)
 {

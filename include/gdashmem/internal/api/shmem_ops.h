@@ -15,7 +15,7 @@ typedef struct rocshmem_ctx {
 } gda_shmem_ctx;
 
 /* A constant, so that a call on it folds to the module's own copy of the context. */
-#define GDA_DEFAULT_CTX ((void *)1)
+#define GDA_DEFAULT_CTX GDA_SMALL_POINTER(void *, 1)
 
 /* For the host only: the default context of gda_host_world, which is OpenSHMEM's. */
 #define GDA_HOST_CTX ((void *)2)
