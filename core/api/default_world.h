@@ -18,12 +18,21 @@ extern gda_world *gda_host_world;
 gda_status gda_default_world_open(const struct gda_init_attr *attr);
 gda_status gda_default_world_close(void);
 
+/*
+ * For an init while the world is open. Collective among the PEs of `attr`, and fails on all of them
+ * unless they are the world's own, in its order.
+ */
+gda_status gda_default_world_match(const struct gda_init_attr *attr);
+
 /* Ends the program if there is no default world. Brings new modules up to date. */
 gda_world *gda_require_default_world(const char *call);
 
 /* Applies ROCSHMEM_ON_ERROR to a status of the engine, or to one of a host call. */
 void gda_shmem_escalate(const struct gda_device_state *state, gda_status status);
 void gda_shmem_escalate_last_error(gda_world *world, gda_status status);
+
+/* The same, but a full heap or a bad alignment only warns: every PE alike gets a null block. */
+void gda_shmem_check_allocation(gda_world *world, gda_status status);
 
 static inline const gda_ctx *gda_shmem_context(gda_shmem_ctx ctx, gda_operation operation)
 {

@@ -10,6 +10,7 @@
 #include "health/cq_watchdog.h"
 #include "health/monitor.h"
 #include "options.h"
+#include "util/resources.h"
 #include "util/settings.h"
 #include "world/device_state.h"
 #include "world/drain.h"
@@ -159,7 +160,7 @@ static gda_status prepare(gda_world *world, const struct request *request)
     if (!world->settings.heap_size)
         world->settings.max_teams = 0; /* such a world may be one of hundreds */
     if (status == GDA_OK && adjust)
-        status = adjust(&world->settings);
+        status = adjust(&world->settings, &world->heap.size_setting);
     else if (status == GDA_OK)
         status = gda_modules_check();
     if (status == GDA_OK)
@@ -258,6 +259,7 @@ static gda_status open_world(const struct request *request, gda_world **opened)
     gda_world *world = calloc(1, sizeof(*world));
     gda_status status;
 
+    gda_reserve_standard_descriptors();
     if (world) {
         gda_launcher_hold();
         gda_preinit_guard_suspend();

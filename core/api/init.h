@@ -5,8 +5,11 @@
 #include <gdashmem/settings.h>
 #include <gdashmem/verbs.h>
 
-/* Changes the settings that the environment gave, for a world that serves no kernels. */
-typedef gda_status gda_adjust_settings(struct gda_settings *settings);
+/*
+ * Changes the settings that the environment gave, for a world that serves no kernels. If it takes
+ * the heap's size from another variable, it names that in `size_setting`, for messages.
+ */
+typedef gda_status gda_adjust_settings(struct gda_settings *settings, const char **size_setting);
 
 /* A world `for_shmem` follows ROCSHMEM_ON_ERROR. `adjust` may be null. */
 gda_status gda_world_open(const struct gda_init_attr *attr, bool for_shmem,

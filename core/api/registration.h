@@ -1,4 +1,4 @@
-/* Registering the program's buffers after init. One thread at a time. */
+/* Registering the program's buffers after init. Any thread may make these calls. */
 #ifndef CORE_API_REGISTRATION_H
 #define CORE_API_REGISTRATION_H
 
@@ -12,6 +12,7 @@ gda_status gda_unregister_all_local(gda_world *world);
 /*
  * Collective, with equal lengths. The memory keeps its address and contents. Host memory must be
  * whole pages or come from gda_device_malloc, and no other thread may write to it meanwhile.
+ * Where peers map it, it must also be private.
  */
 gda_status gda_register_symmetric(gda_world *world, void *base, size_t bytes);
 gda_status gda_unregister_symmetric(gda_world *world, const void *base);

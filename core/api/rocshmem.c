@@ -1,4 +1,5 @@
 /* The routines of rocSHMEM's API that only the host calls. */
+#include "allocation.h"
 #include "bootstrap/launcher.h"
 #include "default_world.h"
 #include "registration.h"
@@ -8,7 +9,7 @@
 #include <rocshmem/rocshmem.h>
 
 /* Inits nest, as in OpenSHMEM: the world lasts until the matching finalize. */
-static unsigned init_depth; /* counts only while there is a default world */
+static _Atomic unsigned init_depth; /* counts only while there is a default world */
 
 /* For a forked child, which has no world and may still ask. */
 static int last_my_pe, last_n_pes;
@@ -21,13 +22,14 @@ static int to_result(gda_status status)
     return ROCSHMEM_ERROR;
 }
 
-static gda_status init(const struct gda_init_attr *attr)
+static gda_status open_or_nest(const struct gda_init_attr *attr)
 {
     gda_status status;
 
     if (gda_default_world) {
-        init_depth++;
-        return GDA_OK;
+        status = attr ? gda_default_world_match(attr) : GDA_OK;
+        init_depth += status == GDA_OK;
+        return status;
     }
     status = gda_default_world_open(attr);
     if (status == GDA_OK) {
@@ -35,6 +37,18 @@ static gda_status init(const struct gda_init_attr *attr)
         last_my_pe = gda_default_world->env.my_pe;
         last_n_pes = gda_default_world->env.n_pes;
     }
+    return status;
+}
+
+/* Two libraries may init from different threads. */
+static gda_status init(const struct gda_init_attr *attr)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    gda_status status;
+
+    pthread_mutex_lock(&lock);
+    status = open_or_nest(attr);
+    pthread_mutex_unlock(&lock);
     return status;
 }
 
@@ -47,7 +61,7 @@ void rocshmem_init(void)
 static gda_status init_from_mpi(const void *communicator)
 {
     struct gda_init_attr attr;
-    gda_status status = gda_default_world ? GDA_OK : gda_attr_from_mpi(communicator, &attr);
+    gda_status status = gda_attr_from_mpi(communicator, &attr);
 
     return status == GDA_OK ? init(&attr) : status;
 }
@@ -110,6 +124,9 @@ int rocshmem_init_attr(unsigned flags, rocshmem_init_attr_t *attr)
     if (status == GDA_OK)
         return ROCSHMEM_SUCCESS;
 
+    if (gda_default_world)
+        return to_result(status); /* the running job is unharmed */
+
     /* Programs seldom check this result, so it follows the policy like any other call. */
     snprintf(why, sizeof(why), "%s", gda_last_error());
     gda_settings_load(&settings);
@@ -133,13 +150,8 @@ void *rocshmem_align(size_t alignment, size_t bytes)
 {
     gda_world *world = gda_require_default_world("allocation");
     void *block;
-    gda_status status = gda_aligned_alloc(world, alignment, bytes, &block);
 
-    /* Every PE gets these two alike, and a null block says it all to the program. */
-    if (status != GDA_ERR_NO_MEMORY && status != GDA_ERR_MISALIGNED)
-        gda_shmem_escalate_last_error(world, status);
-    else if (world->env.my_pe == 0)
-        gda_log(GDA_LOG_WARN, "%s", gda_last_error());
+    gda_shmem_check_allocation(world, gda_aligned_alloc(world, alignment, bytes, &block));
     return block;
 }
 
@@ -150,17 +162,10 @@ void *rocshmem_malloc(size_t bytes)
 
 void *rocshmem_calloc(size_t count, size_t size)
 {
-    size_t bytes;
-    void *block = rocshmem_malloc(__builtin_mul_overflow(count, size, &bytes) ? SIZE_MAX : bytes);
-    const struct gda_device *device = gda_default_world->heap.mr->memory.device;
-    gda_status status;
+    gda_world *world = gda_require_default_world("allocation");
+    void *block;
 
-    if (!block)
-        return NULL;
-    /* No PE may write to the block until all have cleared it. */
-    status = device->clear(device, block, bytes);
-    gda_shmem_escalate_last_error(gda_default_world,
-                                  gda_mesh_agree(gda_default_world->mesh, status));
+    gda_shmem_check_allocation(world, gda_calloc(world, count, size, &block));
     return block;
 }
 
@@ -280,18 +285,24 @@ void rocshmem_reset_stats(void)
 
 void rocshmem_info_get_version(int *major, int *minor)
 {
-    *major = ROCSHMEM_MAJOR_VERSION;
-    *minor = ROCSHMEM_MINOR_VERSION;
+    if (major)
+        *major = ROCSHMEM_MAJOR_VERSION;
+    if (minor)
+        *minor = ROCSHMEM_MINOR_VERSION;
 }
 
 void rocshmem_info_get_name(char *name)
 {
-    snprintf(name, ROCSHMEM_MAX_NAME_LEN, "%s", ROCSHMEM_VENDOR_STRING);
+    if (name)
+        snprintf(name, ROCSHMEM_MAX_NAME_LEN, "%s", ROCSHMEM_VENDOR_STRING);
 }
 
 void rocshmem_vendor_get_version_info(int *major, int *minor, int *patch)
 {
-    *major = ROCSHMEM_VENDOR_MAJOR_VERSION;
-    *minor = ROCSHMEM_VENDOR_MINOR_VERSION;
-    *patch = ROCSHMEM_VENDOR_PATCH_VERSION;
+    if (major)
+        *major = ROCSHMEM_VENDOR_MAJOR_VERSION;
+    if (minor)
+        *minor = ROCSHMEM_VENDOR_MINOR_VERSION;
+    if (patch)
+        *patch = ROCSHMEM_VENDOR_PATCH_VERSION;
 }

@@ -1,5 +1,7 @@
 #include "descriptors.h"
 
+#include "util/resources.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <stdbool.h>
@@ -12,9 +14,15 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool *is_ours; /* by descriptor */
 static size_t capacity;
 
-void gda_descriptor_begin(void)
+static void take_lock(void)
 {
     pthread_mutex_lock(&lock);
+}
+
+void gda_descriptor_begin(void)
+{
+    gda_reserve_standard_descriptors();
+    take_lock();
 }
 
 static void unlock(void)
@@ -34,7 +42,7 @@ static void close_all_and_unlock(void)
 
 __attribute__((constructor)) static void watch_forks(void)
 {
-    pthread_atfork(gda_descriptor_begin, unlock, close_all_and_unlock);
+    pthread_atfork(take_lock, unlock, close_all_and_unlock);
 }
 
 static bool mark(size_t fd)

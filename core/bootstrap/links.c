@@ -1,5 +1,6 @@
 #include "links.h"
 
+#include "util/resources.h"
 #include <gdashmem/util.h>
 
 #include <errno.h>
@@ -94,6 +95,18 @@ static void serve(struct gda_mesh *mesh, struct gda_connection *connection)
     gda_listener_drop(&mesh->listener, connection);
 }
 
+/* Later on the connection can wait, as it may be a stranger's. Start-up cannot go on without it. */
+static void report_accept_error(struct gda_mesh *mesh)
+{
+    int error = mesh->listener.accept_error;
+
+    if (!error || mesh->is_up || gda_mesh_failure(mesh, NULL, 0))
+        return;
+    gda_fail(GDA_ERR_SYSTEM, "PE %d cannot accept a connection: %s. %s", mesh->my_pe,
+             strerror(error), gda_limit_remedy(error, ""));
+    gda_mesh_spread_failure(mesh, gda_last_error());
+}
+
 static void *read_links(void *argument)
 {
     struct gda_mesh *mesh = argument;
@@ -106,6 +119,7 @@ static void *read_links(void *argument)
             gda_listener_wait(&mesh->listener, gda_deadline_in(soon ? NOTICE_PERIOD_NS : 0));
         if (connection)
             serve(mesh, connection);
+        report_accept_error(mesh);
     }
     TAILQ_FOREACH (connection, &mesh->listener.connections, link)
         forget(connection);
@@ -210,12 +224,13 @@ gda_status gda_link_send(struct gda_mesh *mesh, int pe, const void *data, size_t
     if (sent)
         return GDA_OK;
     await_explanation(mesh);
-    return give_up(mesh, gda_fail(GDA_ERR_PEER,
-                                  "PE %d cannot reach PE %d at %s: %s. Check that it is still "
-                                  "running, and that no firewall is between them",
-                                  mesh->my_pe, pe,
-                                  gda_format_endpoint(&mesh->peers[pe].listener, address),
-                                  strerror(error)));
+    return give_up(
+        mesh,
+        gda_fail(
+            GDA_ERR_PEER, "PE %d cannot reach PE %d at %s: %s. %s", mesh->my_pe, pe,
+            gda_format_endpoint(&mesh->peers[pe].listener, address), strerror(error),
+            gda_limit_remedy(
+                error, "Check that it is still running, and that no firewall is between them")));
 }
 
 gda_status gda_link_receive(struct gda_mesh *mesh, int pe, void *data, size_t bytes)

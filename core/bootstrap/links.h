@@ -52,7 +52,7 @@ struct gda_peer {
 struct gda_mesh {
     int my_pe, n_pes;
     uint64_t timeout_ns;
-    bool is_up; /* start-up is over */
+    _Atomic bool is_up; /* start-up is over */
     struct gda_hello hello;
     struct gda_peer *peers;
     pthread_mutex_t send_lock; /* each peer's `out` and `told`; taken before `lock` */

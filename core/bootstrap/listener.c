@@ -121,6 +121,8 @@ static struct gda_connection *accept_connection(struct gda_listener *listener)
     gda_descriptor_begin();
     fd = gda_descriptor_end(accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC));
     out_of_descriptors = fd < 0 && (errno == EMFILE || errno == ENFILE);
+    if (out_of_descriptors && !listener->pending_count)
+        listener->accept_error = errno;
     if (listener->pending_count >= (out_of_descriptors ? 1 : MAX_PENDING))
         drop_pending(listener, TAILQ_FIRST(&listener->pending));
     if (fd < 0)
@@ -143,6 +145,7 @@ struct gda_connection *gda_listener_wait(struct gda_listener *listener, uint64_t
     struct gda_connection *connection;
     eventfd_t wakeups;
 
+    listener->accept_error = 0;
     if (epoll_wait(listener->epoll, &event, 1, gda_milliseconds_until(deadline)) != 1)
         return NULL;
     if (event.data.ptr == &listener->fd)

@@ -35,6 +35,7 @@ struct gda_listener {
     uint8_t secret[GDA_SECRET_BYTES];
     TAILQ_HEAD(gda_connections, gda_connection) pending, connections;
     unsigned pending_count;
+    int accept_error; /* EMFILE or ENFILE if the last wait could not accept a connection, else 0 */
 };
 
 /* Fills in the endpoint's port. */

@@ -1,5 +1,6 @@
 /* Joining the mesh, and its collectives. In round k each PE sends to the one 2^k before it. */
 #include "links.h"
+#include "util/resources.h"
 #include <gdashmem/util.h>
 
 #include <errno.h>
@@ -138,10 +139,10 @@ static gda_status visit(struct gda_mesh *mesh, const struct gda_job_id *job, boo
         (!reached || !gda_send_all(fd, &mesh->hello, sizeof(mesh->hello), deadline) ||
          !gda_receive_all(fd, reply, sizeof(*reply), deadline)))
         status =
-            gda_fail(GDA_ERR_PEER,
-                     "PE %d cannot meet the others at %s: %s. The process that made the "
-                     "unique id must be running and reachable, and an id serves one init",
-                     mesh->my_pe, gda_format_endpoint(&job->rendezvous, address), strerror(errno));
+            gda_fail(GDA_ERR_PEER, "PE %d cannot meet the others at %s: %s. %s", mesh->my_pe,
+                     gda_format_endpoint(&job->rendezvous, address), strerror(errno),
+                     gda_limit_remedy(errno, "The process that made the unique id must be running "
+                                             "and reachable, and an id serves one init"));
     gda_descriptor_close(fd);
     if (status == GDA_OK && reply->status != GDA_OK)
         status = gda_fail(reply->status, "%.*s", (int)sizeof(reply->message), reply->message);
@@ -207,6 +208,7 @@ gda_status gda_mesh_join(const struct gda_membership *member, uint64_t timeout_n
     }
 
     if (member->job.magic == GDA_ID_MAGIC) {
+        gda_make_room_for_sockets(2 * (size_t)GDA_MAX_ROUNDS);
         status = introduce(mesh, &member->job, &reply);
         if (status == GDA_OK)
             status = gda_links_start(mesh);

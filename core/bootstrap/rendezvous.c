@@ -1,6 +1,7 @@
 #include "rendezvous.h"
 
 #include "util/log.h"
+#include "util/resources.h"
 #include <gdashmem/util.h>
 
 #include <errno.h>
@@ -143,13 +144,19 @@ static gda_status name_the_missing(const struct gda_rendezvous *rendezvous)
 
 static void check_deadline(struct gda_rendezvous *rendezvous)
 {
-    int exited = rendezvous->exited_pe;
+    int exited = rendezvous->exited_pe, error = rendezvous->listener.accept_error;
 
     if (exited >= 0)
         finish_round(rendezvous, gda_fail(GDA_ERR_PEER,
                                           "PE %d of %d exited without reaching init. Every PE must "
                                           "call init, and equally often",
                                           exited, rendezvous->n_pes));
+    else if (error)
+        finish_round(rendezvous,
+                     gda_fail(GDA_ERR_SYSTEM,
+                              "the launcher, or the process that made the unique id, cannot accept "
+                              "%d PEs: %s. %s",
+                              rendezvous->n_pes, strerror(error), gda_limit_remedy(error, "")));
     else if (gda_milliseconds_until(rendezvous->deadline) == 0)
         finish_round(rendezvous, name_the_missing(rendezvous));
 }

@@ -2,34 +2,28 @@
 
 #include "util/log.h"
 
-#include <stdlib.h>
-
-enum {
-    MAX_ALIGNMENT = 2 << 20, /* what every device aligns a large allocation to */
-};
-
 gda_status gda_heap_create(struct gda_heap *heap, struct gda_regions *regions,
                            const struct gda_settings *settings, size_t control_bytes)
 {
     const struct gda_device *device = regions->devices[GDA_SIDE_KERNELS];
     size_t bytes = gda_round_up(settings->heap_size, GDA_PAGE);
-    size_t reserved = bytes ? gda_round_up(control_bytes, MAX_ALIGNMENT) : control_bytes;
+    size_t reserved = bytes ? gda_round_up(control_bytes, GDA_DEVICE_ALIGNMENT) : control_bytes;
     gda_status status;
     char size[24];
 
-    /* OpenSHMEM's setting overrides the other. */
     if (!heap->size_setting)
-        heap->size_setting = device->kind == GDA_DEVICE_CPU && getenv("SHMEM_SYMMETRIC_SIZE")
-                                 ? "SHMEM_SYMMETRIC_SIZE"
-                                 : "ROCSHMEM_HEAP_SIZE";
+        heap->size_setting = "ROCSHMEM_HEAP_SIZE";
     if (settings->heap_memory == GDA_HEAP_ON_HOST)
         device = gda_host_memory_device(regions);
     status = gda_regions_allocate(regions, device, reserved + bytes, &heap->mr);
+    if (status == GDA_ERR_SYSTEM)
+        return gda_fail(status, "cannot create the heap: %s", gda_last_error());
     if (status != GDA_OK)
         return gda_fail(status, "cannot create a heap of %s: %s. Lower %s",
                         gda_format_size(size, bytes), gda_last_error(), heap->size_setting);
     heap->base = (char *)heap->mr->memory.base + reserved;
     heap->allocator.capacity = bytes;
+    heap->allocator.origin = reserved;
     return GDA_OK;
 }
 
@@ -41,24 +35,48 @@ void gda_heap_destroy(struct gda_heap *heap)
 static gda_status report_full(const struct gda_heap *heap, size_t bytes)
 {
     size_t mib = (size_t)1 << 20, capacity = heap->allocator.capacity;
-    size_t enough = bytes < SIZE_MAX / 4 ? gda_round_up(capacity + bytes, mib) : SIZE_MAX;
     char sizes[2][24];
 
+    if (bytes >> 46)
+        return gda_fail(GDA_ERR_NO_MEMORY,
+                        "no heap has room for %zu bytes. Check for a negative count, or a product "
+                        "that overflows",
+                        bytes);
     return gda_fail(GDA_ERR_NO_MEMORY,
                     "the heap of %s has no room for %zu bytes beside the %zu in use. Set "
                     "%s=%s or more",
                     gda_format_size(sizes[0], capacity), bytes, heap->allocator.used,
-                    heap->size_setting, gda_format_size(sizes[1], enough));
+                    heap->size_setting,
+                    gda_format_size(sizes[1], gda_round_up(capacity + bytes, mib)));
+}
+
+/* A block has one offset on all PEs, so the region itself must be aligned on each. */
+gda_status gda_heap_check_alignment(const struct gda_heap *heap, size_t alignment)
+{
+    const struct gda_memory *memory = &heap->mr->memory;
+
+    if (!alignment || alignment & (alignment - 1))
+        return gda_fail(GDA_ERR_MISALIGNED, "cannot align a block to %zu bytes. Use a power of two",
+                        alignment);
+    if (alignment <= GDA_DEVICE_ALIGNMENT)
+        return GDA_OK;
+    if (memory->device->kind != GDA_DEVICE_CPU)
+        return gda_fail(GDA_ERR_MISALIGNED,
+                        "cannot align a block to %zu bytes in a GPU's memory. Use at most 2 MiB, "
+                        "or set ROCSHMEM_HEAP_MEMORY=host",
+                        alignment);
+    if ((uintptr_t)memory->base % alignment)
+        return gda_fail(GDA_ERR_MISALIGNED,
+                        "cannot align a block to %zu bytes. Set %s to at least that, with a "
+                        "`ulimit -v` of twice as much",
+                        alignment, heap->size_setting);
+    return GDA_OK;
 }
 
 gda_status gda_heap_allocate(struct gda_heap *heap, size_t alignment, size_t bytes, void **block)
 {
     size_t offset;
 
-    if (!alignment || alignment & (alignment - 1) || alignment > MAX_ALIGNMENT)
-        return gda_fail(GDA_ERR_MISALIGNED,
-                        "cannot align a block to %zu bytes. Use a power of two up to %d", alignment,
-                        MAX_ALIGNMENT);
     if (!gda_allocator_take(&heap->allocator, alignment, bytes, &offset))
         return report_full(heap, bytes);
     *block = heap->base + offset;

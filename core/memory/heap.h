@@ -9,6 +9,10 @@
 #include "allocator.h"
 #include "regions.h"
 
+enum {
+    GDA_DEVICE_ALIGNMENT = 2 << 20, /* what every device aligns a large allocation to */
+};
+
 struct gda_heap {
     struct gda_mr *mr;
     char *base; /* of the program's part */
@@ -26,6 +30,10 @@ size_t gda_heap_offset(const struct gda_heap *heap, const void *address);
 /* Fails unless an allocated block starts there. */
 gda_status gda_heap_check_block(const struct gda_heap *heap, const void *block);
 
+/* Above GDA_DEVICE_ALIGNMENT the answer may differ between PEs. */
+gda_status gda_heap_check_alignment(const struct gda_heap *heap, size_t alignment);
+
+/* Takes an alignment that has passed that check on every PE. */
 gda_status gda_heap_allocate(struct gda_heap *heap, size_t alignment, size_t bytes, void **block);
 
 /* These take a checked block. Resizing moves the contents, and if nothing fits changes nothing. */

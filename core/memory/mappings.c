@@ -1,6 +1,11 @@
-/* What the kernel knows about the program's own buffers. */
+#include "mappings.h"
+
+#include "util/resources.h"
+
 #include <errno.h>
 #include <gdashmem/internal/base/address.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -18,4 +23,43 @@ bool gda_may_be_mapped(const void *buffer, size_t bytes)
     before = (uintptr_t)buffer % (size_t)getpagesize();
     return bytes <= PTRDIFF_MAX &&
            (msync((char *)buffer - before, before + bytes, MS_ASYNC) == 0 || errno != ENOMEM);
+}
+
+/* A line starts like "7f00-7f80 rw-p". */
+static gda_status check_mapping(const char *line, const void *base, size_t bytes)
+{
+    char *rest;
+    uintptr_t start = strtoull(line, &rest, 16), end = strtoull(rest + 1, &rest, 16);
+
+    if (end <= (uintptr_t)base || start >= (uintptr_t)base + bytes)
+        return GDA_OK;
+    if (rest[4] == 's')
+        return gda_fail(
+            GDA_ERR_UNSUPPORTED,
+            "the %zu bytes at %p lie in a shared mapping, which PEs on this host cannot "
+            "map. Register private memory, or set ROCSHMEM_PROVIDER to a NIC's alone",
+            bytes, base);
+    if (strncmp(rest + 1, "rw", 2) != 0)
+        return gda_fail(GDA_ERR_INVALID,
+                        "the %zu bytes at %p are not all readable and writable. Register memory "
+                        "that is",
+                        bytes, base);
+    return GDA_OK;
+}
+
+gda_status gda_check_private(const void *base, size_t bytes)
+{
+    FILE *maps = fopen("/proc/self/maps", "re");
+    gda_status status = GDA_OK;
+    char *line = NULL;
+    size_t room = 0;
+
+    if (!maps)
+        return gda_fail(GDA_ERR_SYSTEM, "cannot read /proc/self/maps: %s. %s", strerror(errno),
+                        gda_limit_remedy(errno, "Mount /proc"));
+    while (status == GDA_OK && getline(&line, &room, maps) > 0)
+        status = check_mapping(line, base, bytes);
+    free(line);
+    fclose(maps);
+    return status;
 }

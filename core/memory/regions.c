@@ -1,6 +1,7 @@
 #include "regions.h"
 
 #include "devices/devices.h"
+#include "mappings.h"
 
 #include <stdlib.h>
 
@@ -19,6 +20,8 @@ void gda_regions_init(struct gda_regions *regions, const struct gda_provider_env
                       unsigned transport_count)
 {
     *regions = (struct gda_regions){
+        .collective_lock = PTHREAD_MUTEX_INITIALIZER,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
         .n_pes = env->n_pes,
         .transport_count = transport_count,
         .devices = {[GDA_SIDE_KERNELS] = env->device, [GDA_SIDE_HOST] = &gda_cpu_device},
@@ -189,6 +192,38 @@ gda_status gda_regions_find(const struct gda_regions *regions, const void *base,
                     symmetric ? "symmetric" : "local", base);
 }
 
+bool gda_regions_hold_symmetric(struct gda_regions *regions, const void *address)
+{
+    const struct gda_mr *mr;
+    bool found = false;
+
+    pthread_mutex_lock(&regions->lock);
+    TAILQ_FOREACH (mr, &regions->list, link)
+        found |= !mr->is_internal && mr->staged->symmetric &&
+                 (uintptr_t)address - mr->staged->base < mr->staged->bytes;
+    pthread_mutex_unlock(&regions->lock);
+    return found;
+}
+
+/* Adopting replaces the pages, so whoever else maps them would keep the old ones. */
+static gda_status check_adoptable(const struct gda_regions *regions,
+                                  const struct gda_memory *memory)
+{
+    const struct gda_device *gpu = regions->devices[GDA_SIDE_KERNELS];
+    gda_status status;
+
+    if (gda_cpu_is_shareable(memory->base, memory->bytes))
+        return GDA_OK;
+    status = gda_check_private(memory->base, memory->bytes);
+    if (status != GDA_OK || gpu->kind == GDA_DEVICE_CPU)
+        return status;
+    /* This fails if the program has pinned them itself. */
+    status = gda_pin(gpu, memory->base, memory->bytes);
+    if (status == GDA_OK)
+        gpu->unmap_host(gpu, memory->base);
+    return status;
+}
+
 gda_status gda_regions_expose(struct gda_regions *regions, struct gda_mr *mr, bool to_peers)
 {
     struct gda_memory *memory = &mr->memory;
@@ -196,7 +231,7 @@ gda_status gda_regions_expose(struct gda_regions *regions, struct gda_mr *mr, bo
 
     if (memory->device != &gda_cpu_device)
         return GDA_OK;
-    if (to_peers && !gda_cpu_is_shareable(memory->base, memory->bytes)) {
+    if (to_peers && (status = check_adoptable(regions, memory)) == GDA_OK) {
         status = gda_cpu_adopt(memory->base, memory->bytes);
         mr->adopted = status == GDA_OK;
     }

@@ -1,7 +1,7 @@
 /*
  * The memory regions (MRs) of a world: the heap, the host's control area, and buffers that the
  * program registers. The host keeps a struct gda_mr for each, and mirrors its address and keys into
- * the list that each side's inline code searches. One thread at a time.
+ * the list that each side's inline code searches. After init, callers hold `lock`.
  */
 #ifndef CORE_MEMORY_REGIONS_H
 #define CORE_MEMORY_REGIONS_H
@@ -24,6 +24,17 @@ struct gda_mr {
 };
 
 struct gda_regions {
+    /*
+     * Held through each collective call on the heap or the regions, so that one thread at a time
+     * uses the bootstrap network.
+     */
+    pthread_mutex_t collective_lock;
+    /*
+     * For the list, and for the providers' memory calls. A collective call takes it second, and
+     * only once every PE has arrived, so that a late PE does not hold up local calls.
+     */
+    pthread_mutex_t lock;
+
     int n_pes;
     unsigned transport_count;
     const struct gda_device *devices[GDA_SIDES];
@@ -49,6 +60,9 @@ gda_status gda_regions_add(struct gda_regions *regions, void *base, size_t bytes
 /* The program's buffer that starts at `base`. */
 gda_status gda_regions_find(const struct gda_regions *regions, const void *base, bool symmetric,
                             struct gda_mr **mr);
+
+/* Whether a buffer that the program registered as symmetric holds the address. Takes the lock. */
+bool gda_regions_hold_symmetric(struct gda_regions *regions, const void *address);
 
 /* Lets kernels load and store a buffer in host memory, and with `to_peers` lets peers map it. */
 gda_status gda_regions_expose(struct gda_regions *regions, struct gda_mr *mr, bool to_peers);

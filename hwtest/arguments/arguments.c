@@ -160,13 +160,87 @@ static void destroyed_teams(void)
     rocshmem_free(args.word);
 }
 
+static void require_error(gda_status status, const char *part, unsigned line)
+{
+    require(status, GDA_ERR_INVALID, part, line);
+    require(strstr(gda_last_error(), part) != NULL, true, part, line);
+}
+
+#define INVALID(call, part) require_error(call, part, __LINE__)
+
+static void null_pointers_on_the_host(void)
+{
+    gda_world *world = rocshmem_gda_world();
+    char byte;
+
+    INVALID(gda_malloc(world, 8, NULL), "`block`");
+    INVALID(gda_stream_create(NULL), "`stream`");
+    INVALID(gda_device_malloc(8, NULL), "`block`");
+    INVALID(gda_event_create(NULL), "`event`");
+    INVALID(gda_device_count(NULL), "`count`");
+    INVALID(gda_memcpy(&byte, NULL, 1), "`from`");
+    INVALID(gda_memset(NULL, 0, 1), "`to`");
+    INVALID(gda_memcpy_async(&byte, NULL, 1, NULL), "`from`");
+    REQUIRE_OK(gda_memcpy(NULL, NULL, 0));
+}
+
+static void destroyed_streams_and_events(void)
+{
+    gda_stream stream;
+    gda_event event, live;
+    float milliseconds;
+    char byte = 0;
+
+    REQUIRE_OK(gda_stream_create(&stream));
+    REQUIRE_OK(gda_event_create(&event));
+    REQUIRE_OK(gda_event_create(&live));
+    REQUIRE_OK(gda_stream_destroy(stream));
+    REQUIRE_OK(gda_event_destroy(event));
+
+    INVALID(gda_stream_destroy(stream), "the stream");
+    INVALID(gda_event_destroy(event), "the event");
+    INVALID(gda_stream_query(stream), "the stream");
+    INVALID(gda_event_synchronize(event), "the event");
+    INVALID(gda_stream_synchronize(stream), "the stream");
+    INVALID(gda_event_record(event, NULL), "the event");
+    INVALID(gda_event_record(live, stream), "the stream");
+    INVALID(gda_stream_wait_event(NULL, event), "the event");
+    INVALID(gda_memset_async(&byte, 1, 1, stream), "the stream");
+    INVALID(gda_event_elapsed_ms(live, event, &milliseconds), "the event");
+    REQUIRE_OK(gda_event_destroy(live));
+}
+
+/* Inits under a new id that PE `first` makes, for `count` PEs from there. */
+static int init_again(int first, int count, int rank)
+{
+    rocshmem_uniqueid_t *shared = allocate(sizeof(*shared)), id;
+    rocshmem_init_attr_t attr;
+
+    if (job.me == first)
+        REQUIRE_OK(rocshmem_get_uniqueid(shared));
+    rocshmem_barrier_all();
+    rocshmem_getmem(&id, shared, sizeof(id), first);
+    rocshmem_free(shared);
+    REQUIRE_OK(rocshmem_set_attr_uniqueid_args(rank, count, &id, &attr));
+    return rocshmem_init_attr(ROCSHMEM_INIT_WITH_UNIQUEID, &attr);
+}
+
+static void second_inits(void)
+{
+    INVALID(init_again(job.me, 1, 0) ? GDA_ERR_INVALID : GDA_OK, "already running");
+    /* Only PEs 1 and 2 change places, but PE 0 must fail too. */
+    REQUIRE(init_again(0, job.n_pes, job.me == 1 ? 2 : job.me == 2 ? 1 : job.me), ROCSHMEM_ERROR);
+    REQUIRE_OK(init_again(0, job.n_pes, job.me));
+    rocshmem_finalize();
+    REQUIRE(rocshmem_gda_world() != NULL, true);
+}
+
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
-        CASE(negative_indices),
-        CASE(counts_that_wrap),
-        CASE(null_pointers),
-        CASE(destroyed_teams),
+        CASE(negative_indices), CASE(counts_that_wrap),          CASE(null_pointers),
+        CASE(destroyed_teams),  CASE(null_pointers_on_the_host), CASE(destroyed_streams_and_events),
+        CASE(second_inits),
     };
 
     setenv("ROCSHMEM_ON_ERROR", "return", 1);

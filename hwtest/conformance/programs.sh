@@ -36,7 +36,9 @@ expect 0 env SHMEM_INFO=1 SHMEM_DEBUG=1 SHMEM_SYMMETRIC_SIZE=3Mx SMA_SYMMETRIC_S
 said out 'SHMEM_SYMMETRIC_SIZE .* 3M$'
 said out 'has 3M'
 said err 'on the cpu device'
-for size in lots -1 5x 1e30 ''; do
+expect 0 env SHMEM_SYMMETRIC_SIZE= "$run" -n 2 "$program"
+said out 'has 3M'
+for size in lots -1 5x 1e30; do
     expect_one_message 'SHMEM_SYMMETRIC_SIZE is' env SHMEM_SYMMETRIC_SIZE=$size "$run" -n 2 "$program"
 done
 

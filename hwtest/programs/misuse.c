@@ -21,6 +21,16 @@ int main(int argc, char **argv)
         failed = rocshmem_int_fcollect_wave(ROCSHMEM_TEAM_INVALID, words, words, 1);
     } else if (strcmp(name, "overflow") == 0) {
         rocshmem_int_alltoallv_wg(team, words, one, zero, words + 4, two, zero);
+    } else if (strcmp(name, "context") == 0) {
+        rocshmem_ctx_create(0, &ctx);
+        rocshmem_ctx_destroy(ctx);
+        rocshmem_ctx_int_p(ctx, words, 1, 0);
+    } else if (strcmp(name, "after") == 0) {
+        gda_qp *qp;
+
+        /* A refusal that the program has handled must not lend its message to the next. */
+        gda_get_qp(gda_world_ctx(rocshmem_gda_world()), 99, 0, &qp);
+        rocshmem_int_p(words - 1, 1, 0);
     } else {
         rocshmem_team_split_strided(team, rocshmem_my_pe(), 1, 1, NULL, 0, &team);
         rocshmem_wg_team_create_ctx(team, 0, &ctx);

@@ -34,6 +34,8 @@ done
 for case in invalid member; do
     expect_one_message 'team call on the host: the team is invalid' "${misuse[@]}" $case
 done
+expect_one_message 'context is invalid, since it was destroyed' "${misuse[@]}" context
+expect_one_message 'put on the host.*not all symmetric' "${misuse[@]}" after
 expect_one_message 'Destroy each team once' "${misuse[@]}" twice
 for case in count root null invalid; do
     ROCSHMEM_ON_ERROR='return' expect 7 "${misuse[@]}" $case

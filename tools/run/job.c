@@ -3,6 +3,7 @@
 #include "bootstrap/exit.h"
 #include "bootstrap/launcher.h"
 #include "util/log.h"
+#include "util/resources.h"
 #include <gdashmem/util.h>
 
 #include <errno.h>
@@ -248,8 +249,9 @@ int job_run(int n_pes, char **command)
         int error = start_pe(&job, pe, command, &before);
 
         if (error) {
-            fprintf(stderr, "gdashmem-run: cannot run %s: %s. Give the path of an executable\n",
-                    command[0], strerror(error));
+            fprintf(stderr, "gdashmem-run: cannot run %s: %s. %s\n", command[0], strerror(error),
+                    gda_limit_remedy(error, error == EAGAIN ? "Raise `ulimit -u`"
+                                                            : "Give the path of an executable"));
             begin_ending(&job, CANNOT_RUN, SIGKILL);
         }
     }

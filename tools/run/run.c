@@ -3,6 +3,7 @@
 #include "job.h"
 #include "trace.h"
 #include "util/providers.h"
+#include "util/resources.h"
 
 #include <getopt.h>
 #include <stdarg.h>
@@ -151,6 +152,7 @@ int main(int argc, char **argv)
     char *end;
     long n_pes;
 
+    gda_reserve_standard_descriptors();
     for (int option; (option = getopt_long_only(argc, argv, "+n:h", options, NULL)) != -1;) {
         if (option == 'n') {
             count = optarg;

@@ -39,9 +39,9 @@ static bool parse_size(const char *text, uint64_t *bytes)
     return true;
 }
 
-gda_status osh_adjust_settings(struct gda_settings *settings)
+gda_status osh_adjust_settings(struct gda_settings *settings, const char **size_setting)
 {
-    const char *size = setting("SYMMETRIC_SIZE");
+    static const char *const names[] = {"SHMEM_SYMMETRIC_SIZE", "SMA_SYMMETRIC_SIZE"};
 
     /* No kernel uses this world. */
     settings->device = GDA_DEVICE_CPU;
@@ -51,11 +51,18 @@ gda_status osh_adjust_settings(struct gda_settings *settings)
         settings->debug_level = GDA_LOG_INFO;
         gda_log_threshold = GDA_LOG_INFO;
     }
-    if (size && !parse_size(size, &settings->heap_size))
-        return gda_fail(
-            GDA_ERR_INVALID,
-            "SHMEM_SYMMETRIC_SIZE is \"%s\". Set it to a size such as 512M or 1.5G, up to 64T",
-            size);
+    for (size_t i = 0; i < sizeof(names) / sizeof(*names); i++) {
+        const char *size = getenv(names[i]);
+
+        if (!size || !*size)
+            continue;
+        *size_setting = names[i];
+        if (parse_size(size, &settings->heap_size))
+            break;
+        return gda_fail(GDA_ERR_INVALID,
+                        "%s is \"%s\". Set it to a size such as 512M or 1.5G, up to 64T", names[i],
+                        size);
+    }
     return GDA_OK;
 }
 

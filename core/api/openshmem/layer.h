@@ -36,10 +36,11 @@
         double: GDA_FLOATING,                                                                      \
         default: (long double)(type) - 1 < 0 ? GDA_SIGNED : GDA_UNSIGNED)
 
+/* A destroyed context has no members, and keeps its memory until finalize. */
 struct gda_osh_ctx {
     struct gda_team_shape members;
     shmem_team_t team;
-    LIST_ENTRY(gda_osh_ctx) link;
+    TAILQ_ENTRY(gda_osh_ctx) link;
 };
 
 /* A symmetric region, and what to add to an address in it to get each PE's copy. */
@@ -103,7 +104,7 @@ bool osh_array_fits(const void *array, ptrdiff_t stride, size_t count, size_t si
 bool osh_polled(bool found);
 
 /* environment.c */
-gda_status osh_adjust_settings(struct gda_settings *settings);
+gda_status osh_adjust_settings(struct gda_settings *settings, const char **size_setting);
 void osh_announce(const gda_world *world);
 
 /* statics.c */

@@ -2,13 +2,9 @@
 #include "api/allocation.h"
 #include "layer.h"
 
-/* A full heap or a bad alignment fails on every PE alike, so the program just gets a null block. */
 static void *unless_failed(gda_world *world, gda_status status, void *block)
 {
-    if (status != GDA_ERR_NO_MEMORY && status != GDA_ERR_MISALIGNED)
-        gda_shmem_escalate_last_error(world, status);
-    else if (world->env.my_pe == 0)
-        gda_log(GDA_LOG_WARN, "%s", gda_last_error());
+    gda_shmem_check_allocation(world, status);
     return status == GDA_OK ? block : NULL;
 }
 

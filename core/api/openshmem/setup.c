@@ -126,7 +126,8 @@ OSH_DEFINE(int, shmem_init_thread, int requested, int *provided)
 OSH_DEFINE(void, shmem_query_thread, int *provided)
 {
     osh_world("shmem_query_thread");
-    *provided = thread_level;
+    if (OSH_IS_GIVEN(provided))
+        *provided = thread_level;
 }
 
 OSH_DEFINE(void, shmem_finalize, void)
@@ -201,13 +202,10 @@ OSH_DEFINE(int, shmem_pe_accessible, int pe)
 
 OSH_DEFINE(int, shmem_addr_accessible, const void *addr, int pe)
 {
-    const gda_world *world = osh_world("shmem_addr_accessible");
-    bool symmetric = osh_is_constant(addr, 1);
-    const struct gda_mr *mr;
+    gda_world *world = osh_world("shmem_addr_accessible");
+    bool symmetric = gda_heap_offset(&world->heap, addr) != SIZE_MAX || osh_is_constant(addr, 1) ||
+                     gda_regions_hold_symmetric(&world->regions, addr);
 
-    TAILQ_FOREACH (mr, &world->regions.list, link)
-        symmetric |=
-            mr->staged->symmetric && gda_within(mr->staged->base, mr->staged->bytes, addr, 1);
     return symmetric && pshmem_pe_accessible(pe);
 }
 
@@ -218,13 +216,16 @@ OSH_DEFINE(void *, shmem_ptr, const void *dest, int pe)
 
 OSH_DEFINE(void, shmem_info_get_version, int *major, int *minor)
 {
-    *major = SHMEM_MAJOR_VERSION;
-    *minor = SHMEM_MINOR_VERSION;
+    if (major)
+        *major = SHMEM_MAJOR_VERSION;
+    if (minor)
+        *minor = SHMEM_MINOR_VERSION;
 }
 
 OSH_DEFINE(void, shmem_info_get_name, char *name)
 {
-    memcpy(name, SHMEM_VENDOR_STRING, sizeof(SHMEM_VENDOR_STRING));
+    if (name)
+        memcpy(name, SHMEM_VENDOR_STRING, sizeof(SHMEM_VENDOR_STRING));
 }
 
 /* The specification gives this no effect, except in a profiling tool. */

@@ -128,10 +128,10 @@ gda_status osh_share_statics(gda_world *world, struct osh_mapping *largest)
         if (status == GDA_OK)
             status = gda_register_symmetric(world, base, pages.bytes);
         if (status != GDA_OK)
-            return gda_fail(status,
-                            "global variables cannot be made symmetric, which takes the same "
-                            "executable on every PE: %s",
-                            gda_last_error());
+            return gda_fail(
+                status, "global variables cannot be made symmetric%s: %s",
+                status == GDA_ERR_INVALID ? ", which takes the same executable on every PE" : "",
+                gda_last_error());
         if (pages.bytes > largest->bytes)
             *largest = pages;
     }

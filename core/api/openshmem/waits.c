@@ -131,12 +131,12 @@ OSH_DEFINE(void, shmem_quiet, void)
 
 OSH_DEFINE(void, shmem_ctx_fence, shmem_ctx_t ctx)
 {
-    if (ctx != SHMEM_CTX_INVALID)
+    if (ctx != SHMEM_CTX_INVALID && osh_world_pe(ctx, 0) >= 0)
         pshmem_fence();
 }
 
 OSH_DEFINE(void, shmem_ctx_quiet, shmem_ctx_t ctx)
 {
-    if (ctx != SHMEM_CTX_INVALID)
+    if (ctx != SHMEM_CTX_INVALID && osh_world_pe(ctx, 0) >= 0)
         pshmem_quiet();
 }

@@ -7,6 +7,7 @@
 #include "devices/devices.h"
 #include "streams.h"
 #include "util/log.h"
+#include "util/resources.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,6 +16,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/queue.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysinfo.h>
@@ -30,6 +32,7 @@ struct allocation {
     int fd;         /* -1 for private memory */
     bool adopted;   /* the program's own pages, moved into a file by gda_cpu_adopt */
     void *snapshot; /* of adopted pages, for a child during fork */
+    _Atomic unsigned extra_adopters;
     LIST_ENTRY(allocation) link;
 };
 
@@ -46,29 +49,52 @@ static size_t whole_pages(size_t bytes)
     return gda_round_up(bytes, (size_t)getpagesize());
 }
 
-static void *map_aligned(size_t bytes, int fd)
+static void *map_at_multiple(size_t alignment, size_t bytes, int fd)
 {
     const int anonymous = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-    char *area = mmap(NULL, bytes + HUGE_PAGE, PROT_NONE, anonymous, -1, 0);
-    size_t slack = -(uintptr_t)area % HUGE_PAGE;
+    char *area = mmap(NULL, bytes + alignment, PROT_NONE, anonymous, -1, 0);
+    size_t slack = -(uintptr_t)area % alignment;
 
     if (area == MAP_FAILED)
         return NULL;
     if (mmap(area + slack, bytes, PROT_READ | PROT_WRITE,
              MAP_FIXED | (fd < 0 ? anonymous : MAP_SHARED), fd, 0) == MAP_FAILED) {
-        munmap(area, bytes + HUGE_PAGE);
+        munmap(area, bytes + alignment);
         return NULL;
     }
     if (slack)
         munmap(area, slack);
-    munmap(area + slack + bytes, HUGE_PAGE - slack);
+    munmap(area + slack + bytes, alignment - slack);
     return area + slack;
+}
+
+static void *map_aligned(size_t bytes, int fd)
+{
+    return map_at_multiple(HUGE_PAGE, bytes, fd);
+}
+
+/* Aligned to the largest power of two that it holds, if addresses are plenty: see memory/heap.c. */
+static void *map_allocation(size_t bytes, int fd)
+{
+    void *base = bytes > HUGE_PAGE
+                     ? map_at_multiple((size_t)1 << (63 - __builtin_clzll(bytes)), bytes, fd)
+                     : NULL;
+
+    return base ? base : map_aligned(bytes, fd);
 }
 
 static int create_file(size_t bytes)
 {
-    int fd = memfd_create("gdashmem", MFD_CLOEXEC);
+    struct rlimit limit;
+    int fd;
 
+    /* ftruncate would end the process with SIGXFSZ. */
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur) {
+        errno = EFBIG;
+        return -1;
+    }
+    gda_reserve_standard_descriptors();
+    fd = memfd_create("gdashmem", MFD_CLOEXEC);
     if (fd < 0 || (fchmod(fd, 0600) == 0 && ftruncate(fd, (off_t)bytes) == 0))
         return fd;
     close(fd);
@@ -80,6 +106,16 @@ static void remember(struct allocation *allocation)
     pthread_mutex_lock(&lock);
     LIST_INSERT_HEAD(&allocations, allocation, link);
     pthread_mutex_unlock(&lock);
+}
+
+/* GDA_ERR_NO_MEMORY if a smaller size would help. */
+static gda_status explain_failure(size_t bytes)
+{
+    const char *remedy = gda_limit_remedy(errno, NULL);
+
+    return gda_fail(errno == EMFILE || errno == ENFILE ? GDA_ERR_SYSTEM : GDA_ERR_NO_MEMORY,
+                    "mapping %zu bytes failed (%s)%s%s", bytes, strerror(errno), remedy ? ". " : "",
+                    remedy ? remedy : "");
 }
 
 static gda_status allocate(const struct gda_device *device, size_t bytes, gda_memory_use use,
@@ -100,10 +136,9 @@ static gda_status allocate(const struct gda_device *device, size_t bytes, gda_me
     allocation->bytes = whole_pages(bytes);
     allocation->fd = use == GDA_MEMORY_COHERENT ? create_file(allocation->bytes) : -1;
     if (use == GDA_MEMORY_PRIVATE || allocation->fd >= 0)
-        allocation->base = map_aligned(allocation->bytes, allocation->fd);
+        allocation->base = map_allocation(allocation->bytes, allocation->fd);
     if (!allocation->base) {
-        status =
-            gda_fail(GDA_ERR_NO_MEMORY, "mapping %zu bytes failed (%s)", bytes, strerror(errno));
+        status = explain_failure(bytes);
         if (allocation->fd >= 0)
             close(allocation->fd);
         free(allocation);
@@ -228,10 +263,13 @@ static void watch_forks(void)
 gda_status gda_cpu_adopt(void *base, size_t bytes)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    const struct allocation *block = find(base, false);
-    struct allocation *adopted;
+    struct allocation *block = find(base, false), *adopted;
     void *copy;
 
+    if (block && gda_cpu_is_shareable(base, bytes)) {
+        block->extra_adopters++;
+        return GDA_OK;
+    }
     if (block && bytes <= block->bytes)
         bytes = whole_pages(bytes);
     if (((uintptr_t)base | bytes) % (size_t)getpagesize())
@@ -258,8 +296,8 @@ gda_status gda_cpu_adopt(void *base, size_t bytes)
         remember(adopted);
         return GDA_OK;
     }
-    gda_fail(GDA_ERR_NO_MEMORY, "%zu bytes cannot be made shareable (%s). Free some memory", bytes,
-             strerror(errno));
+    gda_fail(GDA_ERR_NO_MEMORY, "%zu bytes cannot be made shareable (%s). %s", bytes,
+             strerror(errno), gda_limit_remedy(errno, "Free some memory"));
     if (copy)
         munmap(copy, bytes);
     if (adopted->fd >= 0)
@@ -270,8 +308,13 @@ gda_status gda_cpu_adopt(void *base, size_t bytes)
 
 void gda_cpu_disown(void *base)
 {
-    struct allocation *adopted = find(base, true);
+    struct allocation *adopted = find(base, false);
 
+    if (adopted->extra_adopters) {
+        adopted->extra_adopters--;
+        return;
+    }
+    find(base, true);
     /* If either step fails, the pages stay in the file, where they work as well. */
     if (msync(base, adopted->bytes, MS_ASYNC) == 0)
         move_pages(base, private_copy(adopted), adopted->bytes);
@@ -325,10 +368,9 @@ static gda_status map_shared(const struct gda_device *device, const struct gda_s
              : -1;
     *base = fd >= 0 ? map_aligned(file.bytes, fd) : NULL;
     if (!*base)
-        gda_fail(
-            GDA_ERR_SYSTEM,
-            "cannot map %s: %s. PEs on a host must run as one user and see each other in /proc",
-            path, strerror(errno));
+        gda_fail(GDA_ERR_SYSTEM, "cannot map %s: %s. %s", path, strerror(errno),
+                 gda_limit_remedy(
+                     errno, "PEs on a host must run as one user and see each other in /proc"));
     if (fd >= 0)
         close(fd);
     return *base ? GDA_OK : GDA_ERR_SYSTEM;

@@ -6,7 +6,8 @@
 
 /*
  * Moves private pages into a file that the cpu device can share, keeping their address and
- * contents, and back again. A write by another thread during either may be lost.
+ * contents, and back again. A write by another thread during either may be lost. Pairs
+ * of these calls on one range may nest.
  */
 gda_status gda_cpu_adopt(void *base, size_t bytes);
 void gda_cpu_disown(void *base);
