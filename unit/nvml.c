@@ -2,24 +2,25 @@
 #include "unit.h"
 
 #include <dlfcn.h>
+#include <stdbool.h>
 
 static const char *const addresses[] = {"0000:19:00.0", "0000:3B:00.0", "0000:9B:00.0"};
 static bool is_installed;
 static int users;
 
-static int init(void)
+static int nvml_init(void)
 {
     users++;
     return 0;
 }
 
-static int shut_down(void)
+static int nvml_shut_down(void)
 {
     users--;
     return 0;
 }
 
-static int find(const char *address, const void **gpu)
+static int nvml_find(const char *address, const void **gpu)
 {
     for (size_t i = 0; i < 3 && users; i++)
         if (strcmp(address, addresses[i]) == 0) {
@@ -30,7 +31,7 @@ static int find(const char *address, const void **gpu)
 }
 
 /* Only the first two have NVLink. The third can read and write, which are capabilities 0 and 1. */
-static int ask(const void *from, const void *to, int capability, int *status)
+static int nvml_ask(const void *from, const void *to, int capability, int *status)
 {
     bool has_nvlink = from != addresses[2] && to != addresses[2];
 
@@ -41,12 +42,12 @@ static int ask(const void *from, const void *to, int capability, int *status)
 static void *look_up(const char *name)
 {
     if (strcmp(name, "nvmlInit_v2") == 0)
-        return (void *)init;
+        return (void *)nvml_init;
     if (strcmp(name, "nvmlDeviceGetHandleByPciBusId_v2") == 0)
-        return (void *)find;
+        return (void *)nvml_find;
     if (strcmp(name, "nvmlDeviceGetP2PStatus") == 0)
-        return (void *)ask;
-    return strcmp(name, "nvmlShutdown") == 0 ? (void *)shut_down : NULL;
+        return (void *)nvml_ask;
+    return strcmp(name, "nvmlShutdown") == 0 ? (void *)nvml_shut_down : NULL;
 }
 
 #define dlopen(name, flags) (is_installed ? &users : NULL)
