@@ -21,8 +21,8 @@
     X(heap_size, HEAP_SIZE, SIZE, "1G", "4K..64T", "symmetric heap for each PE")                   \
     X(heap_memory, HEAP_MEMORY, CHOICE, "device", "device|host",                                   \
       "host puts the heap in pinned host memory")                                                  \
-    X(max_teams, MAX_NUM_TEAMS, COUNT, "40", "2..4096",                                            \
-      "teams that can exist, the world included")                                                  \
+    X(max_teams, MAX_NUM_TEAMS, COUNT, "40", "1..4096",                                            \
+      "teams that splits can make, beside the world")                                              \
     X(stream_groups, STREAM_GROUPS, COUNT, "0", "0..256",                                          \
       "most work-groups of a collective on a stream; 0 for one on each compute unit")              \
     X(stream_buffer_size, STREAM_BUFFER_SIZE, SIZE, "0", "0..1G",                                  \

@@ -102,6 +102,21 @@ GDA_FN char *gda_p2p_address(const gda_ctx *ctx, int pe, const void *symmetric)
     return (char *)((uintptr_t)symmetric + ctx->p2p.shift[pe - ctx->p2p.first]);
 }
 
+/*
+ * Another thread may reuse a record meanwhile, so a caller can pair one buffer's base with the next
+ * one's length. The length is written last, so a second look shows that. On a GPU the two
+ * share a memory sector.
+ */
+GDA_FN bool gda_region_holds(const struct gda_region *region, const void *address, size_t bytes)
+{
+    bool holds = gda_within(region->base, region->bytes, address, bytes);
+
+    if (GDA_GPU_PASS || !holds)
+        return holds;
+    gda_acquire_system();
+    return gda_within(gda_load(&region->base), gda_load(&region->bytes), address, bytes);
+}
+
 /* Finds the address and key for a range outside the heap. Address 0 if no region holds it. */
 GDA_FN struct gda_addr_key gda_search_regions(const gda_qp *qp, const void *address, size_t bytes,
                                               bool remote, bool *on_host)
@@ -112,8 +127,7 @@ GDA_FN struct gda_addr_key gda_search_regions(const gda_qp *qp, const void *addr
     for (const struct gda_region *region = qp->state->regions; region; region = region->next) {
         const struct gda_addr_key *start;
 
-        if (!gda_within(region->base, region->bytes, address, bytes) ||
-            (remote && !region->symmetric))
+        if (!gda_region_holds(region, address, bytes) || (remote && !region->symmetric))
             continue;
         start = gda_region_key(region, qp->state->n_pes, qp->transport,
                                remote ? qp->pe : GDA_LOCAL_KEY);
