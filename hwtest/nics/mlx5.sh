@@ -54,3 +54,26 @@ lines 0 'of the bond'
 
 # The rings of 128 QPs are a whole number of 512 KiB pages.
 ROCSHMEM_GDA_NUM_QPS_PER_PE=64 on 0 '' no-page-sizes
+
+# Only a ConnectX-8 does without doorbell records. The simulated one has 64 such QPs.
+export ROCSHMEM_DEBUG_LEVEL=info
+on 0 connectx-8 ''
+lines 1 ' 8 of 8 QPs need no doorbell record'
+lines 2 'need no doorbell record'
+ROCSHMEM_GDA_DOORBELL_RECORD=on on 0 connectx-8 connectx-8
+lines 2 ' 0 of 8 QPs need no doorbell record'
+ROCSHMEM_GDA_NUM_QPS_PER_PE=40 on 0 connectx-8 ''
+lines 1 ' 6[24] of 80 QPs need no doorbell record'
+unset ROCSHMEM_DEBUG_LEVEL
+
+# Relaxed puts may be routed adaptively, but stay behind a fence. The verbs keep their order.
+export ROCSHMEM_RELAXED_ORDERING=on
+ordered 2 '' ''
+on 1 '' '' puts
+said out '^[1-9][0-9]* words are stale'
+on 0 '' '' fenced-puts
+on 0 '' '' ordered-context
+unset ROCSHMEM_RELAXED_ORDERING
+on 0 no-force no-force puts
+on 1 no-force no-force relaxed-context
+on 0 '' '' relaxed-context

@@ -80,6 +80,7 @@ gda_status mlx5_query_caps(const struct gda_nic *nic, struct mlx5_caps *caps)
     if (get(general, CAP_HAS_PAGE_2)) {
         status = query_page(nic, GENERAL_CAPS_2, page);
         caps->ordering.can_force = get(page, CAP_FORCE_ORDERING);
+        caps->needs_no_record = get(page, CAP_NO_SEND_RECORD);
     }
     /* Where RoCE is enabled, its own page gives the formats of a QP. */
     if (status == GDA_OK && get(general, CAP_ROCE)) {

@@ -14,6 +14,7 @@ struct mlx5_caps {
     uint32_t atomics; /* GDA_CAP bits */
     struct mlx5_ordering_caps ordering;
     bool has_timestamp_formats; /* then CREATE_QP may refuse format 0 */
+    bool needs_no_record;       /* a QP can be made that never reads its doorbell record */
     unsigned bond_ports;        /* that a QP must choose among; 0 if it need not choose */
 };
 

@@ -67,6 +67,7 @@ enum {
     ALL_FOUR_ATOMICS = 0xf,
     SIZES_4_AND_8 = 0xc,
     MIGRATED = 3,
+    NO_RECORD_RUNG_BY_SOFTWARE = 1,
     NO_RECEIVE_QUEUE = 3,
     ATOMICS_UP_TO_8_BYTES = 3,
 };
@@ -87,6 +88,7 @@ static const struct field CAP_SQ_TIMESTAMP_FORMATS = {CAPS + 0x440, 2};
 
 /* GENERAL_CAPS_2 */
 static const struct field CAP_FORCE_ORDERING = {CAPS + 0x88, 1};
+static const struct field CAP_NO_SEND_RECORD = {CAPS + 0x2e1, 1};
 
 /* ROCE_CAPS */
 static const struct field CAP_QP_TIMESTAMP_FORMATS = {CAPS + 0x1e, 2};
@@ -121,6 +123,7 @@ static const struct field QP_LOG_MAX_MESSAGE = {QPC + 0x43, 5};
 static const struct field QP_LOG_SQ_SIZE = {QPC + 0x51, 4};
 static const struct field QP_TIMESTAMP_FORMAT = {QPC + 0x58, 2};
 static const struct field QP_UAR = {QPC + 0x68, 24};
+static const struct field QP_SEND_RECORD_MODE = {QPC + 0x80, 2};
 static const struct field QP_REMOTE_QPN = {QPC + 0xa8, 24};
 static const struct field QP_LOG_READS_OUT = {QPC + 0x388, 3};
 static const struct field QP_RETRIES = {QPC + 0x38d, 3};

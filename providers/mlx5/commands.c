@@ -52,8 +52,9 @@ static struct mlx5dv_devx_obj *create_cq(const struct gda_nic *nic,
 }
 
 /* The service type is left at 0, which is RC. */
-static struct mlx5dv_devx_obj *
-create_qp(const struct gda_nic *nic, const struct mlx5_queue_plan *plan, uint32_t cq, uint8_t *out)
+static struct mlx5dv_devx_obj *create_qp(const struct gda_nic *nic,
+                                         const struct mlx5_queue_plan *plan, uint32_t cq,
+                                         bool without_record, uint8_t *out)
 {
     uint8_t in[QUEUE_COMMAND_BYTES] = {0};
 
@@ -61,6 +62,7 @@ create_qp(const struct gda_nic *nic, const struct mlx5_queue_plan *plan, uint32_
     set(in, QP_MIGRATION_STATE, MIGRATED);
     set(in, QP_PD, plan->pd);
     set(in, QP_UAR, plan->uar);
+    set(in, QP_SEND_RECORD_MODE, without_record ? NO_RECORD_RUNG_BY_SOFTWARE : 0);
     set(in, QP_SEND_CQ, cq);
     set(in, QP_RECEIVE_CQ, cq);
     set(in, QP_LOG_SQ_SIZE, floor_log2(plan->depth));
@@ -83,7 +85,12 @@ gda_status mlx5_create_queue(const struct gda_nic *nic, const struct mlx5_queue_
     queue->cq = create_cq(nic, plan, cq_reply);
     if (!queue->cq)
         return mlx5_refused(nic, "CREATE_CQ", cq_reply);
-    queue->qp = create_qp(nic, plan, get(cq_reply, OUT_NUMBER), qp_reply);
+    /* A NIC has only so many QPs without a record, for all its processes. */
+    if (plan->without_record)
+        queue->qp = create_qp(nic, plan, get(cq_reply, OUT_NUMBER), true, qp_reply);
+    queue->without_record = queue->qp;
+    if (!queue->qp)
+        queue->qp = create_qp(nic, plan, get(cq_reply, OUT_NUMBER), false, qp_reply);
     if (!queue->qp)
         return mlx5_refused(nic, "CREATE_QP", qp_reply);
     queue->number = get(qp_reply, OUT_NUMBER);

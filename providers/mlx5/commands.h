@@ -16,11 +16,13 @@ struct mlx5_queue_plan {
     unsigned depth;
     uint32_t pd, uar, event_queue;
     bool has_timestamp_formats;
+    bool without_record; /* if the firmware agrees */
 };
 
 struct mlx5_queue_objects {
     struct mlx5dv_devx_obj *cq, *qp;
     uint32_t number;
+    bool without_record;
 };
 
 /* The remote QP of a connection, and how packets get there. */

@@ -102,6 +102,9 @@ static gda_status open_mlx5(const struct gda_provider_env *env, void **self,
         close_mlx5(mlx5);
         return status;
     }
+    /* Forcing strict order would turn adaptive routing off for relaxed puts too. */
+    if (env->settings->relaxed_ordering)
+        mlx5->caps.ordering.can_force = false;
     memcpy(address, &(struct mlx5_address){mlx5->nic.address, mlx5->caps.ordering},
            sizeof(struct mlx5_address));
     *self = mlx5;
@@ -156,17 +159,14 @@ static gda_status create_queue(const struct mlx5 *mlx5, struct gda_queue_set *se
         .uar = uar->page_id,
         .event_queue = mlx5->event_queue,
         .has_timestamp_formats = mlx5->caps.has_timestamp_formats,
+        .without_record = queues->uars.are_whole,
     };
     char *base = queues->rings.base, *host_pages = queues->rings.host_pages;
     uint8_t empty_cqe[GDA_MLX5_CQE_BYTES];
+    struct mlx5_queue_objects *objects = &queues->objects[i];
     uint64_t *doorbell = NULL;
-    gda_status status = gda_doorbells_add(queues->doorbells, uar->reg_addr, &doorbell);
+    gda_status status;
 
-    if (status != GDA_OK)
-        return status;
-    qp->caps = mlx5->caps.atomics | GDA_CAP_DB_NEEDS_NO_ACQUIRE;
-    if (!host_pages)
-        qp->caps |= gda_doorbells_caps(queues->doorbells);
     qp->max_message = mlx5_max_message(&mlx5->nic);
     qp->cq = base + plan.cq;
     qp->cq_bytes = sizeof(empty_cqe);
@@ -174,12 +174,22 @@ static gda_status create_queue(const struct mlx5 *mlx5, struct gda_queue_set *se
     status = set->device->copy(set->device, (host_pages ? host_pages : base) + plan.cq, empty_cqe,
                                sizeof(empty_cqe));
     if (status == GDA_OK)
-        status = mlx5_create_queue(&mlx5->nic, &plan, &queues->objects[i]);
+        status = mlx5_create_queue(&mlx5->nic, &plan, objects);
+    if (status == GDA_OK)
+        status = gda_doorbells_add(queues->doorbells,
+                                   mlx5_doorbell_register(uar, objects->without_record), &doorbell);
 
-    set->numbers[i] = queues->objects[i].number;
+    qp->caps = mlx5->caps.atomics | GDA_CAP_DB_NEEDS_NO_ACQUIRE;
+    if (!host_pages)
+        qp->caps |= gda_doorbells_caps(queues->doorbells);
+    if (objects->without_record)
+        qp->caps |= GDA_CAP_BARE_DOORBELL;
+    set->numbers[i] = objects->number;
     *(struct gda_mlx5_queue *)qp->hardware = (struct gda_mlx5_queue){
         .ring = base + plan.ring,
-        .send_record = (uint32_t *)(base + plan.qp_record + GDA_MLX5_SEND_RECORD),
+        .send_record = objects->without_record
+                           ? NULL
+                           : (uint32_t *)(base + plan.qp_record + GDA_MLX5_SEND_RECORD),
         .doorbell = doorbell,
         .number = set->numbers[i],
     };
@@ -209,6 +219,17 @@ static void *register_umem(void *context, const struct gda_memory *memory,
     return umem;
 }
 
+static void note_records(const struct mlx5 *mlx5, const struct gda_queue_set *set)
+{
+    const struct queues *queues = set->handle;
+    unsigned without = 0;
+
+    for (unsigned i = 0; i < set->count; i++)
+        without += queues->objects[i].without_record;
+    gda_nic_note(&mlx5->nic, GDA_NOTE_INFO, "%u of %u QPs need no doorbell record", without,
+                 set->count);
+}
+
 static gda_status create_queues(void *self, struct gda_queue_set *set)
 {
     const struct mlx5 *mlx5 = self;
@@ -229,13 +250,17 @@ static gda_status create_queues(void *self, struct gda_queue_set *set)
     queues->routed_pe = -1;
     status = gda_rings_create(&queues->rings, &mlx5->nic, set, &plan);
     if (status == GDA_OK)
-        status = mlx5_uars_open(&queues->uars, &mlx5->nic, set->count);
+        status =
+            mlx5_uars_open(&queues->uars, &mlx5->nic, set->count,
+                           mlx5->caps.needs_no_record && !mlx5->nic.env->settings->doorbell_record);
     if (status == GDA_OK)
         status = gda_doorbells_open(&mlx5->nic, set->device, set->count, &queues->doorbells);
     for (unsigned i = 0; i < set->count && status == GDA_OK; i++)
         status = create_queue(mlx5, set, i);
     if (status != GDA_OK)
         destroy_queues(self, set);
+    else if (mlx5->caps.needs_no_record)
+        note_records(mlx5, set);
     return status;
 }
 
@@ -260,8 +285,8 @@ static gda_status resolve_mac(const struct gda_nic *nic, int pe, struct mlx5_pee
 
 /*
  * Writes on a QP must arrive in order, which adaptive routing breaks. Strict order is forced if
- * both ends can do that. Otherwise every WQE asks for strong order, and waits for the one before
- * it.
+ * both ends can do that. Otherwise every WQE but a relaxed write asks for strong order, and waits
+ * for the one before it.
  */
 static void choose_ordering(struct mlx5_ordering_caps own, struct mlx5_ordering_caps remote,
                             struct mlx5_peer *peer, struct gda_mlx5_queue *queue)
@@ -287,6 +312,8 @@ static gda_status connect_queue(void *self, struct gda_queue_set *set, unsigned 
 
     memcpy(&address, blob, sizeof(address));
     choose_ordering(mlx5->caps.ordering, address.ordering, peer, hardware);
+    if (hardware->fence_mode)
+        qp->caps |= GDA_CAP_REORDERS;
     if (qp->pe != queues->routed_pe) {
         status = gda_nic_route(nic, qp->pe, &address.port, &peer->route, &peer->mtu);
         if (status == GDA_OK && address.port.is_roce)
@@ -294,7 +321,8 @@ static gda_status connect_queue(void *self, struct gda_queue_set *set, unsigned 
         peer->max_reads = address.port.max_reads;
         queues->routed_pe = qp->pe;
     }
-    if (hardware->fence_mode && !queues->uses_strong_order) {
+    if (hardware->fence_mode && !queues->uses_strong_order &&
+        !nic->env->settings->relaxed_ordering) {
         queues->uses_strong_order = true;
         gda_nic_note(nic, GDA_NOTE_INFO,
                      "WQEs to PE %d wait for each other, since adaptive routing may be on and one "

@@ -9,19 +9,42 @@
 static const uint32_t uar_types[] = {UAR_UNCACHED_DEDICATED, MLX5DV_UAR_ALLOC_TYPE_BF,
                                      MLX5DV_UAR_ALLOC_TYPE_NC};
 
-gda_status mlx5_uars_open(struct mlx5_uars *uars, const struct gda_nic *nic, unsigned wanted)
+enum {
+    UAR_BYTES = 4096,
+    REGISTER_WITHOUT_RECORD = 0x600,
+};
+
+/* libmlx5 hands out a page's two BlueFlame registers one after the other. */
+static bool take_rest_of_page(struct mlx5_uars *uars, const struct gda_nic *nic,
+                              const struct mlx5dv_devx_uar *uar)
+{
+    struct mlx5dv_devx_uar *spare = mlx5dv_devx_alloc_uar(nic->context, MLX5DV_UAR_ALLOC_TYPE_BF);
+
+    if (spare)
+        uars->spares[uars->spare_count++] = spare;
+    return spare && spare->page_id == uar->page_id;
+}
+
+gda_status mlx5_uars_open(struct mlx5_uars *uars, const struct gda_nic *nic, unsigned queues,
+                          bool whole)
 {
     const unsigned types = sizeof(uar_types) / sizeof(*uar_types);
+    unsigned wanted;
 
-    wanted = wanted < MLX5_MAX_UARS ? wanted : MLX5_MAX_UARS;
+    whole = whole && queues <= MLX5_MAX_WHOLE_UARS;
+    wanted = whole || queues < MLX5_MAX_SHARED_UARS ? queues : MLX5_MAX_SHARED_UARS;
     for (unsigned type = 0; type < types && uars->count < wanted;) {
         struct mlx5dv_devx_uar *uar = mlx5dv_devx_alloc_uar(nic->context, uar_types[type]);
 
         if (uar)
             uars->registers[uars->count++] = uar;
+        if (uar && whole && uar_types[type] != UAR_UNCACHED_DEDICATED)
+            whole =
+                uar_types[type] == MLX5DV_UAR_ALLOC_TYPE_BF && take_rest_of_page(uars, nic, uar);
         if (!uar || uar_types[type] == MLX5DV_UAR_ALLOC_TYPE_NC)
             type++;
     }
+    uars->are_whole = whole && uars->count == queues;
     if (uars->count)
         return GDA_OK;
     return gda_fail(GDA_ERR_SYSTEM,
@@ -30,8 +53,17 @@ gda_status mlx5_uars_open(struct mlx5_uars *uars, const struct gda_nic *nic, uns
                     gda_nic_name(nic), strerror(errno));
 }
 
+void *mlx5_doorbell_register(const struct mlx5dv_devx_uar *uar, bool without_record)
+{
+    char *page = (char *)uar->reg_addr - (uintptr_t)uar->reg_addr % UAR_BYTES;
+
+    return without_record ? page + REGISTER_WITHOUT_RECORD : uar->reg_addr;
+}
+
 void mlx5_uars_close(struct mlx5_uars *uars)
 {
+    while (uars->spare_count)
+        mlx5dv_devx_free_uar(uars->spares[--uars->spare_count]);
     while (uars->count)
         mlx5dv_devx_free_uar(uars->registers[--uars->count]);
 }

@@ -6,17 +6,27 @@
 
 #include <infiniband/mlx5dv.h>
 
+/* A NIC has a limited number of UARs. */
 enum {
-    MLX5_MAX_UARS = 64, /* a NIC has a limited number, so further QPs share these */
+    MLX5_MAX_SHARED_UARS = 64, /* further QPs share these */
+    MLX5_MAX_WHOLE_UARS = 256,
 };
 
 struct mlx5_uars {
-    unsigned count;
-    struct mlx5dv_devx_uar *registers[MLX5_MAX_UARS];
+    unsigned count, spare_count;
+    bool are_whole; /* each QP has a page to itself */
+    struct mlx5dv_devx_uar *registers[MLX5_MAX_WHOLE_UARS];
+    struct mlx5dv_devx_uar *spares[MLX5_MAX_WHOLE_UARS]; /* the other registers of those pages */
 };
 
-/* Allocates up to `wanted`. Fails only if it gets none. */
-gda_status mlx5_uars_open(struct mlx5_uars *uars, const struct gda_nic *nic, unsigned wanted);
+/* Allocates up to one for each QP, with `whole` each on its own page. Fails only if it gets none.
+ */
+gda_status mlx5_uars_open(struct mlx5_uars *uars, const struct gda_nic *nic, unsigned queues,
+                          bool whole);
+
+/* A QP without a doorbell record has another register than libmlx5 names. */
+void *mlx5_doorbell_register(const struct mlx5dv_devx_uar *uar, bool without_record);
+
 void mlx5_uars_close(struct mlx5_uars *uars);
 
 #endif

@@ -24,11 +24,9 @@ enum {
 bool sim_mlx5_has(enum sim_mlx5_trait trait)
 {
     static const char *const names[] = {
-        [SIM_MLX5_NO_FORCE] = "no-force",
-        [SIM_MLX5_CONNECTX_4] = "connectx-4",
-        [SIM_MLX5_BOND] = "bond",
-        [SIM_MLX5_HASHED_BOND] = "hashed-bond",
-        [SIM_MLX5_NO_GPU_UMEM] = "no-gpu-umem",
+        [SIM_MLX5_NO_FORCE] = "no-force",           [SIM_MLX5_CONNECTX_4] = "connectx-4",
+        [SIM_MLX5_CONNECTX_8] = "connectx-8",       [SIM_MLX5_BOND] = "bond",
+        [SIM_MLX5_HASHED_BOND] = "hashed-bond",     [SIM_MLX5_NO_GPU_UMEM] = "no-gpu-umem",
         [SIM_MLX5_NO_PAGE_SIZES] = "no-page-sizes",
     };
 
@@ -78,6 +76,8 @@ static bool fill_caps(unsigned page, uint8_t *caps)
         return !sim_settings.infiniband;
     case GENERAL_CAPS_2:
         caps[0x11] = sim_mlx5_can_force_order() ? 0x80 : 0; /* dp_ordering_force */
+        /* send_dbr_mode_no_dbr_ext, and log_max_send_dbr_less_qp_sq */
+        caps[0x5c] = sim_mlx5_has(SIM_MLX5_CONNECTX_8) ? 0x40 | SIM_MLX5_LOG_QPS_WITHOUT_RECORD : 0;
         return !sim_mlx5_has(SIM_MLX5_CONNECTX_4);
     default:
         return false;

@@ -1,7 +1,8 @@
 /*
  * UAR pages. Here they are ordinary memory, so the NIC's thread polls each doorbell register, and
  * clears it when it finds a value. Where QPs share a register, one doorbell may overwrite another
- * between two polls, so the doorbell records of all those QPs are read.
+ * between two polls, so the doorbell records of all those QPs are read. QPs without a record
+ * therefore cannot share a page here.
  */
 #include "mlx5.h"
 #include "trace.h"
@@ -11,6 +12,7 @@
 #include <sys/mman.h>
 
 enum {
+    REGISTER_WITHOUT_RECORD = 0x600, /* from NVIDIA's gpunetio */
     FIRST_REGISTER = 0x800,
     REGISTER_STRIDE = 0x100, /* a page has two registers, each with two BlueFlame halves */
     REGISTER_END = 0xc00,
@@ -52,13 +54,17 @@ int sim_mlx5_allocate_uar(const struct sim_call *call)
  * A doorbell is the first 8 bytes of a control segment. libmlx5 copies those of its last WQE. GPU
  * code sends only the next index and the QP number, with a size of 0.
  */
-static void ring(const struct sim_uar *uar, const uint8_t value[8])
+static void ring(const struct sim_uar *uar, bool without_record, const uint8_t value[8])
 {
     uint32_t number = (uint32_t)sim_big_endian(value + 4, 3);
     bool is_shared = uar->queue_count > uar->registers, found = false;
     struct sim_mlx5_qp *qp;
 
     LIST_FOREACH (qp, &uar->queues, link) {
+        if (qp->has_no_record != without_record)
+            continue;
+        if (qp->queue.number != number && without_record)
+            sim_die("two queues without a doorbell record on one page are not simulated");
         if (qp->queue.number != number && !is_shared)
             continue;
         found |= qp->queue.number == number;
@@ -66,12 +72,22 @@ static void ring(const struct sim_uar *uar, const uint8_t value[8])
             memcpy(&qp->queue.probe.send_doorbell, value, sizeof(uint64_t));
             sim_trace_doorbell(&qp->queue, sim_big_endian(value, 8));
         }
-        qp->reads_record = is_shared || value[7] != 0;
+        qp->reads_record = !without_record && (is_shared || value[7] != 0);
         qp->doorbell = (uint16_t)sim_big_endian(value + 1, 2);
         sim_queue_wake(&qp->queue, true);
     }
     if (!found)
-        sim_say("a doorbell names queue %#x, which does not belong to its page", number);
+        sim_say("a doorbell names queue %#x, which does not belong to its register", number);
+}
+
+static void poll_register(const struct sim_uar *uar, unsigned at)
+{
+    uint64_t *doorbell = (uint64_t *)(uar->page + at), value;
+
+    if (__atomic_load_n(doorbell, __ATOMIC_RELAXED)) {
+        value = __atomic_exchange_n(doorbell, 0, __ATOMIC_ACQUIRE);
+        ring(uar, at == REGISTER_WITHOUT_RECORD, (const uint8_t *)&value);
+    }
 }
 
 void sim_mlx5_poll_doorbells(void)
@@ -79,14 +95,10 @@ void sim_mlx5_poll_doorbells(void)
     const struct sim_uar *uar;
 
     LIST_FOREACH (uar, &uars, link) {
-        for (unsigned at = FIRST_REGISTER; at < REGISTER_END && uar->queue_count;
-             at += REGISTER_STRIDE) {
-            uint64_t *doorbell = (uint64_t *)(uar->page + at), value;
-
-            if (__atomic_load_n(doorbell, __ATOMIC_RELAXED)) {
-                value = __atomic_exchange_n(doorbell, 0, __ATOMIC_ACQUIRE);
-                ring(uar, (const uint8_t *)&value);
-            }
-        }
+        if (!uar->queue_count)
+            continue;
+        poll_register(uar, REGISTER_WITHOUT_RECORD);
+        for (unsigned at = FIRST_REGISTER; at < REGISTER_END; at += REGISTER_STRIDE)
+            poll_register(uar, at);
     }
 }

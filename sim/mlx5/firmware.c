@@ -14,6 +14,7 @@ enum {
 
     BAD_OPCODE = 0x02,
     BAD_PARAMETER = 0x03,
+    EXCEEDS_LIMIT = 0x08,
     BAD_STATE = 0x10,
 };
 
@@ -112,8 +113,11 @@ static int create_cq(struct command *command, struct sim_object **created)
     return 0;
 }
 
+static unsigned qps_without_record;
+
 static void count_uses_by_qp(const struct sim_mlx5_qp *qp, unsigned change)
 {
+    qps_without_record += qp->has_no_record ? change : 0;
     qp->ring.umem->object.users += change;
     qp->record.umem->object.users += change;
     qp->cq->object.users += change;
@@ -152,6 +156,7 @@ static int create_qp(struct command *command, struct sim_object **created)
         .cq = find(command, MLX5_IB_OBJECT_DEVX_OBJ, bits(command, QPC + 0x7c, 23, 0)),
         .uar = find(command, MLX5_IB_OBJECT_UAR, bits(command, QPC + 0x0c, 23, 0)),
         .depth = 1u << bits(command, QPC + 0x08, 14, 11),
+        .has_no_record = bits(command, QPC + 0x10, 31, 30),
     };
     struct sim_mlx5_qp *qp;
 
@@ -172,6 +177,10 @@ static int create_qp(struct command *command, struct sim_object **created)
     if (!bits(command, QPC + 0xd0, 28, 28) ||
         !locate(command, QPC + 0xe4, QPC + 0xa0, 8, 8, &plan.record))
         return refuse(command, BAD_PARAMETER, "the doorbell record is not in a umem");
+    if (bits(command, QPC + 0x10, 31, 30) > sim_mlx5_has(SIM_MLX5_CONNECTX_8))
+        return refuse(command, BAD_PARAMETER, "the NIC lacks this send_dbr_mode");
+    if (plan.has_no_record && qps_without_record >> SIM_MLX5_LOG_QPS_WITHOUT_RECORD)
+        return refuse(command, EXCEEDS_LIMIT, "there are too many QPs without a doorbell record");
 
     qp = sim_object_create(command->call, MLX5_IB_OBJECT_DEVX_OBJ, sizeof(*qp), NULL);
     sim_mlx5_add_qp(qp, plan);

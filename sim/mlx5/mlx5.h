@@ -18,12 +18,14 @@
 enum {
     SIM_MLX5_EVENT_QUEUE = 7,
     SIM_MLX5_BOND_PORTS = 2,
+    SIM_MLX5_LOG_QPS_WITHOUT_RECORD = 6,
 };
 
 /* How a host differs from the default: a recent NIC, firmware and kernel, and no bond. */
 enum sim_mlx5_trait {
     SIM_MLX5_NO_FORCE,      /* a QP cannot opt out of adaptive routing */
     SIM_MLX5_CONNECTX_4,    /* no adaptive routing, timestamp formats or second general caps page */
+    SIM_MLX5_CONNECTX_8,    /* a QP can do without its doorbell record */
     SIM_MLX5_BOND,          /* each QP sends on the one port that its context names */
     SIM_MLX5_HASHED_BOND,   /* a hash of the packet's header picks the port */
     SIM_MLX5_NO_GPU_UMEM,   /* Linux before 6.1, and no peer-memory module for umems */
@@ -68,8 +70,9 @@ struct sim_mlx5_qp {
     struct sim_mlx5_cq *cq;
     struct sim_uar *uar;
     uint32_t depth, user_index;
-    uint16_t doorbell; /* the last index that a doorbell named */
-    bool reads_record; /* take the index from the doorbell record instead */
+    uint16_t doorbell;  /* the last index that a doorbell named */
+    bool has_no_record; /* send_dbr_mode 1: only doorbells count, at a register of their own */
+    bool reads_record;  /* take the index from the doorbell record instead */
     uint16_t fetched, completed;
     bool has_cqe;
     uint8_t cqe[64]; /* held back, since in a collapsed CQ a later one may replace it */

@@ -112,7 +112,7 @@ static complaint decode(const struct sim_mlx5_qp *qp, const uint8_t *wqe, unsign
     }
 }
 
-/* Finds the index up to which WQEs may be read. The record must never be behind the doorbell. */
+/* Finds the index up to which WQEs may be read. A record must never be behind the doorbell. */
 static complaint find_announced(const struct sim_mlx5_qp *qp, uint16_t *announced)
 {
     uint8_t bytes[4];
@@ -121,7 +121,7 @@ static complaint find_announced(const struct sim_mlx5_qp *qp, uint16_t *announce
     sim_dma_read(&qp->record.umem->memory, qp->record.offset + 4 * MLX5_SND_DBR, bytes, 4);
     record = (uint32_t)sim_big_endian(bytes, 4);
     *announced = qp->reads_record ? (uint16_t)record : qp->doorbell;
-    if (record > UINT16_MAX || (int16_t)(record - *announced) < 0)
+    if (!qp->has_no_record && (record > UINT16_MAX || (int16_t)(record - *announced) < 0))
         return "the doorbell record does not cover it";
     if ((int16_t)(*announced - qp->fetched) < 0)
         return "the doorbell moved backwards";
