@@ -12,14 +12,14 @@ awk -F , -v chart="${3:-}" '
     NR == FNR { peer[$1, $2, $3, $4] = $5; next }
     {
         op = $1
-        sub(/^bnxt_/, "", op)
-        sub(/_owned$/, "", op)
+        sub(/^(bnxt|connectx8)_/, "", op)
+        sub(/_(owned|deferred|shmem)$/, "", op)
         if (!((op, $2, $3, $4) in peer))
             next
         label[++rows] = sprintf("%s, %d x %d, %d QPs", $1, $2, $3, $4)
         times[rows] = $5 / peer[op, $2, $3, $4]
         most = times[rows] > most ? times[rows] : most
-        printf "%-42s %8.2f against %8.2f M/s: %5.2f times, %d registers\n",
+        printf "%-52s %8.2f against %8.2f M/s: %5.2f times, %d registers\n",
             label[rows], $5, peer[op, $2, $3, $4], times[rows], $6
     }
     END {

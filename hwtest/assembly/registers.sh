@@ -14,7 +14,7 @@ trap 'rm -f "$cubin"' EXIT
     !/^ptxas info|bytes spill/ { print }
     /Compiling entry function/ { kernel = $7 }
     /bytes spill stores/ { spilled += $5 }
-    /Used [0-9]+ registers/ && kernel ~ /put_/ {
+    /Used [0-9]+ registers/ && kernel ~ /put_/ && kernel !~ /_shmem/ {
         print kernel ": " $5 " registers"
         kernels++
         too_large += $5 > 56

@@ -9,6 +9,7 @@ perf=$build/bin/gdashmem-perf
 
 expect 0 "$perf" post --csv
 said out '^put_signal_wave,64,256,8,'
+said out '^connectx8_put_wave_shmem,64,256,8,'
 said out '^bnxt_put_thread_owned,1,32,1,'
 expect 0 "$run" -n 3 "$perf" all --max-size 1K --groups 2
 said out '^alltoall_wg +ipc +3 +1024 '

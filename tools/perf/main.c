@@ -24,7 +24,7 @@ static const char usage[] =
     "  --csv          print comma-separated values instead of a table\n"
     "  --max-size S   the largest message, such as 64K (4M)\n"
     "  --groups G     work-groups for bandwidth and rates (16)\n"
-    "  --nic NAME     post to this NIC's queues alone\n";
+    "  --nic NAME     post to these queues alone: mlx5, connectx8 (no doorbell record) or bnxt\n";
 
 struct options chosen = {false, 4 << 20, 16, NULL};
 
@@ -57,7 +57,7 @@ void print_row(const char *format, ...)
     if (chosen.csv) {
         puts(row);
     } else {
-        printf("%-22s", strtok_r(row, ",", &rest));
+        printf("%-31s", strtok_r(row, ",", &rest));
         for (const char *cell; (cell = strtok_r(NULL, ",", &rest)) != NULL;)
             printf(" %11s", cell);
         putchar('\n');

@@ -1,7 +1,7 @@
 /*
  * What it costs a kernel to post to a NIC's queue, without a NIC.
  *
- * The public verbs and the provider's own code build WQEs in queues that this program lays out in
+ * The public calls and the provider's own code build WQEs in queues that this program lays out in
  * device memory. One extra work-group stands in for an infinitely fast NIC: it completes whatever
  * has been rung.
  */
@@ -11,7 +11,7 @@
 #include <gdashmem/provider.h>
 #include <gdashmem/providers/bnxt/device.h>
 #include <gdashmem/providers/mlx5/device.h>
-#include <gdashmem/verbs.h>
+#include <rocshmem/rocshmem.h>
 #include <string.h>
 #include <strings.h>
 
@@ -36,7 +36,7 @@ struct fixture {
     gda_qp queues[2 * MAX_QPS]; /* only the peer's are used */
     struct gda_device_state state;
     struct gda_mailbox mailbox;
-    gda_ctx ctx;
+    gda_ctx ctx, shmem_contexts[MAX_QPS]; /* one of the latter for each queue */
     GDA_ALIGNED(128) uint64_t finished;
     uint64_t failures;
 };
@@ -45,7 +45,8 @@ struct run {
     struct fixture *fixture;
     char *heap, *bnxt_cqs;
     unsigned provider, qps, threads, rounds;
-    uint64_t wqes; /* the total that the kernel posts */
+    bool without_record; /* mlx5 only */
+    uint64_t wqes;       /* the total that the kernel posts */
 };
 
 GDA_FN bool has_posters(struct run run)
@@ -55,13 +56,15 @@ GDA_FN bool has_posters(struct run run)
 
 GDA_FN void emulate_mlx5(struct run run, unsigned queue)
 {
+    const struct line *word =
+        &(run.without_record ? run.fixture->doorbells : run.fixture->records)[queue];
     char *cqe = (char *)&run.fixture->cqes[queue];
+    unsigned shift = run.without_record ? 8 : 0;
 
     for (uint32_t seen = 0, now; has_posters(run); seen = now) {
-        now = (uint32_t)gda_load_system(&run.fixture->records[queue], 4);
+        now = gda_swap_bytes32((uint32_t)gda_load_system(word, 4)) >> shift;
         if (now != seen)
-            gda_store_system(cqe + GDA_MLX5_CQE_STATUS, 4,
-                             gda_swap_bytes32((gda_swap_bytes32(now) - 1) << 16));
+            gda_store_system(cqe + GDA_MLX5_CQE_STATUS, 4, gda_swap_bytes32((now - 1) << 16));
         gda_relax(0);
     }
 }
@@ -148,6 +151,51 @@ GDA_KERNEL(put_signal_wave, struct run, run)
     post(run, GDA_WAVE, true);
 }
 
+/* Three of every four writes leave the doorbell to the fourth. */
+GDA_FN void post_in_fours(struct run run, gda_scope scope)
+{
+    char *at = message_of(run, scope);
+    gda_status status;
+    gda_qp *qp;
+
+    if (!is_poster(run))
+        return;
+    status = gda_get_qp(&run.fixture->ctx, PEER, gda_group_id() % run.qps, &qp);
+    for (unsigned left = run.rounds; left-- && status == GDA_OK;)
+        status = left % 4 ? gda_write_deferred(qp, at, at, BYTES, scope)
+                          : gda_write(qp, at, at, BYTES, scope);
+    finish(run, status);
+}
+
+GDA_KERNEL(put_thread_deferred, struct run, run)
+{
+    post_in_fours(run, GDA_THREAD);
+}
+
+GDA_KERNEL(put_wave_deferred, struct run, run)
+{
+    post_in_fours(run, GDA_WAVE);
+}
+
+/* A SHMEM call that fails leaves its WQE unrung, which check_rung finds. */
+#define SHMEM_KERNEL(name, scope, call, ...)                                                       \
+    GDA_KERNEL(name, struct run, run)                                                              \
+    {                                                                                              \
+        rocshmem_ctx_t ctx = {&run.fixture->shmem_contexts[gda_group_id() % run.qps], NULL};       \
+        char *at = message_of(run, scope);                                                         \
+                                                                                                   \
+        if (!is_poster(run))                                                                       \
+            return;                                                                                \
+        for (unsigned round = 0; round < run.rounds; round++)                                      \
+            call(ctx, at, at, BYTES, __VA_ARGS__);                                                 \
+        finish(run, GDA_OK);                                                                       \
+    }
+
+SHMEM_KERNEL(put_thread_shmem, GDA_THREAD, rocshmem_ctx_putmem_nbi, PEER)
+SHMEM_KERNEL(put_wave_shmem, GDA_WAVE, rocshmem_ctx_putmem_nbi_wave, PEER)
+SHMEM_KERNEL(put_signal_wave_shmem, GDA_WAVE, rocshmem_ctx_putmem_signal_nbi_wave,
+             (uint64_t *)run.heap, 1, ROCSHMEM_SIGNAL_ADD, PEER)
+
 /* The owner of a queue looks it up once, outside the loop. */
 GDA_KERNEL(put_thread_owned, struct run, run)
 {
@@ -183,6 +231,10 @@ static void lay_out_hardware(const struct run *run, gda_qp *qp, unsigned i)
 
     if (run->provider == GDA_PROVIDER_mlx5) {
         qp->caps |= GDA_CAP_ATOMIC32 | GDA_CAP_MASKED_ATOMICS | GDA_CAP_DB_NEEDS_NO_ACQUIRE;
+        if (run->without_record) {
+            qp->caps |= GDA_CAP_BARE_DOORBELL;
+            mlx5.send_record = NULL;
+        }
         qp->cq = &fixture->cqes[i];
         memcpy(qp->hardware, &mlx5, sizeof(mlx5));
         return;
@@ -232,6 +284,11 @@ static void reset_fixture(const void *argument)
     staged.ctx.state = &run->fixture->state;
     staged.ctx.n_pes = 2;
     staged.ctx.qp_count = staged.ctx.stride = run->qps;
+    staged.ctx.network = true;
+    for (unsigned i = 0; i < run->qps; i++) {
+        staged.shmem_contexts[i] = staged.ctx;
+        staged.shmem_contexts[i].home = i;
+    }
     must(gda_memset(rings, 0, (size_t)run->qps * RING_BYTES));
     must(gda_memset(run->bnxt_cqs, 0, (size_t)run->qps * BNXT_CQ_BYTES));
     must(gda_memcpy(run->fixture, &staged, sizeof(staged)));
@@ -243,7 +300,8 @@ static bool is_rung(const struct run *run, unsigned i, uint64_t reserved)
     uint32_t record = __builtin_bswap32((uint32_t)staged.records[i].words[0]);
 
     if (run->provider == GDA_PROVIDER_mlx5)
-        return record == (reserved & 0xffff) && __builtin_bswap32(doorbell) >> 8 == record;
+        return __builtin_bswap32(doorbell) >> 8 == (reserved & 0xffff) &&
+               record == (run->without_record ? 0 : reserved & 0xffff);
     return doorbell == reserved % BNXT_WQES * GDA_BNXT_WQE_UNITS +
                            (reserved & BNXT_WQES ? GDA_BNXT_DB_EPOCH : 0);
 }
@@ -270,7 +328,7 @@ struct shape {
     unsigned groups, threads, qps, rounds;
 };
 
-static void measure(struct run run, struct shape shape, unsigned wave_size)
+static void measure(struct run run, const char *prefix, struct shape shape, unsigned wave_size)
 {
     const struct gda_kernel *kernel = shape.kernel;
     struct timed_kernel timed = {
@@ -283,31 +341,52 @@ static void measure(struct run run, struct shape shape, unsigned wave_size)
     run.threads = shape.threads;
     run.rounds = GDA_GPU_COMPILER ? shape.rounds : 1 + shape.rounds / 200; /* fibers are slower */
     messages = (uint64_t)shape.groups * run.rounds * run.threads /
-               (kernel == &put_wave || kernel == &put_signal_wave ? wave_size : 1);
-    run.wqes = messages * (kernel == &put_signal_wave ? 2 : 1);
+               (strstr(kernel->name, "wave") ? wave_size : 1);
+    run.wqes = messages * (strstr(kernel->name, "signal") ? 2 : 1);
     timed.launch.cooperative = true;
-    print_row("%s%s,%u,%u,%u,%.3f,%d", run.provider == GDA_PROVIDER_bnxt ? "bnxt_" : "",
-              kernel->name, shape.groups, run.threads, run.qps,
+    print_row("%s%s,%u,%u,%u,%.3f,%d", prefix, kernel->name, shape.groups, run.threads, run.qps,
               (double)messages / median_microseconds(timed),
               kernel->registers ? kernel->registers() : 0);
 }
 
+struct nic {
+    const char *name, *prefix;
+    unsigned provider;
+    bool without_record;
+};
+
 void measure_posting(void)
 {
     static const struct shape shapes[] = {
-        {&put_thread, 1, 1, 1, 4000},       {&put_thread, 1, 32, 1, 4000},
-        {&put_thread, 64, 256, 2, 20},      {&put_thread, 64, 256, 64, 200},
-        {&put_wave, 64, 256, 2, 50},        {&put_wave, 64, 256, 8, 100},
-        {&put_wave, 64, 256, 64, 500},      {&put_signal_wave, 64, 256, 8, 100},
-        {&put_thread_owned, 1, 1, 1, 4000}, {&put_thread_owned, 1, 32, 1, 4000},
+        {&put_thread, 1, 1, 1, 4000},
+        {&put_thread, 1, 32, 1, 4000},
+        {&put_thread, 64, 256, 2, 20},
+        {&put_thread, 64, 256, 64, 200},
+        {&put_wave, 64, 256, 2, 50},
+        {&put_wave, 64, 256, 8, 100},
+        {&put_wave, 64, 256, 64, 500},
+        {&put_signal_wave, 64, 256, 8, 100},
+        {&put_thread_owned, 1, 1, 1, 4000},
+        {&put_thread_owned, 1, 32, 1, 4000},
+        {&put_thread_deferred, 1, 1, 1, 4000},
+        {&put_wave_deferred, 64, 256, 64, 500},
+        {&put_thread_shmem, 1, 1, 1, 4000},
+        {&put_thread_shmem, 64, 256, 64, 200},
+        {&put_wave_shmem, 64, 256, 8, 100},
+        {&put_wave_shmem, 64, 256, 64, 500},
+        {&put_signal_wave_shmem, 64, 256, 8, 100},
     };
-    bool mlx5 = !chosen.nic || strcasecmp(chosen.nic, "mlx5") == 0;
-    bool bnxt = !chosen.nic || strcasecmp(chosen.nic, "bnxt") == 0;
+    static const struct nic nics[] = {{"mlx5", "", GDA_PROVIDER_mlx5, false},
+                                      {"connectx8", "connectx8_", GDA_PROVIDER_mlx5, true},
+                                      {"bnxt", "bnxt_", GDA_PROVIDER_bnxt, false}};
+    const struct nic *first = nics, *end = nics + sizeof(nics) / sizeof(*nics);
     struct run run = GDA_ZERO;
     uint64_t wave_size;
 
-    if (!mlx5 && !bnxt)
-        give_up("--nic %s is not valid. Use mlx5 or bnxt", chosen.nic);
+    while (chosen.nic && first < end && strcasecmp(chosen.nic, first->name) != 0)
+        first++;
+    if (first == end)
+        give_up("--nic %s is not valid. Use mlx5, connectx8 or bnxt", chosen.nic);
     must(gda_device_malloc(HEAP_BYTES, (void **)&run.heap));
     must(gda_device_malloc((size_t)MAX_QPS * RING_BYTES, (void **)&rings));
     must(gda_device_malloc((size_t)MAX_QPS * BNXT_CQ_BYTES, (void **)&run.bnxt_cqs));
@@ -316,11 +395,12 @@ void measure_posting(void)
     must(gda_memcpy(&wave_size, &run.fixture->finished, sizeof(wave_size)));
 
     print_row("op,blocks,threads,qps,million_messages_per_s,registers");
-    for (int nic = !mlx5; nic <= (int)bnxt; nic++) {
-        run.provider = nic ? GDA_PROVIDER_bnxt : GDA_PROVIDER_mlx5;
+    for (const struct nic *nic = first; nic < (chosen.nic ? first + 1 : end); nic++) {
+        run.provider = nic->provider;
+        run.without_record = nic->without_record;
         if (!GDA_GPU_COMPILER)
             must(gda_provider_load((int)run.provider));
         for (size_t i = 0; i < sizeof(shapes) / sizeof(*shapes); i++)
-            measure(run, shapes[i], (unsigned)wave_size);
+            measure(run, nic->prefix, shapes[i], (unsigned)wave_size);
     }
 }
