@@ -40,6 +40,7 @@ struct sim_packet {
     uint64_t request, offset; /* echoed by the response */
     uint64_t address;
     uint32_t key, bytes;
+    uint64_t message_bytes;   /* of the whole request, which starts `offset` before `address` */
     bool adaptive_routing;    /* as in the sender's struct sim_queue */
     bool strong_order;        /* as in struct sim_request */
     struct sim_atomic atomic; /* in a response, `operand` is the old value */

@@ -11,6 +11,7 @@
 
 enum {
     BOUNCE_BYTES = 1 << 20,
+    BUCKETS = 4096,
 
     CU_POINTER_CONTEXT = 1,
     CU_POINTER_MEMORY_TYPE = 2,
@@ -25,6 +26,7 @@ enum {
  */
 static struct {
     int (*pointer_attribute)(void *value, int attribute, uint64_t pointer);
+    int (*get_context)(void **context);
     int (*set_context)(void *context);
     int (*push_context)(void *context);
     int (*pop_context)(void **context);
@@ -36,7 +38,7 @@ static struct {
     void *context, *stream, *bounce;
 } cuda;
 
-static LIST_HEAD(, sim_region) regions;
+static LIST_HEAD(, sim_region) regions[BUCKETS]; /* by key, without its low byte */
 
 /* Only a program that has loaded the driver can have GPU memory. */
 static bool find_cuda(void)
@@ -45,6 +47,7 @@ static bool find_cuda(void)
 
     if (driver) {
         *(void **)&cuda.pointer_attribute = dlsym(driver, "cuPointerGetAttribute");
+        *(void **)&cuda.get_context = dlsym(driver, "cuCtxGetCurrent");
         *(void **)&cuda.set_context = dlsym(driver, "cuCtxSetCurrent");
         *(void **)&cuda.push_context = dlsym(driver, "cuCtxPushCurrent_v2");
         *(void **)&cuda.pop_context = dlsym(driver, "cuCtxPopCurrent_v2");
@@ -93,7 +96,10 @@ int sim_pin(struct sim_pinned *memory, uint64_t address, uint64_t bytes)
         return ENOMEM;
     if (find_cuda() && cuda.pointer_attribute(&type, CU_POINTER_MEMORY_TYPE, address) == 0 &&
         type == CU_MEMORY_DEVICE) {
+        /* Memory from the virtual memory calls belongs to no context. */
         cuda.pointer_attribute(&memory->gpu, CU_POINTER_CONTEXT, address);
+        if (!memory->gpu && (cuda.get_context(&memory->gpu) || !memory->gpu))
+            return EFAULT;
         return prepare_copies(memory->gpu);
     }
     if (is_closed(address))
@@ -163,22 +169,40 @@ int sim_region_create(const struct sim_call *call, const struct ib_uverbs_reg_mr
     region->key = region->object.handle << 8 | (command->start >> 21 & 0xff);
     region->access = command->access_flags;
     pd->users++;
-    LIST_INSERT_HEAD(&regions, region, link);
+    LIST_INSERT_HEAD(&regions[(region->key >> 8) % BUCKETS], region, link);
     return 0;
+}
+
+static const struct sim_region *find_region(uint32_t key)
+{
+    const struct sim_region *region;
+
+    LIST_FOREACH (region, &regions[(key >> 8) % BUCKETS], link)
+        if (region->key == key)
+            break;
+    return region;
+}
+
+const char *sim_region_objection(const struct sim_object *pd, uint32_t key, uint64_t iova,
+                                 uint64_t bytes, unsigned access)
+{
+    const struct sim_region *region = find_region(key);
+
+    if (!region)
+        return "no MR has that key";
+    if (region->pd != pd)
+        return "its MR is in another protection domain";
+    if ((region->access & access) != access)
+        return "its MR lacks the access right";
+    if (bytes > region->memory.bytes || iova - region->iova > region->memory.bytes - bytes)
+        return "they are outside its MR";
+    return NULL;
 }
 
 const struct sim_region *sim_region_check(const struct sim_object *pd, uint32_t key, uint64_t iova,
                                           uint64_t bytes, unsigned access)
 {
-    const struct sim_region *region;
-
-    LIST_FOREACH (region, &regions, link)
-        if (region->key == key)
-            break;
-    if (!region || region->pd != pd || (region->access & access) != access ||
-        bytes > region->memory.bytes || iova - region->iova > region->memory.bytes - bytes)
-        return NULL;
-    return region;
+    return sim_region_objection(pd, key, iova, bytes, access) ? NULL : find_region(key);
 }
 
 static void copy_with_gpu(uint64_t to, uint64_t from, size_t bytes)

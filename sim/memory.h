@@ -34,6 +34,10 @@ void sim_unpin(const struct sim_pinned *memory);
 const struct sim_region *sim_region_check(const struct sim_object *pd, uint32_t key, uint64_t iova,
                                           uint64_t bytes, unsigned access);
 
+/* Which of those it fails, for a message. Null if none. */
+const char *sim_region_objection(const struct sim_object *pd, uint32_t key, uint64_t iova,
+                                 uint64_t bytes, unsigned access);
+
 void sim_dma_read(const struct sim_pinned *memory, uint64_t offset, void *to, size_t bytes);
 void sim_dma_write(const struct sim_pinned *memory, uint64_t offset, const void *from,
                    size_t bytes);

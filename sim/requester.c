@@ -76,11 +76,16 @@ static uint32_t piece_at(const struct sim_request *request, uint64_t offset)
                                                      : SIM_MAX_PAYLOAD;
 }
 
+static unsigned local_access(const struct sim_request *request)
+{
+    return fetches(request) ? IBV_ACCESS_LOCAL_WRITE : 0;
+}
+
 static const struct sim_region *local_region(const struct sim_queue *queue,
                                              const struct sim_request *request)
 {
     return sim_region_check(queue->pd, request->lkey, request->local, request->bytes,
-                            fetches(request) ? IBV_ACCESS_LOCAL_WRITE : 0);
+                            local_access(request));
 }
 
 static enum ibv_wc_status check(const struct sim_queue *queue, const struct sim_request *request)
@@ -93,8 +98,10 @@ static enum ibv_wc_status check(const struct sim_queue *queue, const struct sim_
                              queue->max_message);
     if (request->bytes && !request->is_inline && !local_region(queue, request))
         return sim_violation(queue, IBV_WC_LOC_PROT_ERR,
-                             "lkey %#x does not open the %" PRIu64 " bytes at %#" PRIx64,
-                             request->lkey, request->bytes, request->local);
+                             "lkey %#x does not open the %" PRIu64 " bytes at %#" PRIx64 ": %s",
+                             request->lkey, request->bytes, request->local,
+                             sim_region_objection(queue->pd, request->lkey, request->local,
+                                                  request->bytes, local_access(request)));
     if (!queue->peer_port)
         return sim_violation(queue, IBV_WC_RETRY_EXC_ERR, "its address leads to no port");
     return IBV_WC_SUCCESS;
@@ -133,6 +140,7 @@ static void send_piece(struct sim_queue *queue, struct sim_request *request)
         .address = request->remote + offset,
         .key = request->rkey,
         .bytes = bytes,
+        .message_bytes = request->bytes,
         .adaptive_routing = queue->adaptive_routing,
         .strong_order = request->strong_order,
         .atomic = request->atomic,

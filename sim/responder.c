@@ -90,6 +90,7 @@ static enum ibv_wc_status check(const struct sim_queue *queue, const struct sim_
     unsigned access = packet->operation == SIM_WRITE  ? IBV_ACCESS_REMOTE_WRITE
                       : packet->operation == SIM_READ ? IBV_ACCESS_REMOTE_READ
                                                       : IBV_ACCESS_REMOTE_ATOMIC;
+    uint64_t start = packet->address - packet->offset;
 
     /* Hardware would drop these, and the sender would run out of retries. */
     if (!queue || (queue->state != IBV_QPS_RTR && queue->state != IBV_QPS_RTS))
@@ -106,11 +107,14 @@ static enum ibv_wc_status check(const struct sim_queue *queue, const struct sim_
     if (access == IBV_ACCESS_REMOTE_ATOMIC && packet->address % packet->bytes)
         return sim_violation(queue, IBV_WC_REM_INV_REQ_ERR,
                              "an atomic at %#" PRIx64 " is misaligned", packet->address);
-    *region = sim_region_check(queue->pd, packet->key, packet->address, packet->bytes, access);
+    /* A request's first packet names its whole range, so one that overruns touches nothing. */
+    *region = sim_region_check(queue->pd, packet->key, start, packet->message_bytes, access);
     if (packet->bytes && !*region)
-        return sim_violation(queue, IBV_WC_REM_ACCESS_ERR,
-                             "rkey %#x does not open the %u bytes at %#" PRIx64, packet->key,
-                             packet->bytes, packet->address);
+        return sim_violation(
+            queue, IBV_WC_REM_ACCESS_ERR,
+            "rkey %#x does not open the %" PRIu64 " bytes at %#" PRIx64 ": %s", packet->key,
+            packet->message_bytes, start,
+            sim_region_objection(queue->pd, packet->key, start, packet->message_bytes, access));
     return IBV_WC_SUCCESS;
 }
 
