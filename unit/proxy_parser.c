@@ -11,7 +11,7 @@
 enum {
     TOKEN = 0x5eed,
     REGION_BYTES = 256,
-    SHARED_KEY = RO_KEY_GENERATION | RO_KEY_SHARED | 1,
+    SHARED_KEY = RO_KEY_GENERATION | 1,
     PRIVATE_KEY = RO_KEY_GENERATION | 2,
     UNTOUCHED = 0xa5,
 };
@@ -84,17 +84,19 @@ static void feed_one_packet(char *pages, enum ro_lane lane)
     static const struct gda_netmod_ops netmod = {
         .send = finish, .receive = finish, .poll = list_finished};
     static const struct gda_provider_env env = {.n_pes = 2};
+    static struct ro_region regions[RO_REGIONS];
     struct ro_peer peers[2] = {{.token = TOKEN}, {.token = 1}};
-    struct ro_proxy proxy = {.env = &env, .netmod = &netmod, .peers = peers, .pages = pages};
+    struct ro_proxy proxy = {
+        .env = &env, .netmod = &netmod, .peers = peers, .regions = regions, .pages = pages};
     struct ro_packet *packet = &proxy.packets[RO_FIRST_INCOMING + lane];
     unsigned replies_before = replies;
     bool is_owed_a_reply;
 
     memset(&memory, UNTOUCHED, sizeof(memory));
-    proxy.regions[1] =
-        (struct ro_region){(uintptr_t)memory.shared, REGION_BYTES, SHARED_KEY, true, false};
-    proxy.regions[2] =
-        (struct ro_region){(uintptr_t)memory.local, REGION_BYTES, PRIVATE_KEY, true, false};
+    proxy.regions[1] = (struct ro_region){(uintptr_t)memory.shared, REGION_BYTES, SHARED_KEY,
+                                          GDA_ACCESS_ALL,           true,         false};
+    proxy.regions[2] = (struct ro_region){(uintptr_t)memory.local, REGION_BYTES, PRIVATE_KEY,
+                                          GDA_ACCESS_LOCAL_WRITE,  true,         false};
     ro_init_packets(&proxy);
     ro_move_packets(&proxy);
 

@@ -48,6 +48,12 @@ struct gda_device {
     gda_status (*update)(const struct gda_device *, gda_update, void *word, unsigned bytes,
                          uint64_t operand, uint64_t compare, uint64_t *old);
 
+    /* Whether kernels can load and store the range, by these addresses. */
+    bool (*reaches)(const struct gda_device *, const void *base, size_t bytes);
+
+    /* The allocation around an address, for `share`. False if there is none that it could take. */
+    bool (*find_allocation)(const struct gda_device *, void *address, void **base, size_t *bytes);
+
     gda_status (*share)(const struct gda_device *, void *base, struct gda_share *share);
     gda_status (*map_shared)(const struct gda_device *, const struct gda_share *share, void **base);
     void (*unmap_shared)(const struct gda_device *, void *base, size_t bytes);

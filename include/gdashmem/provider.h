@@ -11,6 +11,7 @@
 
 #include <gdashmem/device.h>
 #include <gdashmem/queue.h>
+#include <gdashmem/region_types.h>
 #include <gdashmem/util.h>
 
 /* A provider's CMakeLists.txt names its kind, which gives it its place in `auto`. */
@@ -51,6 +52,13 @@ struct gda_memory {
     const struct gda_device *device; /* the cpu device for host memory */
     void *base;
     size_t bytes;
+};
+
+/* How this PE reaches a region of a peer's. The core zeroes it first. */
+struct gda_import {
+    struct gda_addr_key window; /* how WQEs and coarse operations name its first byte */
+    bool host_only;             /* kernels cannot use the window */
+    void *handle;               /* for release_import; null if nothing is held */
 };
 
 /* Queues are made in sets: one for kernels, one for the host. */
@@ -97,6 +105,23 @@ struct gda_provider_ops {
     gda_status (*attach_memory)(void *self, void *registration, int pe,
                                 const struct gda_exchange_blob *blob, struct gda_addr_key *window);
     void (*deregister_memory)(void *self, void *registration);
+
+    /*
+     * Optional, for <gdashmem/regions.h>. One PE registers a buffer of the program's, which may
+     * have any alignment and overlap others, with GDA_ACCESS_ flags. Without remote access there is
+     * no blob. deregister_memory undoes it. Any thread may make these calls, at any time.
+     *
+     * The core checks rights and bounds before each post. A provider that is not LOCAL must also
+     * refuse a peer's request once the region is deregistered. If a LOCAL one cannot share a buffer
+     * (GDA_ERR_UNSUPPORTED) or import it, the network carries that region. `memory` in an import is
+     * the owner's address and length, and this PE's device for such memory.
+     */
+    gda_status (*register_region)(void *self, const struct gda_memory *memory, unsigned access,
+                                  void **registration, uint32_t *lkey,
+                                  struct gda_exchange_blob *blob);
+    gda_status (*import_region)(void *self, int pe, const struct gda_memory *memory,
+                                const struct gda_exchange_blob *blob, struct gda_import *import);
+    void (*release_import)(void *self, void *handle);
 
     gda_status (*create_queues)(void *self, struct gda_queue_set *set);
     /* Optional. `number` is that of the peer's queue with the same index. */

@@ -112,6 +112,10 @@ struct gda_qp {
     struct gda_qp
         *loopback_qp; /* of a network queue: the one with its index that leads to this PE */
 
+    /* Set by the host as regions are added. See internal/base/mr_layout.h. */
+    const char *mr_table;
+    uint32_t mr_count, mr_stride;
+
     GDA_ALIGNED(128) uint64_t reserved;
 
     GDA_ALIGNED(128) uint64_t ringers; /* see internal/queue/ring_state.h */

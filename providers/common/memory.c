@@ -89,13 +89,20 @@ static void *pin_region(void *context, const struct gda_memory *memory,
 }
 
 /* The MR does not get IBV_ACCESS_RELAXED_ORDERING, which would let a flag overtake its data. */
-gda_status gda_nic_register_memory(void *self, const struct gda_memory *memory, void **registration,
-                                   uint32_t *lkey, struct gda_exchange_blob *blob)
+static unsigned verbs_access(unsigned access)
 {
-    const unsigned remote =
-        IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC;
+    return (access & GDA_ACCESS_LOCAL_WRITE ? IBV_ACCESS_LOCAL_WRITE : 0) |
+           (access & GDA_ACCESS_REMOTE_READ ? IBV_ACCESS_REMOTE_READ : 0) |
+           (access & GDA_ACCESS_REMOTE_WRITE ? IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC
+                                             : 0);
+}
+
+gda_status gda_nic_register_region(void *self, const struct gda_memory *memory, unsigned access,
+                                   void **registration, uint32_t *lkey,
+                                   struct gda_exchange_blob *blob)
+{
     const struct gda_nic *nic = self;
-    struct region_plan plan = {nic->pd, IBV_ACCESS_LOCAL_WRITE | (blob ? remote : 0)};
+    struct region_plan plan = {nic->pd, verbs_access(access)};
     gda_status status = gda_nic_pin(nic, memory, "data", pin_region, &plan, registration);
     const struct ibv_mr *region = *registration;
 
@@ -106,6 +113,20 @@ gda_status gda_nic_register_memory(void *self, const struct gda_memory *memory, 
         memcpy(blob, &(struct gda_addr_key){(uintptr_t)memory->base, region->rkey},
                sizeof(struct gda_addr_key));
     return GDA_OK;
+}
+
+gda_status gda_nic_import_region(void *self, int pe, const struct gda_memory *memory,
+                                 const struct gda_exchange_blob *blob, struct gda_import *import)
+{
+    (void)memory;
+    return gda_nic_attach_memory(self, NULL, pe, blob, &import->window);
+}
+
+gda_status gda_nic_register_memory(void *self, const struct gda_memory *memory, void **registration,
+                                   uint32_t *lkey, struct gda_exchange_blob *blob)
+{
+    return gda_nic_register_region(self, memory, blob ? GDA_ACCESS_ALL : GDA_ACCESS_LOCAL_WRITE,
+                                   registration, lkey, blob);
 }
 
 gda_status gda_nic_attach_memory(void *self, void *registration, int pe,

@@ -69,6 +69,11 @@ gda_status gda_nic_register_memory(void *self, const struct gda_memory *memory, 
 gda_status gda_nic_attach_memory(void *self, void *registration, int pe,
                                  const struct gda_exchange_blob *blob, struct gda_addr_key *window);
 void gda_nic_deregister_memory(void *self, void *registration);
+gda_status gda_nic_register_region(void *self, const struct gda_memory *memory, unsigned access,
+                                   void **registration, uint32_t *lkey,
+                                   struct gda_exchange_blob *blob);
+gda_status gda_nic_import_region(void *self, int pe, const struct gda_memory *memory,
+                                 const struct gda_exchange_blob *blob, struct gda_import *import);
 
 /*
  * Makes one attempt to register memory: by `dmabuf`, or by virtual address if that is null. Returns

@@ -13,15 +13,32 @@ GDA_FN void *gda_ipc_pointer(uint64_t address)
     return (void *)(uintptr_t)address;
 }
 
+/* A key other than 0 names a process whose memory is not mapped. Only the CPU can reach that. */
+#if GDA_GPU_PASS
+#define GDA_IPC_IF_ATTACHED(key, result) ((void)0)
+#else
+gda_status gda_ipc_attached_copy(struct gda_addr_key remote, void *local, size_t bytes,
+                                 bool writes);
+gda_status gda_ipc_attached_atomic(const struct gda_wqe *wqe, uint64_t *old);
+
+#define GDA_IPC_IF_ATTACHED(key, result)                                                           \
+    if (GDA_UNLIKELY(key))                                                                         \
+    return result
+#endif
+
 GDA_FN gda_status gda_ipc_write(struct gda_addr_key remote, const void *local, size_t bytes,
                                 unsigned rank, unsigned size)
 {
+    GDA_IPC_IF_ATTACHED(remote.key,
+                        rank ? GDA_OK : gda_ipc_attached_copy(remote, (void *)local, bytes, true));
     return gda_data_copy(gda_ipc_pointer(remote.address), local, bytes, rank, size);
 }
 
 GDA_FN gda_status gda_ipc_read(struct gda_addr_key remote, void *local, size_t bytes, unsigned rank,
                                unsigned size)
 {
+    GDA_IPC_IF_ATTACHED(remote.key,
+                        rank ? GDA_OK : gda_ipc_attached_copy(remote, local, bytes, false));
     return gda_data_copy(local, gda_ipc_pointer(remote.address), bytes, rank, size);
 }
 
@@ -60,6 +77,7 @@ GDA_FN gda_status gda_ipc_atomic(const struct gda_wqe *wqe, uint64_t *old)
     uint64_t operand = wqe->operand;
     gda_update update;
 
+    GDA_IPC_IF_ATTACHED(wqe->rkey, gda_ipc_attached_atomic(wqe, old));
     if (wqe->opcode == GDA_WR_FETCH_ADD) {
         update = GDA_UPDATE_ADD;
     } else if (wqe->opcode == GDA_WR_COMPARE_SWAP) {

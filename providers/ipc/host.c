@@ -1,5 +1,6 @@
 /* ipc, set-up: maps the peers' memory into this process. */
 #include "device.h"
+#include "regions.h"
 
 #include <gdashmem/provider.h>
 #include <stdio.h>
@@ -52,6 +53,17 @@ static gda_status register_memory(void *self, const struct gda_memory *memory, v
     *registration = mapping;
     *lkey = 0;
     return GDA_OK;
+}
+
+/* Nothing here enforces `access`: the core does, before each operation. */
+static gda_status register_region(void *self, const struct gda_memory *memory, unsigned access,
+                                  void **registration, uint32_t *lkey,
+                                  struct gda_exchange_blob *blob)
+{
+    gda_status status = blob ? gda_ipc_export_region(self, memory, blob) : GDA_OK;
+
+    (void)access;
+    return status == GDA_OK ? register_memory(self, memory, registration, lkey, NULL) : status;
 }
 
 static gda_status attach_memory(void *self, void *registration, int pe,
@@ -130,6 +142,9 @@ GDA_PLUGIN_EXPORT const struct gda_provider_ops gda_provider = {
     .register_memory = register_memory,
     .attach_memory = attach_memory,
     .deregister_memory = deregister_memory,
+    .register_region = register_region,
+    .import_region = gda_ipc_import_region,
+    .release_import = gda_ipc_release_import,
     .create_queues = create_queues,
     .destroy_queues = destroy_queues,
     .explain = explain,

@@ -1,7 +1,7 @@
 # SINGLE_POLLER: many waves that read a CQ across the bus would hold up the proxy's copies.
 gdashmem_add_provider(ro KIND FALLBACK ID 3
   OPERATIONS wqe_slots fill_wqe ring_sq_db poll_cq SINGLE_POLLER
-  SOURCES host.c proxy.c packets.c requests.c service.c memory.c)
+  SOURCES host.c proxy.c packets.c regions.c requests.c service.c memory.c)
 
 foreach(plugin mpi-openmpi mpi-mpich)
   if(TARGET ${plugin})

@@ -110,6 +110,7 @@ static void close_ro(void *self)
         munmap(proxy->pages, RO_POOL_BYTES);
     for (struct ro_spare *spare; pages_are_ours && (spare = proxy->spares); free(spare))
         proxy->spares = spare->next;
+    free(proxy->regions);
     free(proxy->peers);
     free(proxy);
 }
@@ -122,7 +123,8 @@ static gda_status prepare(struct ro_proxy *proxy, struct address_blob *blob)
 
     proxy->peers = calloc((size_t)env->n_pes, sizeof(*proxy->peers));
     proxy->pages = map_pages(RO_POOL_BYTES);
-    if (!proxy->peers || !proxy->pages)
+    proxy->regions = calloc(RO_REGIONS, sizeof(*proxy->regions));
+    if (!proxy->peers || !proxy->regions || !proxy->pages)
         return gda_out_of_memory();
     ro_init_packets(proxy);
     if (getrandom(&blob->token, sizeof(blob->token), 0) != sizeof(blob->token))
@@ -198,31 +200,8 @@ static void lose_peer(void *self, int pe)
 static gda_status register_memory(void *self, const struct gda_memory *memory, void **registration,
                                   uint32_t *lkey, struct gda_exchange_blob *blob)
 {
-    struct ro_proxy *proxy = self;
-    const struct gda_device *device = proxy->env->device;
-    bool on_gpu = device->owns(device, memory->base);
-    bool direct = proxy->netmod &&
-                  proxy->netmod->reaches(proxy->link, on_gpu ? device->kind : GDA_DEVICE_CPU);
-    struct ro_region *region = proxy->regions;
-
-    ro_enter(proxy);
-    while (region < proxy->regions + RO_REGIONS && region->in_use)
-        region++;
-    if (region == proxy->regions + RO_REGIONS) {
-        ro_leave(proxy);
-        return gda_fail(GDA_ERR_NO_MEMORY, "all %d regions of ro are in use. Deregister some",
-                        RO_REGIONS);
-    }
-    *lkey = (uint16_t)((region->key / RO_KEY_GENERATION + 1) * RO_KEY_GENERATION |
-                       (blob ? RO_KEY_SHARED : 0) | (direct ? RO_KEY_DIRECT : 0) |
-                       (region - proxy->regions));
-    *region =
-        (struct ro_region){(uintptr_t)memory->base, memory->bytes, (uint16_t)*lkey, true, on_gpu};
-    ro_leave(proxy);
-    if (blob)
-        memcpy(blob, &(struct gda_addr_key){region->base, *lkey}, sizeof(struct gda_addr_key));
-    *registration = region;
-    return GDA_OK;
+    return ro_register_region(self, memory, blob ? GDA_ACCESS_ALL : GDA_ACCESS_LOCAL_WRITE,
+                              registration, lkey, blob);
 }
 
 static gda_status attach_memory(void *self, void *registration, int pe,
@@ -233,11 +212,11 @@ static gda_status attach_memory(void *self, void *registration, int pe,
     return GDA_OK;
 }
 
-static void deregister_memory(void *self, void *registration)
+static gda_status import_region(void *self, int pe, const struct gda_memory *memory,
+                                const struct gda_exchange_blob *blob, struct gda_import *import)
 {
-    ro_enter(self);
-    ((struct ro_region *)registration)->in_use = false;
-    ro_leave(self);
+    (void)memory;
+    return attach_memory(self, NULL, pe, blob, &import->window);
 }
 
 static void destroy_queues(void *self, struct gda_queue_set *queues)
@@ -375,7 +354,9 @@ GDA_PLUGIN_EXPORT const struct gda_provider_ops gda_provider = {
     .close = close_ro,
     .register_memory = register_memory,
     .attach_memory = attach_memory,
-    .deregister_memory = deregister_memory,
+    .deregister_memory = ro_deregister_region,
+    .register_region = ro_register_region,
+    .import_region = import_region,
     .create_queues = create_queues,
     .destroy_queues = destroy_queues,
     .explain = explain,

@@ -5,15 +5,6 @@
  */
 #include "proxy.h"
 
-const struct ro_region *ro_find_region(const struct ro_proxy *proxy, unsigned key, uint64_t address,
-                                       size_t bytes)
-{
-    const struct ro_region *region = &proxy->regions[key % RO_REGIONS];
-    bool fits = bytes <= region->bytes && address - region->base <= region->bytes - bytes;
-
-    return region->in_use && region->key == key && fits ? region : NULL;
-}
-
 /* `host` lies in proxy->pages, which the GPU may know by another address. */
 static void start_copy(struct ro_proxy *proxy, uint64_t gpu, const void *host, size_t bytes,
                        bool to_gpu)

@@ -112,7 +112,8 @@ struct ro_spare {
 /* An MR. */
 struct ro_region {
     uint64_t base, bytes;
-    uint16_t key;
+    uint32_t key;
+    uint8_t access; /* GDA_ACCESS_ flags */
     bool in_use, on_gpu;
 };
 
@@ -133,7 +134,8 @@ struct ro_proxy {
     struct ro_peer *peers;
     struct ro_set *sets[RO_SETS];
     TAILQ_HEAD(, ro_queue) backlog;
-    struct ro_region regions[RO_REGIONS];
+    struct ro_region *regions; /* RO_REGIONS of them */
+    unsigned next_region;      /* they are taken in turn, so that a key is seldom used again */
     struct ro_packet packets[RO_PACKETS];
     struct ro_spare *spares;
 
@@ -186,9 +188,23 @@ void ro_fail_peer(struct ro_proxy *proxy, int pe, enum ro_error error);
 /* service.c */
 void ro_serve_packets(struct ro_proxy *proxy);
 
+/* regions.c. ro_find_region gives null unless the key covers the bytes and allows `access`. */
+gda_status ro_register_region(void *self, const struct gda_memory *memory, unsigned access,
+                              void **registration, uint32_t *lkey, struct gda_exchange_blob *blob);
+void ro_deregister_region(void *self, void *registration);
+
+static inline const struct ro_region *ro_find_region(const struct ro_proxy *proxy, unsigned key,
+                                                     uint64_t address, size_t bytes,
+                                                     unsigned access)
+{
+    const struct ro_region *region = &proxy->regions[key % RO_REGIONS];
+    bool fits = bytes <= region->bytes && address - region->base <= region->bytes - bytes;
+    bool allows = (region->access & access) == access;
+
+    return region->in_use && region->key == key && fits && allows ? region : NULL;
+}
+
 /* memory.c. A copy to or from the GPU is done after the next ro_settle. */
-const struct ro_region *ro_find_region(const struct ro_proxy *proxy, unsigned key, uint64_t address,
-                                       size_t bytes);
 /* Orders an access after the earlier ones. A netmod that takes GPU memory needs it too. */
 void ro_prepare_access(struct ro_proxy *proxy, const struct ro_region *region);
 void ro_load(struct ro_proxy *proxy, const struct ro_region *region, void *to, uint64_t from,

@@ -83,8 +83,7 @@ static void *add(struct ro_packet *packet, unsigned kind, unsigned key, uint64_t
                  size_t bytes)
 {
     packet->answer_bytes += ro_answer_bytes(kind, bytes);
-    return ro_append(packet,
-                     (struct ro_record){(uint16_t)kind, (uint16_t)key, (uint32_t)bytes, address});
+    return ro_append(packet, (struct ro_record){kind, key, (uint32_t)bytes, address});
 }
 
 /* Packs the next piece of a write or a read. False if the packet can take none. */
@@ -132,8 +131,9 @@ static bool pack(struct ro_proxy *proxy, struct ro_queue *queue, struct ro_packe
 {
     bool atomic = gda_opcode_is_atomic(wqe->opcode);
     bool uses_memory = atomic ? wqe->local != 0 : wqe->opcode != GDA_WR_WRITE_INLINE && wqe->bytes;
+    unsigned access = gda_opcode_fetches(wqe->opcode) ? GDA_ACCESS_LOCAL_WRITE : 0;
     const struct ro_region *region =
-        uses_memory ? ro_find_region(proxy, wqe->lkey, wqe->local, wqe->bytes) : NULL;
+        uses_memory ? ro_find_region(proxy, wqe->lkey, wqe->local, wqe->bytes, access) : NULL;
 
     if (!is_well_formed(wqe) || (uses_memory && !region)) {
         fail_queue(queue, is_well_formed(wqe) ? RO_BAD_LOCAL_MEMORY : RO_BAD_REQUEST);

@@ -20,7 +20,7 @@ static struct ro_record *next_record(struct ro_packet *packet)
 
 static void *add_result(struct ro_packet *reply, uint64_t address, uint32_t key, uint32_t bytes)
 {
-    return ro_append(reply, (struct ro_record){RO_WRITE, (uint16_t)key, bytes, address});
+    return ro_append(reply, (struct ro_record){RO_WRITE, key, bytes, address});
 }
 
 static enum ro_error run_atomic(struct ro_proxy *proxy, const struct ro_region *region,
@@ -57,6 +57,7 @@ static enum ro_error run(struct ro_proxy *proxy, struct ro_packet *packet, struc
                          enum ro_error earlier)
 {
     const struct gda_addr_key *result = (const struct gda_addr_key *)(record + 1);
+    bool reads = record->kind == RO_READ || record->kind == RO_DIRECT_READ;
     struct ro_packet *reply = packet->reply;
     const struct ro_region *region = NULL;
 
@@ -66,8 +67,9 @@ static enum ro_error run(struct ro_proxy *proxy, struct ro_packet *packet, struc
         ro_append(reply, *record);
         return earlier;
     }
-    if (!earlier && record->key & RO_KEY_SHARED)
-        region = ro_find_region(proxy, record->key, record->address, record->bytes);
+    if (!earlier)
+        region = ro_find_region(proxy, record->key, record->address, record->bytes,
+                                reads ? GDA_ACCESS_REMOTE_READ : GDA_ACCESS_REMOTE_WRITE);
     if (record->kind >= RO_DIRECT_WRITE)
         run_direct(proxy, packet, record, region);
     if (!region)
@@ -134,7 +136,8 @@ static bool serve_reply(struct ro_proxy *proxy, struct ro_packet *packet, int pe
                 ro_complete(proxy, pe, record);
             continue;
         }
-        region = ro_find_region(proxy, record->key, record->address, record->bytes);
+        region = ro_find_region(proxy, record->key, record->address, record->bytes,
+                                GDA_ACCESS_LOCAL_WRITE);
         if (!region || record->kind != RO_WRITE) {
             *error = RO_BAD_LOCAL_MEMORY;
             break;

@@ -36,12 +36,12 @@ enum ro_error {
     RO_ENDPOINT_FAILED, /* for all */
 };
 
-/* A key is an index into the owner's regions, with these bits and a generation above it. */
+/* A key is an index into the owner's regions, with a flag and a generation above it. */
 enum {
-    RO_REGIONS = 64,
-    RO_KEY_SHARED = 1 << 6, /* peers may use it */
-    RO_KEY_DIRECT = 1 << 7, /* the netmod reaches it */
-    RO_KEY_GENERATION = 1 << 8,
+    RO_REGIONS = 1 << 16,
+    RO_KEY_DIRECT = 1 << 16, /* the netmod reaches it */
+    RO_KEY_GENERATION = 1 << 17,
+    RO_KEY_BITS = 29,
 };
 
 struct ro_header {
@@ -62,7 +62,7 @@ enum ro_kind {
 };
 
 struct ro_record {
-    uint16_t kind, key;
+    uint32_t kind : 32 - RO_KEY_BITS, key : RO_KEY_BITS;
     uint32_t bytes;
     uint64_t address;
 };

@@ -337,6 +337,32 @@ size_t gda_cpu_shared_bytes(const struct gda_share *share)
     return file.bytes;
 }
 
+/* Adopted pages do not count, since they may leave their file at any time. */
+static bool find_allocation(const struct gda_device *device, void *address, void **base,
+                            size_t *bytes)
+{
+    const struct allocation *block;
+
+    (void)device;
+    pthread_mutex_lock(&lock);
+    LIST_FOREACH (block, &allocations, link) {
+        if (block->fd >= 0 && !block->adopted &&
+            (uintptr_t)address - (uintptr_t)block->base < block->bytes) {
+            *base = block->base;
+            *bytes = block->bytes;
+            break;
+        }
+    }
+    pthread_mutex_unlock(&lock);
+    return block;
+}
+
+static bool reaches(const struct gda_device *device, const void *base, size_t bytes)
+{
+    (void)device, (void)base, (void)bytes;
+    return true;
+}
+
 static gda_status share(const struct gda_device *device, void *base, struct gda_share *share)
 {
     const struct allocation *allocation = find(base, false);
@@ -424,6 +450,8 @@ const struct gda_device gda_cpu_device = {
     .copy = copy,
     .clear = clear,
     .owns = owns,
+    .reaches = reaches,
+    .find_allocation = find_allocation,
     .share = share,
     .map_shared = map_shared,
     .unmap_shared = unmap_shared,

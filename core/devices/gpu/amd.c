@@ -57,15 +57,14 @@ void gda_gpu_prepare_memory(void *base)
     (void)base;
 }
 
-size_t gda_gpu_offset_of(void *address)
+size_t gda_gpu_offset_of(void *address, size_t *bytes)
 {
     hipDeviceptr_t start;
-    size_t bytes;
 
-    if (hipMemGetAddressRange(&start, &bytes, address) == hipSuccess)
+    if (hipMemGetAddressRange(&start, bytes, address) == hipSuccess)
         return (size_t)((char *)address - (char *)start);
     (void)hipGetLastError();
-    return 0;
+    return *bytes = 0;
 }
 
 /* The dmabuf covers the driver's whole block, of which an allocation may be only a part. */

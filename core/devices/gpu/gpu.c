@@ -162,6 +162,35 @@ static gda_status update(const struct gda_device *device, gda_update kind, void 
     return leave(device, previous, status);
 }
 
+static bool reaches_byte(const void *address)
+{
+    gpuPointerAttributes attributes = {0};
+
+    if (TRY(GPU(PointerGetAttributes)(&attributes, address)) == GPU(Success))
+        return attributes.devicePointer == address;
+    (void)TRY(GPU(GetLastError)());
+    return false;
+}
+
+static bool reaches(const struct gda_device *device, const void *base, size_t bytes)
+{
+    int previous = enter(device);
+    bool both = reaches_byte(base) && reaches_byte((const char *)base + bytes - 1);
+
+    leave(device, previous, GDA_OK);
+    return both;
+}
+
+static bool find_allocation(const struct gda_device *device, void *address, void **base,
+                            size_t *bytes)
+{
+    int previous = enter(device);
+
+    *base = (char *)address - gda_gpu_offset_of(address, bytes);
+    leave(device, previous, GDA_OK);
+    return *bytes;
+}
+
 /* An IPC handle maps a whole allocation, of which the shared block may be a part. */
 struct shared_block {
     GPU(IpcMemHandle_t) handle;
@@ -173,7 +202,8 @@ GDA_STATIC_ASSERT(sizeof(struct shared_block) <= sizeof(struct gda_share), "a ha
 static gda_status share(const struct gda_device *device, void *base, struct gda_share *share)
 {
     int previous = enter(device);
-    struct shared_block block = {.offset = gda_gpu_offset_of(base)};
+    size_t bytes;
+    struct shared_block block = {.offset = gda_gpu_offset_of(base, &bytes)};
     gda_status status = CALL(IpcGetMemHandle, &block.handle, (char *)base - block.offset);
 
     memcpy(share, &block, sizeof(block));
@@ -201,8 +231,8 @@ static void unmap_shared(const struct gda_device *device, void *base, size_t byt
 {
     int previous = enter(device);
 
-    (void)bytes;
-    leave(device, previous, CALL(IpcCloseMemHandle, (char *)base - gda_gpu_offset_of(base)));
+    leave(device, previous,
+          CALL(IpcCloseMemHandle, (char *)base - gda_gpu_offset_of(base, &bytes)));
 }
 
 static gda_status export_dmabuf(const struct gda_device *device, void *base, size_t bytes,
@@ -253,6 +283,8 @@ static const struct gda_device operations = {
     .clear = clear,
     .owns = owns,
     .update = update,
+    .reaches = reaches,
+    .find_allocation = find_allocation,
     .share = share,
     .map_shared = map_shared,
     .unmap_shared = unmap_shared,

@@ -61,15 +61,14 @@ void gda_gpu_prepare_memory(void *base)
         set(&(unsigned){1}, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, (uintptr_t)base);
 }
 
-size_t gda_gpu_offset_of(void *address)
+size_t gda_gpu_offset_of(void *address, size_t *bytes)
 {
     __typeof__(&cuMemGetAddressRange) range = find("cuMemGetAddressRange_v2");
     CUdeviceptr start;
-    size_t bytes;
 
-    if (!range || range(&start, &bytes, (uintptr_t)address) != CUDA_SUCCESS)
-        return 0;
-    return (uintptr_t)address - start;
+    if (range && range(&start, bytes, (uintptr_t)address) == CUDA_SUCCESS)
+        return (uintptr_t)address - start;
+    return *bytes = 0;
 }
 
 /* The dmabuf covers just the range, which must be whole pages of the host. */

@@ -18,8 +18,8 @@ unsigned gda_gpu_compute_units(unsigned listed);
 /* For a new allocation that a NIC may touch. */
 void gda_gpu_prepare_memory(void *base);
 
-/* How far an address lies into its allocation; 0 if that is unknown. */
-size_t gda_gpu_offset_of(void *address);
+/* How far an address lies into its allocation, and that one's size. Both 0 if it is unknown. */
+size_t gda_gpu_offset_of(void *address, size_t *bytes);
 
 gda_status gda_gpu_export_dmabuf(void *base, size_t bytes, struct gda_dmabuf *dmabuf);
 

@@ -275,11 +275,9 @@ GDA_API gda_status gda_atomic_masked_fetch_add(gda_qp *qp, void *remote, unsigne
 {
     if (gda_is_null(qp))
         return GDA_ERR_BAD_QUEUE;
-    struct gda_wqe wqe = gda_wqe_for_update(GDA_UPDATE_ADD, bytes, add, 0);
+    struct gda_wqe wqe = gda_masked_add_wqe(bytes, add, boundary);
 
     GDA_LOG_CALL("gda_atomic_masked_fetch_add(%p, %u bytes, PE %d)", remote, bytes, qp->pe);
-    wqe.opcode = GDA_WR_MASKED_FETCH_ADD;
-    wqe.mask = boundary;
     return gda_op_atomic(qp, remote, wqe, GDA_OP_ATOMIC, old);
 }
 
@@ -289,12 +287,9 @@ GDA_API gda_status gda_atomic_masked_compare_swap(gda_qp *qp, void *remote, unsi
 {
     if (gda_is_null(qp))
         return GDA_ERR_BAD_QUEUE;
-    struct gda_wqe wqe = gda_wqe_for_update(GDA_UPDATE_COMPARE_SWAP, bytes, swap, compare);
+    struct gda_wqe wqe = gda_masked_swap_wqe(bytes, compare, compare_mask, swap, swap_mask);
 
     GDA_LOG_CALL("gda_atomic_masked_compare_swap(%p, %u bytes, PE %d)", remote, bytes, qp->pe);
-    wqe.opcode = GDA_WR_MASKED_COMPARE_SWAP;
-    wqe.mask = swap_mask;
-    wqe.compare_mask = compare_mask;
     return gda_op_atomic(qp, remote, wqe, GDA_OP_ATOMIC, old);
 }
 

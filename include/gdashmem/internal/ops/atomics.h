@@ -41,6 +41,26 @@ GDA_FN struct gda_wqe gda_wqe_for_update(gda_update update, unsigned bytes, uint
     return wqe;
 }
 
+GDA_FN struct gda_wqe gda_masked_add_wqe(unsigned bytes, uint64_t add, uint64_t boundary)
+{
+    struct gda_wqe wqe = gda_wqe_for_update(GDA_UPDATE_ADD, bytes, add, 0);
+
+    wqe.opcode = GDA_WR_MASKED_FETCH_ADD;
+    wqe.mask = boundary;
+    return wqe;
+}
+
+GDA_FN struct gda_wqe gda_masked_swap_wqe(unsigned bytes, uint64_t compare, uint64_t compare_mask,
+                                          uint64_t swap, uint64_t swap_mask)
+{
+    struct gda_wqe wqe = gda_wqe_for_update(GDA_UPDATE_COMPARE_SWAP, bytes, swap, compare);
+
+    wqe.opcode = GDA_WR_MASKED_COMPARE_SWAP;
+    wqe.mask = swap_mask;
+    wqe.compare_mask = compare_mask;
+    return wqe;
+}
+
 /*
  * A NIC's atomics are not atomic with respect to a GPU's, so one provider carries all of a job's.
  */
@@ -67,25 +87,14 @@ GDA_COLD gda_outcome gda_post_atomic(gda_qp *qp, struct gda_wqe wqe)
     GDA_RETURN_FOR_PROVIDER(gda_post_atomic_to, qp, wqe);
 }
 
-/* Runs `wqe` on the peer's copy of `symmetric`. With `old` null it does not wait. */
-GDA_FN gda_status gda_op_atomic(gda_qp *data_qp, void *symmetric, struct gda_wqe wqe,
-                                gda_operation operation, uint64_t *old)
+/* Runs an addressed `wqe` on `qp`, which carries the atomics of `data_qp`. */
+GDA_FN gda_status gda_run_atomic(const gda_qp *data_qp, gda_qp *qp, struct gda_wqe wqe,
+                                 gda_operation operation, uint64_t *old)
 {
-    gda_qp *qp = gda_qp_for_atomics(data_qp);
     unsigned provider = gda_provider_of(qp);
-    struct gda_addr_key remote;
     uint64_t value = 0;
     gda_status status;
 
-    if (old)
-        *old = 0;
-    if (GDA_UNLIKELY(wqe.bytes != 4 && wqe.bytes != 8))
-        return gda_refuse(qp, GDA_ERR_INVALID, operation, symmetric, wqe.bytes);
-    status = gda_find_remote_word(qp, symmetric, wqe.bytes, operation, &remote);
-    if (GDA_UNLIKELY(status != GDA_OK))
-        return status;
-    wqe.remote = remote.address;
-    wqe.rkey = remote.key;
     gda_count_operation(qp, wqe.bytes, GDA_THREAD);
 
     /* The caller's earlier stores to this peer bypassed the QP that carries the atomic. */
@@ -102,6 +111,26 @@ GDA_FN gda_status gda_op_atomic(gda_qp *data_qp, void *symmetric, struct gda_wqe
     if (old)
         *old = value;
     return status;
+}
+
+/* Runs `wqe` on the peer's copy of `symmetric`. With `old` null it does not wait. */
+GDA_FN gda_status gda_op_atomic(gda_qp *data_qp, void *symmetric, struct gda_wqe wqe,
+                                gda_operation operation, uint64_t *old)
+{
+    gda_qp *qp = gda_qp_for_atomics(data_qp);
+    struct gda_addr_key remote;
+    gda_status status;
+
+    if (old)
+        *old = 0;
+    if (GDA_UNLIKELY(wqe.bytes != 4 && wqe.bytes != 8))
+        return gda_refuse(qp, GDA_ERR_INVALID, operation, symmetric, wqe.bytes);
+    status = gda_find_remote_word(qp, symmetric, wqe.bytes, operation, &remote);
+    if (GDA_UNLIKELY(status != GDA_OK))
+        return status;
+    wqe.remote = remote.address;
+    wqe.rkey = remote.key;
+    return gda_run_atomic(data_qp, qp, wqe, operation, old);
 }
 
 #endif
