@@ -262,8 +262,12 @@ GDA_FN void gda_store_doorbell(uint64_t *doorbell, uint64_t value)
                  : "memory");
 }
 
-/* Whether the compiler writes PTX 8.6 or later. Clang has no macro for its PTX version. */
-#if defined(__NVCC__) || GDA_RTC
+/*
+ * Whether the compiler writes PTX 8.6 or later. Clang has no macro for its PTX version.
+ * Bitcode is compiled with this defined, since another compiler will write its PTX.
+ */
+#if defined(GDA_CUDA_HAS_PTX_86)
+#elif defined(__NVCC__) || GDA_RTC
 #define GDA_CUDA_HAS_PTX_86 (__CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208)
 #else
 #define GDA_CUDA_HAS_PTX_86 (__clang_major__ >= 20 && CUDA_VERSION >= 12080)
