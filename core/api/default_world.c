@@ -24,16 +24,6 @@ __attribute__((constructor)) static void watch_forks(void)
     pthread_atfork(NULL, NULL, forget_worlds);
 }
 
-static unsigned providers_in_use(const gda_world *world)
-{
-    unsigned providers = 0;
-
-    for (const struct gda_transport *transport = world->transports;
-         transport < world->transports + world->transport_count; transport++)
-        providers |= transport->ops ? 1u << transport->provider : 0;
-    return providers;
-}
-
 static void keep_greater(void *mine, const void *theirs)
 {
     if (memcmp(theirs, mine, sizeof(world_name)) > 0)
@@ -53,7 +43,7 @@ gda_status gda_default_world_open(const struct gda_init_attr *attr)
     status = gda_mesh_combine(world->mesh, &world_name, sizeof(world_name), keep_greater);
     if (status == GDA_OK)
         status = gda_modules_publish(world->env.device, &world->sides[GDA_SIDE_KERNELS].ctx,
-                                     providers_in_use(world));
+                                     gda_providers_in_use(world));
     if (status != GDA_OK)
         gda_end_job(world, gda_last_error());
     return GDA_OK;

@@ -324,6 +324,19 @@ gda_status gda_finalize(gda_world *world)
     return gda_fail(barrier, "%s", why);
 }
 
+gda_status gda_leave(gda_world *world)
+{
+    GDA_LOG_CALL("gda_leave(%p)", (void *)world);
+    if (!world)
+        return gda_refuse_null_world("gda_leave");
+    if (world->for_shmem)
+        return gda_fail(GDA_ERR_INVALID,
+                        "gda_leave was given the world of the SHMEM calls. Use their finalize");
+    gda_monitor_stop(world); /* which would act on this PE's own death */
+    gda_mesh_expel(world->mesh, world->env.my_pe);
+    return take_down(world, false);
+}
+
 gda_ctx *gda_world_ctx(gda_world *world)
 {
     return world ? world->sides[GDA_SIDE_KERNELS].contexts : NULL;

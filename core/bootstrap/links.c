@@ -1,6 +1,8 @@
 #include "links.h"
 
+#include "util/interrupt.h"
 #include "util/resources.h"
+
 #include <gdashmem/util.h>
 
 #include <errno.h>
@@ -31,8 +33,9 @@ struct partial {
 /* Takes the message. False if it is damaged. */
 static bool deliver(struct gda_mesh *mesh, int pe, uint32_t type, struct gda_message *message)
 {
-    bool sound =
-        type != GDA_FRAME_NOTICE || gda_notice_receive(mesh, message->data, message->bytes);
+    /* A PE that resumes after it was expelled would blame the others for its expired waits. */
+    bool sound = type != GDA_FRAME_NOTICE || mesh->peers[pe].is_expelled ||
+                 gda_notice_receive(mesh, message->data, message->bytes);
 
     pthread_mutex_lock(&mesh->lock);
     mesh->peers[pe].said_goodbye |= type == GDA_FRAME_GOODBYE;
@@ -188,6 +191,8 @@ static gda_status give_up(struct gda_mesh *mesh, gda_status status)
     mesh->out_of_step = true;
     if (gda_mesh_failure(mesh, cause, sizeof(cause)))
         status = gda_fail(GDA_ERR_PEER, "%s", cause);
+    else if (gda_is_interrupted())
+        status = gda_fail_interrupted_collective(mesh->my_pe);
     if (status != GDA_ERR_TIMEOUT || !mesh->is_up)
         gda_mesh_spread_failure(mesh, gda_last_error());
     return status;

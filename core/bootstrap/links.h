@@ -24,7 +24,8 @@ enum gda_notice_kind {
     GDA_NOTICE_DEATH,
     GDA_NOTICE_LEAVING,
     GDA_NOTICE_POSITION,
-    GDA_NOTICE_REPORTED, /* it has printed the failure */
+    GDA_NOTICE_REPORTED,  /* it has printed the failure */
+    GDA_NOTICE_EXPULSION, /* a death that a PE has declared */
     GDA_NOTICE_KINDS,
 };
 
@@ -32,7 +33,7 @@ enum gda_notice_kind {
 struct gda_notice {
     uint32_t kind;
     int32_t pe;
-    uint64_t value; /* an exit status, or the number of a query for positions */
+    uint64_t value; /* an exit status, the number of a query for positions, or the PE that expels */
     struct gda_position position;
 };
 
@@ -45,6 +46,7 @@ struct gda_peer {
 
     STAILQ_HEAD(, gda_message) inbox;
     bool said_goodbye, is_dead, is_leaving;
+    _Atomic bool is_expelled;
     uint64_t query; /* the last that it answered */
     struct gda_position position;
 };

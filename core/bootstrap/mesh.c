@@ -1,5 +1,6 @@
 /* Joining the mesh, and its collectives. In round k each PE sends to the one 2^k before it. */
 #include "links.h"
+#include "util/interrupt.h"
 #include "util/resources.h"
 #include <gdashmem/util.h>
 
@@ -108,6 +109,8 @@ gda_status gda_mesh_agree(struct gda_mesh *mesh, gda_status status)
     if (verdict.status == GDA_OK)
         return exchanged;
     verdict.message[sizeof(verdict.message) - 1] = '\0';
+    if (verdict.status == GDA_ERR_INTERRUPTED && status != GDA_ERR_INTERRUPTED)
+        verdict.status = GDA_ERR_PEER;
     if (verdict.anyone_succeeded)
         return gda_fail(verdict.status, "on PE %d, %s", verdict.pe, verdict.message);
     return gda_fail(verdict.status, "%s", verdict.message);
@@ -143,6 +146,9 @@ static gda_status visit(struct gda_mesh *mesh, const struct gda_job_id *job, boo
                      gda_format_endpoint(&job->rendezvous, address), strerror(errno),
                      gda_limit_remedy(errno, "The process that made the unique id must be running "
                                              "and reachable, and an id serves one init"));
+    if (status == GDA_ERR_PEER && gda_is_interrupted())
+        status =
+            gda_fail(GDA_ERR_INTERRUPTED, "init was interrupted. Start again with a new unique id");
     gda_descriptor_close(fd);
     if (status == GDA_OK && reply->status != GDA_OK)
         status = gda_fail(reply->status, "%.*s", (int)sizeof(reply->message), reply->message);

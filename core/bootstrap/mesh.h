@@ -47,6 +47,9 @@ struct gda_mesh_state gda_mesh_state(struct gda_mesh *mesh);
 void gda_mesh_spread_failure(struct gda_mesh *mesh, const char *message);
 void gda_mesh_spread_exit(struct gda_mesh *mesh, int status);
 
+/* Tells every PE, that one included, that a PE now counts as dead. It may be the caller. */
+void gda_mesh_expel(struct gda_mesh *mesh, int pe);
+
 /*
  * PEs take turns to print a failure, the lowest living one first. The wait is true if another has
  * printed it, and false when this PE's turn has come. Either way the caller then calls the second.

@@ -54,6 +54,17 @@ static bool apply(struct gda_mesh *mesh, const struct gda_notice *notice, const 
                  notice->pe);
         mesh->deaths += !peer->is_dead;
         return set_flag(&peer->is_dead);
+    case GDA_NOTICE_EXPULSION:
+        if (notice->value == (uint64_t)notice->pe)
+            snprintf(mesh->failure, room,
+                     "PE %d has left the world. Go on without it, or init again", notice->pe);
+        else
+            snprintf(mesh->failure, room,
+                     "PE %d has declared PE %d dead. Go on without it, or init again",
+                     (int)notice->value, notice->pe);
+        peer->is_expelled = true;
+        mesh->deaths += !peer->is_dead;
+        return set_flag(&peer->is_dead);
     case GDA_NOTICE_LEAVING:
         snprintf(mesh->failure, room,
                  "PE %d has finalized without the others. Every PE must make the same collective "
@@ -110,7 +121,7 @@ bool gda_notice_receive(struct gda_mesh *mesh, const void *data, size_t bytes)
 
 static bool is_cause(uint32_t kind)
 {
-    return kind == GDA_NOTICE_FAILURE || kind == GDA_NOTICE_EXIT;
+    return kind == GDA_NOTICE_FAILURE || kind == GDA_NOTICE_EXIT || kind == GDA_NOTICE_EXPULSION;
 }
 
 /* The next notice that a PE has not been sent, and its size. 0 if there is none. */
@@ -246,6 +257,22 @@ void gda_mesh_spread_exit(struct gda_mesh *mesh, int status)
         "");
 }
 
+void gda_mesh_expel(struct gda_mesh *mesh, int pe)
+{
+    struct gda_notice notice = {
+        .kind = GDA_NOTICE_EXPULSION, .pe = pe, .value = (uint64_t)mesh->my_pe};
+
+    if (gda_mesh_is_dead(mesh, pe) || gda_mesh_is_dead(mesh, mesh->my_pe))
+        return;
+    announce(mesh, notice, "");
+    /* The dead get no notices. This one waits in the socket, in case the PE runs again. */
+    if (pe != mesh->my_pe && lock_senders(mesh, true)) {
+        gda_link_send_frame(mesh, pe, GDA_FRAME_NOTICE, &notice, sizeof(notice),
+                            gda_deadline_in(NOTICE_TIMEOUT_NS));
+        pthread_mutex_unlock(&mesh->send_lock);
+    }
+}
+
 static bool is_gone(const struct gda_peer *peer)
 {
     return peer->is_dead || peer->is_leaving || peer->said_goodbye;
@@ -333,7 +360,7 @@ void gda_mesh_await_survivors(struct gda_mesh *mesh)
     gda_notices_forward(mesh, true);
     pthread_mutex_lock(&mesh->lock);
     for (const struct gda_peer *peer = mesh->peers; peer < mesh->peers + mesh->n_pes; peer++)
-        while (!is_gone(peer) && in_time)
+        while (!is_gone(peer) && !mesh->peers[mesh->my_pe].is_dead && in_time)
             in_time = gda_cond_wait_until(&mesh->changed, &mesh->lock, deadline);
     pthread_mutex_unlock(&mesh->lock);
 }

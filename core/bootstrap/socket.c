@@ -1,8 +1,11 @@
 #include "socket.h"
 
+#include "util/interrupt.h"
+
 #include <gdashmem/util.h>
 
 #include <arpa/inet.h>
+#include <dirent.h>
 #include <errno.h>
 #include <gdashmem/device.h>
 #include <ifaddrs.h>
@@ -123,11 +126,15 @@ gda_status gda_listen(union gda_endpoint *endpoint, int *fd)
 static bool wait_for(int fd, short events, uint64_t deadline)
 {
     struct pollfd watched = {fd, events, 0};
+    uint64_t end;
     int ready;
 
-    do
-        ready = poll(&watched, 1, gda_milliseconds_until(deadline));
-    while (ready < 0 && errno == EINTR);
+    do {
+        end = gda_end_of_slice(deadline);
+        do
+            ready = poll(&watched, 1, gda_milliseconds_until(end));
+        while (ready < 0 && errno == EINTR);
+    } while (ready == 0 && end != deadline && !gda_is_interrupted());
     if (ready == 0)
         errno = ETIMEDOUT;
     return ready > 0;
@@ -188,9 +195,21 @@ bool gda_receive_all(int fd, void *data, size_t bytes, uint64_t deadline)
     return true;
 }
 
+static size_t count_open_descriptors(void)
+{
+    DIR *folder = opendir("/proc/self/fd");
+    size_t count = 0;
+
+    while (folder && readdir(folder))
+        count++;
+    if (folder)
+        closedir(folder);
+    return count;
+}
+
 void gda_make_room_for_sockets(size_t count)
 {
-    const rlim_t wanted = count + 512;
+    const rlim_t wanted = count_open_descriptors() + count + 512;
     struct rlimit limit;
 
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < wanted) {

@@ -3,7 +3,6 @@
 #include "abort.h"
 #include "stragglers.h"
 #include "stuck_queues.h"
-#include "util/poller.h"
 #include "world/transports.h"
 
 #include <gdashmem/internal/ops/exit.h>
@@ -14,11 +13,13 @@ enum {
 };
 
 struct gda_monitor {
-    struct gda_poller poller;
+    struct gda_poll_member member;
     pthread_mutex_t lock; /* all below: gda_failed_pes checks from the program's threads too */
     unsigned failures_seen, failures_acknowledged; /* as in struct gda_mesh_state */
     bool closed[];                                 /* by PE: its QPs take no more work */
 };
+
+static struct gda_poll_group monitors = {.name = "gda-monitor"};
 
 static gda_qp *atomic_queue_of(const struct gda_side *side, const gda_qp *qp)
 {
@@ -40,10 +41,14 @@ static void close_queue(const struct gda_side *side, gda_qp *qp)
         side->device->copy(side->device, &atomic_qp->failure, &failure, sizeof(failure));
 }
 
+/* To a PE that was declared dead, all the others are. */
 static void close_queues_to_the_dead(gda_world *world)
 {
+    bool is_expelled = gda_mesh_is_dead(world->mesh, world->env.my_pe);
+
     for (int pe = 0; pe < world->env.n_pes; pe++) {
-        if (world->monitor->closed[pe] || !gda_mesh_is_dead(world->mesh, pe))
+        if (world->monitor->closed[pe] || pe == world->env.my_pe ||
+            !(is_expelled || gda_mesh_is_dead(world->mesh, pe)))
             continue;
         world->monitor->closed[pe] = true;
         gda_transports_lose_peer(world, pe);
@@ -125,13 +130,29 @@ int gda_failed_pes(gda_world *world, int *pes, int capacity)
     return count;
 }
 
-static void poll_world(void *argument)
+static uint64_t poll_world(void *argument)
 {
     gda_world *world = argument;
 
     pthread_mutex_lock(&world->monitor->lock);
     check(world);
     pthread_mutex_unlock(&world->monitor->lock);
+    return PERIOD_NS;
+}
+
+gda_status gda_declare_dead(gda_world *world, int pe)
+{
+    GDA_LOG_CALL("gda_declare_dead(PE %d)", pe);
+    if (!world)
+        return gda_refuse_null_world("gda_declare_dead");
+    if (pe < 0 || pe >= world->env.n_pes || pe == world->env.my_pe)
+        return gda_fail(
+            GDA_ERR_BAD_PE,
+            "PE %d cannot declare PE %d dead. Name another of the %d PEs, or call gda_leave",
+            world->env.my_pe, pe, world->env.n_pes);
+    gda_mesh_expel(world->mesh, pe);
+    poll_world(world);
+    return GDA_OK;
 }
 
 gda_status gda_monitor_start(gda_world *world)
@@ -140,12 +161,14 @@ gda_status gda_monitor_start(gda_world *world)
     if (!world->monitor)
         return gda_out_of_memory();
     pthread_mutex_init(&world->monitor->lock, NULL);
-    return gda_poller_start(&world->monitor->poller, "gda-monitor", PERIOD_NS, poll_world, world);
+    world->monitor->member = (struct gda_poll_member){.poll = poll_world, .argument = world};
+    return gda_poll_group_join(&monitors, &world->monitor->member);
 }
 
 void gda_monitor_stop(gda_world *world)
 {
     if (world->monitor)
-        gda_poller_stop(&world->monitor->poller);
+        gda_poll_group_leave(&world->monitor->member);
     free(world->monitor);
+    world->monitor = NULL;
 }

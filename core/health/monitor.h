@@ -1,6 +1,7 @@
 /*
- * A thread for each world that acts for kernels, which cannot end the process, and on notices from
- * other PEs. When a peer dies it ends the job, or with errors returned fails the QPs to that peer.
+ * One thread for all worlds, that acts for kernels, which cannot end the process, and on notices
+ * from other PEs. When a peer dies it ends the job, or with errors returned fails the QPs to that
+ * peer.
  */
 #ifndef CORE_HEALTH_MONITOR_H
 #define CORE_HEALTH_MONITOR_H

@@ -59,6 +59,12 @@ GDA_EXPORT gda_status gda_init_with_options(const struct gda_init_attr *attr,
 /* Collective. Kernels that use the world must have ended. The world is gone whatever the status. */
 GDA_EXPORT gda_status gda_finalize(gda_world *world);
 
+/*
+ * Closes the world without waiting for any PE, or for work in flight. The others see this PE as
+ * dead. Kernels that use the world must have ended.
+ */
+GDA_EXPORT gda_status gda_leave(gda_world *world);
+
 /* Collective, with the same arguments on each PE. Blocks are aligned to at least 128 bytes. */
 GDA_EXPORT gda_status gda_malloc(gda_world *world, size_t bytes, void **block);
 GDA_EXPORT gda_status gda_aligned_alloc(gda_world *world, size_t alignment, size_t bytes,
@@ -89,6 +95,9 @@ GDA_EXPORT const volatile int *gda_set_interrupt_flag(const volatile int *flag);
 
 /* Refuses a hipModule_t or a CUmodule that has other headers, or lacks a provider of the world. */
 GDA_EXPORT gda_status gda_check_module(gda_world *world, void *module);
+
+/* Makes every PE treat a stalled one as dead. Any thread may call it, while others wait. */
+GDA_EXPORT gda_status gda_declare_dead(gda_world *world, int pe);
 
 /* Contexts. A handle works on the host and as a kernel argument. */
 
