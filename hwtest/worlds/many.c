@@ -79,6 +79,14 @@ int main(int argc, char **argv)
            (double)(all.descriptors - one.descriptors) / (double)(count - 1),
            (all.resident_kib - one.resident_kib) / (count - 1));
 
+    /* They still work after that pause, in which their threads may have gone to sleep. */
+    for (size_t i = 0; i < count; i += 16) {
+        uint64_t old = 0;
+
+        REQUIRE_OK(gda_atomic_fetch_add(queue_to(worlds[i], job.right), words[i], 8, 0, &old));
+        REQUIRE(old, stamp(job.me, i));
+    }
+
     /* Every other one first, so that the rest must be found past the gaps. */
     for (size_t first = 0; first < 2; first++)
         for (size_t i = first; i < count; i += 2)

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# run.sh BUILD_DIRECTORY [DEVICE]: slow, stalled and dead peers, interrupts, and many worlds.
+# run.sh BUILD_DIRECTORY [DEVICE]: slow, stalled and dead peers, interrupts, and many worlds,
+# whose number WORLDS can set.
 set -euo pipefail
 # shellcheck source=hwtest/faults/common.bash
 source "$(dirname "$0")/../faults/common.bash"
@@ -9,7 +10,7 @@ export ROCSHMEM_DEVICE=$device
 export FI_OFI_RXM_MSG_RX_SIZE=64 FI_OFI_RXM_BUFFER_SIZE=1024
 
 serve() {
-    local cases=(slow_peer stalled_peer leaving_peer)
+    local cases=(slow_peer stalled_peer leaving_peer) worlds=256
 
     if is_under_mpirun; then
         echo "SKIPPED: on ro these need libfabric"
@@ -20,8 +21,9 @@ serve() {
     ended 2 0
     ended 1 137
     expect 0 "${launch[@]}" -n 3 "$programs/interrupts"
-    [[ $provider == ro ]] || expect 0 "${launch[@]}" -n 2 "$programs/many" 256
-    cat "$scratch/out"
+    # libfabric is slow to open an endpoint.
+    [[ $provider != ro ]] || worlds=32
+    timeout 120 "${launch[@]}" -n 2 "$programs/many" "${WORLDS:-$worlds}" || fail "many worlds"
 }
 
 for_each_provider serve

@@ -4,6 +4,7 @@
 #include <gdashmem/util.h>
 
 #include <sched.h>
+#include <semaphore.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -11,8 +12,23 @@ enum {
     SPIN_NS = 500 * 1000,
     LONGEST_NAP_NS = 4 * 1000 * 1000,
     NAP_SHARE = 16, /* it sleeps for the time that it has been idle, divided by this */
+    PARK_AFTER_NS = NAP_SHARE * LONGEST_NAP_NS,
     THREADS_OF_A_CORE = 2,
 };
+
+/*
+ * With several worlds, an idle proxy's thread parks. One thread looks for work for all that are
+ * parked, and wakes them, so hundreds of proxies do not each wake up for nothing.
+ */
+struct parking {
+    struct ro_proxy *proxy;
+    struct gda_poll_member member;
+    atomic_bool is_parked;
+    sem_t wake_up;
+};
+
+static struct gda_poll_group parked_proxies = {.name = "gda-proxy-idle"};
+static atomic_uint running_proxies;
 
 /* A netmod makes progress only when polled, so poll it while the last pass's GPU copies run. */
 static void make_pass(struct ro_proxy *proxy)
@@ -50,12 +66,67 @@ static void rest(uint64_t idle_ns)
     nanosleep(&nap, NULL);
 }
 
+/* Whether only a hint or an arriving packet can give it more to do. */
+static bool can_park(const struct ro_proxy *proxy)
+{
+    for (const struct ro_packet *packet = proxy->packets; packet < proxy->packets + RO_PACKETS;
+         packet++)
+        if (packet->state != RO_FREE && packet->state != RO_POSTED)
+            return false;
+    return TAILQ_EMPTY(&proxy->backlog) && !proxy->is_copying;
+}
+
+static bool has_hint(const struct ro_proxy *proxy)
+{
+    for (unsigned i = 0; i < RO_SETS; i++)
+        for (unsigned group = 0; proxy->sets[i] && group < proxy->sets[i]->groups; group++)
+            if (__atomic_load_n(&proxy->sets[i]->hints[group], __ATOMIC_RELAXED))
+                return true;
+    return false;
+}
+
+/* It touches no registered memory: only the proxy's own thread has selected the right GPU. */
+static uint64_t look_for_work(void *argument)
+{
+    struct parking *parking = argument;
+    struct ro_proxy *proxy = parking->proxy;
+
+    if (!parking->is_parked || pthread_mutex_trylock(&proxy->lock) != 0)
+        return LONGEST_NAP_NS;
+    ro_poll_netmod(proxy);
+    if ((proxy->must_stop || has_hint(proxy) || !can_park(proxy)) &&
+        atomic_exchange(&parking->is_parked, false))
+        sem_post(&parking->wake_up);
+    pthread_mutex_unlock(&proxy->lock);
+    return LONGEST_NAP_NS;
+}
+
+/* True if it was woken. Otherwise it returns after a second, for the sweep of the doorbells. */
+static bool park(struct parking *parking)
+{
+    struct timespec until;
+
+    clock_gettime(CLOCK_MONOTONIC, &until);
+    until.tv_sec++;
+    parking->is_parked = true;
+    if (sem_clockwait(&parking->wake_up, CLOCK_MONOTONIC, &until) == 0)
+        return true;
+    /* If the other thread has just cleared the flag, its post must not end the next wait. */
+    return !atomic_exchange(&parking->is_parked, false) && sem_wait(&parking->wake_up) == 0;
+}
+
 static void *run(void *argument)
 {
     struct ro_proxy *proxy = argument;
+    struct parking parking = {.proxy = proxy,
+                              .member = {.poll = look_for_work, .argument = &parking}};
     uint64_t last_busy = gda_clock_ns();
 
+    sem_init(&parking.wake_up, 0, 0);
+    running_proxies++;
     while (!proxy->must_stop) {
+        bool was_busy, parks;
+
         while (proxy->visitors)
             sched_yield();
         pthread_mutex_lock(&proxy->lock);
@@ -64,10 +135,18 @@ static void *run(void *argument)
         make_pass(proxy);
         if (proxy->was_busy || is_transferring(proxy))
             last_busy = proxy->now;
+        was_busy = proxy->was_busy;
+        parks = proxy->now - last_busy > PARK_AFTER_NS && running_proxies > 1 && can_park(proxy);
         pthread_mutex_unlock(&proxy->lock);
-        if (!proxy->was_busy)
+        if (parks && (parking.member.group ||
+                      gda_poll_group_join(&parked_proxies, &parking.member) == GDA_OK))
+            last_busy = park(&parking) ? gda_clock_ns() : last_busy;
+        else if (!was_busy)
             rest(proxy->now - last_busy);
     }
+    running_proxies--;
+    gda_poll_group_leave(&parking.member);
+    sem_destroy(&parking.wake_up);
     ro_settle(proxy);
     return NULL;
 }
