@@ -53,6 +53,7 @@ run_one counters "$hwtest/launch/counters.sh" "$build" "$device"
 alone=(env "CUDA_MPS_PIPE_DIRECTORY=$work/none")
 run_one full-device "${alone[@]}" "$hwtest/run.sh" "$build" "launch/job-$device" ro-openmpi 2 \
     one_word many_groups full_device
+run_one worlds "${alone[@]}" "$hwtest/worlds/run.sh" "$build" "$device"
 run_one programs "${alone[@]}" "$hwtest/programs/run.sh" "$build" "$device"
 for script in "$hwtest"/faults/*.sh; do
     run_one "faults.$(basename "$script" .sh)" "${alone[@]}" "$script" "$build" "$device"
