@@ -8,6 +8,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <gdashmem/device.h>
+#include <gdashmem/name_list.h>
 #include <ifaddrs.h>
 #include <net/if.h>
 #include <netinet/tcp.h>
@@ -31,6 +32,25 @@ union gda_endpoint gda_loopback_endpoint(void)
     return endpoint;
 }
 
+/* 0 if the list rules the interface out, 2 if it has its whole name, and otherwise 1. */
+static int rate_name(const char *name, const char *list)
+{
+    bool has_choices = false;
+    int rating = 0;
+
+    for (struct gda_list_entry entry = {.rest = list}; gda_next_list_entry(&entry);) {
+        int match = strcmp(name, entry.text) == 0
+                        ? 2
+                        : !entry.is_exact && strncmp(name, entry.text, strlen(entry.text)) == 0;
+
+        if (match && entry.excludes)
+            return 0;
+        has_choices |= !entry.excludes;
+        rating = match > rating ? match : rating;
+    }
+    return has_choices ? rating : 1;
+}
+
 /* Higher is better, and 0 is unusable. Container bridges exist on many hosts with one address. */
 static int rate_interface(const struct ifaddrs *interface, const struct gda_settings *settings)
 {
@@ -39,18 +59,17 @@ static int rate_interface(const struct ifaddrs *interface, const struct gda_sett
     int wanted = families[settings->bootstrap_family % 3];
     int family = address ? address->any.sa_family : AF_UNSPEC;
     const char *name = interface->ifa_name;
-    int rating = 6;
+    int named = rate_name(name, settings->bootstrap_interface), rating = 6;
 
     if ((family != AF_INET && family != AF_INET6) || (wanted != AF_UNSPEC && family != wanted) ||
         !(interface->ifa_flags & IFF_UP) ||
-        (family == AF_INET6 && IN6_IS_ADDR_LINKLOCAL(&address->v6.sin6_addr)) ||
-        strncmp(name, settings->bootstrap_interface, strlen(settings->bootstrap_interface)) != 0)
+        (family == AF_INET6 && IN6_IS_ADDR_LINKLOCAL(&address->v6.sin6_addr)) || !named)
         return 0;
     if (interface->ifa_flags & IFF_LOOPBACK)
         rating = 2;
     else if (strncmp(name, "docker", 6) == 0 || strncmp(name, "virbr", 5) == 0)
         rating = 4;
-    return rating + (family == AF_INET) + (strcmp(name, settings->bootstrap_interface) ? 0 : 8);
+    return rating + (family == AF_INET) + 8 * (named - 1);
 }
 
 gda_status gda_find_own_endpoint(const struct gda_settings *settings, union gda_endpoint *endpoint)

@@ -63,6 +63,13 @@ choice() {
     takes 1 3 1
     works GDASHMEM_SIM_NICS=up,up,up,up ROCSHMEM_HCA_LIST="^${name}0,${name}1:1,${name}2:2,${name}30"
     takes 2 3 2
+    [[ $(grep -c 'warning: .* matches no device' "$scratch/err") == 1 ]] || fail "not one warning"
+    said err "${name}30 in ROCSHMEM_HCA_LIST matches no device"
+    for list in "^=${name}0,${name}1" "^${name}0,^${name}1" "=${name}2:1:0" "$nic,^${name}0,${name}1::0"; do
+        works GDASHMEM_SIM_NICS=up,up,up ROCSHMEM_HCA_LIST="$list"
+        takes 2 2 2
+    done
+    refused "that ROCSHMEM_HCA_LIST==$nic allows" "ROCSHMEM_HCA_LIST==$nic"
 }
 
 paths() {

@@ -3,6 +3,7 @@
  * ports that are active and have a GID, and lets topology.c pick among them. The reasons why other
  * ports were unusable are kept for the log, or for the error if no port is left.
  */
+#include "hca_list.h"
 #include "nic.h"
 #include "topology.h"
 
@@ -10,7 +11,6 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
 
 struct search {
     const struct gda_nic_vendor *vendor;
@@ -21,37 +21,6 @@ struct search {
     uint8_t port_numbers[GDA_MAX_PORTS];
     char refusals[640]; /* why the other ports are unusable */
 };
-
-/*
- * Whether a list of NAME or NAME:PORT items covers this port. With `any_port`, an item for any port
- * of the device counts.
- */
-static bool lists(const char *list, const char *name, unsigned port, bool any_port)
-{
-    static const char separators[] = ", \t";
-    size_t length = strlen(name);
-
-    for (; *(list += strspn(list, separators)); list += strcspn(list, separators)) {
-        if (strncasecmp(list, name, length) != 0)
-            continue;
-        if (strcspn(list, separators) == length)
-            return true;
-        if (list[length] == ':' &&
-            (any_port || (port && strtoul(list + length + 1, NULL, 10) == port)))
-            return true;
-    }
-    return false;
-}
-
-/* Whether the settings allow this port. Port 0 asks whether they may allow any of the device's. */
-static bool is_wanted(const struct gda_settings *settings, const char *name, unsigned port)
-{
-    const char *list = *settings->hca ? settings->hca : settings->hca_list;
-
-    if (*list == '^')
-        return !lists(list + 1, name, port, false);
-    return !*list || lists(list, name, port, !port);
-}
 
 static gda_status open_device(struct gda_nic *nic, const struct search *search,
                               struct ibv_device *device)
@@ -128,7 +97,7 @@ static void survey_device(struct search *search, struct ibv_device *device)
          port++) {
         struct gda_place *place = &search->places[search->count];
 
-        if (!is_wanted(search->env->settings, gda_nic_name(&nic), port))
+        if (!gda_hca_is_wanted(search->env->settings, gda_nic_name(&nic), port))
             continue;
         if (use_port(&nic, (uint8_t)port) != GDA_OK) {
             note_refusal(search);
@@ -207,9 +176,11 @@ gda_status gda_nic_open(struct gda_nic *nic, const struct gda_nic_vendor *vendor
         qsort(devices, (size_t)count, sizeof(struct ibv_device *), by_name);
     for (struct ibv_device **device = devices; device && *device; device++)
         if (vendor->recognises(*device) &&
-            is_wanted(env->settings, ibv_get_device_name(*device), 0))
+            gda_hca_is_wanted(env->settings, ibv_get_device_name(*device), 0))
             survey_device(&search, *device);
     status = search.count ? open_nearest(nic, &search) : explain_absence(&search, devices);
+    if (status == GDA_OK && devices)
+        gda_hca_warn_of_misses(nic, devices);
     if (devices)
         ibv_free_device_list(devices);
     return status;

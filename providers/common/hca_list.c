@@ -1,0 +1,68 @@
+#include "hca_list.h"
+
+#include <ctype.h>
+#include <gdashmem/name_list.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <strings.h>
+
+static struct gda_list_entry list_of(const struct gda_settings *settings)
+{
+    return (struct gda_list_entry){.rest = *settings->hca ? settings->hca : settings->hca_list};
+}
+
+/* Unlike in NCCL, a prefix does not end inside a number: mlx5_1 is not mlx5_10. */
+static bool names_device(const struct gda_list_entry *entry, const char *name)
+{
+    size_t length = strcspn(entry->text, ":");
+
+    if (!length || strncasecmp(entry->text, name, length) != 0)
+        return false;
+    return !name[length] || (!entry->is_exact && !(isdigit((unsigned char)name[length - 1]) &&
+                                                   isdigit((unsigned char)name[length])));
+}
+
+/* 0 for all ports. NCCL lets further fields follow, and the port be empty before them. */
+static unsigned long port_of(const struct gda_list_entry *entry)
+{
+    const char *colon = strchr(entry->text, ':');
+
+    return colon ? strtoul(colon + 1, NULL, 10) : 0;
+}
+
+bool gda_hca_is_wanted(const struct gda_settings *settings, const char *name, unsigned port)
+{
+    bool has_choices = false, is_chosen = false;
+
+    for (struct gda_list_entry entry = list_of(settings); gda_next_list_entry(&entry);) {
+        bool covers = !port_of(&entry) || port_of(&entry) == port || (!port && !entry.excludes);
+
+        covers &= names_device(&entry, name);
+        if (covers && entry.excludes)
+            return false;
+        has_choices |= !entry.excludes;
+        is_chosen |= covers;
+    }
+    return is_chosen || !has_choices;
+}
+
+void gda_hca_warn_of_misses(const struct gda_nic *nic, struct ibv_device **devices)
+{
+    static atomic_flag has_warned = ATOMIC_FLAG_INIT;
+    const struct gda_settings *settings = nic->env->settings;
+    struct gda_list_entry entry = list_of(settings);
+
+    if (nic->env->local_pe != 0 || !*entry.rest || atomic_flag_test_and_set(&has_warned))
+        return;
+    while (gda_next_list_entry(&entry)) {
+        struct ibv_device **device = devices;
+
+        while (*device && !names_device(&entry, ibv_get_device_name(*device)))
+            device++;
+        if (!*device)
+            gda_nic_note(nic, GDA_NOTE_WARNING,
+                         "%s in ROCSHMEM_%s matches no device of this host, and has no effect. "
+                         "Compare it with `ibv_devices`",
+                         entry.text, *settings->hca ? "USE_IB_HCA" : "HCA_LIST");
+    }
+}
