@@ -4,6 +4,11 @@
 
 #include <shmem.h>
 
+/* Programs written for Sandia OpenSHMEM define their own unless this says that there is one. */
+#ifndef HAVE_SHMEMX_WTIME
+#define HAVE_SHMEMX_WTIME 1
+#endif
+
 /* Seconds on a clock that never goes back. */
 GDA_OSH_EXPORT double shmemx_wtime(void);
 

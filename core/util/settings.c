@@ -121,6 +121,11 @@ static bool is_in_range(const struct setting *setting, uint64_t value)
 
 static const char flag_words[] = "0|1|off|on|false|true|no|yes";
 
+bool gda_says_off(const char *text)
+{
+    return find_choice(flag_words, text) % 2 == 0;
+}
+
 static bool parse(const struct setting *setting, const char *text, void *field)
 {
     uint64_t *value = field;
@@ -166,8 +171,7 @@ static gda_status reject(const struct setting *setting, const char *name, const 
                     setting->range + power_of_two);
 }
 
-/* The variable without surrounding white space; empty if it is unset. */
-static void read_variable(const char *name, char *text, size_t size)
+void gda_read_variable(const char *name, char *text, size_t size)
 {
     const char *value = getenv(name);
     size_t length;
@@ -184,7 +188,7 @@ static gda_status load_variable(const struct setting *setting, const char *name,
 {
     char text[2 * sizeof(GDA_SETTING_TEXT)];
 
-    read_variable(name, text, sizeof(text));
+    gda_read_variable(name, text, sizeof(text));
     if (setting->offset == offsetof(struct gda_settings, debug_level))
         text[strcspn(text, ":")] = '\0'; /* rocSHMEM's modifiers */
     *is_set = *text;
@@ -303,6 +307,14 @@ static bool lacks_one_word(const char *typed, const char *name)
     return false;
 }
 
+bool gda_is_near_miss(const char *variable, const char *name)
+{
+    size_t skip = strcspn(name, "_") + 1;
+
+    return strncasecmp(variable, name, skip) == 0 && strcmp(variable, name) != 0 &&
+           is_within(variable + skip, name + skip, strlen(name + skip) > 8 ? 2 : 1);
+}
+
 const char *gda_setting_like(const char *variable)
 {
     static const char prefix[] = "ROCSHMEM_";
@@ -352,7 +364,7 @@ void gda_settings_print(FILE *out)
     {
         char text[2 * sizeof(GDA_SETTING_TEXT)];
 
-        read_variable(setting->name, text, sizeof(text));
+        gda_read_variable(setting->name, text, sizeof(text));
         fprintf(out, "%c %-34s %-8s %s\n", *text ? '*' : ' ', setting->name,
                 *text ? text : setting->fallback, setting->meaning);
     }

@@ -15,6 +15,15 @@ gda_status gda_settings_load(struct gda_settings *settings);
 gda_status gda_settings_set(struct gda_settings *settings, const char *name, const char *text,
                             const char *label);
 
+/* The variable without surrounding white space; empty if it is unset. */
+void gda_read_variable(const char *name, char *text, size_t size);
+
+/* Whether it is 0, off, false or no. */
+bool gda_says_off(const char *text);
+
+/* Whether a variable has the prefix of `name`, and a typing mistake in the rest. */
+bool gda_is_near_miss(const char *variable, const char *name);
+
 /* A size as the settings take it, such as "2G" or "1.5 MiB". */
 bool gda_parse_size(const char *text, uint64_t *bytes);
 

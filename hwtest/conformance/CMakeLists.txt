@@ -27,6 +27,8 @@ endforeach()
 add_test(NAME openshmem.cxx COMMAND ${run} conformance/openshmem-cxx ipc-64 3)
 add_test(NAME openshmem.programs COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/programs.sh ${PROJECT_BINARY_DIR})
 
-# Not a test. Built here so that the linter and the compiler's warnings see it.
-add_executable(openshmem-program program.c)
-target_link_libraries(openshmem-program PRIVATE gdashmem)
+# Not tests. Built here so that the linter and the compiler's warnings see them.
+foreach(program program idioms)
+  add_executable(openshmem-${program} ${program}.c)
+  target_link_libraries(openshmem-${program} PRIVATE gdashmem)
+endforeach()

@@ -23,6 +23,14 @@ expect 0 "$build/bin/gdashmem-cc" -fsanitize=address "$here/program.c" -o "$prog
 expect 0 env -u ASAN_OPTIONS "$run" -n 2 --sim mlx5 "$program.asan"
 said out '^PE 1 got 10'
 
+# What programs for other implementations take for granted, by OpenSHMEM's names for the commands.
+commands=$(find "$build"/lib* -name oshrun -printf %h)
+strict=(-Wall -Wextra -Wpedantic -Werror)
+expect 0 "$commands/oshcc" -std=c11 "${strict[@]}" "$here/idioms.c" -o "$program.idioms"
+expect 0 "$commands/oshrun" -np 2 "$program.idioms"
+expect 0 "$commands/oshc++" -std=c++11 "${strict[@]}" -x c++ "$here/idioms.c" -o "$program.idioms"
+expect 0 "$commands/oshrun" -np 2 "$program.idioms"
+
 # Each routine has its profiling name, and both are declared and defined.
 declared() { "$build/bin/gdashmem-cc" -E -P "$here/program.c" | grep -oE '\bp?shmem_[a-z0-9_]+\(' | tr -d '('; }
 defined() { nm -D --defined-only "$build"/lib*/libgdashmem.so | grep -oE '\bp?shmem_[a-z0-9_]+$'; }
@@ -38,6 +46,12 @@ said out 'has 3M'
 said err 'on the cpu device'
 expect 0 env SHMEM_SYMMETRIC_SIZE= "$run" -n 2 "$program"
 said out 'has 3M'
+expect 0 env SHMEM_INFO=0 SHMEM_DEBUG=' Off' SHMEM_VERSION= SHMEM_SYMMETRIC_SIZE=' 2 MiB ' "$run" -n 2 "$program"
+[[ $(grep -c 'lacks 3M' "$scratch/out") == 2 && $(wc -l <"$scratch/out") == 2 ]] || fail "a setting was misread"
+! grep -q 'on the cpu device' "$scratch/err" || fail "SHMEM_DEBUG=Off turned it on"
+expect 0 env SHMEM_SYMMETRIC_HEAP_SIZE=2M SHMEM_SYMETRIC_SIZE=8M "$run" -n 2 "$program"
+said out 'lacks 3M'
+said err 'SHMEM_SYMETRIC_SIZE is not a setting.* Did you mean SHMEM_SYMMETRIC_SIZE'
 for size in lots -1 5x 1e30; do
     expect_one_message 'SHMEM_SYMMETRIC_SIZE is' env SHMEM_SYMMETRIC_SIZE=$size "$run" -n 2 "$program"
 done

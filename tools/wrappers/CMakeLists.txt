@@ -12,3 +12,14 @@ endfunction()
 
 gdashmem_add_wrapper(cc CC)
 gdashmem_add_wrapper(c++ CXX)
+
+# OpenSHMEM's names. They have a folder of their own, so that they do not shadow Open MPI's.
+set(folder ${GDASHMEM_PLUGIN_DIR}/bin)
+file(RELATIVE_PATH to_bin ${folder} ${GDASHMEM_BIN_DIR})
+file(MAKE_DIRECTORY ${folder})
+set(names oshcc oshc++ oshcxx oshrun)
+set(commands cc c++ c++ run)
+foreach(name command IN ZIP_LISTS names commands)
+  file(CREATE_LINK ${to_bin}/gdashmem-${command} ${folder}/${name} SYMBOLIC)
+  install(FILES ${folder}/${name} DESTINATION ${CMAKE_INSTALL_LIBDIR}/gdashmem/bin)
+endforeach()

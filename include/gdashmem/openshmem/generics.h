@@ -16,29 +16,56 @@
     _Generic(*GDA_OSH_SECOND(__VA_ARGS__, 0) \
              GDA_OSH_DISTINCT_##types##_TYPES(GDA_OSH_CASE, suffix))(__VA_ARGS__)
 
+/*
+ * A put's second argument may be an array such as (int[]){1, 2}, of which a macro sees only the part
+ * before the comma. To complete it, the later arguments are added as a zero, inside two pairs of
+ * braces: if they close one, the last brace here closes the array. A plain pointer there would draw
+ * a warning that it is always true.
+ */
+#define GDA_OSH_COMPLETED(first, second, a, b, c, d, e, f, ...) \
+    (__extension__(second + !sizeof (_Bool[]){sizeof (_Bool[]){1 ? 0L : a, 1 ? 0L : b, 1 ? 0L : c, \
+                                              1 ? 0L : d, 1 ? 0L : e, 1 ? 0L : f, __VA_ARGS__}}))
+
+/* Only an argument that goes on after a first pair of parentheses is completed. */
+#define GDA_OSH_PICK(...) GDA_OSH_PICK_THIRD(__VA_ARGS__)
+#define GDA_OSH_PICK_THIRD(first, second, third, ...) third
+#define GDA_OSH_STARTS(...) 0, 0, GDA_OSH_COMPLETED,
+#define GDA_OSH_ENDS(...) GDA_OSH_AT_END
+#define GDA_OSH_AT_END(...) 0, 0, GDA_OSH_SECOND,
+#define GDA_OSH_SECOND_ARRAY(first, second, ...) \
+    GDA_OSH_PICK(GDA_OSH_ENDS second (), 0, \
+                 GDA_OSH_PICK(GDA_OSH_STARTS second, 0, GDA_OSH_SECOND, 0), 0) \
+        (first, second, __VA_ARGS__, 0, 0, 0, 0)
+
 /* Unselected _Generic branches must compile too, so both branches inspect the same pointer. */
-#define GDA_OSH_POINTER(...) \
+#define GDA_OSH_POINTER(second, ...) \
     _Generic(GDA_OSH_FIRST(__VA_ARGS__, 0), \
-             shmem_ctx_t: GDA_OSH_SECOND(__VA_ARGS__, 0), default: GDA_OSH_FIRST(__VA_ARGS__, 0))
+             shmem_ctx_t: second(__VA_ARGS__, 0), default: GDA_OSH_FIRST(__VA_ARGS__, 0))
+
+#define GDA_OSH_SELECT(second, types, suffix, ...) \
+    _Generic(GDA_OSH_FIRST(__VA_ARGS__, 0), \
+        shmem_ctx_t: _Generic(*GDA_OSH_POINTER(second, __VA_ARGS__) \
+                              types(GDA_OSH_CTX_CASE, suffix)), \
+        default: _Generic(*GDA_OSH_POINTER(second, __VA_ARGS__) \
+                          types(GDA_OSH_CASE, suffix)))(__VA_ARGS__)
 
 #define GDA_OSH_AFTER_ANY_CTX(types, suffix, ...) \
-    _Generic(GDA_OSH_FIRST(__VA_ARGS__, 0), \
-        shmem_ctx_t: _Generic(*GDA_OSH_POINTER(__VA_ARGS__) \
-                              GDA_OSH_DISTINCT_##types##_TYPES(GDA_OSH_CTX_CASE, suffix)), \
-        default: _Generic(*GDA_OSH_POINTER(__VA_ARGS__) \
-                          GDA_OSH_DISTINCT_##types##_TYPES(GDA_OSH_CASE, suffix)))(__VA_ARGS__)
+    GDA_OSH_SELECT(GDA_OSH_SECOND, GDA_OSH_DISTINCT_##types##_TYPES, suffix, __VA_ARGS__)
+
+#define GDA_OSH_PUT(suffix, ...) \
+    GDA_OSH_SELECT(GDA_OSH_SECOND_ARRAY, GDA_OSH_DISTINCT_RMA_TYPES, suffix, __VA_ARGS__)
 
 #define shmem_sync(...) \
     _Generic(GDA_OSH_FIRST(__VA_ARGS__, 0), \
              shmem_team_t: shmem_team_sync, default: shmem_sync)(__VA_ARGS__)
 /* clang-format on */
 
-#define shmem_put(...) GDA_OSH_AFTER_ANY_CTX(RMA, _put, __VA_ARGS__)
-#define shmem_put_nbi(...) GDA_OSH_AFTER_ANY_CTX(RMA, _put_nbi, __VA_ARGS__)
-#define shmem_put_signal(...) GDA_OSH_AFTER_ANY_CTX(RMA, _put_signal, __VA_ARGS__)
-#define shmem_put_signal_nbi(...) GDA_OSH_AFTER_ANY_CTX(RMA, _put_signal_nbi, __VA_ARGS__)
+#define shmem_put(...) GDA_OSH_PUT(_put, __VA_ARGS__)
+#define shmem_put_nbi(...) GDA_OSH_PUT(_put_nbi, __VA_ARGS__)
+#define shmem_put_signal(...) GDA_OSH_PUT(_put_signal, __VA_ARGS__)
+#define shmem_put_signal_nbi(...) GDA_OSH_PUT(_put_signal_nbi, __VA_ARGS__)
 #define shmem_p(...) GDA_OSH_AFTER_ANY_CTX(RMA, _p, __VA_ARGS__)
-#define shmem_iput(...) GDA_OSH_AFTER_ANY_CTX(RMA, _iput, __VA_ARGS__)
+#define shmem_iput(...) GDA_OSH_PUT(_iput, __VA_ARGS__)
 #define shmem_get(...) GDA_OSH_AFTER_ANY_CTX(RMA, _get, __VA_ARGS__)
 #define shmem_get_nbi(...) GDA_OSH_AFTER_ANY_CTX(RMA, _get_nbi, __VA_ARGS__)
 #define shmem_g(...) GDA_OSH_AFTER_ANY_CTX(RMA, _g, __VA_ARGS__)

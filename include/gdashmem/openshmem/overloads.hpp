@@ -62,6 +62,33 @@ extern "C++" {
         shmem_ctx_##name##suffix(ctx, dest, source, rest...);                                      \
     }
 
+/* std::complex has the layout of C's complex types. A template spares programs <complex>. */
+#define GDA_OSH_COMPLEX_REDUCE(name, typed, type, real)                                            \
+    template <template <typename> class Complex>                                                   \
+    inline int name(shmem_team_t team, Complex<real> *dest, const Complex<real> *source,           \
+                    size_t nreduce)                                                                \
+    {                                                                                              \
+        static_assert(sizeof(*dest) == sizeof(type), "this is no complex number");                 \
+        return typed(team, reinterpret_cast<type *>(dest), reinterpret_cast<const type *>(source), \
+                     nreduce);                                                                     \
+    }
+
+#define GDA_OSH_COMPLEX(name, real, op)                                                            \
+    GDA_OSH_COMPLEX_REDUCE(shmem##op##_reduce, shmem_##name##op##_reduce, gda_osh_##name, real)    \
+    GDA_OSH_COMPLEX_REDUCE(shmem_##name##op##_reduce, shmem_##name##op##_reduce, gda_osh_##name,   \
+                           real)                                                                   \
+    template <template <typename> class Complex>                                                   \
+    inline void shmem_##name##op##_to_all(Complex<real> *dest, const Complex<real> *source,        \
+                                          int nreduce, int PE_start, int logPE_stride,             \
+                                          int PE_size, Complex<real> *pWrk, long *pSync)           \
+    {                                                                                              \
+        static_assert(sizeof(*dest) == sizeof(gda_osh_##name), "this is no complex number");       \
+        shmem_##name##op##_to_all(reinterpret_cast<gda_osh_##name *>(dest),                        \
+                                  reinterpret_cast<const gda_osh_##name *>(source), nreduce,       \
+                                  PE_start, logPE_stride, PE_size,                                 \
+                                  reinterpret_cast<gda_osh_##name *>(pWrk), pSync);                \
+    }
+
 inline int shmem_sync(shmem_team_t team)
 {
     return shmem_team_sync(team);
@@ -125,6 +152,10 @@ GDA_OSH_DISTINCT_BITWISE_REDUCE_TYPES(GDA_OSH_WITH_TEAM, _or_reduce)
 GDA_OSH_DISTINCT_BITWISE_REDUCE_TYPES(GDA_OSH_WITH_TEAM, _xor_reduce)
 GDA_OSH_DISTINCT_SUM_TYPES(GDA_OSH_WITH_TEAM, _sum_reduce)
 GDA_OSH_DISTINCT_SUM_TYPES(GDA_OSH_WITH_TEAM, _prod_reduce)
+GDA_OSH_COMPLEX(complexf, float, _sum)
+GDA_OSH_COMPLEX(complexf, float, _prod)
+GDA_OSH_COMPLEX(complexd, double, _sum)
+GDA_OSH_COMPLEX(complexd, double, _prod)
 }
 
 #endif
