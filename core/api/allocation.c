@@ -2,6 +2,7 @@
 #include "allocation.h"
 
 #include "health/checked_barrier.h"
+#include "world/registry.h"
 
 static gda_status allocate(gda_world *world, size_t alignment, size_t bytes, void **block)
 {
@@ -24,8 +25,8 @@ gda_status gda_aligned_alloc(gda_world *world, size_t alignment, size_t bytes, v
 
     GDA_REQUIRE(block);
     *block = NULL;
-    if (!world)
-        return gda_refuse_null_world("an allocation");
+    if (gda_check_world(world, "an allocation") != GDA_OK)
+        return GDA_ERR_INVALID;
     pthread_mutex_lock(&world->regions.collective_lock);
     status = allocate(world, alignment, bytes, block);
     pthread_mutex_unlock(&world->regions.collective_lock);
@@ -69,8 +70,8 @@ gda_status gda_free(gda_world *world, void *block)
     gda_status status;
 
     GDA_LOG_CALL("free(%p)", block);
-    if (!world)
-        return gda_refuse_null_world("gda_free");
+    if (gda_check_world(world, "gda_free") != GDA_OK)
+        return GDA_ERR_INVALID;
     if (!block)
         return GDA_OK;
     pthread_mutex_lock(&world->regions.collective_lock);

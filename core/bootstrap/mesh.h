@@ -62,7 +62,7 @@ void gda_mesh_await_survivors(struct gda_mesh *mesh);
 
 struct gda_position {
     uint64_t entered[3];   /* how many collective calls of each kind a PE has entered */
-    uint32_t waits;        /* what its threads are waiting for, as bits */
+    uint32_t waits;        /* a bit for each side and each kind of wait that is under way */
     char stuck_queue[124]; /* describes a queue that completes nothing, or is empty */
 };
 

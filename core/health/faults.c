@@ -128,7 +128,7 @@ static void explain_barrier(gda_world *world, unsigned side, const struct gda_fa
         gda_name_stragglers(world, side, fault->wanted, text, size))
         return;
     gda_append(text, size, "Nothing came from PE %d. ", fault->peer);
-    gda_name_cause(world, "Check that every member makes this call", text, size);
+    gda_name_cause(world, fault->peer, "Check that every member makes this call", text, size);
 }
 
 static void explain_wait(gda_world *world, const struct gda_fault *fault, char *text, size_t size)
@@ -138,7 +138,7 @@ static void explain_wait(gda_world *world, const struct gda_fault *fault, char *
     gda_append(text, size,
                "The word at %#" PRIx64 " holds %" PRIu64 ", and the wait is for %s %" PRIu64 ". ",
                fault->address, fault->seen, comparisons[fault->code % 6], fault->wanted);
-    gda_name_cause(world, "Check the PE that should write it", text, size);
+    gda_name_cause(world, -1, "Check the PE that should write it", text, size);
 }
 
 static void explain_timeout(gda_world *world, unsigned side, const struct gda_fault *fault,

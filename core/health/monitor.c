@@ -3,6 +3,7 @@
 #include "abort.h"
 #include "stragglers.h"
 #include "stuck_queues.h"
+#include "world/registry.h"
 #include "world/transports.h"
 
 #include <gdashmem/internal/ops/exit.h>
@@ -111,10 +112,8 @@ int gda_failed_pes(gda_world *world, int *pes, int capacity)
 {
     int count = 0;
 
-    if (!world) {
-        gda_refuse_null_world("gda_failed_pes");
+    if (gda_check_world(world, "gda_failed_pes") != GDA_OK)
         return -1;
-    }
     pthread_mutex_lock(&world->monitor->lock);
     check(world);
     world->monitor->failures_acknowledged = world->monitor->failures_seen;

@@ -19,12 +19,43 @@ static const char *const places[] = {
     [GDA_CHECKED_BARRIERS] = "an allocation, a free or finalize",
 };
 
+/* By the bits of gda_position.waits. */
+static const char *const waits[] = {
+    [2 * GDA_SIDE_KERNELS] = "waits for a word in a kernel",
+    [2 * GDA_SIDE_KERNELS + 1] = "waits in a barrier or a collective in a kernel",
+    [2 * GDA_SIDE_HOST] = "waits for a word or a lock on the host",
+    [2 * GDA_SIDE_HOST + 1] = "waits in a barrier or a collective on the host",
+};
+
+/* Those that have been under way since the last call. */
+static uint32_t take_waits(const gda_world *world)
+{
+    uint32_t bits = 0;
+
+    for (unsigned bit = 0; bit < 2 * GDA_SIDES; bit++)
+        if (__atomic_exchange_n(&world->sides[bit / 2].mailbox->waiting[bit % 2], 0,
+                                __ATOMIC_RELAXED))
+            bits |= 1u << bit;
+    return bits;
+}
+
+/* Null if the PE is not known to wait. */
+static const char *describe_wait(const struct gda_position *position)
+{
+    for (unsigned bit = 0; bit < 2 * GDA_SIDES; bit++)
+        if (position->waits >> bit & 1)
+            return waits[bit];
+    return NULL;
+}
+
 struct gda_position gda_my_position(gda_world *world)
 {
     struct gda_position position = {.entered[GDA_CHECKED_BARRIERS] = world->checked_barriers};
     struct gda_queue_mark *marks = gda_mark_queues(world);
 
+    take_waits(world);
     usleep(OBSERVATION_US);
+    position.waits = take_waits(world);
     gda_describe_stuck_queue(world, marks, position.stuck_queue, sizeof(position.stuck_queue));
     free(marks);
     for (unsigned id = 0; id < GDA_SIDES; id++) {
@@ -95,7 +126,7 @@ static bool describe_absence(const struct answers *answers, int my_pe, unsigned 
                              uint64_t number, char *text, size_t size)
 {
     struct gda_pe_list absent = {0};
-    const char *detour;
+    const char *detour, *wait;
 
     for (int pe = 0; pe < answers->n_pes; pe++)
         if (answers->answered[pe] && answers->all[pe].entered[kind] < number)
@@ -103,9 +134,12 @@ static bool describe_absence(const struct answers *answers, int my_pe, unsigned 
     if (!absent.count)
         return false;
     detour = find_detour(&answers->all[absent.first[0]], &answers->all[my_pe]);
+    wait = describe_wait(&answers->all[absent.first[0]]);
     gda_append(text, size, "%s did not come", gda_pe_list_text(&absent));
     if (detour)
         gda_append(text, size, "; PE %d went to %s instead", absent.first[0], detour);
+    else if (wait)
+        gda_append(text, size, "; PE %d %s", absent.first[0], wait);
     gda_append(text, size, ". ");
     return true;
 }
@@ -128,11 +162,16 @@ bool gda_name_stragglers(gda_world *world, unsigned kind, uint64_t number, char 
     return possible;
 }
 
-void gda_name_cause(gda_world *world, const char *otherwise, char *text, size_t size)
+void gda_name_cause(gda_world *world, int peer, const char *otherwise, char *text, size_t size)
 {
     struct answers answers;
+    bool possible = ask(world, &answers);
+    const char *wait =
+        possible && peer >= 0 && answers.answered[peer] ? describe_wait(&answers.all[peer]) : NULL;
 
-    if (!ask(world, &answers) || !describe_cause(&answers, text, size))
+    if (wait)
+        gda_append(text, size, "That PE %s. ", wait);
+    if (!possible || !describe_cause(&answers, text, size))
         gda_append(text, size, "%s", otherwise);
     forget(&answers);
 }

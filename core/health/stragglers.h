@@ -19,7 +19,10 @@ struct gda_position gda_my_position(gda_world *world);
 /* Appends who has not entered barrier `number` of this kind. False if it cannot find out. */
 bool gda_name_stragglers(gda_world *world, unsigned kind, uint64_t number, char *text, size_t size);
 
-/* For any other wait: appends a PE that does not answer, or a stuck queue, or else `otherwise`. */
-void gda_name_cause(gda_world *world, const char *otherwise, char *text, size_t size);
+/*
+ * For any other wait. Appends what `peer` waits for, unless it is -1. Then names a PE that does not
+ * answer, or a stuck queue, or else appends `otherwise`.
+ */
+void gda_name_cause(gda_world *world, int peer, const char *otherwise, char *text, size_t size);
 
 #endif

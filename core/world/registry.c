@@ -58,6 +58,36 @@ void gda_registry_remove(const gda_world *world)
     pthread_mutex_unlock(&lock);
 }
 
+/* A forked child shares its parent's heaps and queues, and must not use them. */
+static void forget_all(void)
+{
+    memset(entries, 0, sizeof(entries));
+    pthread_mutex_init(&lock, NULL);
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, forget_all);
+}
+
+gda_status gda_check_world(const gda_world *world, const char *call)
+{
+    const struct entry *entry = entries;
+
+    if (!world)
+        return gda_refuse_null_world(call);
+    pthread_mutex_lock(&lock);
+    while (entry < entries + MAX_WORLDS && entry->world != world)
+        entry++;
+    pthread_mutex_unlock(&lock);
+    if (entry < entries + MAX_WORLDS && !gda_is_late_release(world))
+        return GDA_OK;
+    return gda_fail(GDA_ERR_INVALID,
+                    "%s was given a world that has ended, or that belongs to the parent of this "
+                    "forked process. Use it between init and finalize, in the process that made it",
+                    call);
+}
+
 gda_world *gda_world_of(const struct gda_device_state *state)
 {
     for (const struct entry *entry = entries; entry < entries + MAX_WORLDS; entry++)
@@ -81,7 +111,7 @@ const gda_ctx *gda_ctx_to_destroy(const gda_ctx *handle)
         }
     }
     gda_trap("a context is invalid or belongs to no open world. Check that its creation "
-             "succeeded, and use it only between init and finalize");
+             "succeeded, and use it only between init and finalize, and not in a forked child");
 }
 
 const gda_ctx *gda_callers_ctx(const gda_ctx *handle)

@@ -104,6 +104,7 @@ without_a_provider() {
     ends_with killed_in_finalize 'PE 1 ended without calling finalize'
     ON_PE='1 ROCSHMEM_TIMEOUT=1' ends_with endless_wait \
         "PE 1: wait $where: timed out after 1 s.*holds 0, and the wait is for >= 7"
+    ON_PE='0 ROCSHMEM_TIMEOUT=1' ends_with skipped_malloc "PE 1 did not come; PE 1 waits for a word .*$where"
     global_exit global_exit_0 0
     ends_with before_init 'PE [0-2]: put before init'
     ends_with add_before_init 'PE 1: atomic before init'
@@ -126,4 +127,4 @@ said_once 'warning: the heap of 16M has no room .* Set ROCSHMEM_HEAP_SIZE=1040M'
 # With this many PEs, one waits for a partner that is not the cause, but is waiting too.
 pes=11
 ON_PE='10 ROCSHMEM_TIMEOUT=1' ends_with skipped_barrier 'PE 10: barrier .* PE 1 did not come'
-ON_PE='6 ROCSHMEM_TIMEOUT=1' ends_with skipped_malloc 'PE 6 allocates 64 bytes.* PE 1 did not come'
+ON_PE='6 ROCSHMEM_TIMEOUT=1' ends_with skipped_malloc 'PE 6 allocates 64 bytes.* PE 1 did not come; PE 1 waits for a word'

@@ -17,6 +17,8 @@ static shmem_team_t osh_team;
 static shmem_ctx_t osh_ctx;
 static rocshmem_team_t roc_team;
 static rocshmem_ctx_t roc_ctx;
+static gda_world *own_world;
+static void *own_block;
 static char registered[4096];
 
 /* What the destructors of static objects do. */
@@ -26,11 +28,13 @@ static void release_everything(void)
     shmem_team_destroy(osh_team);
     shmem_free(osh_block);
     shmem_finalize();
+    rocshmem_ctx_destroy(roc_ctx);
     rocshmem_team_destroy(roc_team);
     rocshmem_buffer_unregister(registered);
     rocshmem_buffer_unregister_all();
     rocshmem_free(roc_block);
     rocshmem_finalize();
+    gda_free(own_world, own_block);
 }
 
 static void acquire_everything(void)
@@ -39,6 +43,8 @@ static void acquire_everything(void)
     rocshmem_init();
     job.me = shmem_my_pe();
     job.n_pes = shmem_n_pes();
+    REQUIRE_OK(gda_init(NULL, &own_world));
+    REQUIRE_OK(gda_malloc(own_world, 64, &own_block));
     osh_block = shmem_malloc(64);
     roc_block = rocshmem_malloc(64);
     REQUIRE(shmem_team_split_strided(SHMEM_TEAM_WORLD, 0, 1, job.n_pes, NULL, 0, &osh_team), 0);
@@ -70,6 +76,11 @@ static void exit_globally(void)
     shmem_global_exit(5);
 }
 
+static void use_own_world(void)
+{
+    gda_barrier(gda_world_ctx(own_world), GDA_THREAD);
+}
+
 static void in_a_child(void (*deed)(void), int wanted)
 {
     pid_t child = fork();
@@ -92,13 +103,15 @@ static void whole_life(void)
         in_a_child(look_around, EXIT_SUCCESS);
         in_a_child(exit_globally, 5);
         in_a_child(shmem_barrier_all, EXIT_FAILURE);
+        in_a_child(use_own_world, EXIT_FAILURE);
         in_a_child(rocshmem_init, EXIT_FAILURE);
         REQUIRE(greeting, 1);
     }
     shmem_barrier_all();
     greet(2);
-    printf("PE %d used %s\n", job.me, gda_provider_name(rocshmem_gda_world(), 0));
+    printf("PE %d used %s\n", job.me, gda_provider_name(own_world, 0));
     release_everything();
+    REQUIRE_OK(gda_finalize(own_world));
     if (job.me == 0)
         exit(3);
     usleep(WRITING_US);

@@ -32,7 +32,7 @@ with_each_launcher() {
         said out '^results$'
         said err 'barrier in a forked child, which is no PE'
         said err "child of a PE cannot take its parent's place"
-        [[ $(grep -c '^gdashmem: ' "$scratch/err") == 2 ]] || fail "not 2 messages, all from children"
+        [[ $(grep -c '^gdashmem: ' "$scratch/err") == 3 ]] || fail "not 3 messages, all from children"
         start "$launcher"
         expect 0 "${job[@]}" "$endings" handler_releases
         echo "ok $launcher"

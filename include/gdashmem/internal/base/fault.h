@@ -161,6 +161,8 @@ GDA_FN gda_status gda_keep_waiting(const struct gda_device_state *state,
         backoff->deadline = gda_clock_ns() + state->timeout_ns;
     if (state->timeout_ns && gda_clock_ns() > backoff->deadline)
         return GDA_ERR_TIMEOUT;
+    if (backoff->for_program)
+        gda_store_system(&state->mailbox->waiting[backoff->needs_everyone], sizeof(uint32_t), 1);
     if (backoff->for_program &&
         gda_load_system(&state->mailbox->abort, sizeof(state->mailbox->abort)) &
             (backoff->needs_everyone ? GDA_ABORT_BARRIERS : GDA_ABORT_WAITS))

@@ -103,6 +103,7 @@ struct gda_mailbox {
     struct gda_fault refusal, failure; /* the latest refusal, and the first failure */
     uint32_t fatal;                    /* a status that a SHMEM call could not return */
     uint32_t abort;                    /* GDA_ABORT_ bits, from the host */
+    uint32_t waiting[2]; /* a long wait keeps setting the first, or in a collective the second */
 };
 
 /* Items that are taken and returned: one word for each, nonzero while it is out. */
