@@ -27,6 +27,16 @@ file(MAKE_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 file(CREATE_LINK libgdashmem.so ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/librocshmem.so SYMBOLIC)
 install(FILES ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/librocshmem.so TYPE LIB)
 
+# Builds name rocSHMEM's archive. This one is a linker script.
+file(CONFIGURE OUTPUT ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/librocshmem.a
+  CONTENT "INPUT(libgdashmem.so.${PROJECT_VERSION_MAJOR})\n")
+install(FILES ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/librocshmem.a TYPE LIB)
+
+# Some builds have only include/rocshmem on their path.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/links)
+file(CREATE_LINK ../gdashmem ${PROJECT_BINARY_DIR}/links/gdashmem SYMBOLIC)
+install(FILES ${PROJECT_BINARY_DIR}/links/gdashmem DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/rocshmem)
+
 file(STRINGS include/rocshmem/rocshmem_config.h rocshmem_version REGEX "define ROCSHMEM_VERSION ")
 string(REGEX MATCH "[0-9.]+" rocshmem_version "${rocshmem_version}")
 write_basic_package_version_file(rocshmem-config-version.cmake VERSION ${rocshmem_version}

@@ -4,6 +4,7 @@
 
 #include "bootstrap/exit.h"
 #include "devices/modules.h"
+#include "world/device_state.h"
 #include "world/world.h"
 
 #include <gdashmem/internal/api/shmem_ops.h>

@@ -8,10 +8,12 @@
 gda_status gda_device_state_create(gda_world *world);
 void gda_device_state_destroy(gda_world *world);
 
-/* The default context, the host's and the kernels', each with both orderings. */
+/* The default context, the host's, the kernels' and a permanent one for each queue, each with both
+ * orderings. */
 static inline size_t gda_context_count(const gda_world *world)
 {
-    return 2 * (1 + world->settings.max_host_contexts + world->settings.max_contexts);
+    return 2 * (1 + world->settings.max_host_contexts + world->settings.max_contexts +
+                world->settings.qps_per_pe);
 }
 
 #endif

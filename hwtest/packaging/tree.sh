@@ -26,6 +26,19 @@ builds "$prefix/bin/gdashmem-cc" "$user/hello.c" -o "$user/hello"
 greets "$prefix/bin/gdashmem-run" --sim bnxt "$user/hello"
 expect 0 "$prefix/bin/gdashmem-run" -n 2 "$prefix/bin/gdashmem-info" --check
 
+builds "$(find "$prefix" -name oshcc)" "$root/hwtest/conformance/idioms.c" -o "$user/idioms"
+expect 0 "$(find "$prefix" -name oshrun)" -np 2 "$user/idioms"
+
+# As ROCm's TransformerEngine builds: with one folder of headers, and the archive by its path.
+lib=$(realpath "$PKG_CONFIG_PATH/..")
+builds c++ -I"$prefix/include/rocshmem" -c "$root/hwtest/packaging/downstream.cpp" -o "$user/downstream.o"
+builds c++ "$user/downstream.o" "$lib/librocshmem.a" -o "$user/downstream"
+# As its DeepEP links.
+builds c++ "$user/downstream.o" -L"$lib" -l:librocshmem.a -Wl,-rpath,"$lib" -o "$user/downstream"
+expect 0 "$prefix/bin/gdashmem-run" -n 2 "$user/downstream" ipc
+expect 0 "$prefix/bin/gdashmem-run" -n 2 --sim mlx5 "$user/downstream" gda
+expect 0 env ROCSHMEM_PROVIDER=ro "$prefix/bin/gdashmem-run" -n 1 "$user/downstream" ro
+
 # The installed manual is whole: its links stay inside it, and its examples build where they are.
 manual=$prefix/share/doc/gdashmem
 expect 0 "$root/hwtest/manual/links.sh" "$manual"

@@ -2,11 +2,11 @@
 #ifndef ROCSHMEM_API_H
 #define ROCSHMEM_API_H
 
+#include "element_types.h"
+#include "rocshmem_config.h"
 #include <gdashmem/internal/api/collective_ops.h>
 #include <gdashmem/internal/base/type_lists.h>
 #include <gdashmem/kernel.h>
-#include <rocshmem/element_types.h>
-#include <rocshmem/rocshmem_config.h>
 
 #if defined(__cplusplus) && !GDA_RTC
 #include <array>
@@ -17,15 +17,15 @@ namespace rocshmem
 {
 #endif
 
-#include <rocshmem/runtime.h>
+#include "runtime.h"
 
-#include <rocshmem/atomics.h>
-#include <rocshmem/rma.h>
-#include <rocshmem/streams.h>
-#include <rocshmem/sync.h>
+#include "atomics.h"
+#include "rma.h"
+#include "streams.h"
+#include "sync.h"
 
-#include <rocshmem/collectives.h>
-#include <rocshmem/values.h>
+#include "collectives.h"
+#include "values.h"
 
 #ifdef __cplusplus
 }

@@ -2,7 +2,7 @@
 #ifndef ROCSHMEM_ROCSHMEM_H
 #define ROCSHMEM_ROCSHMEM_H
 
-#include <rocshmem/api.h>
+#include "api.h"
 
 #ifdef __cplusplus
 using namespace rocshmem;

@@ -15,7 +15,7 @@
 #include <mpi.h>
 #endif
 
-#include <rocshmem/api.h>
+#include "api.h"
 
 GDA_SHARED_FN bool operator==(const rocshmem_ctx &a, const rocshmem_ctx &b)
 {
@@ -59,30 +59,47 @@ static inline int rocshmem_init_thread(int, int *provided, MPI_Comm comm)
 }
 #endif
 
-GDA_HOST_FN int rocshmem_hipmodule_init(void *module)
-{
-    return rocshmem_hipmodule_init(module, nullptr);
-}
-
-GDA_SHARED_FN int rocshmem_wg_ctx_create(rocshmem_ctx_t *ctx)
-{
-    return rocshmem_wg_ctx_create(0, ctx);
-}
+// NOLINTNEXTLINE(readability-redundant-declaration): it adds the default
+GDA_EXPORT int rocshmem_hipmodule_init(void *module, gda_stream stream = nullptr);
 
 GDA_SHARED_FN void rocshmem_barrier(rocshmem_team_t team)
 {
     rocshmem_team_barrier(team);
 }
 
-GDA_SHARED_FN void rocshmem_fence(int pe)
-{
-    rocshmem_fence_pe(pe);
-}
+/* Contexts that need no creating, for any index. Neighbours use different queues. */
+struct gda_roc_ctx_array {
+#if GDA_GPU_COMPILER
+    __host__ __device__
+#endif
+        rocshmem_ctx_t
+        operator[](size_t index) const
+    {
+        return gda_shmem_permanent_ctx(index);
+    }
+};
 
-GDA_SHARED_FN void rocshmem_ctx_fence(rocshmem_ctx_t ctx, int pe)
+GDA_CONSTANT gda_roc_ctx_array rocshmem_ctx_array = {};
+
+enum class BackendType {
+    GDA_BACKEND,
+    RO_BACKEND,
+    IPC_BACKEND,
+};
+
+#if !GDA_RTC
+/* A job that mixes ipc with a network counts as the network's. */
+static inline BackendType rocshmem_query_backend_type()
 {
-    rocshmem_ctx_fence_pe(ctx, pe);
+    for (int pe = rocshmem_ctx_n_pes(ROCSHMEM_CTX_DEFAULT); pe--;) {
+        const char *provider = gda_provider_name(rocshmem_gda_world(), pe);
+
+        if (strcmp(provider, "ipc") != 0)
+            return strcmp(provider, "ro") ? BackendType::GDA_BACKEND : BackendType::RO_BACKEND;
+    }
+    return BackendType::IPC_BACKEND;
 }
+#endif
 
 /* Older forms: the vector waits with one value, and a broadcast to an active set. */
 #define GDA_ROC_OLDER_FORMS(name, type, kind)                                                      \
@@ -98,5 +115,51 @@ GDA_SHARED_FN void rocshmem_ctx_fence(rocshmem_ctx_t ctx, int pe)
 GDA_RMA_TYPES(GDA_ROC_OLDER_FORMS)
 
 } // namespace rocshmem
+
+/*
+ * Programs bind references to these routines, which an overloaded name does not allow. So each name
+ * is one function, and a macro sends calls to the overloads.
+ */
+
+GDA_SHARED_FN void gda_roc_fence()
+{
+    rocshmem::rocshmem_fence();
+}
+
+GDA_SHARED_FN void gda_roc_fence(int pe)
+{
+    rocshmem::rocshmem_fence_pe(pe);
+}
+
+GDA_SHARED_FN void gda_roc_ctx_fence(rocshmem_ctx ctx)
+{
+    rocshmem::rocshmem_ctx_fence(ctx);
+}
+
+GDA_SHARED_FN void gda_roc_ctx_fence(rocshmem_ctx ctx, int pe)
+{
+    rocshmem::rocshmem_ctx_fence_pe(ctx, pe);
+}
+
+GDA_SHARED_FN int gda_roc_wg_ctx_create(int64_t options, rocshmem_ctx *ctx)
+{
+    return rocshmem::rocshmem_wg_ctx_create(options, ctx);
+}
+
+GDA_SHARED_FN int gda_roc_wg_ctx_create(rocshmem_ctx *ctx)
+{
+    return rocshmem::rocshmem_wg_ctx_create(0, ctx);
+}
+
+namespace rocshmem
+{
+using ::gda_roc_ctx_fence;
+using ::gda_roc_fence;
+using ::gda_roc_wg_ctx_create;
+} // namespace rocshmem
+
+#define rocshmem_fence(...) gda_roc_fence(__VA_ARGS__)
+#define rocshmem_ctx_fence(...) gda_roc_ctx_fence(__VA_ARGS__)
+#define rocshmem_wg_ctx_create(...) gda_roc_wg_ctx_create(__VA_ARGS__)
 
 #endif

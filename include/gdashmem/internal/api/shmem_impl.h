@@ -128,6 +128,22 @@ GDA_API int gda_shmem_ctx_create(gda_shmem_ctx parent, bool relaxed, gda_shmem_c
     return failed;
 }
 
+/* These follow the kernels' pool, and take the queues in turn. Nobody creates or destroys them. */
+GDA_API gda_shmem_ctx gda_shmem_permanent_ctx(size_t index)
+{
+    gda_shmem_ctx handle = {GDA_DEFAULT_CTX, NULL};
+    const gda_ctx *ctx = gda_shmem_ready_context(handle);
+#if GDA_GPU_PASS
+    gda_ctx *first = ctx->state->contexts + 2 * (size_t)ctx->state->context_pool.count;
+#else
+    gda_ctx *first = gda_world_ctx(gda_default_world) + gda_context_count(gda_default_world) -
+                     2 * (size_t)ctx->qp_count;
+#endif
+
+    handle.ctx_opaque = first + 2 * (size_t)((unsigned)index % ctx->qp_count) + (ctx->relaxed != 0);
+    return handle;
+}
+
 GDA_API void gda_shmem_ctx_destroy(gda_shmem_ctx handle, gda_scope scope)
 {
     const gda_ctx *ctx;
@@ -136,6 +152,10 @@ GDA_API void gda_shmem_ctx_destroy(gda_shmem_ctx handle, gda_scope scope)
     if (!handle.ctx_opaque || handle.ctx_opaque == GDA_DEFAULT_CTX ||
         handle.ctx_opaque == GDA_HOST_CTX)
         return;
+#if !GDA_GPU_PASS
+    if (gda_is_late_release(gda_default_world))
+        return;
+#endif
     gda_sync_scope(scope);
     if (gda_scope_rank(scope) != 0)
         return;

@@ -36,6 +36,7 @@ GDA_API int gda_shmem_n_pes(gda_shmem_ctx ctx);
 GDA_API void *gda_shmem_ptr(gda_shmem_ctx ctx, const void *symmetric, int pe);
 GDA_API int gda_shmem_ctx_create(gda_shmem_ctx parent, bool relaxed, gda_shmem_ctx *ctx,
                                  gda_scope scope);
+GDA_API gda_shmem_ctx gda_shmem_permanent_ctx(size_t index);
 GDA_API void gda_shmem_ctx_destroy(gda_shmem_ctx ctx, gda_scope scope);
 
 GDA_API void gda_shmem_put(gda_shmem_ctx ctx, void *to, const void *from, size_t bytes, int pe,
