@@ -77,3 +77,9 @@ unset ROCSHMEM_RELAXED_ORDERING
 on 0 no-force no-force puts
 on 1 no-force no-force relaxed-context
 on 0 '' '' relaxed-context
+
+# A newer libmlx5 gives uncached pages, also with two registers each.
+if [[ -e $build/rdma-core/lib/libmlx5.so.1 ]]; then
+    LD_LIBRARY_PATH=$build/rdma-core/lib ROCSHMEM_DEBUG_LEVEL=info on 0 connectx-8 connectx-8
+    lines 2 ' 8 of 8 QPs need no doorbell record'
+fi

@@ -34,6 +34,7 @@ struct mlx5 {
     struct gda_nic nic; /* first, for the gda_nic_ functions in the table */
     struct mlx5_caps caps;
     uint32_t pd, event_queue;
+    uint32_t last_uar_page;
 };
 
 /* What a PE sends to its peers when it opens the provider. */
@@ -84,6 +85,7 @@ static gda_status identify(struct mlx5 *mlx5)
         return gda_fail(GDA_ERR_SYSTEM, "%s gives no event queue: %s. Use Linux 5.0 or later",
                         gda_nic_name(&mlx5->nic), strerror(errno));
     mlx5->pd = pd.pdn;
+    mlx5->last_uar_page = UINT32_MAX;
     return mlx5_query_caps(&mlx5->nic, &mlx5->caps);
 }
 
@@ -232,7 +234,8 @@ static void note_records(const struct mlx5 *mlx5, const struct gda_queue_set *se
 
 static gda_status create_queues(void *self, struct gda_queue_set *set)
 {
-    const struct mlx5 *mlx5 = self;
+    struct mlx5 *mlx5 = self;
+    bool without_records = mlx5->caps.needs_no_record && !mlx5->nic.env->settings->doorbell_record;
     struct queues *queues = calloc(1, sizeof(*queues) + set->count * sizeof(*queues->objects));
     size_t bytes_each = (size_t)set->queues[0]->depth * GDA_MLX5_SLOT_BYTES + RING_ALIGNMENT;
     struct gda_rings_plan plan = {
@@ -250,9 +253,8 @@ static gda_status create_queues(void *self, struct gda_queue_set *set)
     queues->routed_pe = -1;
     status = gda_rings_create(&queues->rings, &mlx5->nic, set, &plan);
     if (status == GDA_OK)
-        status =
-            mlx5_uars_open(&queues->uars, &mlx5->nic, set->count,
-                           mlx5->caps.needs_no_record && !mlx5->nic.env->settings->doorbell_record);
+        status = mlx5_uars_open(&queues->uars, &mlx5->nic, set->count,
+                                without_records ? &mlx5->last_uar_page : NULL);
     if (status == GDA_OK)
         status = gda_doorbells_open(&mlx5->nic, set->device, set->count, &queues->doorbells);
     for (unsigned i = 0; i < set->count && status == GDA_OK; i++)

@@ -14,34 +14,38 @@ enum {
     REGISTER_WITHOUT_RECORD = 0x600,
 };
 
-/* libmlx5 hands out a page's two BlueFlame registers one after the other. */
-static bool take_rest_of_page(struct mlx5_uars *uars, const struct gda_nic *nic,
-                              const struct mlx5dv_devx_uar *uar)
+/* libmlx5 hands out all registers of a page, one after the other, before it takes a new page. */
+static struct mlx5dv_devx_uar *allocate(struct mlx5_uars *uars, const struct gda_nic *nic,
+                                        uint32_t type, const uint32_t *last_page)
 {
-    struct mlx5dv_devx_uar *spare = mlx5dv_devx_alloc_uar(nic->context, MLX5DV_UAR_ALLOC_TYPE_BF);
+    struct mlx5dv_devx_uar *uar;
 
-    if (spare)
-        uars->spares[uars->spare_count++] = spare;
-    return spare && spare->page_id == uar->page_id;
+    while ((uar = mlx5dv_devx_alloc_uar(nic->context, type)) && last_page &&
+           uar->page_id == *last_page && uars->spare_count < MLX5_MAX_SPARES)
+        uars->spares[uars->spare_count++] = uar;
+    return uar;
 }
 
 gda_status mlx5_uars_open(struct mlx5_uars *uars, const struct gda_nic *nic, unsigned queues,
-                          bool whole)
+                          uint32_t *last_page)
 {
     const unsigned types = sizeof(uar_types) / sizeof(*uar_types);
-    unsigned wanted;
+    bool whole = last_page && queues <= MLX5_MAX_WHOLE_UARS;
+    unsigned wanted = whole || queues < MLX5_MAX_SHARED_UARS ? queues : MLX5_MAX_SHARED_UARS;
 
-    whole = whole && queues <= MLX5_MAX_WHOLE_UARS;
-    wanted = whole || queues < MLX5_MAX_SHARED_UARS ? queues : MLX5_MAX_SHARED_UARS;
     for (unsigned type = 0; type < types && uars->count < wanted;) {
-        struct mlx5dv_devx_uar *uar = mlx5dv_devx_alloc_uar(nic->context, uar_types[type]);
+        bool is_last = uar_types[type] == MLX5DV_UAR_ALLOC_TYPE_NC;
+        struct mlx5dv_devx_uar *uar;
 
+        whole &= !is_last;
+        uar = allocate(uars, nic, uar_types[type], whole ? last_page : NULL);
+        if (uar && whole) {
+            whole = uar->page_id != *last_page;
+            *last_page = uar->page_id;
+        }
         if (uar)
             uars->registers[uars->count++] = uar;
-        if (uar && whole && uar_types[type] != UAR_UNCACHED_DEDICATED)
-            whole =
-                uar_types[type] == MLX5DV_UAR_ALLOC_TYPE_BF && take_rest_of_page(uars, nic, uar);
-        if (!uar || uar_types[type] == MLX5DV_UAR_ALLOC_TYPE_NC)
+        if (!uar || is_last)
             type++;
     }
     uars->are_whole = whole && uars->count == queues;
