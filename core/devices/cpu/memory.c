@@ -5,6 +5,7 @@
 #include "memory.h"
 
 #include "devices/devices.h"
+#include "pages.h"
 #include "streams.h"
 #include "util/log.h"
 #include "util/resources.h"
@@ -16,15 +17,10 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/queue.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
-
-enum {
-    HUGE_PAGE = 2 << 20,
-};
 
 struct allocation {
     void *base;
@@ -47,58 +43,6 @@ static LIST_HEAD(, allocation) allocations;
 static size_t whole_pages(size_t bytes)
 {
     return gda_round_up(bytes, (size_t)getpagesize());
-}
-
-static void *map_at_multiple(size_t alignment, size_t bytes, int fd)
-{
-    const int anonymous = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-    char *area = mmap(NULL, bytes + alignment, PROT_NONE, anonymous, -1, 0);
-    size_t slack = -(uintptr_t)area % alignment;
-
-    if (area == MAP_FAILED)
-        return NULL;
-    if (mmap(area + slack, bytes, PROT_READ | PROT_WRITE,
-             MAP_FIXED | (fd < 0 ? anonymous : MAP_SHARED), fd, 0) == MAP_FAILED) {
-        munmap(area, bytes + alignment);
-        return NULL;
-    }
-    if (slack)
-        munmap(area, slack);
-    munmap(area + slack + bytes, alignment - slack);
-    return area + slack;
-}
-
-static void *map_aligned(size_t bytes, int fd)
-{
-    return map_at_multiple(HUGE_PAGE, bytes, fd);
-}
-
-/* Aligned to the largest power of two that it holds, if addresses are plenty: see memory/heap.c. */
-static void *map_allocation(size_t bytes, int fd)
-{
-    void *base = bytes > HUGE_PAGE
-                     ? map_at_multiple((size_t)1 << (63 - __builtin_clzll(bytes)), bytes, fd)
-                     : NULL;
-
-    return base ? base : map_aligned(bytes, fd);
-}
-
-static int create_file(size_t bytes)
-{
-    struct rlimit limit;
-    int fd;
-
-    /* ftruncate would end the process with SIGXFSZ. */
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur) {
-        errno = EFBIG;
-        return -1;
-    }
-    gda_reserve_standard_descriptors();
-    fd = memfd_create("gdashmem", MFD_CLOEXEC);
-    if (fd < 0 || (fchmod(fd, 0600) == 0 && ftruncate(fd, (off_t)bytes) == 0))
-        return fd;
-    close(fd);
-    return -1;
 }
 
 static void remember(struct allocation *allocation)
@@ -134,9 +78,9 @@ static gda_status allocate(const struct gda_device *device, size_t bytes, gda_me
     if (!allocation)
         return gda_out_of_memory();
     allocation->bytes = whole_pages(bytes);
-    allocation->fd = use == GDA_MEMORY_COHERENT ? create_file(allocation->bytes) : -1;
+    allocation->fd = use == GDA_MEMORY_COHERENT ? gda_create_memfd(allocation->bytes) : -1;
     if (use == GDA_MEMORY_PRIVATE || allocation->fd >= 0)
-        allocation->base = map_allocation(allocation->bytes, allocation->fd);
+        allocation->base = gda_map_pages_by_size(allocation->bytes, allocation->fd);
     if (!allocation->base) {
         status = explain_failure(bytes);
         if (allocation->fd >= 0)
@@ -196,7 +140,7 @@ static void copy_nonzero_words(uint64_t *to, const volatile uint64_t *from, size
 /* Skips the file's holes, since reading one would allocate it. Null if memory is short. */
 static void *private_copy(const struct allocation *adopted)
 {
-    char *copy = map_aligned(adopted->bytes, -1);
+    char *copy = gda_map_pages(adopted->bytes, -1);
 
     for (off_t at = 0, end; copy && (at = lseek(adopted->fd, at, SEEK_DATA)) >= 0; at = end) {
         end = lseek(adopted->fd, at, SEEK_HOLE);
@@ -286,8 +230,8 @@ gda_status gda_cpu_adopt(void *base, size_t bytes)
         return gda_out_of_memory();
     pthread_once(&once, watch_forks);
     *adopted = (struct allocation){
-        .base = base, .bytes = bytes, .fd = create_file(bytes), .adopted = true};
-    copy = adopted->fd >= 0 ? map_aligned(bytes, adopted->fd) : NULL;
+        .base = base, .bytes = bytes, .fd = gda_create_memfd(bytes), .adopted = true};
+    copy = adopted->fd >= 0 ? gda_map_pages(bytes, adopted->fd) : NULL;
     if (copy)
         copy_nonzero_words(copy, base, bytes);
     if (copy &&
@@ -392,7 +336,7 @@ static gda_status map_shared(const struct gda_device *device, const struct gda_s
     fd = stat(path, &identity) == 0 && identity.st_ino == file.inode
              ? open(path, O_RDWR | O_CLOEXEC)
              : -1;
-    *base = fd >= 0 ? map_aligned(file.bytes, fd) : NULL;
+    *base = fd >= 0 ? gda_map_pages(file.bytes, fd) : NULL;
     if (!*base)
         gda_fail(GDA_ERR_SYSTEM, "cannot map %s: %s. %s", path, strerror(errno),
                  gda_limit_remedy(
