@@ -1,6 +1,6 @@
 # The target examples-DEVICE builds every example. GPU compilers are slow, so a plain build gives
 # them only moe, and a test has the others' device code parsed.
-set(small_examples hello exchange pingpong halo)
+set(small_examples hello exchange pingpong halo kv_cache)
 foreach(device IN LISTS GDASHMEM_DEVICES)
   add_custom_target(examples-${device})
   foreach(example IN LISTS small_examples ITEMS moe)

@@ -22,6 +22,7 @@ if [[ $device == cpu ]]; then
     options[pingpong]="words=5 rounds=20"
     options[halo]="rows=6 columns=100 steps=8 groups=4 threads=64"
     options[moe]="tokens=9 hidden=136 top=4 experts=20 rounds=3 groups=2 threads=128"
+    options[kv_cache]="pages=4 page_words=300"
     ROCSHMEM_HEAP_SIZE=16M
 elif [[ $device == cuda ]]; then
     start_mps "$scratch"
@@ -39,10 +40,15 @@ for provider in ${PROVIDERS:-ipc mlx5 bnxt ro}; do
         echo "$provider needs ${launch[0]}. Install or build it, or set PROVIDERS" >&2
         exit 1
     fi
-    for example in ${EXAMPLES:-hello exchange pingpong halo moe}; do
+    for example in ${EXAMPLES:-hello exchange pingpong halo moe kv_cache}; do
+        start=("${launch[@]}" -n "$pes")
+        if [[ $example == kv_cache ]]; then # it starts its own peers, so ro cannot use MPI
+            start=("${launch[@]}" -n 1)
+            [[ $provider != ro ]] || start=(env FI_PROVIDER=tcp FI_TCP_IFACE=lo)
+        fi
         read -ra arguments <<<"${options[$example]:-}"
         if ROCSHMEM_PROVIDER=$provider GDASHMEM_SIM_SEED=${SEED:-1} timeout --kill-after=5 60 \
-            "${launch[@]}" -n "$pes" "$build/examples/$example-$device" "${arguments[@]}" \
+            "${start[@]}" "$build/examples/$example-$device" "${arguments[@]}" \
             >"$scratch/log" 2>&1 </dev/null; then
             echo "ok $provider: $(tail -n 1 "$scratch/log")"
         else

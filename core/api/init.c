@@ -9,6 +9,7 @@
 #include "health/checked_barrier.h"
 #include "health/cq_watchdog.h"
 #include "health/monitor.h"
+#include "mrs.h"
 #include "options.h"
 #include "util/resources.h"
 #include "util/settings.h"
@@ -203,6 +204,8 @@ static gda_status build(gda_world *world, const struct request *request)
     if (status == GDA_OK)
         status = exchange_info(world);
     if (status == GDA_OK)
+        status = gda_mesh_agree(world->mesh, gda_mrs_create(world));
+    if (status == GDA_OK)
         status = gda_mesh_agree(world->mesh, gda_sides_create(world));
     if (status == GDA_OK)
         status = gda_transports_open(world);
@@ -236,6 +239,7 @@ static gda_status take_down(gda_world *world, bool together)
     gda_cq_watchdog_stop(world);
     gda_monitor_stop(world);
     gda_registry_remove(world);
+    gda_mrs_destroy(world);
     gda_transports_close(world);
     if (together)
         status = gda_mesh_agree(world->mesh, GDA_OK);

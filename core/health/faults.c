@@ -1,5 +1,6 @@
 #include "faults.h"
 
+#include "mr_faults.h"
 #include "stragglers.h"
 
 #include <gdashmem/internal/base/team_layout.h>
@@ -64,6 +65,8 @@ static const char *null_argument(gda_operation operation)
 static void explain_refusal(const gda_world *world, const struct gda_fault *fault, char *text,
                             size_t size)
 {
+    if (gda_explain_mr_refusal(fault, text, size))
+        return;
     switch (fault->status) {
     case GDA_ERR_BAD_PE:
         gda_append(text, size, "there is no PE %d. Use 0 to %d", fault->peer, world->env.n_pes - 1);

@@ -1,4 +1,5 @@
 #include "devices/devices.h"
+#include "mr_slots.h"
 #include "stream_buffers.h"
 #include "teams.h"
 
@@ -19,7 +20,8 @@ static size_t control_bytes(const gda_world *world, const struct gda_side *side)
 {
     size_t team_bytes = gda_team_slot_count(world) * gda_team_slot_bytes(world->env.n_pes);
 
-    return GDA_PAGE + pool_bytes(side) + gda_round_up(team_bytes, GDA_PAGE);
+    return GDA_PAGE + pool_bytes(side) + gda_round_up(team_bytes, GDA_PAGE) +
+           gda_mr_counter_bytes(world);
 }
 
 /* A world for the verbs alone may be one of hundreds, so the host's pool shrinks with the other. */
@@ -58,6 +60,8 @@ gda_status gda_sides_create(gda_world *world)
     for (struct gda_side *side = world->sides; side < world->sides + GDA_SIDES; side++) {
         side->buffers = (char *)side->control->memory.base + GDA_PAGE;
         side->team_slots = side->buffers + pool_bytes(side);
+        side->mr_releases = (uint32_t *)((char *)side->control->memory.base +
+                                         control_bytes(world, side) - gda_mr_counter_bytes(world));
     }
     return GDA_OK;
 }

@@ -1,7 +1,7 @@
 /*
  * The two sides that post work, the kernels and the host, and the symmetric control area of each:
  *
- *     one page (struct gda_control) | result and staging buffers | team slots
+ *     one page (struct gda_control) | result and staging buffers | team slots | release counters
  *
  * The kernels' area lies in front of the heap, in the same region, so that it shares the heap's
  * keys and fast path. It ends with the stream buffers. The host's is a region of its own, in host
@@ -20,6 +20,7 @@ struct gda_side {
     const struct gda_device *device;
     struct gda_mr *control; /* the region that starts with the control area */
     char *buffers, *team_slots;
+    uint32_t *mr_releases; /* mr_slots.h */
     unsigned buffer_count, buffer_bytes;
     unsigned stride; /* QPs for each peer */
 

@@ -29,6 +29,8 @@ struct gda_world {
     struct gda_heap heap;                /* memory/heap.h */
     struct gda_side sides[GDA_SIDES];    /* sides.h, and device_state.h */
     struct gda_transport *transports;    /* transports.h */
+    struct gda_mr_table *mr_table;       /* mr_table.h */
+    struct gda_mr_slots *mr_slots;       /* mr_slots.h */
     struct gda_teams *teams;             /* teams.h */
     char *stream_buffers;                /* stream_buffers.h */
     _Atomic unsigned stream_group_cap;   /* gda_limit_stream_groups */

@@ -6,115 +6,14 @@
  * has been rung.
  */
 #include "perf.h"
+#include "post_fixture.h"
 
 #include <gdashmem/internal/queue/ring_state.h>
 #include <gdashmem/provider.h>
-#include <gdashmem/providers/bnxt/device.h>
-#include <gdashmem/providers/mlx5/device.h>
+#include <gdashmem/regions.h>
 #include <rocshmem/rocshmem.h>
 #include <string.h>
 #include <strings.h>
-
-enum {
-    DEPTH = 1024,
-    MAX_QPS = 128,
-    PEER = 1,
-    BYTES = 4096,
-    BNXT_WQES = 2 * DEPTH,
-    RING_BYTES = BNXT_WQES * 64 + 8192, /* bnxt: ring, MSN table and send queue state */
-    BNXT_CQ_BYTES = BNXT_WQES * GDA_BNXT_CQE_BYTES,
-    HEAP_BYTES = 1 << 29,
-};
-
-struct GDA_ALIGNED(128) line {
-    uint64_t words[16];
-};
-
-/* The queues, and what stands in for the NIC's memory. For bnxt, `cqes` holds the CQ doorbells. */
-struct fixture {
-    struct line records[MAX_QPS], doorbells[MAX_QPS], cqes[MAX_QPS], marks[MAX_QPS];
-    gda_qp queues[2 * MAX_QPS]; /* only the peer's are used */
-    struct gda_device_state state;
-    struct gda_mailbox mailbox;
-    gda_ctx ctx, shmem_contexts[MAX_QPS]; /* one of the latter for each queue */
-    GDA_ALIGNED(128) uint64_t finished;
-    uint64_t failures;
-};
-
-struct run {
-    struct fixture *fixture;
-    char *heap, *bnxt_cqs;
-    unsigned provider, qps, threads, rounds;
-    bool without_record; /* mlx5 only */
-    uint64_t wqes;       /* the total that the kernel posts */
-};
-
-GDA_FN bool has_posters(struct run run)
-{
-    return gda_load(&run.fixture->finished) < (uint64_t)(gda_group_count() - 1) * run.threads;
-}
-
-GDA_FN void emulate_mlx5(struct run run, unsigned queue)
-{
-    const struct line *word =
-        &(run.without_record ? run.fixture->doorbells : run.fixture->records)[queue];
-    char *cqe = (char *)&run.fixture->cqes[queue];
-    unsigned shift = run.without_record ? 8 : 0;
-
-    for (uint32_t seen = 0, now; has_posters(run); seen = now) {
-        now = gda_swap_bytes32((uint32_t)gda_load_system(word, 4)) >> shift;
-        if (now != seen)
-            gda_store_system(cqe + GDA_MLX5_CQE_STATUS, 4, gda_swap_bytes32((now - 1) << 16));
-        gda_relax(0);
-    }
-}
-
-GDA_FN void emulate_bnxt(struct run run, unsigned queue)
-{
-    char *cq = run.bnxt_cqs + (size_t)queue * BNXT_CQ_BYTES;
-
-    for (uint32_t seen = 0, now, produced = 0; has_posters(run); seen = now) {
-        char *cqe = cq + produced % BNXT_WQES * GDA_BNXT_CQE_BYTES;
-
-        now = (uint32_t)gda_load_system(&run.fixture->doorbells[queue], 4);
-        if (now != seen) {
-            gda_store_system(cqe + GDA_BNXT_CQE_INDEX, 2,
-                             now % GDA_BNXT_DB_EPOCH / GDA_BNXT_WQE_UNITS);
-            gda_release_device();
-            gda_store_system(cqe + GDA_BNXT_CQE_STATUS, 2, !(produced++ & BNXT_WQES));
-        }
-        gda_relax(0);
-    }
-}
-
-/*
- * Whether this thread posts. The last work-group emulates the NIC here instead, and the other
- * groups may have spare threads.
- */
-GDA_FN bool is_poster(struct run run)
-{
-    if (gda_group_id() < gda_group_count() - 1)
-        return gda_thread_id() < run.threads;
-    if (gda_thread_id() < run.qps && run.provider == GDA_PROVIDER_mlx5)
-        emulate_mlx5(run, gda_thread_id());
-    else if (gda_thread_id() < run.qps)
-        emulate_bnxt(run, gda_thread_id());
-    return false;
-}
-
-GDA_FN char *message_of(struct run run, gda_scope scope)
-{
-    unsigned message = scope == GDA_THREAD ? gda_thread_id() : gda_thread_id() - gda_lane_id();
-
-    return run.heap + BYTES * (1 + (size_t)gda_group_id() * run.threads + message);
-}
-
-GDA_FN void finish(struct run run, gda_status status)
-{
-    if (status != GDA_OK)
-        gda_fetch_add(&run.fixture->failures, 1);
-    gda_fetch_add(&run.fixture->finished, 1);
-}
 
 GDA_FN void post(struct run run, gda_scope scope, bool signal)
 {
@@ -197,19 +96,79 @@ SHMEM_KERNEL(put_signal_wave_shmem, GDA_WAVE, rocshmem_ctx_putmem_signal_nbi_wav
              (uint64_t *)run.heap, 1, ROCSHMEM_SIGNAL_ADD, PEER)
 
 /* The owner of a queue looks it up once, outside the loop. */
+GDA_FN gda_status own_queue(struct run run, gda_qp **qp)
+{
+    gda_status status = gda_get_qp(&run.fixture->ctx, PEER, 0, qp);
+
+    if (status == GDA_OK && gda_global_id() == 0)
+        status = run.threads == 1 ? gda_own_qp_for_thread(*qp) : gda_own_qp(*qp);
+    gda_sync_group();
+    return status;
+}
+
 GDA_KERNEL(put_thread_owned, struct run, run)
 {
     char *at = message_of(run, GDA_THREAD);
     gda_qp *qp;
-    gda_status status = gda_get_qp(&run.fixture->ctx, PEER, 0, &qp);
+    gda_status status = own_queue(run, &qp);
 
-    if (status == GDA_OK && gda_global_id() == 0)
-        status = run.threads == 1 ? gda_own_qp_for_thread(qp) : gda_own_qp(qp);
-    gda_sync_group();
     if (!is_poster(run))
         return;
     for (unsigned round = 0; round < run.rounds && status == GDA_OK; round++)
         status = gda_write(qp, at, at, BYTES, GDA_THREAD);
+    finish(run, status);
+}
+
+GDA_SHARED_FN gda_mr_handle handle_of(unsigned row)
+{
+    return (uint64_t)1 << GDA_MR_SERIAL_SHIFT | GDA_ACCESS_ALL << GDA_MR_FLAGS_SHIFT | row;
+}
+
+/* Every caller has a pair of regions of its own, and another pair for each message. */
+GDA_FN gda_status write_next_region(gda_qp *qp, unsigned *region, gda_scope scope)
+{
+    *region += *region < REGIONS - 37 ? 37 : 37u - REGIONS;
+    return gda_mr_write(qp, handle_of(REGIONS + *region), BYTES, handle_of(*region), BYTES, BYTES,
+                        scope);
+}
+
+GDA_FN void post_from_regions(struct run run, gda_scope scope)
+{
+    unsigned region = (unsigned)((message_of(run, scope) - run.heap) / BYTES % REGIONS);
+    unsigned index = gda_group_id() % run.qps;
+    gda_status status = GDA_OK;
+    gda_qp *qp;
+
+    if (!is_poster(run))
+        return;
+    for (unsigned round = 0; round < run.rounds && status == GDA_OK; round++) {
+        status = gda_get_qp(&run.fixture->ctx, PEER, index, &qp);
+        if (status == GDA_OK)
+            status = write_next_region(qp, &region, scope);
+    }
+    finish(run, status);
+}
+
+GDA_KERNEL(put_thread_regions, struct run, run)
+{
+    post_from_regions(run, GDA_THREAD);
+}
+
+GDA_KERNEL(put_wave_regions, struct run, run)
+{
+    post_from_regions(run, GDA_WAVE);
+}
+
+GDA_KERNEL(put_thread_owned_regions, struct run, run)
+{
+    unsigned region = gda_thread_id();
+    gda_qp *qp;
+    gda_status status = own_queue(run, &qp);
+
+    if (!is_poster(run))
+        return;
+    for (unsigned round = 0; round < run.rounds && status == GDA_OK; round++)
+        status = write_next_region(qp, &region, GDA_THREAD);
     finish(run, status);
 }
 
@@ -266,8 +225,25 @@ static void lay_out_queue(const struct run *run, gda_qp *qp, unsigned i)
     qp->index = i;
     qp->sink = (uintptr_t)run->heap + 128;
     qp->state = &run->fixture->state;
+    qp->transport = GDA_TRANSPORT_NETWORK;
+    qp->mr_table = (const char *)&run->fixture->regions[0].records[qp->transport];
+    qp->mr_count = 2 * REGIONS;
+    qp->mr_stride = sizeof(struct region_row);
     lay_out_hardware(run, qp, i);
     gda_seed_queue(qp, staged.marks[i].words);
+}
+
+static void lay_out_regions(const struct run *run)
+{
+    for (unsigned row = 0; row < 2 * REGIONS; row++) {
+        struct gda_mr_record *record = &staged.regions[row].records[GDA_TRANSPORT_NETWORK];
+
+        record->handle = handle_of(row);
+        record->bytes = HEAP_BYTES / REGIONS;
+        record->address = (uintptr_t)run->heap + row % REGIONS * record->bytes;
+        record->key = 3 + row;
+        record->pe = row < REGIONS ? (int)GDA_LOCAL_KEY : (int)PEER;
+    }
 }
 
 static void reset_fixture(const void *argument)
@@ -278,6 +254,7 @@ static void reset_fixture(const void *argument)
     memset(staged.cqes, 0xff, sizeof(staged.cqes));
     for (unsigned i = 0; i < run->qps; i++)
         lay_out_queue(run, &staged.queues[PEER * run->qps + i], i);
+    lay_out_regions(run);
     staged.state.mailbox = &run->fixture->mailbox;
     staged.state.timeout_ns = UINT64_C(20000000000);
     staged.ctx.queues = run->fixture->queues;
@@ -368,6 +345,13 @@ void measure_posting(void)
         {&put_signal_wave, 64, 256, 8, 100},
         {&put_thread_owned, 1, 1, 1, 4000},
         {&put_thread_owned, 1, 32, 1, 4000},
+        {&put_thread_regions, 1, 1, 1, 4000},
+        {&put_thread_regions, 1, 32, 1, 4000},
+        {&put_thread_regions, 64, 256, 2, 20},
+        {&put_thread_regions, 64, 256, 64, 200},
+        {&put_wave_regions, 64, 256, 8, 100},
+        {&put_thread_owned_regions, 1, 1, 1, 4000},
+        {&put_thread_owned_regions, 1, 32, 1, 4000},
         {&put_thread_deferred, 1, 1, 1, 4000},
         {&put_wave_deferred, 64, 256, 64, 500},
         {&put_thread_shmem, 1, 1, 1, 4000},

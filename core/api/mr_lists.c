@@ -1,0 +1,177 @@
+/* Lists that the library's own kernel moves: on a program's stream, or for a call on the host. */
+#include "api/streams/lists.h"
+#include "devices/devices.h"
+#include "health/faults.h"
+#include "world/mr_table.h"
+#include "world/registry.h"
+#include "world/transports.h"
+
+#include <gdashmem/internal/ops/mr_list.h>
+
+enum {
+    THREADS = 256,
+    MIN_SHARE = 1 << 17, /* what is worth a work-group of its own */
+    MAX_GROUPS = 64,
+    STAGED_PIECES = 8192,
+};
+
+static gda_status launch(const gda_world *world, const struct gda_list_call *call,
+                         gda_stream stream)
+{
+    static const void *_Atomic loaded[GDA_DEVICE_KINDS];
+    const struct gda_device *device = world->env.device;
+    struct gda_launch shape = {
+        .groups = call->parts ? call->parts : 1, .group_size = THREADS, .stream = stream};
+    const void *table = loaded[device->kind];
+    gda_status status = GDA_OK;
+
+    if (!table)
+        status = gda_plugin_load("streams", device->name, "gda_list_table", &table);
+    if (status != GDA_OK)
+        return status;
+    loaded[device->kind] = table;
+    return device->launch(((const struct gda_list_plugin *)table)->kernel(), &shape, call);
+}
+
+/* Threads do the copying to a mapped peer. The host may not see the pieces, only the regions. */
+static unsigned count_groups(const struct gda_mr_route *route)
+{
+    uint64_t bytes =
+        route->remote.bytes < route->local.bytes ? route->remote.bytes : route->local.bytes;
+
+    if (route->qp->transport != GDA_TRANSPORT_LOCAL || bytes < MIN_SHARE)
+        return 1;
+    return bytes / MIN_SHARE < MAX_GROUPS ? (unsigned)(bytes / MIN_SHARE) : MAX_GROUPS;
+}
+
+/* Refuses all that can be known without the pieces, with a message of this call's own. */
+static gda_status check_on_host(gda_world *world, const gda_qp *qp, const struct gda_list *list,
+                                unsigned *groups)
+{
+    struct gda_mailbox mailbox = {0};
+    struct gda_device_state state = {.mailbox = &mailbox};
+    struct gda_mr_piece empty = {0};
+    struct gda_list checked = *list;
+    gda_qp copies[2] = {*qp};
+    char message[GDA_MESSAGE_BYTES];
+    struct gda_mr_route route;
+    gda_status status;
+
+    /* Other threads write the world's mailbox too, so the check runs on copies of the QPs. */
+    if (qp->atomic_qp) {
+        copies[1] = *qp->atomic_qp;
+        copies[0].atomic_qp = &copies[1];
+    }
+    copies[0].state = copies[1].state = &state;
+    checked.pieces = list->pieces ? &empty : NULL;
+    checked.count = list->count != 0;
+    status = gda_check_list(copies, &checked, GDA_THREAD);
+    if (status != GDA_OK) {
+        gda_format_fault(world, GDA_SIDE_HOST, &mailbox.refusal, message, sizeof(message));
+        return gda_fail(status, "%s", message);
+    }
+    route = gda_list_route(copies, list);
+    *groups = list->count ? count_groups(&route) : 1;
+    return GDA_OK;
+}
+
+gda_status gda_post_list_on_stream(gda_world *world, const struct gda_list *list, gda_stream stream)
+{
+    const struct gda_device *device;
+    struct gda_list_call call;
+    struct gda_mr_info info;
+    gda_status status;
+
+    if (!world)
+        return gda_refuse_null_world("gda_post_list_on_stream");
+    if (!list)
+        return gda_fail(GDA_ERR_INVALID, "gda_post_list_on_stream was given no list. Pass one");
+    GDA_LOG_CALL("gda_post_list_on_stream(%zu pieces, stream %p)", list->count, stream);
+    if (!list->count && !list->signal.mr)
+        return GDA_OK;
+    if (gda_mr_query(world, list->count ? list->remote : list->signal.mr, &info) != GDA_OK)
+        return GDA_ERR_BAD_REMOTE_ADDRESS;
+    call = (struct gda_list_call){gda_world_ctx(world), info.pe, *list, 1};
+    status = check_on_host(world, gda_home_qp(&world->sides[GDA_SIDE_HOST].ctx, info.pe), list,
+                           &call.parts);
+    device = world->env.device;
+    if (status == GDA_OK && list->count &&
+        !device->reaches(device, list->pieces, list->count * sizeof(*list->pieces)))
+        status = gda_fail(GDA_ERR_BAD_LOCAL_ADDRESS,
+                          "kernels cannot load the %zu pieces at %p. Put them in device memory or "
+                          "pinned memory",
+                          list->count, (const void *)list->pieces);
+    if (status == GDA_OK)
+        status = launch(world, &call, stream);
+    if (status != GDA_OK || call.parts == 1 || !list->signal.mr)
+        return status;
+    call.parts = 0;
+    return launch(world, &call, stream);
+}
+
+bool gda_can_load_pieces(const struct gda_list *list)
+{
+    const struct gda_device *gpu = gda_host_gpu;
+
+    return list->pieces && !(gpu && gpu->owns(gpu, list->pieces));
+}
+
+/* A kernel runs on the thread's current GPU. For a new thread, a copy has just chosen it. */
+static bool is_current(const struct gda_device *device)
+{
+    const struct gda_device *current;
+
+    return gda_device_open_kind(device->kind, &current) == GDA_OK && current == device;
+}
+
+static gda_status copy_staged(gda_world *world, struct gda_list_call call)
+{
+    const struct gda_device *device = world->env.device;
+    struct gda_mr_table *table = world->mr_table;
+    gda_status status = GDA_OK;
+
+    if (!table->copy_pieces)
+        status = device->allocate(device, STAGED_PIECES * sizeof(struct gda_mr_piece),
+                                  GDA_MEMORY_PRIVATE, &table->copy_pieces);
+    if (status == GDA_OK)
+        status = device->copy(device, table->copy_pieces, call.list.pieces,
+                              call.list.count * sizeof(struct gda_mr_piece));
+    if (status == GDA_OK && !is_current(device))
+        return GDA_AGAIN;
+    if (status == GDA_OK && !table->copy_stream)
+        status = device->stream_create(&table->copy_stream);
+    call.list.pieces = table->copy_pieces;
+    if (status == GDA_OK)
+        status = launch(world, &call, table->copy_stream);
+    return status == GDA_OK ? device->stream_synchronize(table->copy_stream) : status;
+}
+
+gda_status gda_copy_list_by_kernel(const gda_qp *qp, const struct gda_list *list)
+{
+    struct gda_list_call call = {.pe = qp->pe, .list = *list};
+    gda_status status = GDA_OK;
+    struct gda_mr_route route;
+    gda_world *world;
+
+    if (!gda_host_has_gpu || gda_cpu_lane || qp->caps & GDA_CAP_COUNTED || gda_load(&qp->failure) ||
+        gda_mr_has(list->remote, GDA_MR_ON_HOST) || gda_mr_has(list->local, GDA_MR_ON_HOST) ||
+        (list->count < 3 && list->pieces[0].bytes < GDA_WORTH_A_KERNEL &&
+         list->pieces[list->count - 1].bytes < GDA_WORTH_A_KERNEL))
+        return GDA_AGAIN;
+    world = gda_world_of(qp->state);
+    if (world->env.device->kind == GDA_DEVICE_CPU)
+        return GDA_AGAIN;
+    route = gda_list_route((gda_qp *)qp, list);
+    call.ctx = gda_world_ctx(world);
+    call.parts = count_groups(&route);
+    call.list.signal.mr = 0;
+
+    pthread_mutex_lock(&world->mr_table->copy_lock);
+    for (size_t done = 0; done < list->count && status == GDA_OK; done += STAGED_PIECES) {
+        call.list.pieces = list->pieces + done;
+        call.list.count = list->count - done < STAGED_PIECES ? list->count - done : STAGED_PIECES;
+        status = copy_staged(world, call);
+    }
+    pthread_mutex_unlock(&world->mr_table->copy_lock);
+    return status;
+}

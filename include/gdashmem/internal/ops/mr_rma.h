@@ -1,0 +1,146 @@
+/* Single transfers and atomics on memory regions. Scopes work as in rma.h. */
+#ifndef GDASHMEM_INTERNAL_OPS_MR_RMA_H
+#define GDASHMEM_INTERNAL_OPS_MR_RMA_H
+
+#include <gdashmem/internal/ops/mr_list.h>
+
+/* Out of line, so that only this call needs a stack frame for the list. */
+GDA_COLD gda_status gda_mr_transfer_slowly(gda_qp *qp, gda_opcode opcode, gda_mr_handle remote,
+                                           gda_mr_handle local, struct gda_mr_piece piece,
+                                           struct gda_mr_signal signal, gda_scope scope)
+{
+    struct gda_list list = {opcode, remote, local, &piece, piece.bytes != 0, signal};
+
+    return gda_op_list(qp, &list, scope, 0, 1);
+}
+
+/* Whether one WQE on this QP can move the piece. All the checks together take one branch. */
+GDA_FN bool gda_mr_is_fast_path(const struct gda_mr_route *route, gda_mr_handle local,
+                                struct gda_mr_piece piece)
+{
+    const gda_qp *qp = route->qp;
+    bool posted = gda_both(qp->transport != GDA_TRANSPORT_LOCAL,
+                           gda_both(!gda_is_coarse(gda_provider_of(qp), GDA_WR_WRITE),
+                                    !gda_is_coarse(gda_provider_of(qp), GDA_WR_READ)));
+    bool plain =
+        gda_both(piece.bytes - 1 < qp->max_message,
+                 gda_both(!(qp->caps & GDA_CAP_COUNTED), !gda_mr_has(local, GDA_MR_ON_HOST)));
+
+    return gda_both(gda_both(posted, plain), gda_mr_route_covers(route, piece));
+}
+
+GDA_FN gda_outcome gda_mr_post_to(unsigned provider, gda_qp *qp, const struct gda_wqe *wqe,
+                                  const struct gda_wqe *data, bool alone)
+{
+    GDA_ASSUME(!gda_provider_has(provider, write));
+    return gda_engine_post(qp, provider, wqe, data, alone, false, NULL);
+}
+
+GDA_FN gda_outcome gda_mr_post_in_place(gda_qp *qp, const struct gda_wqe *wqe,
+                                        const struct gda_wqe *data, bool alone)
+{
+    GDA_RETURN_FOR_PROVIDER(gda_mr_post_to, qp, wqe, data, alone);
+}
+
+GDA_FN gda_status gda_mr_post(gda_qp *qp, const struct gda_wqe *wqe, const struct gda_wqe *data,
+                              gda_scope scope, gda_operation operation)
+{
+    gda_outcome outcome = GDA_OK;
+
+    gda_sync_scope(scope);
+    if (gda_scope_rank(scope) == 0)
+        outcome = gda_mr_post_in_place(qp, wqe, data, scope != GDA_THREAD);
+    gda_sync_scope(scope);
+    return gda_record_outcome(qp, outcome, operation);
+}
+
+/* A piece in range, to or from a mapped peer. Only the first thread is sure to see its release. */
+GDA_FN gda_status gda_mr_copy(const struct gda_mr_route *route, gda_opcode opcode,
+                              struct gda_mr_piece piece, gda_scope scope)
+{
+    gda_qp *qp = route->qp;
+    gda_outcome failure = (gda_outcome)gda_load(&qp->failure);
+    bool revoked = gda_mr_is_revoked(&route->remote);
+    gda_status status = GDA_OK;
+
+    gda_count_operation(qp, piece.bytes, scope);
+    gda_sync_scope(scope);
+    if (GDA_LIKELY(gda_both(!revoked, !failure)))
+        status = gda_copy_coarsely(qp, opcode, gda_mr_at(&route->remote, piece.remote_offset),
+                                   (void *)(uintptr_t)(route->local.address + piece.local_offset),
+                                   piece.bytes, scope);
+    gda_sync_scope(scope);
+    if (GDA_UNLIKELY(revoked))
+        return gda_mr_refuse(qp, gda_operation_of(opcode), GDA_MR_REVOKED, true, 0, 0, 0);
+    return failure ? gda_record_outcome(qp, failure, gda_operation_of(opcode)) : status;
+}
+
+GDA_FN gda_status gda_op_mr_transfer(gda_qp *qp, gda_opcode opcode, gda_mr_handle remote,
+                                     gda_mr_handle local, struct gda_mr_piece piece,
+                                     gda_scope scope)
+{
+    gda_lanes owners = gda_owning_lanes(qp, scope);
+    struct gda_mr_route route = gda_mr_route_on(qp, opcode, remote, local);
+    struct gda_wqe wqe = gda_mr_wqe(&route, opcode, piece);
+    bool fast = gda_mr_is_fast_path(&route, local, piece);
+    struct gda_mr_signal none = GDA_ZERO;
+
+    if (owners && gda_owner_post(qp, owners, scope, fast, &wqe, NULL, NULL))
+        return GDA_OK;
+    if (GDA_LIKELY(fast))
+        return gda_mr_post(qp, &wqe, NULL, scope, gda_operation_of(opcode));
+    if (gda_is_coarse(gda_provider_of(qp), opcode) && gda_mr_route_covers(&route, piece) &&
+        (GDA_GPU_PASS || piece.bytes < GDA_WORTH_A_KERNEL))
+        return gda_mr_copy(&route, opcode, piece, scope);
+    return gda_mr_transfer_slowly(qp, opcode, remote, local, piece, none, scope);
+}
+
+/* On the fast path, data and signal take one reservation and one doorbell. */
+GDA_FN gda_status gda_op_mr_write_signal(gda_qp *qp, gda_mr_handle remote, gda_mr_handle local,
+                                         struct gda_mr_piece piece, struct gda_mr_signal signal,
+                                         gda_scope scope)
+{
+    gda_lanes owners = gda_owning_lanes(qp, scope);
+    struct gda_mr_route route = gda_mr_route_on(qp, GDA_WR_WRITE, remote, local);
+    struct gda_mr_view view = gda_mr_view_of(qp, signal.mr, qp->pe, GDA_ACCESS_REMOTE_WRITE);
+    struct gda_addr_key word = gda_mr_at(&view, signal.offset);
+    struct gda_wqe data = gda_mr_wqe(&route, GDA_WR_WRITE, piece);
+    struct gda_wqe flag = gda_signal_wqe(qp, word, signal.value, signal.op == GDA_SIGNAL_ADD);
+    bool signals = gda_both(gda_mr_covers(&view, signal.offset, 8),
+                            gda_both(word.address % 8 == 0, (unsigned)signal.op <= GDA_SIGNAL_ADD));
+    bool fast = gda_both(signals, gda_mr_is_fast_path(&route, local, piece));
+
+    if (owners && gda_owner_post(qp, owners, scope, fast, &flag, &data, NULL))
+        return GDA_OK;
+    if (GDA_LIKELY(fast))
+        return gda_mr_post(qp, &flag, &data, scope, GDA_OP_PUT);
+    if (!signal.mr)
+        return gda_mr_refuse(qp, GDA_OP_SIGNAL, GDA_MR_UNKNOWN, true, signal.offset, 8, 0);
+    return gda_mr_transfer_slowly(qp, GDA_WR_WRITE, remote, local, piece, signal, scope);
+}
+
+GDA_FN gda_status gda_op_mr_atomic(gda_qp *data_qp, gda_mr_handle remote, uint64_t offset,
+                                   struct gda_wqe wqe, uint64_t *old)
+{
+    unsigned access = GDA_ACCESS_REMOTE_WRITE | (old ? GDA_ACCESS_REMOTE_READ : 0);
+    gda_qp *qp = gda_qp_for_atomics(data_qp);
+    struct gda_mr_view view;
+    gda_status status;
+
+    if (old)
+        *old = 0;
+    if (GDA_UNLIKELY(wqe.bytes != 4 && wqe.bytes != 8))
+        return gda_refuse(qp, GDA_ERR_INVALID, GDA_OP_ATOMIC, NULL, wqe.bytes);
+    status = gda_mr_find_word(qp, remote, offset, wqe.bytes, access, GDA_OP_ATOMIC, &view);
+    if (GDA_UNLIKELY(status != GDA_OK))
+        return status;
+    wqe.remote = view.address + offset;
+    wqe.rkey = view.key;
+    /* An emulated atomic swaps the aligned 64-bit word around its target. */
+    if (!gda_provider_has(gda_provider_of(qp), atomic) && !gda_is_native(qp, &wqe) &&
+        !gda_mr_covers(&view, offset - wqe.remote % 8, 8))
+        return gda_mr_refuse(qp, GDA_OP_ATOMIC, GDA_MR_PART_OF_WORD, true, offset, 4, view.bytes);
+    return gda_run_atomic(data_qp, qp, wqe, GDA_OP_ATOMIC, old);
+}
+
+#endif
