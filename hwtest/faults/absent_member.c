@@ -6,6 +6,7 @@
 #include "../suite/harness.h"
 
 #include <gdashmem/internal/base/state.h>
+#include <shmem.h>
 
 enum {
     WORDS = 1 << 18, /* 64 rounds or more through an inbox */
@@ -120,9 +121,24 @@ static void in_a_kernel(void)
     every_algorithm(true);
 }
 
+/* Only the root calls. */
+static void in_an_active_set(void)
+{
+    static long to, from = 7, sync_words[SHMEM_SYNC_SIZE];
+
+    REQUIRE(setenv("ROCSHMEM_TIMEOUT", "1", 1), 0);
+    shmem_init();
+    if (job.me == 0)
+        shmem_broadcast64(&to, &from, 1, 0, 0, 0, 2, sync_words);
+    rocshmem_barrier_all();
+    REQUIRE(to, 0);
+    shmem_finalize();
+}
+
 int main(int argc, char **argv)
 {
-    static const struct test_case cases[] = {CASE(on_the_host), CASE(in_a_kernel)};
+    static const struct test_case cases[] = {CASE(on_the_host), CASE(in_a_kernel),
+                                             CASE(in_an_active_set)};
 
     return RUN_CASES(cases);
 }
