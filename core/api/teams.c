@@ -201,8 +201,8 @@ gda_status gda_team_split(gda_world *world, gda_team parent, int start, int stri
 {
     bool reports;
 
-    if (!world)
-        return gda_refuse_null_world("gda_team_split");
+    if (gda_check_world(world, "gda_team_split") != GDA_OK)
+        return GDA_ERR_INVALID;
     return split(world, (gda_shmem_ctx){gda_world_ctx(world), NULL}, parent, start, stride, size,
                  team, &reports);
 }
@@ -250,8 +250,8 @@ gda_status gda_team_destroy(gda_world *world, gda_team team)
     gda_status status = GDA_OK;
 
     GDA_LOG_CALL("team_destroy(%p)", (void *)team);
-    if (!world)
-        return gda_refuse_null_world("gda_team_destroy");
+    if (gda_check_world(world, "gda_team_destroy") != GDA_OK)
+        return GDA_ERR_INVALID;
     if (!team || team == GDA_TEAM_WORLD || team == GDA_TEAM_SHARED)
         return GDA_OK;
     if (!gda_team_exists(world, team))
