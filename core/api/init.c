@@ -309,8 +309,8 @@ gda_status gda_finalize(gda_world *world)
     gda_status quiet, barrier;
 
     GDA_LOG_CALL("finalize(%p)", (void *)world);
-    if (!world)
-        return gda_refuse_null_world("gda_finalize");
+    if (gda_check_world(world, "gda_finalize") != GDA_OK)
+        return GDA_ERR_INVALID;
     quiet = gda_quiet_for_collective(world);
     barrier = gda_checked_barrier(world, GDA_CALL_FINALIZE, 0, 0);
     if (barrier != GDA_OK && world->errors_are_fatal)
@@ -331,8 +331,8 @@ gda_status gda_finalize(gda_world *world)
 gda_status gda_leave(gda_world *world)
 {
     GDA_LOG_CALL("gda_leave(%p)", (void *)world);
-    if (!world)
-        return gda_refuse_null_world("gda_leave");
+    if (gda_check_world(world, "gda_leave") != GDA_OK)
+        return GDA_ERR_INVALID;
     if (world->for_shmem)
         return gda_fail(GDA_ERR_INVALID,
                         "gda_leave was given the world of the SHMEM calls. Use their finalize");

@@ -142,8 +142,8 @@ static uint64_t poll_world(void *argument)
 gda_status gda_declare_dead(gda_world *world, int pe)
 {
     GDA_LOG_CALL("gda_declare_dead(PE %d)", pe);
-    if (!world)
-        return gda_refuse_null_world("gda_declare_dead");
+    if (gda_check_world(world, "gda_declare_dead") != GDA_OK)
+        return GDA_ERR_INVALID;
     if (pe < 0 || pe >= world->env.n_pes || pe == world->env.my_pe)
         return gda_fail(
             GDA_ERR_BAD_PE,

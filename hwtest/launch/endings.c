@@ -35,6 +35,7 @@ static void release_everything(void)
     rocshmem_free(roc_block);
     rocshmem_finalize();
     gda_free(own_world, own_block);
+    gda_finalize(own_world);
 }
 
 static void acquire_everything(void)
@@ -111,7 +112,6 @@ static void whole_life(void)
     greet(2);
     printf("PE %d used %s\n", job.me, gda_provider_name(own_world, 0));
     release_everything();
-    REQUIRE_OK(gda_finalize(own_world));
     if (job.me == 0)
         exit(3);
     usleep(WRITING_US);
