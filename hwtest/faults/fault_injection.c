@@ -19,6 +19,7 @@ enum deed {
     PUT_A_BURST,
     PUT_FOR_EVER,
     PUT_AND_WAIT,
+    PUT_TO_ALL,
     ADD,
     WAIT,
     BARRIER,
@@ -40,6 +41,10 @@ GDA_SHARED_FN void run_action(struct act act)
         if (act.deed == PUT_AND_WAIT)
             rocshmem_putmem_nbi(act.word, act.word + 8, 48, act.number);
         rocshmem_uint64_wait_until(act.word, ROCSHMEM_CMP_GE, 7);
+    } else if (act.deed == PUT_TO_ALL) {
+        for (int pe = 0; pe < rocshmem_n_pes(); pe++)
+            rocshmem_putmem_nbi(act.word, act.word + 8, 48, pe);
+        rocshmem_quiet();
     } else if (act.deed == BARRIER) {
         rocshmem_barrier_all();
     } else if (act.deed == SUM) {
@@ -151,6 +156,8 @@ static void misuse_calls(const char *scenario, bool culprit)
         perform(PUT, words, 0);
     if (takes_part(scenario, "burst", culprit))
         perform(PUT_A_BURST, words, 0);
+    if (takes_part(scenario, "put_to_all", culprit))
+        perform(PUT_TO_ALL, words, 0);
     if (takes_part(scenario, "unpolled_put", culprit))
         perform(PUT_AND_WAIT, words, 0);
     if (takes_part(scenario, "bad_pe", culprit))

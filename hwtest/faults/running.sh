@@ -128,3 +128,11 @@ said_once 'warning: the heap of 16M has no room .* Set ROCSHMEM_HEAP_SIZE=1040M'
 pes=11
 ON_PE='10 ROCSHMEM_TIMEOUT=1' ends_with skipped_barrier 'PE 10: barrier .* PE 1 did not come'
 ON_PE='6 ROCSHMEM_TIMEOUT=1' ends_with skipped_malloc 'PE 6 allocates 64 bytes.* PE 1 did not come; PE 1 waits for a word'
+
+# A quiet must not wait for each of a silent NIC's queues in turn.
+pes=8 provider=mlx5
+choose_launcher
+silent_to_all() {
+    ON_PE='1 ROCSHMEM_TIMEOUT=1' GDASHMEM_SIM_FAULT=silence@1 ends_with put_to_all "PE 1: quiet $where, .* timed out"
+}
+if has_plugin provider-mlx5; then on_each_side silent_to_all; fi

@@ -61,7 +61,8 @@ GDA_FN gda_status gda_acquire_from_peers(const gda_ctx *ctx, gda_operation opera
 
 /*
  * Fences or drains `count` QPs, `stride` apart. Lanes that call with the same list split it among
- * themselves. A failed QP does not stop the others.
+ * themselves. A failed QP does not stop the others, unless it is about to end the job with a
+ * timeout that each of them might repeat.
  */
 GDA_COLD gda_status gda_visit_queues(gda_qp *queues, unsigned count, unsigned stride, bool drain)
 {
@@ -80,6 +81,8 @@ GDA_COLD gda_status gda_visit_queues(gda_qp *queues, unsigned count, unsigned st
                 gda_status result = drain ? gda_drain_qp(qp) : gda_fence_qp(qp);
 
                 status = status == GDA_OK ? result : status;
+                if (GDA_UNLIKELY(result == GDA_ERR_TIMEOUT) && qp->state->errors_are_fatal)
+                    break;
             }
             gda_acquire_system();
             gda_sync_lanes(turns.lane_group);
