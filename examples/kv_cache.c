@@ -9,6 +9,10 @@
  * into them: one list for each layer, and a signal after the last. In the second round decoder 0 is
  * killed while it waits. It starts again a round later.
  */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE /* for environ */
+#endif
+
 #include "example.h"
 
 #include <gdashmem/regions.h>
@@ -19,8 +23,8 @@
 #include <unistd.h>
 
 enum {
-    PREFILL, /* PE numbers in each world */
-    DECODER,
+    PREFILL = 0, /* PE numbers in each world */
+    DECODER = 1,
 
     MAX_DECODERS = 16,
     KILLED_IN = 1, /* rounds */
@@ -28,8 +32,6 @@ enum {
 };
 
 #define PATIENCE_NS (UINT64_C(30) * 1000 * 1000 * 1000)
-
-extern char **environ;
 
 static unsigned layers = 80, pages = 16, page_words = 1024, decoders = 3, rounds = 5;
 

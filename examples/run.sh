@@ -45,6 +45,7 @@ for provider in ${PROVIDERS:-ipc mlx5 bnxt ro}; do
         if [[ $example == kv_cache ]]; then # it starts its own peers, so ro cannot use MPI
             start=("${launch[@]}" -n 1)
             [[ $provider != ro ]] || start=(env FI_PROVIDER=tcp FI_TCP_IFACE=lo)
+            start=(env "CUDA_MPS_PIPE_DIRECTORY=$scratch/none" "${start[@]}") # MPS forbids kills
         fi
         read -ra arguments <<<"${options[$example]:-}"
         if ROCSHMEM_PROVIDER=$provider GDASHMEM_SIM_SEED=${SEED:-1} timeout --kill-after=5 60 \

@@ -44,6 +44,17 @@ for file in "$hwtest"/configurations/*.sh; do
 done
 wait
 
+regions=(guards own_memory)
+[[ $device != cuda ]] || regions+=(cuda_memory)
+[[ ! -e $build/CMakeCache.txt ]] ||
+    cmake --build "$build" --parallel "$(nproc)" --target "${regions[@]/%/-$device}"
+for program in "${regions[@]}"; do
+    for configuration in ipc-32 mlx5-32 bnxt-64 mixed-mlx5 ro-openmpi; do
+        run_one "regions.$program.$configuration" \
+            "$hwtest/run.sh" "$build" "regions/$program-$device" "$configuration" 3
+    done
+done
+
 run_one examples "$root/examples/run.sh" "$build" "$device"
 run_one check "$hwtest/tools/check.sh" "$build" "$device"
 [[ $device != cuda ]] || run_one rtc env ON_GPU=1 "$hwtest/rtc/run.sh" "$build" "$device"

@@ -13,7 +13,7 @@ foreach(device IN LISTS GDASHMEM_DEVICES)
 endforeach()
 
 if(cuda IN_LIST GDASHMEM_DEVICES)
-  gdashmem_add_program(cuda_memory cuda cuda_memory.c)
+  gdashmem_add_program(cuda_memory cuda cuda_memory.cu)
   target_link_libraries(cuda_memory-cuda PRIVATE ${CMAKE_DL_LIBS})
   set_target_properties(cuda_memory-cuda PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()

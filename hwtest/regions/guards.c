@@ -326,6 +326,44 @@ static void two_worlds(void)
     close_scene(scene, "the local handle is not a region");
 }
 
+/* The last 4 bytes of a region. A NIC that lacks 4-byte atomics would touch the 4 after them. */
+static void half_a_word(void)
+{
+    gda_world *world = rocshmem_gda_world();
+    struct buffer words = make_buffer(world, IN_DEVICE, 0, 12, GDA_ACCESS_ALL);
+    gda_mr_handle remote = import_from(words, job.right);
+    gda_qp *qp = host_qp(world, job.right);
+    uint64_t old;
+    gda_status status = gda_mr_fetch_add(qp, remote, 8, 4, 1, &old);
+
+    if (!strcmp(gda_provider_name(world, job.right), "bnxt"))
+        REQUIRE(status, GDA_ERR_MISALIGNED);
+    REQUIRE_OK(gda_mr_fetch_add(qp, remote, 4, 4, 1, &old));
+    REQUIRE_OK(gda_mr_release(world, remote));
+    free_buffer(words);
+}
+
+/* At the limit one more is refused, and a released slot serves again. */
+static void most_regions(void)
+{
+    struct scene scene = open_scene(0, GDA_ACCESS_ALL);
+    gda_mr_handle mr = 0, more;
+
+    for (int count = 1; count < GDA_MAX_SHARED_MRS && has_only_ipc(); count++)
+        REQUIRE_OK(gda_mr_register(scene.world, scene.local.base, 8, GDA_ACCESS_ALL, &mr));
+    if (mr) {
+        REQUIRE_ERROR(gda_mr_register(scene.world, scene.local.base, 8, GDA_ACCESS_ALL, &more),
+                      GDA_ERR_NO_MEMORY, "Release some");
+        REQUIRE_OK(gda_mr_release(scene.world, mr));
+        REQUIRE_OK(gda_mr_register(scene.world, scene.local.base, 8, GDA_ACCESS_ALL, &more));
+        /* These handles are older than the table. */
+        require_writes(&scene, scene.local.mr, scene.remote, GDA_OK);
+        REQUIRE(read_word(scene.target.base) & 0xff, pattern(job.left, 0));
+        REQUIRE_OK(gda_memset(scene.target.base, 0, 8));
+    }
+    close_scene(scene, "");
+}
+
 /* Gives a handle more rights and bytes in the host's table than its region has. */
 static gda_mr_handle overstate(const gda_qp *qp, gda_mr_handle handle)
 {
@@ -381,9 +419,11 @@ static void keys_hold_by_themselves(void)
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
-        CASE(bad_registrations), CASE(damaged_descriptors),    CASE(bad_ranges),
-        CASE(missing_rights),    CASE(released_handles),       CASE(released_by_owner),
-        CASE(two_worlds),        CASE(keys_hold_by_themselves)};
+        CASE(bad_registrations), CASE(damaged_descriptors),
+        CASE(bad_ranges),        CASE(missing_rights),
+        CASE(released_handles),  CASE(released_by_owner),
+        CASE(two_worlds),        CASE(half_a_word),
+        CASE(most_regions),      CASE(keys_hold_by_themselves)};
 
     return RUN_CASES(cases);
 }

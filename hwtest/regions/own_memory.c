@@ -1,6 +1,8 @@
 /* Transfers, signals, atomics and lists on buffers that the program allocated by itself. */
 #include "buffers.h"
 
+#include <pthread.h>
+
 enum {
     LARGE = 270001, /* several of the hostile NIC's messages, or of a stream's work-groups */
     THREADS = 128,
@@ -335,6 +337,39 @@ static void many_regions(void)
     free_buffer(whole);
 }
 
+/* Registers a word, imports it from this same PE, adds to it and releases it, many times over. */
+static void *churn(void *argument)
+{
+    gda_world *world = rocshmem_gda_world();
+    gda_qp *qp = host_qp(world, job.me);
+
+    for (uint64_t round = 0, old; round < 50; round++) {
+        struct descriptor descriptor;
+        gda_mr_handle own, imported;
+
+        REQUIRE_OK(gda_mr_register(world, argument, 8, GDA_ACCESS_ALL, &own));
+        REQUIRE_OK(
+            gda_mr_export(world, own, descriptor.data, GDA_MAX_DESCRIPTOR, &descriptor.bytes));
+        REQUIRE_OK(gda_mr_import(world, descriptor.data, descriptor.bytes, &imported));
+        REQUIRE_OK(gda_mr_fetch_add(qp, imported, 0, 8, 1, &old));
+        REQUIRE(old, round);
+        REQUIRE_OK(gda_mr_release(world, imported));
+        REQUIRE_OK(gda_mr_release(world, own));
+    }
+    return NULL;
+}
+
+static void host_threads(void)
+{
+    uint64_t words[3] = {0};
+    pthread_t threads[3];
+
+    for (int i = 0; i < 3; i++)
+        REQUIRE(pthread_create(&threads[i], NULL, churn, &words[i]), 0);
+    for (int i = 0; i < 3; i++)
+        REQUIRE(pthread_join(threads[i], NULL), 0);
+}
+
 struct reach_args {
     struct job job;
     gda_mr_handle local, remote;
@@ -374,9 +409,13 @@ static void kernels_and_host_memory(void)
 
 int main(int argc, char **argv)
 {
-    static const struct test_case cases[] = {CASE(host_transfers), CASE(kernel_transfers),
-                                             CASE(atomics),        CASE(lists),
-                                             CASE(many_regions),   CASE(kernels_and_host_memory)};
+    static const struct test_case cases[] = {CASE(host_transfers),
+                                             CASE(kernel_transfers),
+                                             CASE(atomics),
+                                             CASE(lists),
+                                             CASE(many_regions),
+                                             CASE(host_threads),
+                                             CASE(kernels_and_host_memory)};
 
     return RUN_CASES(cases);
 }

@@ -26,7 +26,7 @@ done
 
 # CUDA's own headers define the same types and macros, and may come before or after.
 if [[ ${3:-} ]]; then
-    printf '#include <%s>\n' gdashmem/verbs.h cuda/std/cstdint cuda_bf16.h rocshmem/rocshmem.h \
+    printf '#include <%s>\n' gdashmem/regions.h cuda/std/cstdint cuda_bf16.h rocshmem/rocshmem.h \
         >"$scratch/mixed.cu"
     compile "$scratch/mixed.cu" mixed.ptx -arch=compute_80 "-I$3" "-I$3/cccl"
 fi

@@ -242,7 +242,9 @@ static void lay_out_regions(const struct run *run)
         record->bytes = HEAP_BYTES / REGIONS;
         record->address = (uintptr_t)run->heap + row % REGIONS * record->bytes;
         record->key = 3 + row;
-        record->pe = row < REGIONS ? (int)GDA_LOCAL_KEY : (int)PEER;
+        record->pe = PEER;
+        if (row < REGIONS)
+            record->pe = GDA_LOCAL_KEY;
     }
 }
 

@@ -42,9 +42,9 @@ struct GDA_ALIGNED(32) gda_mr_lifetime {
 GDA_STATIC_ASSERT(sizeof(struct gda_mr_record) == sizeof(struct gda_mr_lifetime),
                   "a row is an array of these");
 
-/* Why an access was refused. It goes in gda_fault.code, above the values that other calls use. */
+/* Why an access was refused; 0 for none. It goes in gda_fault.code, above the values that other
+ * calls use. */
 enum gda_mr_problem {
-    GDA_MR_FINE,
     GDA_MR_UNKNOWN = 256,
     GDA_MR_WRONG_OWNER,
     GDA_MR_DENIED,

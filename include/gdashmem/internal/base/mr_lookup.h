@@ -36,7 +36,7 @@ GDA_FN struct gda_mr_view gda_mr_view_of(const gda_qp *qp, gda_mr_handle handle,
                    : record.pe != pe                               ? GDA_MR_WRONG_OWNER
                    : !gda_mr_has(handle, access)                   ? GDA_MR_DENIED
                    : !view.address                                 ? GDA_MR_UNREACHABLE
-                                                                   : GDA_MR_FINE;
+                                                                   : 0;
     return view;
 }
 

@@ -100,9 +100,53 @@ static void pinned_source(void)
     free_buffer(target);
 }
 
+/* The pieces are read when the graph runs, so each replay may move other pages. */
+static void graph_replay(void)
+{
+    gda_world *world = rocshmem_gda_world();
+    struct buffer source = make_buffer(world, IN_DEVICE, 0, 10 * BYTES, 0);
+    struct buffer target = make_buffer(world, IN_DEVICE, 0, 10 * BYTES, GDA_ACCESS_ALL);
+    struct buffer flag = make_buffer(world, IN_DEVICE, 0, 8, GDA_ACCESS_ALL);
+    struct gda_mr_piece *piece = (struct gda_mr_piece *)allocate(sizeof(*piece));
+    struct gda_list list = {GDA_WR_WRITE,
+                            import_from(target, job.right),
+                            source.mr,
+                            piece,
+                            1,
+                            {import_from(flag, job.right), 0, 1, GDA_SIGNAL_ADD}};
+    uint8_t *image = zeros(target.bytes);
+    cudaGraphExec_t replay;
+    cudaGraph_t graph;
+    gda_stream stream;
+
+    fill_buffer(source);
+    REQUIRE_OK(gda_stream_create(&stream));
+    REQUIRE_OK(cudaStreamBeginCapture((cudaStream_t)stream, cudaStreamCaptureModeGlobal));
+    REQUIRE_OK(gda_post_list_on_stream(world, &list, stream));
+    REQUIRE_OK(cudaStreamEndCapture((cudaStream_t)stream, &graph));
+    REQUIRE_OK(cudaGraphInstantiateWithFlags(&replay, graph, 0));
+    for (uint64_t round = 0; round < 3; round++) {
+        struct gda_mr_piece next = {3 * round * BYTES + 5, round * BYTES, BYTES};
+
+        REQUIRE_OK(gda_memcpy(piece, &next, sizeof(next)));
+        REQUIRE_OK(cudaGraphLaunch(replay, (cudaStream_t)stream));
+        REQUIRE_OK(gda_stream_synchronize(stream));
+        expect_bytes(image, next.remote_offset, job.left, next.local_offset, BYTES);
+    }
+    REQUIRE_OK(gda_wait_until(job.ctx, flag.base, 8, GDA_EQ, 3));
+    require_image(target, image);
+    REQUIRE_OK(gda_mr_release(world, list.remote));
+    REQUIRE_OK(gda_mr_release(world, list.signal.mr));
+    rocshmem_free(piece);
+    free_buffer(flag);
+    free_buffer(target);
+    free_buffer(source);
+}
+
 int main(int argc, char **argv)
 {
-    static const struct test_case cases[] = {CASE(virtual_memory), CASE(pinned_source)};
+    static const struct test_case cases[] = {CASE(virtual_memory), CASE(pinned_source),
+                                             CASE(graph_replay)};
 
     return RUN_CASES(cases);
 }
