@@ -26,6 +26,7 @@ include(cmake/providers.cmake)
 
 add_subdirectory(core)
 add_subdirectory(providers)
+add_subdirectory(ep)
 add_subdirectory(sim)
 add_subdirectory(tools)
 gdashmem_generate_headers()

@@ -14,4 +14,7 @@ GDA_EXPORT gda_status gda_print_info(FILE *out);
 /* This process's place in the job that a launcher started, before any init. */
 GDA_EXPORT gda_status gda_job_rank(int *my_pe, int *n_pes);
 
+/* The lowest PE on the same host as `pe`, or -1 if the world has no such PE. */
+GDA_EXPORT int gda_host_of(const gda_world *world, int pe);
+
 #endif

@@ -1,0 +1,273 @@
+/*
+ * The flags that end each dispatch and combine. One work-group makes each of these calls.
+ *
+ * A flag's upper half is the round. In a dispatch, the lower half has the call's shape, which must
+ * agree on all ranks, and the sender's number of tokens.
+ */
+#ifndef EP_KERNELS_FLAGS_H
+#define EP_KERNELS_FLAGS_H
+
+#include "peers.h"
+
+enum {
+    EP_TOKEN_BITS = 24,
+    EP_SKIPPED = (1 << EP_TOKEN_BITS) - 1, /* in place of the tokens of a masked rank */
+};
+
+GDA_FN uint64_t *ep_flag(const struct ep_slot *slot, enum ep_phase phase, unsigned rank)
+{
+    return (uint64_t *)(slot->base + slot->at.flags) + (size_t)phase * slot->ranks + rank;
+}
+
+GDA_FN uint64_t ep_flag_value(const struct ep_call *call, uint64_t round, uint32_t tokens)
+{
+    uint32_t shape = (call->top_k - 1) | call->words << 4 | (uint32_t)call->format << 6;
+
+    return round << 32 | shape << EP_TOKEN_BITS | tokens;
+}
+
+GDA_FN uint64_t ep_round(const struct ep_call *call)
+{
+    return gda_load(&call->slot.progress->round);
+}
+
+/* Starts the next round, and returns it. */
+GDA_FN uint64_t ep_advance(const struct ep_call *call)
+{
+    uint64_t round = ep_round(call) + 1;
+
+    gda_sync_group();
+    if (gda_thread_id() == 0) {
+        gda_store(&call->slot.progress->round, round);
+        gda_store(&call->slot.progress->last_phase, call->phase);
+    }
+    gda_sync_group();
+    return round;
+}
+
+/* All groups call this. The one that gets true sees what the others wrote and posted. */
+GDA_FN bool ep_is_last_group(const struct ep_call *call, bool *elected)
+{
+    uint64_t *finished = &call->slot.progress->finished_groups;
+
+    gda_sync_group();
+    if (gda_thread_id() == 0) {
+        gda_release_device();
+        *elected = gda_fetch_add(finished, 1) + 1 == gda_group_count();
+        if (*elected) {
+            gda_store(finished, 0);
+            gda_acquire_device();
+        }
+    }
+    gda_sync_group();
+    return *elected;
+}
+
+/* The world's context may have relaxed ordering. */
+GDA_FN void ep_order_writes(const struct ep_slot *slot)
+{
+    if (!slot->has_network)
+        return;
+    if (gda_wave_id() == 0)
+        gda_fence(slot->ctx);
+    gda_sync_group();
+}
+
+/* Sends a flag to this host's ranks and to every holder, with `words` words of this rank's bay. */
+GDA_FN void ep_signal(const struct ep_call *call, enum ep_phase phase, uint64_t round,
+                      unsigned words)
+{
+    const struct ep_slot *slot = &call->slot;
+    uint64_t *flag = ep_flag(slot, phase, slot->me);
+    uint64_t value = ep_flag_value(call, round, call->tokens);
+
+    ep_order_writes(slot);
+    for (unsigned rank = gda_thread_id(); rank < slot->ranks; rank += gda_group_size()) {
+        struct ep_peer peer = slot->peers[rank];
+
+        if (peer.base && !ep_is_masked(slot, rank)) {
+            gda_release_system();
+            ep_store(slot, rank, flag, value);
+        } else if (!peer.base && peer.holder_out == rank) {
+            ep_write(slot, rank, ep_choice_words(slot, slot->base, peer.bay_out),
+                     ep_choice_words(slot, slot->base, slot->peers[slot->me].bay_in),
+                     words * sizeof(uint32_t), flag, value);
+        }
+    }
+}
+
+/* Tells a rank that is late, should it go on, not to write here again. */
+GDA_FN void ep_evict(const struct ep_slot *slot, unsigned rank)
+{
+    uint64_t *mask = ep_mask_of(slot, slot->me);
+
+    if (slot->peers[rank].base)
+        ep_store(slot, rank, mask, EP_EVICTED);
+    else
+        ep_write(slot, rank, mask, mask, 0, mask, EP_EVICTED);
+}
+
+/*
+ * Waits for a flag that `writer` sets, and masks that rank if it dies or is late. The time counts
+ * from `start`, and is the timeout for each of `hops` ranks that may have to wait in turn.
+ */
+GDA_FN bool ep_wait(const struct ep_slot *slot, const uint64_t *flag, uint64_t round,
+                    unsigned writer, uint64_t start, unsigned hops)
+{
+    uint64_t mask = writer == slot->me ? 0 : gda_load_system(ep_mask_of(slot, writer), 8);
+    uint64_t limit = slot->timeout_ns * hops, spent = gda_clock_ns() - start;
+    gda_status status;
+
+    if (mask == EP_EVICTED)
+        ep_mask(slot, writer, EP_FAULT_EVICTED, GDA_ERR_PEER);
+    if (mask != EP_UNMASKED)
+        return false;
+    status = gda_wait_for(slot->ctx, (const uint32_t *)flag + 1, 4, GDA_EQ, (uint32_t)round,
+                          (int)writer, limit > spent ? limit - spent : 0);
+    if (status == GDA_ERR_TIMEOUT)
+        ep_evict(slot, writer);
+    if (status != GDA_OK)
+        ep_mask(slot, writer, EP_FAULT_LOST, status);
+    return status == GDA_OK;
+}
+
+/* Waits for one rank's flag of ep_signal, and gives its tokens or EP_SKIPPED. */
+GDA_FN uint32_t ep_await_rank(const struct ep_call *call, enum ep_phase phase, uint64_t round,
+                              unsigned rank, uint64_t start, bool is_relayed)
+{
+    const struct ep_slot *slot = &call->slot;
+    const uint64_t *flag = ep_flag(slot, phase, rank);
+    uint64_t value;
+
+    if (!ep_wait(slot, flag, round, is_relayed ? slot->peers[rank].holder_in : rank, start,
+                 1 + is_relayed))
+        return EP_SKIPPED;
+    value = gda_load_system(flag, 8);
+    if ((value & EP_SKIPPED) == EP_SKIPPED) {
+        if (!ep_is_masked(slot, rank))
+            ep_mask(slot, rank, EP_FAULT_LOST, GDA_ERR_PEER);
+        return EP_SKIPPED;
+    }
+    if (phase == EP_BARRIER || (value | EP_SKIPPED) == ep_flag_value(call, round, EP_SKIPPED))
+        return value & EP_SKIPPED;
+    ep_mask(slot, rank, EP_FAULT_MISMATCH, GDA_ERR_INVALID);
+    return EP_SKIPPED;
+}
+
+/* Passes a guest's flag to the other ranks of this host. */
+GDA_FN void ep_relay_flag(const struct ep_slot *slot, const uint64_t *flag, uint64_t value)
+{
+    gda_release_system();
+    for (unsigned rank = 0; rank < slot->ranks; rank++)
+        if (rank != slot->me && slot->peers[rank].base && !ep_is_masked(slot, rank))
+            ep_store(slot, rank, flag, value);
+}
+
+/*
+ * Waits for all flags of ep_signal. Those that come straight from their ranks go first, since other
+ * ranks may wait for this one to relay them. Whether a relayed rank is skipped is up to its holder.
+ */
+GDA_FN void ep_await_ranks(const struct ep_call *call, enum ep_phase phase, uint64_t round)
+{
+    const struct ep_slot *slot = &call->slot;
+    uint64_t start = gda_clock_ns();
+
+    GDA_ROLLED
+    for (unsigned pass = 0; pass <= (unsigned)slot->relays; pass++) {
+        for (unsigned rank = gda_thread_id(); rank < slot->ranks; rank += gda_group_size()) {
+            struct ep_peer peer = slot->peers[rank];
+            bool is_relayed = !peer.base && peer.holder_in != slot->me;
+            uint32_t tokens;
+
+            if (is_relayed != (pass == 1))
+                continue;
+            tokens = ep_await_rank(call, phase, round, rank, start, is_relayed);
+            if (slot->relays && !peer.base && !is_relayed)
+                ep_relay_flag(slot, ep_flag(slot, phase, rank), ep_flag_value(call, round, tokens));
+            if (phase == EP_BARRIER)
+                continue;
+            tokens = tokens == EP_SKIPPED ? 0 : tokens;
+            call->tokens_of[rank] = tokens;
+            gda_raise_to(&call->tokens_of[slot->ranks], tokens);
+        }
+        gda_sync_group();
+    }
+}
+
+/* Ends a dispatch, and fills `tokens_of`. */
+GDA_FN void ep_await(const struct ep_call *call)
+{
+    if (gda_thread_id() == 0)
+        gda_store(&call->tokens_of[call->slot.ranks], 0);
+    gda_sync_group();
+    ep_await_ranks(call, EP_DISPATCH, ep_round(call));
+}
+
+/* A combine's flags go to this host's ranks, and from each holder to its guests. */
+GDA_FN void ep_signal_results(const struct ep_call *call, uint64_t round, bool to_host,
+                              bool to_guests)
+{
+    const struct ep_slot *slot = &call->slot;
+    uint64_t *flag = ep_flag(slot, EP_COMBINE, slot->me);
+
+    if (to_guests)
+        ep_order_writes(slot);
+    for (unsigned rank = gda_thread_id(); rank < slot->ranks; rank += gda_group_size()) {
+        struct ep_peer peer = slot->peers[rank];
+
+        if (to_host && peer.base && !ep_is_masked(slot, rank)) {
+            gda_release_system();
+            ep_store(slot, rank, flag, round << 32);
+        } else if (to_guests && !peer.base && peer.holder_in == slot->me) {
+            ep_write(slot, rank, flag, flag, 0, flag, round << 32);
+        }
+    }
+}
+
+GDA_FN void ep_await_results(const struct ep_call *call, uint64_t round, bool from_host,
+                             bool from_holders)
+{
+    const struct ep_slot *slot = &call->slot;
+    uint64_t start = gda_clock_ns();
+
+    for (unsigned rank = gda_thread_id(); rank < slot->ranks; rank += gda_group_size()) {
+        struct ep_peer peer = slot->peers[rank];
+
+        if (peer.base ? from_host : from_holders && peer.holder_out == rank)
+            ep_wait(slot, ep_flag(slot, EP_COMBINE, rank), round, rank, start,
+                    1 + (slot->relays && !peer.base));
+    }
+}
+
+/*
+ * All groups of a sending kernel call this first. If the slot's last call was of the same phase,
+ * other ranks may still be reading its buffers, and the first group to arrive runs a barrier.
+ */
+GDA_FN void ep_begin(const struct ep_call *call, bool *elected)
+{
+    struct ep_progress *progress = call->slot.progress;
+    uint64_t round;
+
+    if (GDA_LIKELY(gda_load(&progress->last_phase) != (uint64_t)call->phase))
+        return;
+    round = ep_round(call) + 1;
+    if (gda_thread_id() == 0)
+        *elected = gda_swap(&progress->barrier_claimed, round) != round;
+    gda_sync_group();
+    if (*elected) {
+        ep_signal(call, EP_BARRIER, round, 0);
+        ep_await_ranks(call, EP_BARRIER, round);
+    }
+    if (gda_thread_id() == 0) {
+        if (*elected) {
+            gda_release_device();
+            gda_store(&progress->barrier_passed, round);
+        }
+        for (unsigned spins = 0; gda_load(&progress->barrier_passed) != round; spins++)
+            gda_relax(spins);
+        gda_acquire_device();
+    }
+    gda_sync_group();
+}
+
+#endif

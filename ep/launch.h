@@ -1,0 +1,22 @@
+/* The two halves of a dispatch or a combine as kernels, and checks that decode and prefill share.
+ */
+#ifndef EP_LAUNCH_H
+#define EP_LAUNCH_H
+
+#include "state.h"
+
+/* Launches a kernel on no more groups than it has `items` for. */
+gda_status ep_launch(const gda_ep *ep, enum ep_kernel kernel, const struct ep_call *call,
+                     size_t items, gda_stream stream);
+
+gda_status ep_launch_send(const gda_ep *ep, const struct ep_call *call, gda_stream stream);
+gda_status ep_launch_receive(const gda_ep *ep, const struct ep_call *call, gda_stream stream);
+
+gda_status ep_check_mode(const gda_ep *ep, bool is_prefill);
+gda_status ep_check_tokens(const gda_ep *ep, unsigned tokens, unsigned most, unsigned top_k);
+gda_status ep_check_format(gda_ep_format format);
+
+/* An array that is not `needed` may be null. */
+gda_status ep_check_array(const char *name, const void *array, bool needed, size_t alignment);
+
+#endif

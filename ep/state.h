@@ -1,0 +1,59 @@
+/* A gda_ep on the host. */
+#ifndef EP_STATE_H
+#define EP_STATE_H
+
+#include "call.h"
+
+#include <gdashmem/device.h>
+
+struct ep_host_slot {
+    struct ep_slot device;
+    uint64_t *tokens_of; /* as in struct ep_call */
+    struct ep_choice *choices;
+    char *send_buffer;
+    struct ep_call unfinished; /* what gda_ep_receive must finish, if `is_sent` */
+    bool is_sent;
+    unsigned tokens, top_k; /* of the latest dispatch; top_k is 0 before the first */
+};
+
+struct gda_ep {
+    struct gda_ep_config config; /* with its defaults filled in */
+    gda_world *world;
+    const struct ep_plugin *plugin;
+    unsigned threads;
+    char *symmetric, *private_memory;
+    size_t symmetric_bytes, private_bytes;
+    int32_t *masks_copy;
+    uint32_t *summary; /* the host's copy */
+    uint64_t plans;
+    struct ep_host_slot slots[GDA_EP_MAX_SLOTS];
+};
+
+/* Who holds whose tokens. */
+struct ep_topology {
+    struct ep_peer *peers; /* `base` is null, since the block is not allocated yet */
+    bool *is_mapped;
+    uint32_t *guests;
+    unsigned guest_count, bays;
+    bool has_network, relays;
+};
+
+gda_status ep_topology_find(gda_world *world, const struct gda_ep_config *config,
+                            struct ep_topology *topology);
+void ep_topology_free(struct ep_topology *topology);
+
+static inline size_t ep_summary_bytes(const struct ep_slot *slot)
+{
+    return (EP_SUMMARY_STARTS + slot->ranks + 1 + (size_t)slot->local_experts) * sizeof(uint32_t);
+}
+
+/* Refuses a null pointer in a function that returns a status. */
+#define EP_REQUIRE(pointer)                                                                        \
+    do {                                                                                           \
+        if (!(pointer)) {                                                                          \
+            gda_fail(GDA_ERR_INVALID, "%s was given a null %s. Pass one", __func__, #pointer);     \
+            return GDA_ERR_INVALID;                                                                \
+        }                                                                                          \
+    } while (0)
+
+#endif

@@ -1,0 +1,27 @@
+# These programs have no kernels, so ROCSHMEM_DEVICE chooses where they run.
+foreach(program exchanges lost_rank)
+  add_executable(ep-${program} ${program}.c)
+  target_link_libraries(ep-${program} PRIVATE gdashmem_ep m)
+endforeach()
+
+# add_exchanges(CONFIGURATION PES [CASE...])
+function(add_exchanges configuration pes)
+  add_test(NAME ep.${configuration}.${pes} COMMAND ${PROJECT_SOURCE_DIR}/hwtest/run.sh
+    ${PROJECT_BINARY_DIR} ep/ep-exchanges ${configuration} ${pes} ${ARGN})
+  set_tests_properties(ep.${configuration}.${pes} PROPERTIES ENVIRONMENT ROCSHMEM_DEVICE=cpu)
+endfunction()
+
+add_exchanges(ipc-32 1)
+add_exchanges(ipc-64 3)
+add_exchanges(mlx5-32 2)
+add_exchanges(mixed-mlx5 4)
+add_exchanges(mixed-bnxt 5 routings two_in_flight masked_rank)
+add_exchanges(bnxt-32 2 routings two_in_flight)
+add_exchanges(ro-libfabric 2 routings two_in_flight)
+add_test(NAME ep.lost_rank COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/lost_rank.sh ${PROJECT_BINARY_DIR})
+
+# The other toolchains build the kernels for the plug-ins.
+if(hip-gfx942 IN_LIST GDASHMEM_TOOLCHAINS)
+  add_library(ep-hip-gfx942 STATIC)
+  gdashmem_add_kernels(ep-hip-gfx942 hip-gfx942 ${PROJECT_SOURCE_DIR}/ep/kernels/kernels.c)
+endif()
