@@ -149,8 +149,7 @@ gda_status gda_ep_heap_bound(const struct gda_ep_config *given, size_t size, int
 static gda_status load_kernels(gda_ep *ep)
 {
     const char *device = gda_device_name();
-    bool is_cpu = device && strcmp(device, "cpu") == 0;
-    bool is_prefill = ep->config.mode == GDA_EP_PREFILL;
+    bool is_prefill = ep->config.mode == GDA_EP_PREFILL, is_cpu;
     const void *table = NULL;
     gda_status status =
         device ? gda_plugin_load("ep", device, "gda_ep_plugin", &table) : GDA_ERR_DEVICE;
@@ -158,6 +157,7 @@ static gda_status load_kernels(gda_ep *ep)
     if (status != GDA_OK)
         return status;
     ep->plugin = table;
+    is_cpu = ep->plugin->kernel(EP_AWAIT)->device == GDA_DEVICE_CPU;
     if (ep->plugin->call_bytes != sizeof(struct ep_call))
         return gda_fail(GDA_ERR_UNSUPPORTED,
                         "the plug-in ep-%s belongs to another build. Install gdashmem again",

@@ -63,6 +63,7 @@ static void find_holder(const struct islands *islands, bool is_direct, unsigned 
 {
     const struct island_member *sender = &islands->members[from], *receiver = &islands->members[to];
 
+    GDA_ASSUME(receiver->size > 0);
     if (sender->island == receiver->island)
         *holder = from;
     else if (is_direct)

@@ -63,16 +63,6 @@ GDA_FN bool ep_is_last_group(const struct ep_call *call, bool *elected)
     return *elected;
 }
 
-/* The world's context may have relaxed ordering. */
-GDA_FN void ep_order_writes(const struct ep_slot *slot)
-{
-    if (!slot->has_network)
-        return;
-    if (gda_wave_id() == 0)
-        gda_fence(slot->ctx);
-    gda_sync_group();
-}
-
 /* Sends a flag to this host's ranks and to every holder, with `words` words of this rank's bay. */
 GDA_FN void ep_signal(const struct ep_call *call, enum ep_phase phase, uint64_t round,
                       unsigned words)
@@ -81,7 +71,6 @@ GDA_FN void ep_signal(const struct ep_call *call, enum ep_phase phase, uint64_t 
     uint64_t *flag = ep_flag(slot, phase, slot->me);
     uint64_t value = ep_flag_value(call, round, call->tokens);
 
-    ep_order_writes(slot);
     for (unsigned rank = gda_thread_id(); rank < slot->ranks; rank += gda_group_size()) {
         struct ep_peer peer = slot->peers[rank];
 
@@ -210,8 +199,6 @@ GDA_FN void ep_signal_results(const struct ep_call *call, uint64_t round, bool t
     const struct ep_slot *slot = &call->slot;
     uint64_t *flag = ep_flag(slot, EP_COMBINE, slot->me);
 
-    if (to_guests)
-        ep_order_writes(slot);
     for (unsigned rank = gda_thread_id(); rank < slot->ranks; rank += gda_group_size()) {
         struct ep_peer peer = slot->peers[rank];
 

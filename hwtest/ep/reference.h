@@ -154,7 +154,7 @@ static inline void *on_host(struct arena *arena, size_t bytes)
 {
     void *block = calloc(1, bytes + 1);
 
-    if (!block)
+    if (!block || arena->hosts == sizeof(arena->host) / sizeof(*arena->host))
         abort();
     return arena->host[arena->hosts++] = block;
 }

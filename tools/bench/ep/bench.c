@@ -70,7 +70,7 @@ static uint16_t input_at(size_t i)
 
 static float widen(uint16_t value)
 {
-    return ldexpf(128 + (value & 127), (value >> 7) - 127 - 7);
+    return ldexpf((float)(128 + (value & 127)), (value >> 7) - 127 - 7);
 }
 
 /* An expert's popularity ranges from twice the mean down to zero, alike on all ranks. */
@@ -228,7 +228,7 @@ static double time_rounds(struct run *run, void (*round_of)(struct run *, size_t
 static void report_traffic(const struct run *run)
 {
     const struct workload *load = run->load;
-    double all = (double)ranks * load->tokens * load->rounds, row = hidden * sizeof(uint16_t);
+    double all = (double)ranks * load->tokens * load->rounds, row = 2.0 * hidden;
     double sent = run->variant->format == GDA_EP_BF16 ? row : hidden + hidden / 32.0;
     uint64_t *sums = symmetric_zeros(3, sizeof(*sums)), seen[3];
     struct gda_stats stats;
