@@ -1,32 +1,22 @@
-/* The host calls of <rocshmem/streams.h>. Each only launches kernels, so a graph can capture it. */
-#include "api/streams/streams.h"
-#include "default_world.h"
+/* The transfers, waits and barriers of <gdashmem/streams.h>, and the launch of every stream call.
+ */
+#include "stream_calls.h"
+
 #include "devices/devices.h"
+#include "world/teams.h"
 #include "world/transports.h"
+
+#include <gdashmem/internal/base/address.h>
 #include <gdashmem/provider.h>
 
-#include <rocshmem/rocshmem.h>
-
 enum {
-    THREADS = 256,       /* in a work-group that moves data */
+    THREADS = 256, /* in a work-group that moves data */
+    BARRIER_THREADS = 32,
     MIN_SHARE = 1 << 17, /* what is worth a work-group of its own */
     MAX_GROUPS = 128,
 };
 
-static const char *const verb_names[] = {
-    [GDA_STREAM_QUIET] = "quiet",
-    [GDA_STREAM_BARRIER] = "barrier",
-    [GDA_STREAM_SYNC] = "sync",
-    [GDA_STREAM_PUT] = "put",
-    [GDA_STREAM_GET] = "get",
-    [GDA_STREAM_PUT_SIGNAL] = "put_signal",
-    [GDA_STREAM_WAIT] = "wait_until",
-    [GDA_STREAM_ALLTOALL] = "alltoall",
-    [GDA_STREAM_BROADCAST] = "broadcast",
-    [GDA_STREAM_REDUCE] = "reduce",
-};
-
-static gda_status find_plugin(const gda_world *world, const struct gda_stream_plugin **plugin)
+gda_status gda_find_stream_plugin(const gda_world *world, const struct gda_stream_plugin **plugin)
 {
     static const void *_Atomic loaded[GDA_DEVICE_KINDS];
     gda_device_kind kind = world->env.device->kind;
@@ -40,218 +30,231 @@ static gda_status find_plugin(const gda_world *world, const struct gda_stream_pl
     return status;
 }
 
-static int enqueue(struct gda_stream_call call, gda_stream stream)
+gda_status gda_launch_stream_call(gda_world *world, struct gda_stream_call *call, unsigned groups,
+                                  unsigned threads, gda_stream stream)
 {
-    gda_world *world = gda_require_default_world("a stream call");
-    struct gda_launch launch = {.groups = 1, .group_size = THREADS, .stream = stream};
+    struct gda_launch launch = {.groups = groups, .group_size = threads, .stream = stream};
     const struct gda_stream_plugin *plugin;
-    gda_status status = find_plugin(world, &plugin);
+    gda_status status = gda_find_stream_plugin(world, &plugin);
 
-    GDA_LOG_CALL("%s_on_stream(%p, %p, count %zu, stream %p)", verb_names[call.verb], call.to,
-                 call.from, call.count, stream);
-    if (!call.ctx || call.ctx == GDA_DEFAULT_CTX)
-        call.ctx = gda_world_ctx(world);
-    if (!call.count)
-        launch.group_size = call.verb == GDA_STREAM_WAIT ? 1 : 32;
-    if (call.share)
-        launch.groups = (unsigned)((call.count - 1) / call.share + 1);
-    if (status == GDA_OK)
-        status = world->env.device->launch(plugin->kernel(), &launch, &call);
-    gda_shmem_escalate_last_error(world, status);
-    return status == GDA_OK ? ROCSHMEM_SUCCESS : ROCSHMEM_ERROR;
+    if (!call->ctx)
+        call->ctx = gda_world_ctx(world);
+    return status == GDA_OK ? world->env.device->launch(plugin->kernel(), &launch, call) : status;
 }
 
-static void enqueue_barrier(enum gda_stream_verb verb, gda_team team, gda_stream stream)
+gda_status gda_limit_stream_groups(gda_world *world, unsigned groups)
 {
-    if (team)
-        enqueue((struct gda_stream_call){.verb = verb, .team = team}, stream);
+    GDA_LOG_CALL("limit_stream_groups(%u)", groups);
+    if (!world)
+        return gda_refuse_null_world("gda_limit_stream_groups");
+    world->stream_group_cap = groups;
+    return GDA_OK;
 }
 
-void rocshmem_barrier_all_on_stream(gda_stream stream)
+unsigned gda_allowed_stream_groups(const gda_world *world, size_t wanted)
 {
-    enqueue_barrier(GDA_STREAM_BARRIER, GDA_TEAM_WORLD, stream);
+    unsigned cap = world->stream_group_cap;
+
+    return cap && cap < wanted ? cap : (unsigned)wanted;
 }
 
-void rocshmem_sync_all_on_stream(gda_stream stream)
+gda_status gda_check_stream_team(const char *name, const gda_world *world, const uint64_t *team)
 {
-    enqueue_barrier(GDA_STREAM_SYNC, GDA_TEAM_WORLD, stream);
+    if (!world)
+        return gda_refuse_null_world(name);
+    if (gda_team_size(world, (gda_team)team) > 0)
+        return GDA_OK;
+    return gda_fail(GDA_ERR_INVALID,
+                    "%s: the team is invalid or destroyed, or this PE is not in it. Use a team "
+                    "that a split gave this PE",
+                    name);
 }
 
-void rocshmem_barrier_on_stream(rocshmem_team_t team, gda_stream stream)
+gda_status gda_check_stream_buffer(const char *name, const gda_world *world, const char *role,
+                                   const void *buffer, size_t bytes)
 {
-    enqueue_barrier(GDA_STREAM_BARRIER, team, stream);
+    if (!buffer)
+        return gda_fail(GDA_ERR_BAD_LOCAL_ADDRESS, "%s: the %s is null. Pass a buffer", name, role);
+    if (bytes > GDA_MAX_COLLECTIVE_BYTES ||
+        !gda_is_plausible(&world->sides[GDA_SIDE_HOST].ctx, buffer, bytes))
+        return gda_fail(GDA_ERR_BAD_LOCAL_ADDRESS,
+                        "%s: the %s at %p does not hold %zu bytes. Check the count", name, role,
+                        buffer, bytes);
+    return GDA_OK;
 }
 
-void rocshmem_team_sync_on_stream(rocshmem_team_t team, gda_stream stream)
+bool gda_is_symmetric(const gda_world *world, const void *buffer, size_t bytes)
 {
-    enqueue_barrier(GDA_STREAM_SYNC, team, stream);
+    const gda_qp *own = gda_home_qp(&world->sides[GDA_SIDE_HOST].ctx, world->env.my_pe);
+
+    return gda_lookup_remote(own, buffer, bytes).address != 0;
 }
 
-void rocshmem_quiet_on_stream(gda_stream stream)
+static gda_status check_symmetric(const char *name, const gda_world *world, const void *remote,
+                                  size_t bytes)
 {
-    enqueue((struct gda_stream_call){.verb = GDA_STREAM_QUIET}, stream);
+    if (gda_is_symmetric(world, remote, bytes))
+        return GDA_OK;
+    return gda_fail(GDA_ERR_BAD_REMOTE_ADDRESS,
+                    "%s: the %zu bytes at %p are not all symmetric memory. Pass this PE's own "
+                    "address of a symmetric object",
+                    name, bytes, remote);
+}
+
+static gda_status check_word(const char *name, const gda_world *world, const uint64_t *word)
+{
+    if ((uintptr_t)word % sizeof(*word))
+        return gda_fail(GDA_ERR_MISALIGNED, "%s: the word at %p is misaligned. Align it to 8 bytes",
+                        name, (const void *)word);
+    return gda_check_stream_buffer(name, world, "word", word, sizeof(*word));
+}
+
+/* Also turns the rank in `call->pe` into a PE of the world. */
+static gda_status check_transfer(const char *name, const gda_world *world,
+                                 struct gda_stream_call *call)
+{
+    gda_status status = gda_check_stream_team(name, world, call->team);
+    bool gets = call->verb == GDA_STREAM_GET;
+    int rank = call->pe;
+
+    GDA_LOG_CALL("%s(%p, %p, %zu bytes, rank %d)", name, call->to, call->from, call->bytes, rank);
+    if (status != GDA_OK)
+        return status;
+    call->pe = gda_team_pe(world, call->team, rank);
+    if (call->pe < 0)
+        return gda_fail(GDA_ERR_BAD_PE, "%s: there is no PE %d. Use 0 to %d", name, rank,
+                        gda_team_size(world, call->team) - 1);
+    if (!call->bytes)
+        return GDA_OK;
+    status = check_symmetric(name, world, gets ? call->from : call->to, call->bytes);
+    if (status != GDA_OK)
+        return status;
+    return gda_check_stream_buffer(name, world, "local buffer", gets ? call->to : call->from,
+                                   call->bytes);
 }
 
 /* Threads do the copying to a mapped peer, so a long message is shared among work-groups. */
-static size_t share_of(size_t bytes, int pe)
+static size_t share_of(const gda_world *world, const struct gda_stream_call *call)
 {
-    const gda_world *world = gda_require_default_world("a stream call");
-    size_t share = gda_round_up(bytes / MAX_GROUPS + 1, MIN_SHARE);
-
-    return pe >= 0 && pe < world->env.n_pes && gda_transport_to(world, pe) == GDA_TRANSPORT_LOCAL
-               ? share
-               : bytes;
+    if (gda_transport_to(world, call->pe) != GDA_TRANSPORT_LOCAL)
+        return call->bytes;
+    return gda_round_up(call->bytes / gda_allowed_stream_groups(world, MAX_GROUPS) + 1, MIN_SHARE);
 }
 
-static void transfer(enum gda_stream_verb verb, void *to, const void *from, size_t bytes, int pe,
-                     gda_stream stream)
+static gda_status transfer(gda_world *world, struct gda_stream_call call, gda_stream stream)
 {
-    struct gda_stream_call call = {.verb = verb,
-                                   .to = to,
-                                   .from = from,
-                                   .count = bytes,
-                                   .share = share_of(bytes, pe),
-                                   .pe = pe};
-
-    if (bytes)
-        enqueue(call, stream);
+    if (!call.bytes)
+        return GDA_OK;
+    call.share = share_of(world, &call);
+    return gda_launch_stream_call(world, &call, (unsigned)((call.bytes - 1) / call.share + 1),
+                                  THREADS, stream);
 }
 
-void rocshmem_putmem_on_stream(void *dest, const void *source, size_t bytes, int pe,
-                               gda_stream stream)
+gda_status gda_put_on_stream(gda_world *world, gda_team team, void *remote, const void *local,
+                             size_t bytes, int rank, gda_stream stream)
 {
-    transfer(GDA_STREAM_PUT, dest, source, bytes, pe, stream);
+    struct gda_stream_call call = {.verb = GDA_STREAM_PUT,
+                                   .team = team,
+                                   .to = remote,
+                                   .from = local,
+                                   .bytes = bytes,
+                                   .pe = rank};
+    gda_status status = check_transfer("put_on_stream", world, &call);
+
+    return status == GDA_OK ? transfer(world, call, stream) : status;
 }
 
-void rocshmem_getmem_on_stream(void *dest, const void *source, size_t bytes, int pe,
-                               gda_stream stream)
+gda_status gda_get_on_stream(gda_world *world, gda_team team, void *local, const void *remote,
+                             size_t bytes, int rank, gda_stream stream)
 {
-    transfer(GDA_STREAM_GET, dest, source, bytes, pe, stream);
+    struct gda_stream_call call = {.verb = GDA_STREAM_GET,
+                                   .team = team,
+                                   .to = local,
+                                   .from = remote,
+                                   .bytes = bytes,
+                                   .pe = rank};
+    gda_status status = check_transfer("get_on_stream", world, &call);
+
+    return status == GDA_OK ? transfer(world, call, stream) : status;
 }
 
-void rocshmem_putmem_signal_on_stream(void *dest, const void *source, size_t bytes,
-                                      uint64_t *sig_addr, uint64_t signal, int sig_op, int pe,
-                                      gda_stream stream)
+gda_status gda_put_signal_on_stream(gda_world *world, gda_team team, void *remote,
+                                    const void *local, size_t bytes, uint64_t *signal,
+                                    uint64_t value, gda_signal_op op, int rank, gda_stream stream)
 {
-    struct gda_stream_call call = {.verb = GDA_STREAM_PUT_SIGNAL,
-                                   .to = dest,
-                                   .from = source,
-                                   .count = bytes,
-                                   .pe = pe,
-                                   .op = sig_op,
-                                   .signal = sig_addr,
-                                   .value = signal};
+    const char *name = bytes ? "put_signal_on_stream" : "signal_on_stream";
+    struct gda_stream_call call = {.verb = GDA_STREAM_PUT,
+                                   .team = team,
+                                   .to = remote,
+                                   .from = local,
+                                   .bytes = bytes,
+                                   .pe = rank,
+                                   .op = (int)op,
+                                   .signal = signal,
+                                   .value = value};
+    gda_status status = check_transfer(name, world, &call);
 
-    if (bytes > share_of(bytes, pe)) {
-        transfer(GDA_STREAM_PUT, dest, source, bytes, pe, stream);
-        call.count = 0;
+    if (status == GDA_OK)
+        status = check_symmetric(name, world, signal, sizeof(*signal));
+    if (status == GDA_OK)
+        status = check_word(name, world, signal);
+    if (status == GDA_OK && (unsigned)op > GDA_SIGNAL_ADD)
+        status =
+            gda_fail(GDA_ERR_INVALID,
+                     "%s: the signal operation is unknown. Use SIGNAL_SET or SIGNAL_ADD", name);
+    if (status == GDA_OK && bytes > share_of(world, &call)) {
+        status = transfer(world, call, stream);
+        call.bytes = 0;
     }
-    enqueue(call, stream);
-}
-
-void rocshmem_signal_set_on_stream(uint64_t *sig_addr, uint64_t signal, int pe, gda_stream stream)
-{
-    rocshmem_putmem_signal_on_stream(NULL, NULL, 0, sig_addr, signal, ROCSHMEM_SIGNAL_SET, pe,
-                                     stream);
-}
-
-void rocshmem_signal_add_on_stream(uint64_t *sig_addr, uint64_t signal, int pe, gda_stream stream)
-{
-    rocshmem_putmem_signal_on_stream(NULL, NULL, 0, sig_addr, signal, ROCSHMEM_SIGNAL_ADD, pe,
-                                     stream);
-}
-
-void rocshmem_signal_wait_until_on_stream(uint64_t *sig_addr, int cmp, uint64_t value,
-                                          gda_stream stream)
-{
-    struct gda_stream_call call = {
-        .verb = GDA_STREAM_WAIT, .op = cmp, .signal = sig_addr, .value = value};
-
-    enqueue(call, stream);
-}
-
-void rocshmem_alltoallmem_on_stream(rocshmem_team_t team, void *dest, const void *source,
-                                    size_t bytes, gda_stream stream)
-{
-    struct gda_stream_call call = {
-        .verb = GDA_STREAM_ALLTOALL, .team = team, .to = dest, .from = source, .count = bytes};
-
-    enqueue(call, stream);
-}
-
-void rocshmem_broadcastmem_on_stream(rocshmem_team_t team, void *dest, const void *source,
-                                     size_t bytes, int pe_root, gda_stream stream)
-{
-    struct gda_stream_call call = {.verb = GDA_STREAM_BROADCAST,
-                                   .team = team,
-                                   .to = dest,
-                                   .from = source,
-                                   .count = bytes,
-                                   .pe = pe_root};
-
-    enqueue(call, stream);
-}
-
-int gda_shmem_reduce_on_stream(rocshmem_ctx_t ctx, rocshmem_team_t team, void *dest,
-                               const void *source, size_t count, struct gda_reduction how,
-                               gda_stream stream)
-{
-    struct gda_stream_call call = {.verb = GDA_STREAM_REDUCE,
-                                   .ctx = ctx.ctx_opaque,
-                                   .team = team,
-                                   .to = dest,
-                                   .from = source,
-                                   .count = count,
-                                   .how = how};
-
-    return enqueue(call, stream);
-}
-
-/* Finds the module's copy of the default context. On the cpu device it has none. */
-static gda_status check_module(gda_world *world, void *module, void **copy)
-{
-    const struct gda_stream_plugin *plugin;
-    gda_status status = find_plugin(world, &plugin);
-    const struct gda_device *device = world->env.device;
-    struct gda_module_stamp stamp = {0};
-    void *stamp_at;
-    size_t bytes;
-
-    *copy = NULL;
-    if (status != GDA_OK || (module && !plugin->find_global))
+    if (status != GDA_OK)
         return status;
-    if (!module || !plugin->find_global(module, "gda_module_ctx", copy, &bytes))
-        return gda_fail(GDA_ERR_INVALID,
-                        "the module is null, or has no place for the default context. "
-                        "Compile it with -DGDA_MODULE");
-    /* Without a stamp it is older than this library, and ABI 0 says so. */
-    if (plugin->find_global(module, "gda_module_stamp", &stamp_at, &bytes))
-        status = device->copy(device, &stamp, stamp_at, sizeof(stamp));
-    return status == GDA_OK ? gda_modules_check_stamp(stamp, gda_providers_in_use(world)) : status;
+    call.verb = GDA_STREAM_PUT_SIGNAL;
+    return gda_launch_stream_call(world, &call, 1, call.bytes ? THREADS : BARRIER_THREADS, stream);
 }
 
-gda_status gda_check_module(gda_world *world, void *module)
+gda_status gda_signal_on_stream(gda_world *world, gda_team team, uint64_t *signal, uint64_t value,
+                                gda_signal_op op, int rank, gda_stream stream)
 {
-    void *copy;
-
-    GDA_LOG_CALL("gda_check_module(%p)", module);
-    return world ? check_module(world, module, &copy) : gda_refuse_null_world("gda_check_module");
+    return gda_put_signal_on_stream(world, team, NULL, NULL, 0, signal, value, op, rank, stream);
 }
 
-static gda_status init_module(gda_world *world, void *module, gda_stream stream)
+gda_status gda_wait_until_on_stream(gda_world *world, const uint64_t *word, gda_compare compare,
+                                    uint64_t value, gda_stream stream)
 {
-    void *copy;
-    gda_status status = check_module(world, module, &copy);
+    static const char name[] = "wait_until_on_stream";
+    struct gda_stream_call call = {
+        .verb = GDA_STREAM_WAIT, .op = (int)compare, .signal = (uint64_t *)word, .value = value};
+    gda_status status = world ? check_word(name, world, word) : gda_refuse_null_world(name);
 
-    if (status != GDA_OK || !copy)
-        return status;
-    return world->env.device->memcpy_async(copy, gda_world_ctx(world), sizeof(gda_ctx), stream);
+    GDA_LOG_CALL("%s(%p)", name, (const void *)word);
+    if (status == GDA_OK && (unsigned)compare > GDA_LE)
+        status = gda_fail(GDA_ERR_INVALID,
+                          "%s: the comparison is unknown. Use EQ, NE, GT, GE, LT or LE", name);
+    return status == GDA_OK ? gda_launch_stream_call(world, &call, 1, 1, stream) : status;
 }
 
-int rocshmem_hipmodule_init(void *module, gda_stream stream)
+static gda_status order(const char *name, gda_world *world, enum gda_stream_verb verb,
+                        gda_team team, gda_stream stream)
 {
-    if (init_module(gda_require_default_world("rocshmem_hipmodule_init"), module, stream) == GDA_OK)
-        return ROCSHMEM_SUCCESS;
-    gda_log(GDA_LOG_WARN, "%s", gda_last_error());
-    return ROCSHMEM_ERROR;
+    struct gda_stream_call call = {.verb = verb, .team = verb == GDA_STREAM_QUIET ? NULL : team};
+    gda_status status = gda_check_stream_team(name, world, team);
+
+    GDA_LOG_CALL("%s(team %p)", name, (void *)team);
+    return status == GDA_OK ? gda_launch_stream_call(world, &call, 1, BARRIER_THREADS, stream)
+                            : status;
+}
+
+gda_status gda_quiet_on_stream(gda_world *world, gda_stream stream)
+{
+    return order("quiet_on_stream", world, GDA_STREAM_QUIET, GDA_TEAM_WORLD, stream);
+}
+
+gda_status gda_sync_on_stream(gda_world *world, gda_team team, gda_stream stream)
+{
+    return order("sync_on_stream", world, GDA_STREAM_SYNC, team, stream);
+}
+
+gda_status gda_barrier_on_stream(gda_world *world, gda_team team, gda_stream stream)
+{
+    return order("barrier_on_stream", world, GDA_STREAM_BARRIER, team, stream);
 }

@@ -3,7 +3,7 @@
  *
  *   rocshmem_[ctx_]{T_alltoall,alltoallmem,T_fcollect,fcollectmem}_{wave,wg}
  *   rocshmem_[ctx_]{T_broadcast,broadcastmem}_{wave,wg}, rocshmem_ctx_T_broadcast
- *   rocshmem_ctx_T_OP_reduce[_scatter][_wave,_wg], rocshmem_ctx_T_OP_reduce_on_stream
+ *   rocshmem_ctx_T_OP_reduce[_scatter][_wave,_wg,_on_stream]
  *   rocshmem_T_alltoallv_wg
  *   rocshmem_ctx_T_wg_{alltoall,broadcast,fcollect}, rocshmem_ctx_T_OP_wg_reduce: older spellings
  */
@@ -81,6 +81,17 @@ GDA_ROC_SIZE(ROCSHMEM_SYNC_VALUE, 0);
         return gda_shmem_reduce(ctx, team, dest, source, (size_t)nreduce, how, scatter, scope);    \
     }
 
+#define GDA_ROC_STREAM_REDUCE(routine, type, kind, size, op, scatter)                              \
+    GDA_HOST_FN int rocshmem_ctx_##routine##_on_stream(rocshmem_ctx_t ctx, rocshmem_team_t team,   \
+                                                       type *dest, const type *source,             \
+                                                       int nreduce, gda_stream stream)             \
+    {                                                                                              \
+        struct gda_reduction how = {op, kind, size, NULL};                                         \
+                                                                                                   \
+        return gda_shmem_reduce_on_stream(ctx, team, dest, source, (size_t)nreduce, how, scatter,  \
+                                          stream);                                                 \
+    }
+
 #define GDA_ROC_REDUCTIONS(stem, type, kind, size, op)                                             \
     GDA_ROC_REDUCE(stem##_reduce, type, kind, size, op, false, GDA_THREAD)                         \
     GDA_ROC_REDUCE(stem##_reduce_wave, type, kind, size, op, false, GDA_WAVE)                      \
@@ -89,14 +100,8 @@ GDA_ROC_SIZE(ROCSHMEM_SYNC_VALUE, 0);
     GDA_ROC_REDUCE(stem##_reduce_scatter, type, kind, size, op, true, GDA_THREAD)                  \
     GDA_ROC_REDUCE(stem##_reduce_scatter_wave, type, kind, size, op, true, GDA_WAVE)               \
     GDA_ROC_REDUCE(stem##_reduce_scatter_wg, type, kind, size, op, true, GDA_GROUP)                \
-    GDA_HOST_FN int rocshmem_ctx_##stem##_reduce_on_stream(                                        \
-        rocshmem_ctx_t ctx, rocshmem_team_t team, type *dest, const type *source, int nreduce,     \
-        gda_stream stream)                                                                         \
-    {                                                                                              \
-        struct gda_reduction how = {op, kind, size, NULL};                                         \
-                                                                                                   \
-        return gda_shmem_reduce_on_stream(ctx, team, dest, source, (size_t)nreduce, how, stream);  \
-    }
+    GDA_ROC_STREAM_REDUCE(stem##_reduce, type, kind, size, op, false)                              \
+    GDA_ROC_STREAM_REDUCE(stem##_reduce_scatter, type, kind, size, op, true)
 
 #define GDA_ROC_COLLECTIVES(name, type, kind)                                                      \
     GDA_ROC_COPIES(name##_alltoall_wave, name##_fcollect_wave, name##_broadcast_wave, type,        \

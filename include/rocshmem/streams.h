@@ -1,6 +1,6 @@
 /*
- * Host calls that run in stream order, as kernels of the library's own. They can be captured in a
- * graph. Part of <rocshmem/api.h>.
+ * Host calls that run in stream order: those of <gdashmem/streams.h>, on the default world. Part of
+ * <rocshmem/api.h>.
  */
 #ifndef ROCSHMEM_STREAMS_H
 #define ROCSHMEM_STREAMS_H
@@ -29,10 +29,15 @@ GDA_EXPORT void rocshmem_broadcastmem_on_stream(rocshmem_team_t team, void *dest
                                                 const void *source, size_t bytes, int pe_root,
                                                 gda_stream stream);
 
-/* The untyped implementation of rocshmem_ctx_T_OP_reduce_on_stream. */
+/* An extension. `bytes` is what each member gives. */
+GDA_EXPORT void rocshmem_fcollectmem_on_stream(rocshmem_team_t team, void *dest, const void *source,
+                                               size_t bytes, gda_stream stream);
+
+/* The untyped implementation of rocshmem_ctx_T_OP_reduce[_scatter]_on_stream. */
 GDA_EXPORT int gda_shmem_reduce_on_stream(rocshmem_ctx_t ctx, rocshmem_team_t team, void *dest,
                                           const void *source, size_t count,
-                                          struct gda_reduction how, gda_stream stream);
+                                          struct gda_reduction how, bool scatter,
+                                          gda_stream stream);
 
 /* Gives the default context to a hipModule_t or a CUmodule that was compiled with GDA_MODULE. */
 GDA_EXPORT int rocshmem_hipmodule_init(void *module, gda_stream stream);

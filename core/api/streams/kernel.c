@@ -4,10 +4,14 @@
  */
 #include "streams.h"
 
+#if GDA_GPU_PASS
+#include "collective.h"
+#endif
+
 GDA_FN void transfer(gda_shmem_ctx ctx, const struct gda_stream_call *call)
 {
     size_t offset = gda_group_id() * call->share;
-    size_t bytes = call->count - offset < call->share ? call->count - offset : call->share;
+    size_t bytes = call->bytes - offset < call->share ? call->bytes - offset : call->share;
     const char *from = (const char *)call->from + offset;
     char *to = (char *)call->to + offset;
 
@@ -17,7 +21,7 @@ GDA_FN void transfer(gda_shmem_ctx ctx, const struct gda_stream_call *call)
         gda_shmem_get(ctx, to, from, bytes, call->pe, GDA_GROUP, true);
 }
 
-GDA_KERNEL(stream_call, struct gda_stream_call, call)
+GDA_BOUNDED_KERNEL(stream_call, GDA_STREAM_THREADS, struct gda_stream_call, call)
 {
     struct gda_condition condition = {call.value, (gda_compare)call.op, GDA_UNSIGNED, 8};
     gda_shmem_ctx ctx = {call.ctx, NULL};
@@ -35,21 +39,14 @@ GDA_KERNEL(stream_call, struct gda_stream_call, call)
         transfer(ctx, &call);
         break;
     case GDA_STREAM_PUT_SIGNAL:
-        gda_shmem_put_signal(ctx, call.to, call.from, call.count, call.signal, call.value, call.op,
+        gda_shmem_put_signal(ctx, call.to, call.from, call.bytes, call.signal, call.value, call.op,
                              call.pe, GDA_GROUP, true);
         break;
     case GDA_STREAM_WAIT:
         gda_shmem_wait(ctx, call.signal, condition);
         break;
-    case GDA_STREAM_ALLTOALL:
-        gda_shmem_alltoall(ctx, call.team, call.to, call.from, call.count, GDA_GROUP);
-        break;
-    case GDA_STREAM_BROADCAST:
-        gda_shmem_broadcast(ctx, call.team, call.to, call.from, call.count, call.pe, GDA_GROUP);
-        break;
-    case GDA_STREAM_REDUCE:
-        gda_shmem_reduce(ctx, call.team, call.to, call.from, call.count, call.how, false,
-                         GDA_GROUP);
+    case GDA_STREAM_COLLECTIVE:
+        gda_run_stream_collective(&call);
         break;
     }
 }

@@ -5,6 +5,13 @@
 #include <gdashmem/device.h>
 #include <gdashmem/internal/api/collective_ops.h>
 
+enum {
+    GDA_STREAM_THREADS = 512, /* the most in a work-group */
+    GDA_MAX_LOCALS = 64,
+    GDA_CHANNEL_COUNTERS = 2, /* words at the start of a channel's head, before its flags */
+    GDA_TICKET_BYTES = 128,   /* at the start of a stream buffer, before the channels' heads */
+};
+
 enum gda_stream_verb {
     GDA_STREAM_QUIET,
     GDA_STREAM_BARRIER,
@@ -13,9 +20,41 @@ enum gda_stream_verb {
     GDA_STREAM_GET,
     GDA_STREAM_PUT_SIGNAL,
     GDA_STREAM_WAIT,
-    GDA_STREAM_ALLTOALL,
-    GDA_STREAM_BROADCAST,
-    GDA_STREAM_REDUCE,
+    GDA_STREAM_COLLECTIVE,
+};
+
+enum gda_stream_algorithm {
+    GDA_STREAM_LL,     /* one work-group, as in a program's own kernel */
+    GDA_STREAM_STAGED, /* through the team's stream buffer */
+    GDA_STREAM_PULL,   /* members load from each other's sources */
+    GDA_STREAM_PUSH,   /* they store to each other's destinations, and a reduction pulls too */
+};
+
+/*
+ * A team as a grid. The `locals` members of one host map each other's memory, and the members with
+ * the same local index on all `hosts` talk through their QPs. A member's rank is
+ * host * host_step + local * local_step.
+ */
+struct gda_levels {
+    unsigned hosts, host_step, host;
+    unsigned locals, local_step, local;
+};
+
+/* How a collective runs. It is the same on all members, but for addresses and their own place. */
+struct gda_stream_plan {
+    gda_pattern pattern;
+    enum gda_stream_algorithm algorithm;
+    bool one_shot; /* every member gets all the data in one step, and not only a share */
+    struct gda_levels levels;
+    int first_pe, pe_stride;
+
+    unsigned channels;
+    size_t slice; /* each channel's bytes of every block */
+
+    uint64_t *tickets; /* how many have been drawn in this call; zero between calls */
+    char *heads, *parts;
+    size_t head_bytes, channel_bytes; /* from one channel's head, or parts, to the next's */
+    size_t part_bytes;
 };
 
 /* The kernel's argument. It holds all that the call needs, so a graph can replay it. */
@@ -25,13 +64,14 @@ struct gda_stream_call {
     gda_team team;
     void *to;
     const void *from;
-    size_t count; /* bytes, or a reduction's elements */
+    size_t bytes; /* of a collective, one block */
     size_t share; /* of a put or a get, for each work-group */
-    int pe;       /* or the root */
+    int pe;       /* or the root's rank */
     int op;       /* on the signal: an update or a comparison */
     uint64_t *signal;
     uint64_t value;
     struct gda_reduction how;
+    struct gda_stream_plan plan;
 };
 
 /* Exported as `gda_stream_plugin`. */

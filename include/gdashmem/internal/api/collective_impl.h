@@ -93,17 +93,6 @@ GDA_API int gda_shmem_team_barrier(gda_shmem_ctx handle, gda_team team, gda_scop
     return status != GDA_OK;
 }
 
-typedef enum gda_pattern {
-    GDA_BROADCAST,
-    GDA_FCOLLECT,
-    GDA_ALLTOALL,
-    GDA_REDUCE,
-    GDA_REDUCE_SCATTER,
-} gda_pattern;
-
-/* More than any memory holds. A negative count converts to a size above it. */
-#define GDA_MAX_COLLECTIVE_BYTES ((size_t)1 << 47)
-
 /*
  * A large reduction is three exchanges: each member reduces a share, all collect the shares, and
  * all reduce what is left over. Everything else is only the last.
@@ -118,26 +107,17 @@ struct gda_plan {
     bool gave_up; /* alike in all threads of the scope */
 };
 
-GDA_FN void gda_set_pattern(struct gda_exchange *x, gda_pattern pattern)
-{
-    x->to_step = pattern == GDA_FCOLLECT || pattern == GDA_ALLTOALL ? x->bytes : 0;
-    x->from_step = pattern == GDA_REDUCE_SCATTER || pattern == GDA_ALLTOALL ? x->bytes : 0;
-    x->combines = pattern >= GDA_REDUCE;
-}
-
 /* Only the root of a broadcast has a source. */
 GDA_FN bool gda_buffers_are_plausible(const struct gda_member *me, gda_pattern pattern,
                                       const char *to, const char *from, size_t bytes, int root)
 {
     size_t all = bytes * (size_t)me->shape.size;
-    bool gathers = pattern == GDA_FCOLLECT || pattern == GDA_ALLTOALL;
-    bool scatters = pattern == GDA_REDUCE_SCATTER || pattern == GDA_ALLTOALL;
 
     if (bytes > GDA_MAX_COLLECTIVE_BYTES || !to ||
-        !gda_is_plausible(me->ctx, to, gathers ? all : bytes))
+        !gda_is_plausible(me->ctx, to, gda_gathers(pattern) ? all : bytes))
         return false;
     return (pattern == GDA_BROADCAST && root != me->rank) ||
-           (from && gda_is_plausible(me->ctx, from, scatters ? all : bytes));
+           (from && gda_is_plausible(me->ctx, from, gda_scatters(pattern) ? all : bytes));
 }
 
 GDA_FN bool gda_next_exchange(struct gda_plan *plan)
@@ -251,35 +231,6 @@ GDA_COLD int gda_planned_collective(const gda_ctx *ctx, const uint64_t *team, gd
     return plan.gave_up || status != GDA_OK;
 }
 
-/* The fast path: a single LL round among p2p members. */
-GDA_FN int gda_ll_collective(const gda_ctx *ctx, const uint64_t *team, gda_pattern pattern,
-                             char *to, const char *from, unsigned bytes, int root,
-                             struct gda_reduction how, gda_scope scope)
-{
-    struct gda_exchange x;
-    gda_status status;
-
-    x.me = gda_member_by_handle(ctx, team);
-    x.me.p2p = true; /* as a constant, this compiles the QP path out */
-    x.scope = scope;
-    x.how = how;
-    x.root = pattern == GDA_BROADCAST ? root : -1;
-    x.to = to;
-    x.from = from;
-    x.bytes = x.length = bytes;
-    x.offset = 0;
-    gda_set_pattern(&x, pattern);
-
-    gda_sync_scope(scope);
-    x.round = gda_load(&x.me.slot->exchanges);
-    status = gda_ll_exchange(&x);
-    if (gda_scope_rank(scope) == 0)
-        gda_store(&x.me.slot->exchanges, x.round + 1);
-    gda_shmem_check(ctx, status);
-    gda_sync_scope(scope);
-    return status != GDA_OK;
-}
-
 /* One copy serves every type and scope. */
 GDA_COLD int gda_collective(const gda_ctx *ctx, const uint64_t *team, gda_pattern pattern, char *to,
                             const char *from, size_t bytes, int root, struct gda_reduction how,
@@ -287,10 +238,15 @@ GDA_COLD int gda_collective(const gda_ctx *ctx, const uint64_t *team, gda_patter
 {
     struct gda_member me = gda_member_of(ctx, team);
     bool is_valid = gda_both(gda_both(to, from), (unsigned)root < (unsigned)me.shape.size);
+    gda_status status;
 
-    if (me.p2p && gda_uses_ll(&me) && is_valid && bytes - 1 < gda_round_bytes(&me))
-        return gda_ll_collective(ctx, team, pattern, to, from, (unsigned)bytes, root, how, scope);
-    return gda_planned_collective(ctx, team, pattern, to, from, bytes, root, how, scope);
+    if (!me.p2p || !gda_uses_ll(&me) || !is_valid || bytes - 1 >= gda_round_bytes(&me))
+        return gda_planned_collective(ctx, team, pattern, to, from, bytes, root, how, scope);
+    me.p2p = true; /* as a constant, this compiles the QP path out */
+    status = gda_ll_collective(me, pattern, to, from, (unsigned)bytes, root, how, scope);
+    gda_shmem_check(ctx, status);
+    gda_sync_scope(scope);
+    return status != GDA_OK;
 }
 
 GDA_FN int gda_copy_collective(gda_shmem_ctx handle, gda_team team, gda_pattern pattern, void *to,

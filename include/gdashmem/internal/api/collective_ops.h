@@ -67,6 +67,10 @@ GDA_API int gda_shmem_alltoallv(gda_shmem_ctx ctx, gda_team team, void *to, cons
 GDA_API int gda_shmem_reduce(gda_shmem_ctx ctx, gda_team team, void *to, const void *from,
                              size_t count, struct gda_reduction how, bool scatter, gda_scope scope);
 
+/* For the library's own kernel, which defines it on a GPU: a work-group's part of a collective. */
+struct gda_stream_call;
+GDA_API void gda_run_stream_collective(const struct gda_stream_call *call);
+
 /* Waits for the quorum, or with `once` only looks. An empty set returns at once. */
 GDA_API size_t gda_shmem_wait_many(gda_shmem_ctx ctx, struct gda_word_set set,
                                    struct gda_condition condition, gda_quorum quorum, bool once);

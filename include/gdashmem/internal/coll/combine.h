@@ -1,10 +1,15 @@
-/* The arithmetic of reductions. It works on pieces of 16 bytes, the widest load of a GPU thread. */
+/*
+ * The arithmetic of reductions. It works on pieces of 16 bytes, the widest load of a GPU thread.
+ *
+ * The type and the operation are run-time values, the same in all lanes. One branch on them covers
+ * a `lot` of pieces, which must be a constant, so one copy of a loop serves every reduction.
+ */
 #ifndef GDASHMEM_INTERNAL_COLL_COMBINE_H
 #define GDASHMEM_INTERNAL_COLL_COMBINE_H
 
-#include <gdashmem/internal/base/type_lists.h>
 #include <gdashmem/internal/coll/reduction.h>
 #include <gdashmem/platform.h>
+#include <gdashmem/platform/half.h>
 
 enum {
     GDA_PIECE = 16,
@@ -53,42 +58,55 @@ GDA_FN void gda_store_piece(char *to, size_t bytes, struct gda_piece piece)
     }
 }
 
-GDA_FN float gda_widen_half(uint64_t half)
-{
-    uint32_t sign = (uint32_t)(half & 0x8000) << 16, magnitude = half & 0x7fff;
+/*
+ * A piece that is being reduced. 16-bit floats are held as floats, and rounded only at the end: the
+ * even elements in `piece`, and the odd ones in `odd`.
+ */
+struct gda_partial {
+    struct gda_piece piece, odd;
+};
 
-    if (magnitude >= 0x7c00)
-        return gda_float_from_bits(sign | 0x7f800000 | magnitude << 13);
-    if (magnitude >= 0x400)
-        return gda_float_from_bits(sign | ((magnitude << 13) + (112u << 23)));
-    return gda_float_from_bits(sign | gda_float_bits((float)magnitude / 16777216.0f));
+GDA_SHARED_FN bool gda_is_widened(const struct gda_reduction *how)
+{
+    return how->type >= GDA_FLOATING && how->bytes == 2;
 }
 
-/* `bits` >> `shift`, to the nearest, and to even on a tie. */
-GDA_FN uint32_t gda_shift_rounded(uint32_t bits, unsigned shift)
+GDA_FN uint64_t gda_float_pair(float low, float high)
 {
-    return (bits + (1u << (shift - 1)) - 1 + (bits >> shift & 1)) >> shift;
+    return gda_float_bits(high) << 32 | gda_float_bits(low);
 }
 
-GDA_FN uint64_t gda_narrow_to_half(float value)
+/* Of the four 16-bit floats in a word, the even or the odd two. */
+GDA_FN uint64_t gda_widen_word(uint64_t word, bool odd, bool half)
 {
-    uint32_t bits = (uint32_t)gda_float_bits(value);
-    uint32_t sign = bits >> 16 & 0x8000, magnitude = bits & 0x7fffffff, exponent = magnitude >> 23;
+    uint32_t low = (uint32_t)word, high = (uint32_t)(word >> 32);
 
-    if (exponent > 142)
-        return sign | (magnitude > 0x7f800000 ? 0x7e00 : 0x7c00);
-    if (exponent > 112)
-        return sign | gda_shift_rounded(magnitude - (112u << 23), 13);
-    if (exponent > 101)
-        return sign | gda_shift_rounded((magnitude & 0x7fffff) | 0x800000, 126 - exponent);
-    return sign;
+    if (half)
+        return gda_float_pair(gda_widen_half_in(low, odd), gda_widen_half_in(high, odd));
+    return (uint64_t)(odd ? high & 0xffff0000 : high << 16) << 32 |
+           (odd ? low & 0xffff0000 : low << 16);
 }
 
-GDA_FN uint64_t gda_narrow_to_bfloat16(float value)
+GDA_FN struct gda_partial gda_widen(struct gda_piece piece, bool half)
 {
-    uint32_t bits = (uint32_t)gda_float_bits(value);
+    struct gda_partial wide = {
+        {gda_widen_word(piece.low, false, half), gda_widen_word(piece.high, false, half)},
+        {gda_widen_word(piece.low, true, half), gda_widen_word(piece.high, true, half)}};
 
-    return (bits & 0x7fffffff) > 0x7f800000 ? 0x7fc0 : gda_shift_rounded(bits, 16);
+    return wide;
+}
+
+GDA_FN uint32_t gda_narrow(uint64_t bits, bool half)
+{
+    float value = gda_float_from_bits(bits);
+
+    return (uint32_t)(half ? gda_narrow_to_half(value) : gda_narrow_to_bfloat16(value));
+}
+
+GDA_FN uint64_t gda_narrow_word(uint64_t even, uint64_t odd, bool half)
+{
+    return (uint64_t)(gda_narrow(odd >> 32, half) << 16 | gda_narrow(even >> 32, half)) << 32 |
+           (gda_narrow(odd, half) << 16 | gda_narrow(even, half));
 }
 
 #define GDA_ARITHMETIC(op, a, b)                                                                   \
@@ -97,60 +115,193 @@ GDA_FN uint64_t gda_narrow_to_bfloat16(float value)
      : ((op) == GDA_REDUCE_MAX ? (b) > (a) : (b) < (a)) ? (b)                                      \
                                                         : (a))
 
-/* One element, in the low bits. A result may have more bits set. */
-GDA_FN uint64_t gda_combine_elements(uint64_t a, uint64_t b, gda_reduce_op op, gda_word_type type,
-                                     unsigned bytes)
+/* A word of one double, or of two floats. */
+GDA_FN uint64_t gda_combine_floats(uint64_t a, uint64_t b, gda_reduce_op op, unsigned bytes)
 {
-    bool ordered = op == GDA_REDUCE_MAX || op == GDA_REDUCE_MIN;
-    uint64_t bias = type == GDA_SIGNED && ordered ? (uint64_t)1 << (8 * bytes - 1) : 0;
-    unsigned shift = bytes == 2 ? 16 : 0;
-    float x, y;
-
-    if (type == GDA_SIGNED || type == GDA_UNSIGNED)
-        return GDA_ARITHMETIC(op, a ^ bias, b ^ bias) ^ bias;
     if (bytes == 8)
         return gda_double_bits(
             GDA_ARITHMETIC(op, gda_double_from_bits(a), gda_double_from_bits(b)));
-    x = type == GDA_HALF ? gda_widen_half(a) : gda_float_from_bits(a << shift);
-    y = type == GDA_HALF ? gda_widen_half(b) : gda_float_from_bits(b << shift);
-    x = GDA_ARITHMETIC(op, x, y);
-    if (bytes == 4)
-        return gda_float_bits(x);
-    return type == GDA_HALF ? gda_narrow_to_half(x) : gda_narrow_to_bfloat16(x);
+    return gda_float_pair(
+        GDA_ARITHMETIC(op, gda_float_from_bits(a), gda_float_from_bits(b)),
+        GDA_ARITHMETIC(op, gda_float_from_bits(a >> 32), gda_float_from_bits(b >> 32)));
 }
 
-GDA_COLD uint64_t gda_combine_words(uint64_t a, uint64_t b, gda_reduce_op op, gda_word_type type,
-                                    unsigned bytes)
+GDA_FN uint64_t gda_multiply_integers(uint64_t a, uint64_t b, unsigned bytes)
 {
-    uint64_t mask = ~(uint64_t)0 >> (64 - 8 * bytes), result = 0;
+    uint32_t mask = ~0u >> (bytes < 4 ? 32 - 8 * bytes : 0), low = 0, high = 0;
+
+    if (bytes == 8)
+        return a * b;
+    GDA_UNROLL
+    for (unsigned at = 0; at < 32; at += 8 * bytes) {
+        low |= ((uint32_t)a & mask << at) * ((uint32_t)b >> at) & mask << at;
+        high |= ((uint32_t)(a >> 32) & mask << at) * (uint32_t)(b >> 32 >> at) & mask << at;
+    }
+    return (uint64_t)high << 32 | low;
+}
+
+/*
+ * A word of integers. Sums and comparisons take all elements at once, whatever their size: the top
+ * bit of each is handled apart, so that no carry reaches the next. GDA_REDUCE_MAX stands for both
+ * comparisons, and `how` says which.
+ */
+GDA_FN uint64_t gda_combine_integers(uint64_t a, uint64_t b, gda_reduce_op op, unsigned bytes,
+                                     const struct gda_reduction *how)
+{
+    uint64_t tops = bytes == 1   ? 0x8080808080808080
+                    : bytes == 2 ? 0x8000800080008000
+                    : bytes == 4 ? 0x8000000080000000
+                                 : 0x8000000000000000;
+    uint64_t differ = a ^ b, keep;
 
     if (op >= GDA_REDUCE_AND)
-        return op == GDA_REDUCE_AND ? a & b : op == GDA_REDUCE_OR ? a | b : a ^ b;
-    GDA_ROLLED
-    for (unsigned at = 0; at < 64; at += 8 * bytes)
-        result |= (gda_combine_elements(a >> at & mask, b >> at & mask, op, type, bytes) & mask)
-                  << at;
-    return result;
+        return op == GDA_REDUCE_AND ? a & b : op == GDA_REDUCE_OR ? a | b : differ;
+    if (op == GDA_REDUCE_PROD)
+        return gda_multiply_integers(a, b, bytes);
+    if (op == GDA_REDUCE_SUM)
+        return ((a & ~tops) + (b & ~tops)) ^ (differ & tops);
+    /* The top bit of each element says whether a >= b. */
+    keep = (differ & (a ^ (how->type == GDA_SIGNED ? tops : 0))) |
+           (~differ & ((a | tops) - (b & ~tops)));
+    keep = (keep ^ (how->op == GDA_REDUCE_MIN ? tops : 0)) & tops;
+    keep |= keep - (keep >> (8 * bytes - 1));
+    return b ^ (differ & keep);
 }
 
-GDA_FN uint64_t gda_add_float_pairs(uint64_t a, uint64_t b)
+GDA_FN void gda_fold_integers(struct gda_partial *sum, const struct gda_piece *next, unsigned lot,
+                              gda_reduce_op op, unsigned bytes, const struct gda_reduction *how)
 {
-    return gda_float_bits(gda_float_from_bits(a) + gda_float_from_bits(b)) |
-           gda_float_bits(gda_float_from_bits(a >> 32) + gda_float_from_bits(b >> 32)) << 32;
-}
-
-/* A sum of floats is inline. The other reductions call one shared function. */
-GDA_FN struct gda_piece gda_combine(struct gda_piece a, struct gda_piece b,
-                                    const struct gda_reduction *how)
-{
-    if (how->op == GDA_REDUCE_SUM && how->type == GDA_FLOATING && how->bytes == 4) {
-        a.low = gda_add_float_pairs(a.low, b.low);
-        a.high = gda_add_float_pairs(a.high, b.high);
-    } else {
-        a.low = gda_combine_words(a.low, b.low, how->op, how->type, how->bytes);
-        a.high = gda_combine_words(a.high, b.high, how->op, how->type, how->bytes);
+    GDA_UNROLL
+    for (unsigned k = 0; k < lot; k++) {
+        sum[k].piece.low = gda_combine_integers(sum[k].piece.low, next[k].low, op, bytes, how);
+        sum[k].piece.high = gda_combine_integers(sum[k].piece.high, next[k].high, op, bytes, how);
     }
-    return a;
+}
+
+GDA_FN void gda_fold_floats_by(struct gda_partial *sum, const struct gda_piece *next, unsigned lot,
+                               gda_reduce_op op, unsigned bytes, bool half)
+{
+    GDA_UNROLL
+    for (unsigned k = 0; k < lot; k++) {
+        struct gda_partial other = {next[k], {0, 0}};
+
+        if (bytes == 2) {
+            other = gda_widen(next[k], half);
+            sum[k].odd.low = gda_combine_floats(sum[k].odd.low, other.odd.low, op, bytes);
+            sum[k].odd.high = gda_combine_floats(sum[k].odd.high, other.odd.high, op, bytes);
+        }
+        sum[k].piece.low = gda_combine_floats(sum[k].piece.low, other.piece.low, op, bytes);
+        sum[k].piece.high = gda_combine_floats(sum[k].piece.high, other.piece.high, op, bytes);
+    }
+}
+
+GDA_FN void gda_fold_floats(struct gda_partial *sum, const struct gda_piece *next, unsigned lot,
+                            gda_reduce_op op, unsigned bytes, bool half)
+{
+    if (op == GDA_REDUCE_SUM)
+        gda_fold_floats_by(sum, next, lot, GDA_REDUCE_SUM, bytes, half);
+    else if (op == GDA_REDUCE_MAX)
+        gda_fold_floats_by(sum, next, lot, GDA_REDUCE_MAX, bytes, half);
+    else if (op == GDA_REDUCE_MIN)
+        gda_fold_floats_by(sum, next, lot, GDA_REDUCE_MIN, bytes, half);
+    else
+        gda_fold_floats_by(sum, next, lot, GDA_REDUCE_PROD, bytes, half);
+}
+
+GDA_FN void gda_fold_widened(struct gda_partial *sum, const struct gda_piece *next, unsigned lot,
+                             const struct gda_reduction *how)
+{
+    if (how->type == GDA_HALF)
+        gda_fold_floats(sum, next, lot, how->op, 2, true);
+    else
+        gda_fold_floats(sum, next, lot, how->op, 2, false);
+}
+
+/* For the types that are not widened. It leaves `odd` alone, so that takes no registers. */
+GDA_FN void gda_fold_plain(struct gda_partial *sum, const struct gda_piece *next, unsigned lot,
+                           const struct gda_reduction *how)
+{
+    if (how->type >= GDA_FLOATING) {
+        if (how->bytes == 4)
+            gda_fold_floats(sum, next, lot, how->op, 4, false);
+        else
+            gda_fold_floats(sum, next, lot, how->op, 8, false);
+    } else if (how->op == GDA_REDUCE_SUM) {
+        gda_fold_integers(sum, next, lot, GDA_REDUCE_SUM, how->bytes, how);
+    } else if (how->op <= GDA_REDUCE_MIN) {
+        gda_fold_integers(sum, next, lot, GDA_REDUCE_MAX, how->bytes, how);
+    } else if (how->op != GDA_REDUCE_PROD) {
+        GDA_ASSUME(how->op >= GDA_REDUCE_AND);
+        gda_fold_integers(sum, next, lot, how->op, 8, how);
+    } else if (how->bytes == 1) {
+        gda_fold_integers(sum, next, lot, GDA_REDUCE_PROD, 1, how);
+    } else if (how->bytes == 2) {
+        gda_fold_integers(sum, next, lot, GDA_REDUCE_PROD, 2, how);
+    } else if (how->bytes == 4) {
+        gda_fold_integers(sum, next, lot, GDA_REDUCE_PROD, 4, how);
+    } else {
+        gda_fold_integers(sum, next, lot, GDA_REDUCE_PROD, 8, how);
+    }
+}
+
+/* Folds each of `next` into its partial result. */
+GDA_FN void gda_fold(struct gda_partial *sum, const struct gda_piece *next, unsigned lot,
+                     const struct gda_reduction *how)
+{
+    if (gda_is_widened(how))
+        gda_fold_widened(sum, next, lot, how);
+    else
+        gda_fold_plain(sum, next, lot, how);
+}
+
+GDA_FN void gda_start_plain(struct gda_partial *sum, const struct gda_piece *first, unsigned lot)
+{
+    GDA_UNROLL
+    for (unsigned k = 0; k < lot; k++)
+        sum[k].piece = first[k];
+}
+
+GDA_FN void gda_start_fold(struct gda_partial *sum, const struct gda_piece *first, unsigned lot,
+                           const struct gda_reduction *how)
+{
+    gda_start_plain(sum, first, lot);
+    if (how->type == GDA_HALF) {
+        GDA_UNROLL
+        for (unsigned k = 0; k < lot; k++)
+            sum[k] = gda_widen(first[k], true);
+    } else if (gda_is_widened(how)) {
+        GDA_UNROLL
+        for (unsigned k = 0; k < lot; k++)
+            sum[k] = gda_widen(first[k], false);
+    }
+}
+
+/* For one piece at a time. */
+GDA_FN void gda_fold_next(struct gda_partial *sum, struct gda_piece next, bool is_first,
+                          const struct gda_reduction *how)
+{
+    if (is_first)
+        gda_start_fold(sum, &next, 1, how);
+    else
+        gda_fold(sum, &next, 1, how);
+}
+
+GDA_FN void gda_narrow_lot(struct gda_partial *sum, unsigned lot, bool half)
+{
+    GDA_UNROLL
+    for (unsigned k = 0; k < lot; k++) {
+        sum[k].piece.low = gda_narrow_word(sum[k].piece.low, sum[k].odd.low, half);
+        sum[k].piece.high = gda_narrow_word(sum[k].piece.high, sum[k].odd.high, half);
+    }
+}
+
+/* Leaves each result in its `piece`. */
+GDA_FN void gda_end_fold(struct gda_partial *sum, unsigned lot, const struct gda_reduction *how)
+{
+    if (how->type == GDA_HALF)
+        gda_narrow_lot(sum, lot, true);
+    else if (gda_is_widened(how))
+        gda_narrow_lot(sum, lot, false);
 }
 
 #endif

@@ -91,17 +91,27 @@ GDA_FN char *gda_inbox(const struct gda_member *me, uint64_t which)
     return (char *)(me->slot + 1) + which * gda_inbox_bytes(me->ctx->n_pes);
 }
 
-/* Each sender's part of an inbox. */
+/* Each sender's part of an inbox, in a team of `members`. */
+GDA_FN unsigned gda_cell_bytes_in(int n_pes, int members)
+{
+    return ((unsigned)gda_inbox_bytes(n_pes) >> gda_bit_width((unsigned)members - 1)) / 32 * 32;
+}
+
 GDA_FN unsigned gda_cell_bytes(const struct gda_member *me)
 {
-    return ((unsigned)gda_inbox_bytes(me->ctx->n_pes) >>
-            gda_bit_width((unsigned)me->shape.size - 1)) /
-           32 * 32;
+    return gda_cell_bytes_in(me->ctx->n_pes, me->shape.size);
 }
 
 GDA_FN unsigned gda_round_bytes(const struct gda_member *me)
 {
     return gda_uses_ll(me) ? gda_cell_bytes(me) / 2 : gda_cell_bytes(me);
+}
+
+GDA_FN void gda_set_pattern(struct gda_exchange *x, gda_pattern pattern)
+{
+    x->to_step = gda_gathers(pattern) ? x->bytes : 0;
+    x->from_step = gda_scatters(pattern) ? x->bytes : 0;
+    x->combines = pattern >= GDA_REDUCE;
 }
 
 GDA_FN bool gda_sends(const struct gda_exchange *x, int rank)
@@ -219,18 +229,23 @@ GDA_FN void gda_fold_inbox(const struct gda_member *me, char *inbox, unsigned by
 {
     size_t cell = gda_cell_bytes(me);
 
-    for (int rank = 1; rank < me->shape.size; rank++) {
-        struct gda_piece *sum = (struct gda_piece *)inbox;
-        const struct gda_piece *next = (const struct gda_piece *)(inbox + rank * cell);
-
 #if !GDA_GPU_PASS
-        if (how->combiner) {
-            how->combiner(sum, next, bytes / how->bytes);
-            continue;
-        }
+    if (how->combiner) {
+        for (int rank = 1; rank < me->shape.size; rank++)
+            how->combiner(inbox, inbox + rank * cell, bytes / how->bytes);
+        return;
+    }
 #endif
-        for (unsigned i = gda_scope_rank(scope); i * GDA_PIECE < bytes; i += gda_scope_size(scope))
-            sum[i] = gda_combine(sum[i], next[i], how);
+    GDA_ROLLED
+    for (unsigned at = gda_scope_rank(scope) * GDA_PIECE; at < bytes;
+         at += gda_scope_size(scope) * GDA_PIECE) {
+        struct gda_partial sum = {{0, 0}, {0, 0}};
+
+        GDA_ROLLED
+        for (int rank = 0; rank < me->shape.size; rank++)
+            gda_fold_next(&sum, *(const struct gda_piece *)(inbox + rank * cell + at), !rank, how);
+        gda_end_fold(&sum, 1, how);
+        *(struct gda_piece *)(inbox + at) = sum.piece;
     }
     gda_sync_scope(scope);
 }
@@ -254,46 +269,69 @@ GDA_COLD gda_status gda_empty_inbox(const struct gda_exchange *x)
     return gda_checked(gda_member_qp(me, me->rank), status, GDA_OP_GET);
 }
 
-/* Loads `lot` pieces, `apart` bytes apart, from every member's source, and reduces them. */
-GDA_FN void gda_pull_pieces(const struct gda_exchange *x, size_t at, size_t apart, unsigned lot)
+GDA_FN const char *gda_pulled_from(const struct gda_exchange *x, int rank)
 {
-    const struct gda_member *me = &x->me;
-    struct gda_piece sum[GDA_PULLS_IN_FLIGHT] = {{0, 0}}, next[GDA_PULLS_IN_FLIGHT];
-
-    GDA_ROLLED
-    for (int rank = 0; rank < me->shape.size; rank++) {
-        const char *from =
-            gda_mapped_copy(gda_member_qp(me, rank), x->from) + me->rank * x->from_step + at;
-
-        GDA_UNROLL
-        for (unsigned k = 0; k < lot; k++)
-            next[k] = lot > 1 ? *(const struct gda_piece *)(from + k * apart)
-                              : gda_load_piece(from, x->bytes - at);
-        GDA_UNROLL
-        for (unsigned k = 0; k < lot; k++)
-            sum[k] = rank ? gda_combine(sum[k], next[k], &x->how) : next[k];
-    }
-    GDA_UNROLL
-    for (unsigned k = 0; k < lot; k++)
-        if (lot > 1)
-            *(struct gda_piece *)(x->to + at + k * apart) = sum[k];
-        else
-            gda_store_piece(x->to + at, x->bytes - at, sum[k]);
+    return gda_mapped_copy(gda_member_qp(&x->me, rank), x->from) + x->me.rank * x->from_step;
 }
 
-GDA_COLD void gda_pull(const struct gda_exchange *exchange)
+/* Reduces aligned pieces, `apart` bytes apart. Widened sums take twice the registers. */
+GDA_FN size_t gda_pull_lots(const struct gda_exchange *x, size_t at, unsigned apart, bool widened)
 {
-    const struct gda_exchange copy = *exchange, *x = &copy;
-    gda_scope scope = x->scope;
-    size_t at = (size_t)gda_scope_rank(scope) * GDA_PIECE;
-    size_t apart = (size_t)gda_scope_size(scope) * GDA_PIECE;
+    const unsigned lot = widened ? GDA_PULLS_IN_FLIGHT / 2 : GDA_PULLS_IN_FLIGHT;
+    const struct gda_reduction how = x->how;
+
+    GDA_ROLLED
+    for (; at + (size_t)(lot - 1) * apart + GDA_PIECE <= x->bytes; at += (size_t)lot * apart) {
+        struct gda_partial sum[GDA_PULLS_IN_FLIGHT] = {{{0, 0}, {0, 0}}};
+        char *to;
+
+        GDA_ROLLED
+        for (int rank = 0; rank < x->me.shape.size; rank++) {
+            const char *from = gda_pulled_from(x, rank) + at;
+            struct gda_piece next[GDA_PULLS_IN_FLIGHT];
+
+            GDA_UNROLL
+            for (unsigned k = 0; k < lot; k++, from += apart)
+                next[k] = *(const struct gda_piece *)from;
+            if (!rank && widened)
+                gda_start_fold(sum, next, lot, &how);
+            else if (!rank)
+                gda_start_plain(sum, next, lot);
+            else if (widened)
+                gda_fold_widened(sum, next, lot, &how);
+            else
+                gda_fold_plain(sum, next, lot, &how);
+        }
+        if (widened)
+            gda_end_fold(sum, lot, &how);
+        to = x->to + at;
+        GDA_UNROLL
+        for (unsigned k = 0; k < lot; k++, to += apart)
+            *(struct gda_piece *)to = sum[k].piece;
+    }
+    return at;
+}
+
+/* It reads the exchange in place: a copy in registers would add to every calling kernel's. */
+GDA_COLD void gda_pull(const struct gda_exchange *x)
+{
+    size_t at = (size_t)gda_scope_rank(x->scope) * GDA_PIECE;
+    unsigned apart = gda_scope_size(x->scope) * GDA_PIECE;
 
     if (((uintptr_t)x->to | (uintptr_t)x->from | x->from_step) % GDA_PIECE == 0)
-        for (; at + (GDA_PULLS_IN_FLIGHT - 1) * apart + GDA_PIECE <= x->bytes;
-             at += GDA_PULLS_IN_FLIGHT * apart)
-            gda_pull_pieces(x, at, apart, GDA_PULLS_IN_FLIGHT);
-    for (; at < x->bytes; at += apart)
-        gda_pull_pieces(x, at, apart, 1);
+        at = gda_is_widened(&x->how) ? gda_pull_lots(x, at, apart, true)
+                                     : gda_pull_lots(x, at, apart, false);
+    GDA_ROLLED
+    for (; at < x->bytes; at += apart) {
+        struct gda_partial sum = {{0, 0}, {0, 0}};
+
+        GDA_ROLLED
+        for (int rank = 0; rank < x->me.shape.size; rank++)
+            gda_fold_next(&sum, gda_load_piece(gda_pulled_from(x, rank) + at, x->bytes - at), !rank,
+                          &x->how);
+        gda_end_fold(&sum, 1, &x->how);
+        gda_store_piece(x->to + at, x->bytes - at, sum.piece);
+    }
 }
 
 /* Whether the exchange can skip the inbox. All members come to the same answer. */

@@ -97,32 +97,56 @@ GDA_FN gda_status gda_ll_receive_piece(const struct gda_member *me,
     return status;
 }
 
-/* A reduction folds in order of rank, so that every member gets the same bits. */
-GDA_FN gda_status gda_ll_receive(const struct gda_exchange *x, const struct gda_ll_round *round)
+/* Folds in order of rank, so that every member gets the same bits. */
+GDA_FN gda_status gda_ll_receive_sums(const struct gda_exchange *x,
+                                      const struct gda_ll_round *round)
 {
-    unsigned members = (unsigned)x->me.shape.size;
-    unsigned places = x->combines ? 1 : members, folded = x->combines ? members : 1;
-
     GDA_ROLLED
-    for (unsigned item = gda_scope_rank(x->scope); item >> round->shift < places;
-         item += gda_scope_size(x->scope)) {
-        unsigned sender = item >> round->shift;
-        unsigned index = item & ((1u << round->shift) - 1), at = index * GDA_PIECE;
-        bool gives = gda_sends(x, (int)sender);
-        struct gda_piece sum = {0, 0}, next;
+    for (unsigned index = gda_scope_rank(x->scope); index < round->pieces;
+         index += gda_scope_size(x->scope)) {
+        struct gda_partial sum = {{0, 0}, {0, 0}};
+        unsigned at = index * GDA_PIECE;
 
-        if (index >= (gives ? round->pieces : 1))
-            continue;
         GDA_ROLLED
-        for (unsigned k = 0; k < folded; k++) {
-            gda_status status = gda_ll_receive_piece(&x->me, round, sender + k, index, &next);
+        for (unsigned sender = 0; sender < (unsigned)x->me.shape.size; sender++) {
+            struct gda_piece next;
+            gda_status status = gda_ll_receive_piece(&x->me, round, sender, index, &next);
 
             if (status != GDA_OK)
                 return status;
-            sum = k ? gda_combine(sum, next, &x->how) : next;
+            gda_fold_next(&sum, next, !sender, &x->how);
         }
-        if (gives)
-            gda_store_piece(x->to + sender * x->to_step + x->offset + at, round->bytes - at, sum);
+        gda_end_fold(&sum, 1, &x->how);
+        gda_store_piece(x->to + x->offset + at, round->bytes - at, sum.piece);
+    }
+    return GDA_OK;
+}
+
+/* A broadcast's items are one piece from each member, and then the rest of the root's. */
+GDA_FN gda_status gda_ll_receive_copies(const struct gda_exchange *x,
+                                        const struct gda_ll_round *round)
+{
+    unsigned members = (unsigned)x->me.shape.size;
+    unsigned items = x->root < 0 ? members << round->shift : members + round->pieces - 1;
+
+    GDA_ROLLED
+    for (unsigned item = gda_scope_rank(x->scope); item < items; item += gda_scope_size(x->scope)) {
+        unsigned sender = item >> round->shift, index = item & ((1u << round->shift) - 1), at;
+        struct gda_piece piece;
+        gda_status status;
+
+        if (x->root >= 0) {
+            sender = item < members ? item : (unsigned)x->root;
+            index = item < members ? 0 : item - members + 1;
+        }
+        if (index >= round->pieces)
+            continue;
+        status = gda_ll_receive_piece(&x->me, round, sender, index, &piece);
+        if (status != GDA_OK)
+            return status;
+        at = index * GDA_PIECE;
+        if (gda_sends(x, (int)sender))
+            gda_store_piece(x->to + sender * x->to_step + x->offset + at, round->bytes - at, piece);
     }
     return GDA_OK;
 }
@@ -140,7 +164,7 @@ GDA_FN gda_status gda_ll_exchange(const struct gda_exchange *x)
 
     gda_ll_send(x, &round);
     gda_sync_scope(x->scope); /* the destination may be the source */
-    status = gda_ll_receive(x, &round);
+    status = x->combines ? gda_ll_receive_sums(x, &round) : gda_ll_receive_copies(x, &round);
 
     /* Flags repeat, so each inbox is cleared after its last use in a period. */
     if (GDA_UNLIKELY(round.flag + 2 > GDA_LL_FLAG_PERIOD)) {
@@ -150,6 +174,32 @@ GDA_FN gda_status gda_ll_exchange(const struct gda_exchange *x)
             gda_store_system(&round.inbox[i], 8, 0);
         gda_release_system();
     }
+    return status;
+}
+
+/* A whole collective that fits one round. The scope must sync before it uses the result. */
+GDA_FN gda_status gda_ll_collective(struct gda_member me, gda_pattern pattern, char *to,
+                                    const char *from, unsigned bytes, int root,
+                                    struct gda_reduction how, gda_scope scope)
+{
+    struct gda_exchange x;
+    gda_status status;
+
+    x.me = me;
+    x.scope = scope;
+    x.how = how;
+    x.root = pattern == GDA_BROADCAST ? root : -1;
+    x.to = to;
+    x.from = from;
+    x.bytes = x.length = bytes;
+    x.offset = 0;
+    gda_set_pattern(&x, pattern);
+
+    gda_sync_scope(scope);
+    x.round = gda_load(&me.slot->exchanges);
+    status = gda_ll_exchange(&x);
+    if (gda_scope_rank(scope) == 0)
+        gda_store(&me.slot->exchanges, x.round + 1);
     return status;
 }
 

@@ -1,8 +1,30 @@
-/* What a reduction computes, and on which type of element. */
+/* The kinds of data collective, and what a reduction computes on which type of element. */
 #ifndef GDASHMEM_INTERNAL_COLL_REDUCTION_H
 #define GDASHMEM_INTERNAL_COLL_REDUCTION_H
 
 #include <gdashmem/types.h>
+
+typedef enum gda_pattern {
+    GDA_BROADCAST,
+    GDA_FCOLLECT,
+    GDA_ALLTOALL,
+    GDA_REDUCE,
+    GDA_REDUCE_SCATTER,
+} gda_pattern;
+
+/* More than any memory holds. A negative count converts to a size above it. */
+#define GDA_MAX_COLLECTIVE_BYTES ((size_t)1 << 47)
+
+/* Whether the destination, or the source, has a block for each member. */
+GDA_SHARED_FN bool gda_gathers(gda_pattern pattern)
+{
+    return pattern == GDA_FCOLLECT || pattern == GDA_ALLTOALL;
+}
+
+GDA_SHARED_FN bool gda_scatters(gda_pattern pattern)
+{
+    return pattern == GDA_REDUCE_SCATTER || pattern == GDA_ALLTOALL;
+}
 
 typedef enum gda_reduce_op {
     GDA_REDUCE_SUM,

@@ -1,0 +1,188 @@
+/*
+ * Collectives through a channel's inboxes: for any buffers, and for teams across hosts. They go in
+ * rounds. A round reads its range of every block before it writes any, so buffers may overlap.
+ *
+ * Members first reduce or sort within their host, then each exchanges with its counterparts on the
+ * other hosts, and last they gather within the host. So no byte goes to one host twice.
+ */
+#ifndef CORE_API_STREAMS_STAGED_H
+#define CORE_API_STREAMS_STAGED_H
+
+#include "channel.h"
+
+GDA_FN size_t round_up_to(size_t bytes, size_t unit)
+{
+    return (bytes + unit - 1) / unit * unit;
+}
+
+/* The room that a block takes in an inbox. */
+GDA_FN size_t cell_for(size_t bytes)
+{
+    return round_up_to(bytes, GDA_PIECE);
+}
+
+/* A program's buffer, whose blocks are in order of rank. */
+GDA_FN struct blocks by_rank(const struct channel *c, const void *base, size_t step)
+{
+    return blocks_at(base, step * levels_of(c)->local_step, step * levels_of(c)->host_step, NULL);
+}
+
+/* This member's place, `bytes` long, in the next inbox of each local member. */
+GDA_FN struct blocks places_of(const struct channel *c, size_t bytes, size_t host_step)
+{
+    return blocks_at(next_inbox(c) + levels_of(c)->local * bytes, 0, host_step, c->buffer_shifts);
+}
+
+/*
+ * Reduces this member's block of every `from`, into `to`. With `to` null the result goes where
+ * gather_staged takes it from.
+ */
+GDA_COLD void reduce_staged(struct channel *c, char *to, struct blocks from, size_t bytes)
+{
+    struct gda_reduction how = c->call.how, floats = {how.op, GDA_FLOATING, sizeof(float), NULL};
+    unsigned locals = levels_of(c)->locals, hosts = levels_of(c)->hosts;
+    size_t cell = cell_for(bytes), row = hosts * cell;
+    bool wide = locals > 1 && gda_is_widened(&how);
+    char *inbox;
+
+    copy(c, places_of(c, row, cell), from, locals, hosts, bytes);
+    inbox = local_step(c);
+    if (hosts == 1) {
+        reduce(c, to ? one_block(to) : places_of(c, cell, 0), to ? 1 : locals,
+               blocks_at(inbox, cell, 0, NULL), locals, to ? bytes : cell, how, false);
+        return;
+    }
+    if (locals > 1)
+        reduce(c, one_block(outbox(c)), 1, blocks_at(inbox, row, 0, NULL), locals, row, how, wide);
+    cell *= wide ? 2 : 1;
+    inbox = network_step(c, levels_of(c)->host * cell, locals > 1 ? outbox(c) : inbox, cell, cell);
+    to = to ? to : outbox(c);
+    reduce(c, one_block(wide ? inbox : to), 1, blocks_at(inbox, cell, 0, NULL), hosts,
+           wide ? cell : bytes, wide ? floats : how, false);
+    if (wide && !c->failed) {
+        gda_sync_group();
+        narrow_block(to, inbox, bytes, how);
+    }
+}
+
+/*
+ * Collects a block from every member. With several hosts this member's is in its outbox, and with
+ * one it is in everybody's next inbox.
+ */
+GDA_COLD void gather_staged(struct channel *c, struct blocks to, size_t bytes)
+{
+    unsigned locals = levels_of(c)->locals, hosts = levels_of(c)->hosts;
+    size_t cell = cell_for(bytes), row = hosts * cell;
+    char *inbox = hosts > 1 ? network_step(c, levels_of(c)->host * cell, outbox(c), 0, cell) : NULL;
+
+    if (inbox && locals > 1)
+        replicate(c, places_of(c, row, 0), locals, inbox, row);
+    if (!inbox || locals > 1)
+        inbox = local_step(c);
+    copy(c, to, blocks_at(inbox, row, cell, NULL), locals, hosts, bytes);
+}
+
+GDA_FN void allgather_staged(struct channel *c, struct blocks to, const char *from, size_t bytes)
+{
+    bool one_host = levels_of(c)->hosts == 1;
+
+    replicate(c, one_host ? places_of(c, cell_for(bytes), 0) : one_block(outbox(c)),
+              one_host ? levels_of(c)->locals : 1, from, bytes);
+    gather_staged(c, to, bytes);
+}
+
+GDA_COLD void alltoall_staged(struct channel *c, struct blocks to, struct blocks from, size_t bytes)
+{
+    unsigned locals = levels_of(c)->locals, hosts = levels_of(c)->hosts;
+    size_t cell = cell_for(bytes), row = locals * cell;
+    char *inbox;
+
+    copy(c, places_of(c, cell, row), from, locals, hosts, bytes);
+    inbox = local_step(c);
+    if (hosts > 1)
+        inbox = network_step(c, levels_of(c)->host * row, inbox, row, row);
+    copy(c, to, blocks_at(inbox, cell, row, NULL), locals, hosts, bytes);
+}
+
+/* The root deals shares to its host, they cross the network, and each host gathers them. */
+GDA_COLD void broadcast_staged(struct channel *c, char *to, const char *from, size_t bytes)
+{
+    const struct gda_levels *levels = levels_of(c);
+    unsigned root = (unsigned)c->call.pe, locals = levels->locals;
+    bool root_is_here = root / levels->host_step % levels->hosts == levels->host;
+    bool whole = c->call.plan.one_shot || locals == 1;
+    size_t share = whole ? bytes : cell_for((bytes + locals - 1) / locals);
+    struct blocks shares = blocks_at(from, whole ? 0 : share, 0, NULL);
+    char *inbox = NULL;
+
+    shares.limit = bytes;
+    if (root_is_here && root / levels->local_step % locals == levels->local)
+        copy(c, places_of(c, 0, 0), shares, locals, 1, share);
+    if (root_is_here)
+        inbox = local_step(c);
+    if (levels->hosts > 1)
+        inbox = network_step(c, 0, root_is_here ? inbox : outbox(c), 0, root_is_here ? share : 0);
+    if (!whole) {
+        replicate(c, places_of(c, share, 0), locals, inbox, share);
+        inbox = local_step(c);
+    }
+    copy(c, one_block(to), one_block(inbox), 1, 1, bytes);
+}
+
+/* The most that one round takes of each block. */
+GDA_FN size_t round_bytes(const struct channel *c)
+{
+    const struct gda_stream_plan *plan = &c->call.plan;
+    unsigned members = levels_of(c)->locals * levels_of(c)->hosts;
+    unsigned cells = plan->pattern == GDA_BROADCAST ? levels_of(c)->locals : members;
+    size_t cell = (unsigned)plan->part_bytes / cells;
+
+    cell -= cell % (cell >= 128 ? 128 : GDA_PIECE);
+    return plan->pattern == GDA_BROADCAST || (plan->pattern == GDA_REDUCE && !plan->one_shot)
+               ? cell * cells
+               : cell;
+}
+
+/* An allreduce that is not one-shot: each member reduces a share, and all gather the shares. */
+GDA_FN void allreduce_staged(struct channel *c, char *to, const char *from, size_t bytes)
+{
+    unsigned members = levels_of(c)->locals * levels_of(c)->hosts, me = levels_of(c)->local;
+    size_t share = cell_for(((unsigned)bytes + members - 1) / members);
+    struct blocks targets = by_rank(c, to, share), sources = by_rank(c, from, share);
+
+    targets.limit = sources.limit = bytes;
+    if (c->call.plan.algorithm == GDA_STREAM_PULL)
+        reduce(c, places_of(c, share, 0), members,
+               blocks_at(from + me * share, 0, 0, c->from_shifts), members,
+               clip(share, me * share, bytes), c->call.how, false);
+    else
+        reduce_staged(c, NULL, sources, share);
+    gather_staged(c, targets, share);
+}
+
+GDA_FN void run_staged(struct channel *c, size_t begin, size_t end)
+{
+    const struct gda_stream_call *call = &c->call;
+    gda_pattern pattern = call->plan.pattern;
+    size_t most = round_bytes(c);
+
+    GDA_ROLLED
+    for (size_t at = begin; at < end; at += most) {
+        size_t bytes = clip(most, at, end);
+        const char *from = (const char *)((uintptr_t)call->from + at); /* may be null */
+        char *to = (char *)call->to + at;
+
+        if (pattern == GDA_BROADCAST)
+            broadcast_staged(c, to, from, bytes);
+        else if (pattern == GDA_FCOLLECT)
+            allgather_staged(c, by_rank(c, to, call->bytes), from, bytes);
+        else if (pattern == GDA_ALLTOALL)
+            alltoall_staged(c, by_rank(c, to, call->bytes), by_rank(c, from, call->bytes), bytes);
+        else if (pattern == GDA_REDUCE && !call->plan.one_shot)
+            allreduce_staged(c, to, from, bytes);
+        else
+            reduce_staged(c, to, by_rank(c, from, pattern == GDA_REDUCE ? 0 : call->bytes), bytes);
+    }
+}
+
+#endif

@@ -1,0 +1,3 @@
+foreach(device IN LISTS GDASHMEM_DEVICES)
+  gdashmem_add_program(streambench ${device} streambench.c)
+endforeach()
