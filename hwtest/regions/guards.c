@@ -288,6 +288,9 @@ static void released_by_owner(void)
                    is_mapped(&scene) ? revoked : GDA_ERR_COMPLETION);
     if (is_mapped(&scene)) {
         REQUIRE(gda_mr_write_signal(scene.qp, 0, 0, 0, 0, 0, signal, GDA_THREAD), revoked);
+        REQUIRE(gda_mr_write_signal(scene.qp, scene.remote, 8, scene.local.mr, 0, 8, signal,
+                                    GDA_THREAD),
+                revoked);
         REQUIRE(gda_mr_fetch_add(scene.qp, scene.remote, 0, 8, 1, NULL), revoked);
         REQUIRE(gda_post_list(scene.qp, &list, GDA_THREAD, NULL), revoked);
         REQUIRE_ERROR(gda_mr_import(scene.world, descriptor.data, descriptor.bytes, &mr),

@@ -75,6 +75,40 @@ GDA_FN gda_status gda_mr_copy(const struct gda_mr_route *route, gda_opcode opcod
     return failure ? gda_record_outcome(qp, failure, gda_operation_of(opcode)) : status;
 }
 
+/* Whether the caller itself copies the piece. The host leaves a long one to a kernel. */
+GDA_FN bool gda_mr_is_plain_copy(const struct gda_mr_route *route, gda_opcode opcode,
+                                 struct gda_mr_piece piece)
+{
+    return gda_is_coarse(gda_provider_of(route->qp), opcode) && gda_mr_route_covers(route, piece) &&
+           (GDA_GPU_PASS || piece.bytes < GDA_WORTH_A_KERNEL);
+}
+
+/* If any thread saw a release and skipped its share, the first thread sees it before the signal. */
+GDA_FN gda_status gda_mr_copy_and_signal(const struct gda_mr_route *route,
+                                         struct gda_mr_piece piece, const struct gda_mr_view *flag,
+                                         struct gda_mr_signal signal, gda_scope scope)
+{
+    gda_qp *qp = route->qp;
+    gda_outcome failure = (gda_outcome)gda_load(&qp->failure);
+    bool live = gda_both(!gda_mr_is_revoked(&route->remote), !gda_mr_is_revoked(flag));
+    gda_status status =
+        gda_copy_before_signal(qp, qp, gda_mr_at(&route->remote, piece.remote_offset),
+                               (void *)(uintptr_t)(route->local.address + piece.local_offset),
+                               gda_both(live, !failure) ? piece.bytes : 0, scope);
+
+    gda_count_operation(qp, piece.bytes, scope);
+    if (gda_scope_rank(scope) == 0 && status == GDA_OK && !failure) {
+        live = gda_both(!gda_mr_is_revoked(&route->remote), !gda_mr_is_revoked(flag));
+        if (GDA_LIKELY(live))
+            status = gda_raise_signal(qp, gda_mr_at(flag, signal.offset), signal.value,
+                                      signal.op == GDA_SIGNAL_ADD);
+    }
+    gda_sync_scope(scope);
+    if (GDA_UNLIKELY(!live))
+        return gda_mr_refuse(qp, GDA_OP_PUT, GDA_MR_REVOKED, true, 0, 0, 0);
+    return failure ? gda_record_outcome(qp, failure, GDA_OP_PUT) : status;
+}
+
 GDA_FN gda_status gda_op_mr_transfer(gda_qp *qp, gda_opcode opcode, gda_mr_handle remote,
                                      gda_mr_handle local, struct gda_mr_piece piece,
                                      gda_scope scope)
@@ -89,8 +123,7 @@ GDA_FN gda_status gda_op_mr_transfer(gda_qp *qp, gda_opcode opcode, gda_mr_handl
         return GDA_OK;
     if (GDA_LIKELY(fast))
         return gda_mr_post(qp, &wqe, NULL, scope, gda_operation_of(opcode));
-    if (gda_is_coarse(gda_provider_of(qp), opcode) && gda_mr_route_covers(&route, piece) &&
-        (GDA_GPU_PASS || piece.bytes < GDA_WORTH_A_KERNEL))
+    if (gda_mr_is_plain_copy(&route, opcode, piece))
         return gda_mr_copy(&route, opcode, piece, scope);
     return gda_mr_transfer_slowly(qp, opcode, remote, local, piece, none, scope);
 }
@@ -114,6 +147,9 @@ GDA_FN gda_status gda_op_mr_write_signal(gda_qp *qp, gda_mr_handle remote, gda_m
         return GDA_OK;
     if (GDA_LIKELY(fast))
         return gda_mr_post(qp, &flag, &data, scope, GDA_OP_PUT);
+    if (signals && gda_mr_is_plain_copy(&route, GDA_WR_WRITE, piece) &&
+        gda_provider_has(gda_provider_of(qp), atomic) && !(qp->caps & GDA_CAP_FOREIGN_ATOMICS))
+        return gda_mr_copy_and_signal(&route, piece, &view, signal, scope);
     if (!signal.mr)
         return gda_mr_refuse(qp, GDA_OP_SIGNAL, GDA_MR_UNKNOWN, true, signal.offset, 8, 0);
     return gda_mr_transfer_slowly(qp, GDA_WR_WRITE, remote, local, piece, signal, scope);
