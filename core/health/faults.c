@@ -157,7 +157,8 @@ static void explain_timeout(gda_world *world, unsigned side, const struct gda_fa
         explain_barrier(world, side, fault, text, size);
     else
         explain_wait(world, fault, text, size);
-    gda_append(text, size, ", or raise ROCSHMEM_TIMEOUT");
+    gda_append(text, size, ", or raise ROCSHMEM_TIMEOUT%s",
+               world->for_shmem ? "" : " or options.timeout_ns");
 }
 
 static void explain_failure(gda_world *world, unsigned side, const struct gda_fault *fault,

@@ -71,6 +71,7 @@ static void own_timeout(void)
         REQUIRE(gda_wait_until(gda_world_ctx(world), &word, 8, GDA_EQ, 1), GDA_ERR_TIMEOUT);
         REQUIRE(gda_world_error(world, message, sizeof(message)), GDA_ERR_TIMEOUT);
         REQUIRE_SAID(message, "after 0.5 s");
+        REQUIRE_SAID(message, "options.timeout_ns");
     }
     REQUIRE_OK(gda_finalize(patient));
     gda_finalize(world);
