@@ -168,19 +168,30 @@ GDA_FN bool gda_holds(uint64_t bits, struct gda_condition condition)
     }
 }
 
-GDA_COLD gda_status gda_fail_wait(struct gda_device_state *state, gda_status status,
-                                  gda_operation operation, int peer, const void *word,
-                                  struct gda_condition condition, uint64_t seen)
+GDA_COLD gda_status gda_record_wait(struct gda_device_state *state, gda_status status,
+                                    gda_operation operation, int peer, const void *word,
+                                    uint64_t value, gda_compare compare, unsigned bytes,
+                                    uint64_t seen)
 {
     struct gda_fault fault = gda_fault_of(status, operation, peer);
 
     if (!state)
         return gda_refuse_pe(state, peer, operation);
-    fault.code = (uint32_t)condition.compare;
+    fault.code = (uint32_t)compare;
     fault.address = (uintptr_t)word;
     fault.seen = seen;
-    fault.wanted = gda_status_is_refusal(status) ? condition.bytes : condition.value;
+    fault.wanted = gda_status_is_refusal(status) ? bytes : value;
     return gda_record(state, fault);
+}
+
+/* The condition travels as scalars: Triton's NVPTX back end crashes on such a structure by value.
+ */
+GDA_FN gda_status gda_fail_wait(struct gda_device_state *state, gda_status status,
+                                gda_operation operation, int peer, const void *word,
+                                struct gda_condition condition, uint64_t seen)
+{
+    return gda_record_wait(state, status, operation, peer, word, condition.value, condition.compare,
+                           condition.bytes, seen);
 }
 
 /*
