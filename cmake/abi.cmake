@@ -6,7 +6,7 @@ function(gdashmem_derive_abi result providers)
   set(root ${PROJECT_SOURCE_DIR})
   file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${root}/include/gdashmem/*.h)
   # Typed names, and calls that only the host makes.
-  list(FILTER headers EXCLUDE REGEX "/gdashmem/(openshmem/[^/]*|info\\.h)$")
+  list(FILTER headers EXCLUDE REGEX "/gdashmem/(openshmem/[^/]*|info\\.h|bindings\\.h)$")
   get_property(provider_headers GLOBAL PROPERTY GDASHMEM_PROVIDER_HEADERS)
   list(APPEND headers ${provider_headers} ${root}/core/api/streams/streams.h
     ${root}/core/bootstrap/launchers/launchers.h ${root}/core/devices/loading.h

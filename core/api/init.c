@@ -9,6 +9,7 @@
 #include "health/checked_barrier.h"
 #include "health/cq_watchdog.h"
 #include "health/monitor.h"
+#include "managed.h"
 #include "mrs.h"
 #include "options.h"
 #include "util/resources.h"
@@ -241,6 +242,7 @@ static gda_status take_down(gda_world *world, bool together)
     gda_registry_remove(world);
     gda_mrs_destroy(world);
     gda_transports_close(world);
+    gda_managed_outlive(world, together);
     if (together)
         status = gda_mesh_agree(world->mesh, GDA_OK);
     if (status != GDA_OK && world->errors_are_fatal)

@@ -27,6 +27,7 @@ struct gda_world {
     struct gda_mesh *mesh;               /* bootstrap/mesh.h */
     struct gda_regions regions;          /* memory/regions.h */
     struct gda_heap heap;                /* memory/heap.h */
+    struct gda_managed_heap *managed;    /* api/managed.h */
     struct gda_side sides[GDA_SIDES];    /* sides.h, and device_state.h */
     struct gda_transport *transports;    /* transports.h */
     struct gda_mr_table *mr_table;       /* mr_table.h */
