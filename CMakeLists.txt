@@ -5,6 +5,7 @@ project(gdashmem VERSION 0.1.0 LANGUAGES C CXX
 option(GDASHMEM_WERROR "Treat warnings as errors" OFF)
 option(GDASHMEM_REQUIRE_ALL "Fail instead of leaving anything out" OFF)
 option(GDASHMEM_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
+option(GDASHMEM_PYTHON "Build the Python package, as pip does" OFF)
 option(GDASHMEM_CUDA "Build for NVIDIA GPUs if nvcc is found" ON)
 option(GDASHMEM_HIP "Build for AMD GPUs if hipcc is found" ON)
 set(GDASHMEM_CUDA_ARCHITECTURES 90 CACHE STRING "Compute capabilities to compile kernels for")
@@ -36,6 +37,10 @@ if(GDASHMEM_TESTS)
   add_subdirectory(examples)
   add_subdirectory(unit)
   add_subdirectory(hwtest)
+endif()
+
+if(GDASHMEM_PYTHON)
+  add_subdirectory(python)
 endif()
 
 include(cmake/install.cmake)

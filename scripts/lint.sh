@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# lint.sh [FILE...]: clang-format, clang-tidy and shellcheck, on all code or on the files named.
-# clang-tidy needs a configured build directory.
+# lint.sh [FILE...]: clang-format, clang-tidy, shellcheck, ruff and mypy, on all code or on the files
+# named. clang-tidy needs a configured build directory.
 set -euo pipefail
 # shellcheck source=scripts/lib.sh
 source "$(dirname "$0")/lib.sh"
@@ -15,6 +15,14 @@ matching() { printf '%s\n' "${files[@]}" | grep -v 'compatibility/frozen/' | gre
 
 matching '\.(c|h|cpp|hpp)$' | xargs -r clang-format-19 --dry-run -Werror
 matching '\.sh$|^\.ci/run$' | xargs -r shellcheck -x
+
+[[ -z $(matching '\.pyi?$|^python/native/') ]] || install_python
+matching '\.pyi?$' | xargs -r "$python_env/bin/ruff" format --no-cache --check
+matching '\.pyi?$' | xargs -r "$python_env/bin/ruff" check --no-cache
+# pyproject.toml names what mypy checks: everything but the tests.
+[[ -z $(matching '\.pyi?$') ]] || "$python_env/bin/mypy" --cache-dir "$build/mypy"
+# shellcheck disable=SC2119 # it takes no options here
+[[ -z $(matching '^python/native/.*\.cpp$') ]] || configure_with_python >/dev/null
 
 # Sources that only a GPU compiler builds are checked as HIP, which covers that platform's headers.
 tidy() {

@@ -6,6 +6,12 @@ set -euo pipefail
 source "$(dirname "$0")/lib.sh"
 
 install_missing "${packages[@]}" "${test_packages[@]}"
-configure "$@"
+if install_python; then
+    configure_with_python "$@"
+else
+    ! command -v micromamba >/dev/null || exit 1
+    echo "Without it, the Python package is left out."
+    configure "$@"
+fi
 compile all
 ctest --test-dir "$build" --parallel "$(nproc)" --timeout 300 --output-on-failure

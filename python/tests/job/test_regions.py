@@ -1,0 +1,54 @@
+import pytest
+import torch
+import torch.distributed as dist
+
+import gdashmem
+
+
+def right_neighbours(world, region):
+    descriptors = [None] * world.size
+    dist.all_gather_object(descriptors, region.descriptor)
+    return world.attach(descriptors[(world.rank + 1) % world.size])
+
+
+def test_pages_move_between_ordinary_tensors(world):
+    left, right = (world.rank - 1) % world.size, (world.rank + 1) % world.size
+    pages = torch.full((4 + world.rank, 256), world.rank, dtype=torch.int32, device=world.device)
+    pages[0] += 100
+    flags = torch.zeros(3, dtype=torch.int64, device=world.device)
+    own, own_flags = world.register(pages), world.register(flags)
+    theirs, their_flags = right_neighbours(world, own), right_neighbours(world, own_flags)
+    assert (theirs.rank, theirs.nbytes) == (right, (4 + right) * 1024)
+
+    own.write(theirs, [(0, 1024, 1024), (0, 2048, 512)], signal=their_flags, index=2, value=7)
+    own.read(theirs, [(3072, 0, 1024)])
+    world.wait(flags[2], 7)
+    world.synchronize()
+    assert pages[:4, 0].tolist() == [world.rank + 100, left + 100, left + 100, right + 100]
+    assert pages[2, 128:].eq(world.rank).all()
+    assert flags.tolist() == [0, 0, 7]
+
+    with pytest.raises(ValueError, match="Name the pieces"):
+        own.write(theirs)
+    with pytest.raises(gdashmem.Error, match="region"):
+        own.write(theirs, [(0, theirs.nbytes - 4, 8)])
+    dist.barrier()
+    for region in theirs, their_flags, own, own_flags:
+        region.close()
+    with pytest.raises(gdashmem.Error, match="closed"):
+        own.read(theirs, [])
+
+
+def test_a_region_keeps_its_tensor_and_its_rights(world):
+    weights = world.register(torch.full((9999,), 1.0 + world.rank, device=world.device), False)
+    world.synchronize()
+    theirs = right_neighbours(world, weights)
+    del weights
+    copy = torch.zeros(9999, device=world.device)
+    own = world.register(copy)
+    own.read(theirs)
+    assert copy.eq(1 + theirs.rank).all()
+    with pytest.raises(gdashmem.Error, match="region"):
+        own.write(theirs)
+    with pytest.raises(gdashmem.Error, match="descriptor"):
+        world.attach(b"nonsense")
