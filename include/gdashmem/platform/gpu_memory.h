@@ -111,6 +111,22 @@ GDA_FN void gda_copy_edge(char *to, const char *from, unsigned bytes, unsigned r
     }
 }
 
+/* With a word for each thread, one load does for head, body and tail. False if there are more. */
+GDA_FN bool gda_copy_words(char *to, const char *from, size_t bytes, unsigned rank, unsigned size)
+{
+    typedef uint32_t word __attribute__((may_alias));
+    typedef uint64_t pair __attribute__((may_alias));
+    unsigned misfit = (unsigned)((uintptr_t)to | (uintptr_t)from | bytes);
+
+    if (misfit % 4 || bytes > (misfit % 8 ? 4 : 8) * size)
+        return false;
+    if (misfit % 8 == 0 && 8 * rank < (unsigned)bytes)
+        ((pair *)to)[rank] = ((const pair *)from)[rank];
+    else if (misfit % 8 && 4 * rank < (unsigned)bytes)
+        ((word *)to)[rank] = ((const word *)from)[rank];
+    return true;
+}
+
 GDA_FN void gda_copy_share(char *to, const char *from, size_t bytes, unsigned rank, unsigned size,
                            bool is_group)
 {
@@ -118,6 +134,8 @@ GDA_FN void gda_copy_share(char *to, const char *from, size_t bytes, unsigned ra
     size_t tail = bytes - (bytes - head) % 16;
     struct gda_copy copy = {to + head + 16 * rank, from + head + 16 * rank, to + tail, 16 * size};
 
+    if (gda_copy_words(to, from, bytes, rank, size))
+        return;
     if (head)
         gda_copy_edge(to, from, (unsigned)head, rank, size);
     if (tail < bytes)
@@ -148,12 +166,11 @@ GDA_COLD void gda_copy_by_group(char *to, const char *from, size_t bytes, unsign
 
 /*
  * The part of a copy for thread `rank` of `size`. Short copies are inlined, and wait for one load:
- * up to two aligned vectors for each thread, or one word.
+ * up to two aligned vectors for each thread, or a lone thread's one word.
  */
 GDA_FN gda_status gda_data_copy(void *to, const void *from, size_t bytes, unsigned rank,
                                 unsigned size)
 {
-    typedef uint32_t word __attribute__((may_alias));
     typedef uint64_t pair __attribute__((may_alias));
     unsigned misfit = (unsigned)((uintptr_t)to | (uintptr_t)from | bytes);
 
@@ -168,12 +185,8 @@ GDA_FN gda_status gda_data_copy(void *to, const void *from, size_t bytes, unsign
             if (second != rank)
                 ((struct gda_vector *)to)[second] = b;
         }
-    } else if ((misfit % 8 == 0) & (bytes <= 8 * size)) {
-        if (8 * rank < (unsigned)bytes)
-            ((pair *)to)[rank] = ((const pair *)from)[rank];
-    } else if ((misfit % 4 == 0) & (bytes <= 4 * size)) {
-        if (4 * rank < (unsigned)bytes)
-            ((word *)to)[rank] = ((const word *)from)[rank];
+    } else if (size == 1 && bytes == 8 && misfit % 8 == 0) {
+        *(pair *)to = *(const pair *)from;
     } else if (size > gda_wave_size()) {
         gda_copy_by_group((char *)to, (const char *)from, bytes, rank, size);
     } else {

@@ -46,80 +46,96 @@ GDA_FN struct gda_wqe gda_emulation_of(struct gda_wqe wqe, uint64_t guess)
     return wqe;
 }
 
-struct gda_fetched {
+/* A fetch under way. It stays on the stack, since in registers it would need 40 of them. */
+struct gda_fetch_state {
+    struct gda_wqe wanted;
+    struct gda_wqe attempt; /* the same, or a step of its emulation */
     uint64_t value;
-    gda_outcome outcome;
 };
 
-GDA_FN struct gda_fetched gda_fetch_into(unsigned provider, gda_qp *qp, const struct gda_wqe *wqe,
-                                         const char *word)
+GDA_FN gda_outcome gda_post_and_acquire(unsigned provider, gda_qp *qp, const struct gda_wqe *wqe)
 {
-    bool native = gda_is_native(qp, wqe);
-    struct gda_fetched fetched = {0, GDA_OK};
+    GDA_ASSUME(!gda_provider_has(provider, read_value) || !gda_provider_has(provider, atomic));
+    GDA_ASSUME(gda_opcode_fetches(wqe->opcode) && !(wqe->flags & GDA_WR_DEFER));
+    return gda_engine_post(qp, provider, wqe, NULL, false, true, NULL);
+}
 
-    for (uint64_t guess = 0, index;;) {
-        struct gda_wqe attempt = native ? *wqe : gda_emulation_of(*wqe, guess);
+GDA_FN gda_outcome gda_post_fetch(gda_qp *qp, const struct gda_wqe *wqe)
+{
+    GDA_RETURN_FOR_PROVIDER(gda_post_and_acquire, qp, wqe);
+}
+
+/* The result lands in the word that `wanted` names. */
+GDA_FN gda_outcome gda_attempt_fetch(gda_qp *qp, struct gda_fetch_state *fetch)
+{
+    const struct gda_wqe *wanted = &fetch->wanted;
+    struct gda_wqe *attempt = &fetch->attempt;
+
+    *attempt = gda_is_native(qp, wanted) ? *wanted : gda_emulation_of(*wanted, 0);
+    for (;;) {
+        gda_outcome outcome = gda_post_fetch(qp, attempt);
         uint64_t seen;
 
-        attempt.local = (uintptr_t)word;
-        attempt.lkey = qp->buffer_key;
-        fetched.outcome = gda_post_wqes(qp, provider, &attempt, NULL, false, &index);
-        if (fetched.outcome == GDA_OK)
-            fetched.outcome = gda_await_and_acquire(qp, provider, index);
-        if (fetched.outcome != GDA_OK)
-            return fetched;
-        seen = gda_load_system(word, attempt.bytes);
-        if (gda_opcode_is_atomic(wqe->opcode))
-            seen = gda_decode_fetched(qp, seen, attempt.bytes);
-        fetched.value = native ? seen : gda_part_of(seen, wqe);
-        if (native || seen == guess || gda_atomic_outcome(wqe, fetched.value) == fetched.value)
-            return fetched;
-        guess = seen;
+        if (outcome != GDA_OK)
+            return outcome;
+        seen = gda_load_system((const void *)(uintptr_t)attempt->local, attempt->bytes);
+        if (gda_opcode_is_atomic(wanted->opcode))
+            seen = gda_decode_fetched(qp, seen, attempt->bytes);
+        fetch->value = gda_is_native(qp, wanted) ? seen : gda_part_of(seen, wanted);
+        if (gda_is_native(qp, wanted) || seen == attempt->compare ||
+            gda_atomic_outcome(wanted, fetch->value) == fetch->value)
+            return GDA_OK;
+        *attempt = gda_emulation_of(*wanted, seen);
     }
 }
 
 /* A wave shares one buffer, with a word for each lane. */
-GDA_FN struct gda_fetched gda_fetch_from(unsigned provider, gda_qp *qp, struct gda_wqe wqe)
+GDA_FN gda_outcome gda_fetch_together(gda_qp *qp, gda_lanes lane_group,
+                                      struct gda_fetch_state *fetch)
 {
-    struct gda_fetched fetched = {0, (gda_outcome)gda_load(&qp->failure)};
-    struct gda_turns turns;
+    gda_outcome outcome = GDA_OK;
+    char *buffer = NULL;
 
-    GDA_ASSUME(!gda_provider_has(provider, read_value) || !gda_provider_has(provider, atomic));
-    if (fetched.outcome != GDA_OK)
-        return fetched;
-    for (turns = gda_group_lanes((uintptr_t)qp->state); gda_next_turn(&turns);) {
-        if (turns.mine) {
-            char *buffer = NULL;
-
-            if (gda_leads(turns.lane_group))
-                fetched.outcome = gda_take_buffer(qp->state, &buffer);
-            gda_sync_lanes(turns.lane_group);
-            buffer = (char *)(uintptr_t)gda_from_leader(turns.lane_group, (uintptr_t)buffer);
-            if (buffer)
-                fetched = gda_fetch_into(provider, qp, &wqe, buffer + 8 * gda_lane_id());
-            else
-                fetched.outcome = gda_from_leader32(turns.lane_group, fetched.outcome);
-            gda_sync_lanes(turns.lane_group);
-            if (buffer && gda_leads(turns.lane_group))
-                gda_return_buffer(qp->state, buffer);
-        }
-    }
-    return fetched;
+    if (gda_leads(lane_group))
+        outcome = gda_take_buffer(qp->state, &buffer);
+    gda_sync_lanes(lane_group);
+    buffer = (char *)(uintptr_t)gda_from_leader(lane_group, (uintptr_t)buffer);
+    if (!buffer)
+        return gda_from_leader32(lane_group, outcome);
+    fetch->wanted.local = (uintptr_t)buffer + 8 * gda_lane_id();
+    fetch->wanted.lkey = qp->buffer_key;
+    outcome = gda_attempt_fetch(qp, fetch);
+    gda_sync_lanes(lane_group);
+    if (gda_leads(lane_group))
+        gda_return_buffer(qp->state, (const char *)(uintptr_t)fetch->wanted.local);
+    return outcome;
 }
 
-GDA_COLD struct gda_fetched gda_fetch_by_wave(gda_qp *qp, struct gda_wqe wqe)
+GDA_COLD gda_outcome gda_fetch_by_wave(gda_qp *qp, struct gda_fetch_state *fetch)
 {
-    GDA_RETURN_FOR_PROVIDER(gda_fetch_from, qp, wqe);
+    gda_outcome outcome = (gda_outcome)gda_load(&qp->failure);
+    struct gda_turns turns;
+
+    if (outcome != GDA_OK)
+        return outcome;
+    for (turns = gda_group_lanes((uintptr_t)qp->state); gda_next_turn(&turns);)
+        if (turns.mine)
+            outcome = gda_fetch_together(qp, turns.lane_group, fetch);
+    return outcome;
 }
 
 /* Posts a read or any atomic, of up to 8 bytes, and waits for its value. */
 GDA_FN gda_status gda_fetch(gda_qp *qp, struct gda_wqe wqe, gda_operation operation,
                             uint64_t *value)
 {
-    struct gda_fetched fetched = gda_fetch_by_wave(qp, wqe);
+    struct gda_fetch_state fetch;
+    gda_outcome outcome;
 
-    *value = fetched.value;
-    return gda_record_outcome(qp, fetched.outcome, operation);
+    fetch.wanted = wqe;
+    fetch.value = 0;
+    outcome = gda_fetch_by_wave(qp, &fetch);
+    *value = fetch.value;
+    return gda_record_outcome(qp, outcome, operation);
 }
 
 #endif

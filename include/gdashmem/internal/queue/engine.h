@@ -30,6 +30,8 @@ enum {
     GDA_WQE_DEFERRED = 1 << 4,   /* see deferred.h */
     GDA_WQE_ON_HOST = 1 << 5,    /* its local buffer needs a system-scope release */
     GDA_BY_OWNER = 1 << 6,       /* see owner.h */
+    GDA_NEXT_TO_RING = 1 << 7,   /* for the leader: when it reserved, all earlier slots were rung */
+    GDA_ODD_TURN = 1 << 8,       /* and `ringers` had GDA_RINGERS_TURN */
 };
 
 enum {
@@ -200,35 +202,20 @@ GDA_FN bool gda_may_defer(const gda_qp *fixed, unsigned provider, uint32_t from,
            (from & (half - 1)) + count < half;
 }
 
-/*
- * The leader's part of publishing `count` slots, which its lane group has filled and released.
- * `ringers` is a recent value of that word.
- */
-GDA_FN gda_outcome gda_mark_and_ring(gda_qp *qp, const gda_qp *fixed, unsigned provider,
-                                     uint64_t from, unsigned count, unsigned traits,
-                                     uint64_t ringers)
+/* Whether the slots can stay unrung. The swap orders their marks before the next ringer's scan. */
+GDA_FN bool gda_defer(gda_qp *qp, uint64_t ringers)
 {
-    bool needs_no_scan;
-
-    gda_mark(fixed, (uint32_t)from, count, traits & GDA_WQE_MULTI_SLOT);
-
-    /* The swap changes nothing. It orders the marks before the scan of whoever joins next. */
-    if (traits & GDA_WQE_DEFERRED && gda_ringers_are_idle(ringers)) {
-        gda_release_device();
-        if (gda_compare_swap(&qp->ringers, ringers, ringers) == ringers)
-            return GDA_OK;
-    }
-    /* Nobody is ringing, all earlier slots are rung, and no later one waits. */
-    needs_no_scan = ringers == gda_ringers(from, ringers & GDA_RINGERS_TURN, 0) &&
-                    gda_compare_swap(&qp->ringers, ringers, ringers + 1) == ringers;
-    return gda_ring(qp, fixed, provider, needs_no_scan, from, count, ringers);
+    if (!gda_ringers_are_idle(ringers))
+        return false;
+    gda_release_device();
+    return gda_compare_swap(&qp->ringers, ringers, ringers) == ringers;
 }
 
 /* The leader's part of reserving: takes the slots, and waits until the NIC is done with them. */
 GDA_FN gda_outcome gda_take_slots(gda_qp *qp, unsigned provider, unsigned slots, uint64_t *first,
-                                  bool *fenced)
+                                  bool *fenced, unsigned *hints)
 {
-    uint64_t completed, fence_until, failure;
+    uint64_t completed, fence_until, failure, ringers;
     uint32_t depth = qp->depth;
     gda_outcome outcome;
 
@@ -236,9 +223,13 @@ GDA_FN gda_outcome gda_take_slots(gda_qp *qp, unsigned provider, unsigned slots,
     completed = gda_load(&qp->completed);
     fence_until = gda_load(&qp->fence_until);
     failure = gda_load(&qp->failure);
+    ringers = gda_load(&qp->ringers);
     *fenced = fence_until > completed;
+    *hints = ((ringers & ~GDA_RINGERS_TURN) == gda_ringers(*first, 0, 0) ? GDA_NEXT_TO_RING : 0) |
+             (ringers & GDA_RINGERS_TURN ? GDA_ODD_TURN : 0);
     if (GDA_LIKELY(failure || *first + slots <= completed + depth))
         return (gda_outcome)failure;
+    *hints = 0;
     gda_count(qp, qp->caps, GDA_COUNT_WAITS_FOR_ROOM);
     /* Only so large a reservation can wait for deferred slots. */
     outcome = slots > GDA_MAX_POST_SLOTS ? gda_ring(qp, qp, provider, false, *first, 0, 0)
@@ -268,16 +259,17 @@ GDA_FN gda_outcome gda_engine_reserve(gda_qp *qp, unsigned provider, gda_lanes l
 {
     gda_outcome outcome = GDA_OK;
     uint64_t first = 0, packed;
+    unsigned hints = 0;
     bool fenced = false;
 
     if (gda_leads(lane_group))
-        outcome = gda_take_slots(qp, provider, total, &first, &fenced);
+        outcome = gda_take_slots(qp, provider, total, &first, &fenced, &hints);
     /* One shuffle carries all three results: no counter grows into the top two bits. */
     packed = gda_from_leader(lane_group, (outcome ? outcome : first) << 2 | (uint64_t)fenced << 1 |
                                              (outcome != GDA_OK));
 
     *reservation = gda_reservation_of(qp, lane_group, packed >> 2, offset, count, total,
-                                      packed & 2 ? GDA_WR_FENCE : 0);
+                                      (packed & 2 ? GDA_WR_FENCE : 0) | hints);
     return packed & 1 ? (gda_outcome)(packed >> 2) : (gda_outcome)GDA_OK;
 }
 
@@ -307,24 +299,35 @@ GDA_FN gda_outcome gda_engine_publish(const struct gda_reservation *reservation,
                                       const gda_qp *fixed, unsigned provider, unsigned traits)
 {
     gda_qp *qp = reservation->qp;
+    uint64_t first = reservation->first, end = first + reservation->total;
+    uint64_t ringers =
+        gda_ringers(first, reservation->flags & GDA_ODD_TURN ? GDA_RINGERS_TURN : 0, 0);
+    uint64_t seen = 1; /* equal to no idle state */
+    bool leads = gda_leads(reservation->lane_group);
+    bool defers = traits & GDA_WQE_DEFERRED &&
+                  gda_may_defer(fixed, provider, (uint32_t)first, reservation->total);
     gda_outcome outcome = GDA_OK;
-    uint64_t ringers;
 
-    if (traits & GDA_WQE_DEFERRED &&
-        !gda_may_defer(fixed, provider, (uint32_t)reservation->first, reservation->total))
-        traits &= ~(unsigned)GDA_WQE_DEFERRED;
-
-    /* The fence hides the latency of these three. */
-    ringers = gda_load(&qp->ringers);
-    if (traits & GDA_WQE_FETCHES && gda_leads(reservation->lane_group))
-        gda_raise_to(&qp->last_fetch, reservation->first + reservation->total);
-    if (traits & GDA_WQE_DEFERRED && gda_leads(reservation->lane_group))
-        gda_raise_to(&qp->deferred, reservation->first + reservation->total);
+    /*
+     * The fence hides the latency of these. A leader that finds nobody ringing, all earlier slots
+     * rung and no later one waiting takes its turn now, and will need no scan.
+     */
+    if (defers && leads) {
+        gda_raise_to(&qp->deferred, end);
+        seen = gda_load(&qp->ringers);
+    } else if (reservation->flags & GDA_NEXT_TO_RING) {
+        seen = gda_compare_swap(&qp->ringers, ringers, ringers + 1);
+    }
+    if (traits & GDA_WQE_FETCHES && leads)
+        gda_raise_to(&qp->last_fetch, end);
     gda_release_to_nic(fixed->caps & GDA_CAP_DEVICE_MEMORY);
     gda_sync_lane_group(reservation->lane_group);
-    if (gda_leads(reservation->lane_group))
-        outcome = gda_mark_and_ring(qp, fixed, provider, reservation->first, reservation->total,
-                                    traits, ringers);
+    if (leads) {
+        gda_mark(fixed, (uint32_t)first, reservation->total, traits & GDA_WQE_MULTI_SLOT);
+        if (!defers || !gda_defer(qp, seen))
+            outcome = gda_ring(qp, fixed, provider, !defers && seen == ringers, first,
+                               reservation->total, ringers);
+    }
     gda_sync_lane_group(reservation->lane_group);
     return gda_from_leader32(reservation->lane_group, outcome);
 }
