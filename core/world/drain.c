@@ -128,6 +128,8 @@ static gda_status drain(gda_world *world)
             gda_status result = wait_for_queue(world, i, &copy);
 
             status = status == GDA_OK ? result : status;
+            if (result == GDA_ERR_TIMEOUT && world->errors_are_fatal)
+                break;
         }
     }
     free(copies);
