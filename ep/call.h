@@ -126,7 +126,7 @@ struct ep_call {
     enum ep_phase phase;
     bool waits; /* the kernel that sends also waits for the flags */
     bool in_place, is_first_chunk;
-    uint32_t tokens, top_k, words;
+    uint32_t tokens, top_k, words, scale_words;
     gda_ep_format format;
     gda_ep_scales scale_format;
 
@@ -134,7 +134,8 @@ struct ep_call {
     struct ep_choice *choices; /* [token][rank][k] */
 
     const char *in;
-    const float *in_scales, *weights;
+    const uint32_t *in_scales;
+    const float *weights;
     const int64_t *experts;
     char *out, *out_scales;
     int32_t *counts, *totals;

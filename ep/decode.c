@@ -56,6 +56,26 @@ static gda_status check_dispatch(const gda_ep *ep, const struct gda_ep_dispatch_
     return GDA_OK;
 }
 
+/* Mapped ranks find a row by its distance from the symmetric block. A NIC takes any memory. */
+static gda_status check_in_place(const gda_ep *ep, const char *rows)
+{
+    const struct ep_slot *slot = &ep->slots[0].device;
+    size_t bytes = (size_t)slot->local_experts * slot->ranks * slot->max_tokens * slot->hidden * 2;
+    const char *ends[] = {rows, rows + bytes - 1};
+
+    if (ep->config.mode != GDA_EP_DECODE_LATE_WEIGHTS)
+        return gda_fail(GDA_ERR_INVALID, "this mode sends sums, so the rows cannot be sent in "
+                                         "place. Clear in_place, or use late weights");
+    for (unsigned i = 0; i < 2 && ep->to_mapped_rank; i++)
+        if ((uintptr_t)gda_peer_pointer(ep->to_mapped_rank, ends[i]) - (uintptr_t)ends[i] !=
+            (uintptr_t)gda_peer_pointer(ep->to_mapped_rank, slot->base) - (uintptr_t)slot->base)
+            return gda_fail(GDA_ERR_BAD_LOCAL_ADDRESS,
+                            "`rows` is not on the symmetric heap, so it cannot be sent in place. "
+                            "Allocate its %zu bytes with gda_malloc",
+                            bytes);
+    return GDA_OK;
+}
+
 static struct ep_call call_on(const struct ep_host_slot *slot, enum ep_phase phase, bool send_only)
 {
     return (struct ep_call){.slot = slot->device,
@@ -96,6 +116,7 @@ gda_status gda_ep_dispatch(gda_ep *ep, const struct gda_ep_dispatch_args *args, 
     call = call_on(&ep->slots[args->slot], EP_DISPATCH, args->send_only);
     call.words = 1 + (ep->config.mode == GDA_EP_DECODE ? EP_WORD_WEIGHT : EP_WORD_EXPERT);
     call.format = args->format;
+    call.scale_words = ep_scale_words(ep, args->format, 0);
     call.scale_format = args->scale_format;
     call.in = args->x;
     call.experts = args->experts;
@@ -124,11 +145,11 @@ gda_status gda_ep_combine(gda_ep *ep, const struct gda_ep_combine_args *args, gd
                         args->slot);
     if ((status = check_weights(ep, GDA_EP_DECODE_LATE_WEIGHTS, args->weights, slot->tokens)) ||
         (status = ep_check_array("rows", args->rows, true, 16)) ||
-        (status = ep_check_array("out", args->out, slot->tokens, 16)))
+        (status = ep_check_array("out", args->out, slot->tokens, 16)) ||
+        (args->in_place && (status = check_in_place(ep, args->rows))))
         return status;
     call = call_on(slot, EP_COMBINE, args->send_only);
-    call.in_place =
-        args->rows == slot->send_buffer && ep->config.mode == GDA_EP_DECODE_LATE_WEIGHTS;
+    call.in_place = args->in_place;
     call.in = args->rows;
     call.weights = args->weights;
     call.out = args->out;
@@ -150,26 +171,5 @@ gda_status gda_ep_receive(gda_ep *ep, unsigned slot, gda_stream stream)
                         slot);
     status = ep_launch_receive(ep, &ep->slots[slot].unfinished, stream);
     ep->slots[slot].is_sent = status != GDA_OK;
-    return status;
-}
-
-gda_status gda_ep_send_buffer(gda_ep *ep, unsigned index, void **rows)
-{
-    struct ep_host_slot *slot;
-    gda_status status;
-
-    EP_REQUIRE(ep);
-    EP_REQUIRE(rows);
-    *rows = NULL;
-    status = check_slot(ep, index);
-    if (status != GDA_OK)
-        return status;
-    slot = &ep->slots[index];
-    if (!slot->send_buffer)
-        status = gda_malloc(ep->world,
-                            (size_t)slot->device.local_experts * slot->device.ranks *
-                                ep->config.max_tokens * ep->config.hidden * sizeof(uint16_t),
-                            (void **)&slot->send_buffer);
-    *rows = slot->send_buffer;
     return status;
 }

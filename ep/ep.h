@@ -62,9 +62,9 @@ struct gda_ep_config {
     uint32_t *error_flag; /* if set, kernels store 1 there when gda_ep_error has news */
 };
 
-/* The most symmetric memory that gda_ep_create takes, however the ranks are spread over hosts. */
-GDA_EXPORT gda_status gda_ep_heap_bound(const struct gda_ep_config *config, size_t size, int ranks,
-                                        size_t *bytes);
+/* What gda_ep_create takes from the heap. `world` may be another of the same ranks, with no heap. */
+GDA_EXPORT gda_status gda_ep_heap_bytes(gda_world *world, const struct gda_ep_config *config,
+                                        size_t size, size_t *bytes);
 
 /* Collective. `size` is sizeof(*config). */
 GDA_EXPORT gda_status gda_ep_create(gda_world *world, const struct gda_ep_config *config,
@@ -73,7 +73,7 @@ GDA_EXPORT gda_status gda_ep_create(gda_world *world, const struct gda_ep_config
 /* Collective, once this rank's calls have finished. `ep` is gone whatever the status. */
 GDA_EXPORT gda_status gda_ep_destroy(gda_ep *ep);
 
-/* The device memory that `ep` holds, symmetric or not, less any send buffers. */
+/* The device memory that `ep` holds, symmetric or not. */
 GDA_EXPORT size_t gda_ep_bytes(const gda_ep *ep);
 
 /*
@@ -98,9 +98,14 @@ struct gda_ep_dispatch_args {
     int32_t *totals; /* [L], to which the counts are added, or null */
 };
 
+/*
+ * `in_place` is for late weights, and `rows` on the symmetric heap. They are then not copied: the
+ * NIC or the token's rank reads them where they are, until the slot's next dispatch has received.
+ */
 struct gda_ep_combine_args {
     unsigned slot;
-    bool send_only;       /* gda_ep_receive does the rest, and only `weights` is needed for that */
+    bool send_only; /* gda_ep_receive does the rest, and needs only `weights` of the inputs */
+    bool in_place;
     const void *rows;     /* bf16 [L][C][hidden], placed as the dispatch placed them */
     const float *weights; /* [tokens][top_k] with GDA_EP_DECODE_LATE_WEIGHTS, otherwise null */
     void *out;            /* bf16 [tokens][hidden]: each token's weighted sum */
@@ -111,13 +116,6 @@ GDA_EXPORT gda_status gda_ep_dispatch(gda_ep *ep, const struct gda_ep_dispatch_a
 GDA_EXPORT gda_status gda_ep_combine(gda_ep *ep, const struct gda_ep_combine_args *args,
                                      gda_stream stream);
 GDA_EXPORT gda_status gda_ep_receive(gda_ep *ep, unsigned slot, gda_stream stream);
-
-/*
- * A slot's own bf16 [L][C][hidden] on the symmetric heap. With GDA_EP_DECODE_LATE_WEIGHTS, a
- * combine of these rows does not copy them: the NIC or the token's rank reads them where they are.
- * Write them only between a dispatch and its combine. The first call for a slot is collective.
- */
-GDA_EXPORT gda_status gda_ep_send_buffer(gda_ep *ep, unsigned slot, void **rows);
 
 /* Prefill. A rank gets one row for each token that chose any of its experts, by rank and token. */
 
@@ -135,12 +133,13 @@ struct gda_ep_plan {
 struct gda_ep_prefill_args {
     gda_ep_format format; /* of both `x` and `rows` */
     const void *x;        /* [tokens][hidden] */
-    const float *scales;  /* [tokens][hidden / 128], for FP8 */
+    const void *scales;   /* [tokens][scale_words], for FP8 */
+    unsigned scale_words; /* of 4 bytes each; up to hidden / 4, and 0 for hidden / 128 */
     const float *weights; /* [tokens][top_k], or null */
 
     void *routing;
     void *rows;           /* [plan.rows][hidden] */
-    float *row_scales;    /* [plan.rows][hidden / 128], for FP8 */
+    void *row_scales; /* [plan.rows][scale_words], for FP8 */
     int64_t *row_experts; /* [plan.rows][top_k]: from 0 to L - 1, or -1 if not on this rank */
     float *row_weights;   /* [plan.rows][top_k], 0 beside a -1. Null if `weights` is */
 };
@@ -182,5 +181,8 @@ GDA_EXPORT gda_status gda_ep_error(gda_ep *ep, gda_stream stream);
 
 /* Collective, once this rank's calls have finished. Unmasks all ranks, and empties all slots. */
 GDA_EXPORT gda_status gda_ep_reset(gda_ep *ep);
+
+/* The same for this rank alone, for when some are dead. Put barriers of your own around it. */
+GDA_EXPORT gda_status gda_ep_clear(gda_ep *ep);
 
 #endif

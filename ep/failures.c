@@ -104,20 +104,28 @@ static gda_status clear_slot(struct ep_host_slot *slot)
     return gda_memset(device->base + device->at.flags, 0, device->at.inbox - device->at.flags);
 }
 
-/* The first barrier completes what kernels have posted, so no flag arrives after it is cleared. */
-gda_status gda_ep_reset(gda_ep *ep)
+gda_status gda_ep_clear(gda_ep *ep)
 {
     const struct ep_slot *first;
     gda_status status;
 
     EP_REQUIRE(ep);
     first = &ep->slots[0].device;
-    status = barrier(ep);
-    if (status == GDA_OK)
-        status = gda_memset(ep->symmetric, 0, first->at.flags);
+    status = gda_memset(ep->symmetric, 0, first->at.flags);
     if (status == GDA_OK)
         status = gda_memset(first->fault, 0, sizeof(*first->fault));
     for (unsigned i = 0; i < ep->config.slots && status == GDA_OK; i++)
         status = clear_slot(&ep->slots[i]);
-    return status == GDA_OK ? barrier(ep) : status;
+    return status;
+}
+
+/* The first barrier completes what kernels have posted, so no flag arrives after it is cleared. */
+gda_status gda_ep_reset(gda_ep *ep)
+{
+    gda_status status;
+
+    EP_REQUIRE(ep);
+    if ((status = barrier(ep)) || (status = gda_ep_clear(ep)))
+        return status;
+    return barrier(ep);
 }

@@ -83,7 +83,7 @@ static struct ep_call chunk_of(const gda_ep *ep, const struct ep_call *whole, un
     if (call.weights)
         call.weights += first * call.top_k;
     if (call.in_scales)
-        call.in_scales += first * hidden / GDA_EP_SCALE_BLOCK;
+        call.in_scales += first * call.scale_words;
     return call;
 }
 
@@ -142,6 +142,9 @@ static gda_status check_dispatch(const gda_ep *ep, const struct gda_ep_plan *pla
         (status = ep_check_array("row_experts", args->row_experts, plan->rows, 8)) ||
         (status = ep_check_array("row_weights", args->row_weights, args->weights && plan->rows, 4)))
         return status;
+    if (args->scale_words > ep->config.hidden / 4)
+        return gda_fail(GDA_ERR_TOO_LARGE, "scale_words is %u. Use at most hidden / 4, which is %u",
+                        args->scale_words, ep->config.hidden / 4);
     if (plan->serial != ep->plans)
         return gda_fail(GDA_ERR_INVALID, "a later plan has replaced this one. Dispatch each plan "
                                          "before making the next");
@@ -166,14 +169,15 @@ gda_status gda_ep_prefill_dispatch(gda_ep *ep, const struct gda_ep_plan *plan,
     return run_chunks(ep, plan,
                       (struct ep_call){.phase = EP_DISPATCH,
                                        .words = EP_WORDS,
-                                       .format = args->format,
+                                       .scale_words = ep_scale_words(ep, args->format, args->scale_words),
+.format = args->format,
                                        .tokens_of = args->routing,
                                        .in = args->x,
                                        .in_scales = args->scales,
                                        .weights = args->weights,
                                        .experts = plan->experts,
                                        .out = args->rows,
-                                       .out_scales = (char *)args->row_scales,
+                                       .out_scales = args->row_scales,
                                        .out_experts = args->row_experts,
                                        .out_weights = args->row_weights},
                       stream);

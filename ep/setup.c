@@ -6,14 +6,14 @@
 #include <stdlib.h>
 
 enum {
-    ALIGNMENT = 256,
+    ALIGNMENT = 128,
     MAX_HIDDEN = 1 << 20,
     MAX_EXPERTS = 1 << 20,
     MAX_GROUPS = 1 << 16,
     DECODE_GROUPS = 128,
     DECODE_THREADS = 256,
     PREFILL_GROUPS = 24,
-    PREFILL_SLOTS = 2, /* one chunk crosses the network while the one before is copied out */
+    DEFAULT_SLOTS = 2, /* in prefill, a chunk crosses the network while the last is copied out */
     CPU_GROUPS = 2,    /* the cpu device's threads are fibers, so more only cost time */
     CPU_THREADS = 64,
 };
@@ -67,7 +67,7 @@ static gda_status read_config(const struct gda_ep_config *given, size_t size, in
             return gda_fail(GDA_ERR_UNSUPPORTED, "the configuration has fields that this library "
                                                  "does not know. Install a newer gdashmem");
     if (!config->slots || config->mode == GDA_EP_PREFILL)
-        config->slots = PREFILL_SLOTS;
+        config->slots = DEFAULT_SLOTS;
     if (!config->timeout_ns)
         config->timeout_ns = DEFAULT_TIMEOUT_NS;
     if (config->timeout_ns > LONGEST_TIMEOUT_NS)
@@ -130,19 +130,25 @@ static size_t lay_out_slot(const struct gda_ep_config *config, const struct ep_t
     return used;
 }
 
-gda_status gda_ep_heap_bound(const struct gda_ep_config *given, size_t size, int ranks,
+gda_status gda_ep_heap_bytes(gda_world *world, const struct gda_ep_config *given, size_t size,
                              size_t *bytes)
 {
-    struct ep_topology worst = {.bays = (unsigned)ranks, .has_network = true, .relays = true};
+    struct ep_topology topology = {0};
     struct gda_ep_config config;
     struct ep_slot slot;
     gda_status status;
+    int ranks;
 
+    EP_REQUIRE(world);
     EP_REQUIRE(given);
     EP_REQUIRE(bytes);
+    ranks = gda_n_pes(gda_world_ctx(world));
     status = read_config(given, size, ranks, &config);
     if (status == GDA_OK)
-        *bytes = lay_out_slot(&config, &worst, (unsigned)ranks, config.slots - 1, &slot);
+        status = ep_topology_find(world, &config, &topology);
+    if (status == GDA_OK)
+        *bytes = lay_out_slot(&config, &topology, (unsigned)ranks, config.slots - 1, &slot);
+    ep_topology_free(&topology);
     return status;
 }
 
@@ -208,19 +214,17 @@ static size_t place_private_memory(gda_ep *ep)
     return used;
 }
 
-static gda_status upload_peers(const gda_ep *ep, struct ep_topology *topology)
+static gda_status upload_peers(gda_ep *ep, struct ep_topology *topology)
 {
     const struct ep_slot *slot = &ep->slots[0].device;
     gda_status status = GDA_OK;
 
     for (unsigned rank = 0; rank < slot->ranks && status == GDA_OK; rank++) {
-        gda_qp *qp;
-
         if (rank == slot->me) {
             topology->peers[rank].base = ep->symmetric;
         } else if (topology->is_mapped[rank]) {
-            status = gda_get_qp(slot->ctx, (int)rank, 0, &qp);
-            topology->peers[rank].base = gda_peer_pointer(qp, ep->symmetric);
+            status = gda_get_qp(slot->ctx, (int)rank, 0, &ep->to_mapped_rank);
+            topology->peers[rank].base = gda_peer_pointer(ep->to_mapped_rank, ep->symmetric);
         }
     }
     if (status == GDA_OK)
@@ -241,7 +245,7 @@ static gda_status allocate(gda_ep *ep, struct ep_topology *topology)
     for (unsigned i = 0; i < ep->config.slots; i++)
         ep->symmetric_bytes =
             lay_out_slot(&ep->config, topology, (unsigned)gda_n_pes(ctx), i, &ep->slots[i].device);
-    status = gda_aligned_alloc(ep->world, ALIGNMENT, ep->symmetric_bytes, (void **)&ep->symmetric);
+    status = gda_malloc(ep->world, ep->symmetric_bytes, (void **)&ep->symmetric);
     if (status != GDA_OK)
         return status;
     first->ctx = ctx;
@@ -289,11 +293,6 @@ gda_status gda_ep_create(gda_world *world, const struct gda_ep_config *config, s
     return status;
 }
 
-static gda_status first_failure(gda_status earlier, gda_status later)
-{
-    return earlier == GDA_OK ? later : earlier;
-}
-
 /* Freeing begins with a barrier, so no rank still reads this one's memory. */
 gda_status gda_ep_destroy(gda_ep *ep)
 {
@@ -301,13 +300,10 @@ gda_status gda_ep_destroy(gda_ep *ep)
 
     if (!ep)
         return GDA_OK;
-    for (unsigned i = 0; i < GDA_EP_MAX_SLOTS; i++)
-        if (ep->slots[i].send_buffer)
-            status = first_failure(status, gda_free(ep->world, ep->slots[i].send_buffer));
     if (ep->symmetric)
-        status = first_failure(status, gda_free(ep->world, ep->symmetric));
+        status = gda_free(ep->world, ep->symmetric);
     if (ep->private_memory)
-        status = first_failure(status, gda_device_free(ep->private_memory));
+        gda_device_free(ep->private_memory);
     free(ep->summary);
     free(ep);
     return status;

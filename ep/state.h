@@ -10,7 +10,6 @@ struct ep_host_slot {
     struct ep_slot device;
     uint64_t *tokens_of; /* as in struct ep_call */
     struct ep_choice *choices;
-    char *send_buffer;
     struct ep_call unfinished; /* what gda_ep_receive must finish, if `is_sent` */
     bool is_sent;
     unsigned tokens, top_k; /* of the latest dispatch; top_k is 0 before the first */
@@ -21,6 +20,7 @@ struct gda_ep {
     gda_world *world;
     const struct ep_plugin *plugin;
     unsigned threads;
+    gda_qp *to_mapped_rank; /* any other, or null */
     char *symmetric, *private_memory;
     size_t symmetric_bytes, private_bytes;
     int32_t *masks_copy;

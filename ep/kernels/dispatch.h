@@ -5,15 +5,10 @@
 #include "peers.h"
 #include "rows.h"
 
-/* In an inbox, an FP8 row's float scales follow its values. */
+/* In an inbox, an FP8 row's scales follow its values. */
 GDA_FN unsigned ep_value_bytes(const struct ep_call *call)
 {
     return call->slot.hidden * (call->format == GDA_EP_BF16 ? 2 : 1);
-}
-
-GDA_FN unsigned ep_scale_count(const struct ep_call *call)
-{
-    return call->format == GDA_EP_BF16 ? 0 : call->slot.hidden / GDA_EP_SCALE_BLOCK;
 }
 
 /* One of the caller's choices, or EP_NONE if it is out of range or cannot be reached. */
@@ -84,7 +79,7 @@ GDA_FN void ep_stage_tokens(const struct ep_call *call, const struct ep_cursor *
     const struct ep_slot *slot = &call->slot;
     bool converts = call->format != GDA_EP_BF16 && slot->mode != GDA_EP_PREFILL;
     unsigned bytes = converts ? slot->hidden * 2 : ep_value_bytes(call);
-    unsigned bay = slot->peers[slot->me].bay_in, scales = converts ? 0 : ep_scale_count(call);
+    unsigned bay = slot->peers[slot->me].bay_in, scales = converts ? 0 : call->scale_words;
 
     EP_FOR_EACH_PIECE (i, offset, *cursor, bytes) {
         size_t token = ep_number(cursor, i);
@@ -96,7 +91,7 @@ GDA_FN void ep_stage_tokens(const struct ep_call *call, const struct ep_cursor *
             ep_copy(to, call->in + token * bytes, offset, bytes);
         if (offset < ep_stride())
             for (unsigned block = gda_lane_id(); block < scales; block += gda_wave_size())
-                ((float *)(to + bytes))[block] = call->in_scales[token * scales + block];
+                ((uint32_t *)(to + bytes))[block] = call->in_scales[token * scales + block];
     }
 }
 
@@ -136,7 +131,7 @@ GDA_FN void ep_post_token(const struct ep_call *call, const struct ep_item *item
     if (is_due)
         ep_write(slot, peer.holder_out, ep_inbox(slot, slot->base, peer.bay_out, item->token),
                  ep_inbox(slot, slot->base, slot->peers[slot->me].bay_in, item->token),
-                 ep_value_bytes(call) + ep_scale_count(call) * sizeof(float), NULL, 0);
+                 ep_value_bytes(call) + call->scale_words * sizeof(float), NULL, 0);
 }
 
 GDA_FN void ep_send_tokens(const struct ep_call *call, struct ep_batch *batch)
@@ -230,17 +225,17 @@ GDA_FN void ep_read_choice(const struct ep_call *call, struct ep_item *item, uns
 
 /* Decode stores scales by block, since matrix products read those of many rows together. */
 GDA_FN void ep_store_decode_scale(const struct ep_call *call, unsigned row, unsigned block,
-                                  float scale)
+                                  uint32_t scale)
 {
     size_t capacity = (size_t)call->slot.ranks * call->slot.max_tokens;
     size_t local = row / (unsigned)capacity, within = row % (unsigned)capacity;
-    size_t blocks = ep_scale_count(call);
+    size_t blocks = call->scale_words;
 
     if (call->scale_format == GDA_EP_SCALES_UE8M0)
         call->out_scales[((local * ((blocks + 3) / 4) + block / 4) * capacity + within) * 4 +
-                         block % 4] = (char)(ep_bits_of(scale) >> EP_FRACTION_BITS);
+                         block % 4] = (char)(scale >> EP_FRACTION_BITS);
     else
-        ((float *)call->out_scales)[(local * blocks + block) * capacity + within] = scale;
+        ((uint32_t *)call->out_scales)[(local * blocks + block) * capacity + within] = scale;
 }
 
 /* Prefill has one row for each item. */
@@ -251,14 +246,14 @@ GDA_FN size_t ep_only_row(const struct ep_call *call, const struct ep_item *item
 
 GDA_FN void ep_deliver_scales(const struct ep_call *call, const struct ep_item *item)
 {
-    const float *scales = (const float *)(item->row + call->slot.hidden);
-    unsigned blocks = ep_scale_count(call);
+    const uint32_t *scales = (const uint32_t *)(item->row + call->slot.hidden);
+    unsigned blocks = call->scale_words;
 
     for (unsigned block = gda_lane_id(); block < blocks; block += gda_wave_size()) {
-        float scale = scales[block];
+        uint32_t scale = scales[block];
 
         if (call->slot.mode == GDA_EP_PREFILL)
-            ((float *)call->out_scales)[ep_only_row(call, item) * blocks + block] = scale;
+            ((uint32_t *)call->out_scales)[ep_only_row(call, item) * blocks + block] = scale;
         else
             for (uint32_t rest = item->chosen; rest; rest &= rest - 1)
                 ep_store_decode_scale(call, (unsigned)item->keys[gda_lowest_bit(rest)], block,

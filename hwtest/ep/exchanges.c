@@ -86,7 +86,7 @@ static void run_overlapped(gda_ep *ep, struct round round)
 {
     void *send_buffer;
 
-    REQUIRE_OK(gda_ep_send_buffer(ep, 1, &send_buffer));
+    REQUIRE_OK(gda_malloc(round.world, 1 << 20, &send_buffer));
     for (uint64_t seed = 0; seed < 6; seed += 2) {
         struct exchange both[2];
 
@@ -99,6 +99,7 @@ static void run_overlapped(gda_ep *ep, struct round round)
             REQUIRE_OK(gda_memset(e->inputs.x, 0, (size_t)e->inputs.tokens * round.config.hidden));
         }
         both[1].combine.rows = send_buffer;
+        both[1].combine.in_place = round.config.mode == GDA_EP_DECODE_LATE_WEIGHTS;
         for (unsigned slot = 0; slot < 2; slot++) {
             lag(seed + slot);
             REQUIRE_OK(gda_ep_receive(ep, slot, NULL));
@@ -113,6 +114,7 @@ static void run_overlapped(gda_ep *ep, struct round round)
             release(&both[slot].arena);
         }
     }
+    REQUIRE_OK(gda_free(round.world, send_buffer));
 }
 
 static void run_two_prefills(gda_ep *ep, struct round round)
@@ -347,6 +349,10 @@ static void refuse_decode_calls(gda_ep *ep, struct round round)
     REFUSED(gda_ep_combine(ep, &e.combine, NULL), GDA_ERR_INVALID, "not yet received");
     REQUIRE_OK(gda_ep_receive(ep, 0, NULL));
     play_experts(&e);
+    e.combine.in_place = true;
+    if (round.config.mode == GDA_EP_DECODE || rocshmem_team_n_pes(ROCSHMEM_TEAM_SHARED) > 1)
+        REQUIRE(gda_ep_combine(ep, &e.combine, NULL) != GDA_OK, true);
+    e.combine.in_place = false;
     combine_and_check(&e);
     if (job.n_pes == 1)
         return;

@@ -25,13 +25,14 @@ static inline void plan_prefill(struct prefill *p, gda_ep *ep, struct round roun
 {
     size_t hidden = round.config.hidden, blocks = hidden / 128, rows;
     bool has_weights = round.seed % 4 != 0;
+    struct arena scratch = {0};
     uint16_t *halves;
     float *scales;
 
     *p = (struct prefill){.round = round, .ep = ep};
     p->inputs = make_inputs(&round, &p->arena);
-    halves = on_host(&p->arena, p->inputs.tokens * hidden);
-    scales = on_host(&p->arena, p->inputs.tokens * blocks * sizeof(*scales));
+    halves = on_host(&scratch, p->inputs.tokens * hidden);
+    scales = on_host(&scratch, p->inputs.tokens * blocks * sizeof(*scales));
     for (size_t i = 0; i < p->inputs.tokens * hidden / 2; i++)
         halves[i] = input_of(&round, job.me, i / (hidden / 2), i % (hidden / 2));
     for (size_t i = 0; i < p->inputs.tokens * blocks; i++)
@@ -52,6 +53,7 @@ static inline void plan_prefill(struct prefill *p, gda_ep *ep, struct round roun
         .row_experts = on_device(&p->arena, rows * round.top_k * sizeof(int64_t)),
         .row_weights =
             has_weights ? on_device(&p->arena, rows * round.top_k * sizeof(float)) : NULL};
+    release(&scratch);
 }
 
 /* The choice's expert among those of `owner`, or -1. */

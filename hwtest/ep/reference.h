@@ -235,12 +235,12 @@ static inline struct inputs make_inputs(const struct round *round, struct arena 
 
 static inline gda_ep *create(const struct round *round)
 {
-    size_t bound;
+    size_t on_heap;
     gda_ep *ep;
 
     REQUIRE_OK(gda_ep_create(round->world, &round->config, sizeof(round->config), &ep));
-    REQUIRE_OK(gda_ep_heap_bound(&round->config, sizeof(round->config), job.n_pes, &bound));
-    REQUIRE(bound > 0 && gda_ep_bytes(ep) > 0, true);
+    REQUIRE_OK(gda_ep_heap_bytes(round->world, &round->config, sizeof(round->config), &on_heap));
+    REQUIRE(on_heap < gda_ep_bytes(ep) && on_heap > gda_ep_bytes(ep) / 4, true);
     return ep;
 }
 

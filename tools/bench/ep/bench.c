@@ -168,7 +168,7 @@ static void decode_round(struct run *run, size_t round)
                                                                                    : run->fp8_rows,
                                             .scales = run->scales,
                                             .counts = run->counts};
-    struct gda_ep_combine_args combine = {0, variant->is_split, run->rows, is_late ? weights : NULL,
+    struct gda_ep_combine_args combine = {0, variant->is_split, variant->in_place, run->rows, is_late ? weights : NULL,
                                           load->out};
 
     must(gda_ep_dispatch(run->ep, &dispatch, NULL));
@@ -293,7 +293,7 @@ static void run_variant(const struct variant *variant, const struct workload *lo
 
     must(gda_ep_create(world, &config, sizeof(config), &run.ep));
     if (variant->in_place)
-        must(gda_ep_send_buffer(run.ep, 0, &run.rows));
+        must(gda_malloc(world, sizes[0], &run.rows));
     for (size_t i = variant->in_place; i < sizeof(sizes) / sizeof(*sizes); i++)
         *arrays[i] = device_zeros(sizes[i]);
     run.rows_in_round = host_zeros(load->rounds, sizeof(*run.rows_in_round));
@@ -303,6 +303,7 @@ static void run_variant(const struct variant *variant, const struct workload *lo
     for (size_t i = variant->in_place; i < sizeof(sizes) / sizeof(*sizes); i++)
         must(gda_device_free(*arrays[i]));
     must(gda_device_free(run.routing));
+    must(gda_free(world, variant->in_place ? run.rows : NULL));
     free(run.rows_in_round);
 }
 
