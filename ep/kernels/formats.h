@@ -5,7 +5,7 @@
 
 #include "../call.h"
 
-#include <gdashmem/platform/bfloat16.h>
+#include <gdashmem/platform/half.h>
 
 /* What a thread moves with one load or store. */
 struct GDA_ALIGNED(16) __attribute__((may_alias)) ep_vector {

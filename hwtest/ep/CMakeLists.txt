@@ -18,7 +18,9 @@ add_exchanges(mixed-mlx5 4)
 add_exchanges(mixed-bnxt 5 routings two_in_flight masked_rank)
 add_exchanges(bnxt-32 2 routings two_in_flight)
 add_exchanges(ro-libfabric 2 routings two_in_flight)
-add_test(NAME ep.lost_rank COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/lost_rank.sh ${PROJECT_BINARY_DIR})
+foreach(script lost_rank traffic)
+  add_test(NAME ep.${script} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script}.sh ${PROJECT_BINARY_DIR})
+endforeach()
 
 # The other toolchains build the kernels for the plug-ins.
 if(hip-gfx942 IN_LIST GDASHMEM_TOOLCHAINS)

@@ -74,4 +74,17 @@ GDA_FN uint64_t gda_narrow_to_bfloat16(float value)
     return (bits & 0x7fffffff) > 0x7f800000 ? 0x7fc0 : gda_shift_rounded(bits, 16);
 }
 
+/* Two in one word, the first in its low half. */
+GDA_FN uint32_t gda_narrow_to_bfloat16_pair(float low, float high)
+{
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    uint32_t pair;
+
+    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+    return pair;
+#else
+    return (uint32_t)(gda_narrow_to_bfloat16(low) | gda_narrow_to_bfloat16(high) << 16);
+#endif
+}
+
 #endif
