@@ -2,6 +2,11 @@
 #ifndef GDASHMEM_PLATFORM_BUILTIN_ATOMICS_H
 #define GDASHMEM_PLATFORM_BUILTIN_ATOMICS_H
 
+/* A pointer to a word that is neither on the stack nor in a work-group's memory. */
+#ifndef GDA_GLOBAL
+#define GDA_GLOBAL(type, word) (word)
+#endif
+
 #define GDA_LOAD_SYSTEM(type, address) __atomic_load_n((const type *)(address), __ATOMIC_RELAXED)
 #define GDA_STORE_SYSTEM(type, address, value)                                                     \
     __atomic_store_n((type *)(address), (type)(value), __ATOMIC_RELAXED)
@@ -24,18 +29,19 @@ GDA_FN uint64_t gda_bitwise_result(gda_update update, uint64_t old, uint64_t ope
     {                                                                                              \
         switch (update) {                                                                          \
         case GDA_UPDATE_ADD:                                                                       \
-            return __atomic_fetch_add(word, operand, __ATOMIC_RELAXED);                            \
+            return __atomic_fetch_add(GDA_GLOBAL(type, word), operand, __ATOMIC_RELAXED);          \
         case GDA_UPDATE_SWAP:                                                                      \
-            return __atomic_exchange_n(word, operand, __ATOMIC_RELAXED);                           \
+            return __atomic_exchange_n(GDA_GLOBAL(type, word), operand, __ATOMIC_RELAXED);         \
         case GDA_UPDATE_COMPARE_SWAP:                                                              \
-            __atomic_compare_exchange_n(word, &compare, operand, false, __ATOMIC_RELAXED,          \
-                                        __ATOMIC_RELAXED);                                         \
+            __atomic_compare_exchange_n(GDA_GLOBAL(type, word), &compare, operand, false,          \
+                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED);                       \
             return compare;                                                                        \
         default:                                                                                   \
             compare = __atomic_load_n(word, __ATOMIC_RELAXED);                                     \
-            while (!__atomic_compare_exchange_n(                                                   \
-                word, &compare, (type)gda_bitwise_result(update, compare, operand), true,          \
-                __ATOMIC_RELAXED, __ATOMIC_RELAXED))                                               \
+            while (                                                                                \
+                !__atomic_compare_exchange_n(GDA_GLOBAL(type, word), &compare,                     \
+                                             (type)gda_bitwise_result(update, compare, operand),   \
+                                             true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))            \
                 continue;                                                                          \
             return compare;                                                                        \
         }                                                                                          \

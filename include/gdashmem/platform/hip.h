@@ -143,6 +143,12 @@ GDA_FN uint32_t gda_funnel_shift(uint32_t low, uint32_t high, unsigned shift)
 
 #define GDA_HIP_AGENT __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT
 
+/*
+ * From LLVM 20 on, a 64-bit atomic on a generic pointer tests whether that leads to the stack,
+ * unless the front end rules it out. Triton 3.6 fails to compile that test in older bitcode.
+ */
+#define GDA_GLOBAL(type, word) ((__attribute__((address_space(1))) type *)(word))
+
 GDA_FN uint64_t gda_load(const uint64_t *counter)
 {
     return __hip_atomic_load(counter, GDA_HIP_AGENT);
@@ -165,28 +171,28 @@ GDA_FN void gda_store_cached(uint64_t *counter, uint64_t value)
 
 GDA_FN uint64_t gda_fetch_add(uint64_t *counter, uint64_t value)
 {
-    return __hip_atomic_fetch_add(counter, value, GDA_HIP_AGENT);
+    return __hip_atomic_fetch_add(GDA_GLOBAL(uint64_t, counter), value, GDA_HIP_AGENT);
 }
 
 GDA_FN void gda_flip_bits(uint64_t *counter, uint64_t value)
 {
-    __hip_atomic_fetch_xor(counter, value, GDA_HIP_AGENT);
+    __hip_atomic_fetch_xor(GDA_GLOBAL(uint64_t, counter), value, GDA_HIP_AGENT);
 }
 
 GDA_FN void gda_raise_to(uint64_t *counter, uint64_t value)
 {
-    __hip_atomic_fetch_max(counter, value, GDA_HIP_AGENT);
+    __hip_atomic_fetch_max(GDA_GLOBAL(uint64_t, counter), value, GDA_HIP_AGENT);
 }
 
 GDA_FN uint64_t gda_swap(uint64_t *counter, uint64_t value)
 {
-    return __hip_atomic_exchange(counter, value, GDA_HIP_AGENT);
+    return __hip_atomic_exchange(GDA_GLOBAL(uint64_t, counter), value, GDA_HIP_AGENT);
 }
 
 GDA_FN uint64_t gda_compare_swap(uint64_t *counter, uint64_t expected, uint64_t value)
 {
-    __hip_atomic_compare_exchange_strong(counter, &expected, value, __ATOMIC_RELAXED,
-                                         GDA_HIP_AGENT);
+    __hip_atomic_compare_exchange_strong(GDA_GLOBAL(uint64_t, counter), &expected, value,
+                                         __ATOMIC_RELAXED, GDA_HIP_AGENT);
     return expected;
 }
 
