@@ -45,9 +45,10 @@ if(GDASHMEM_HIP_FOUND)
   list(REMOVE_DUPLICATES architectures)
   foreach(architecture IN LISTS architectures)
     foreach(name gdashmem rocshmem)
-      # Without -fgpu-rdc the calls would be internal, and dropped.
+      # Without -fgpu-rdc the calls would be internal, and dropped. Without `norecurse` every
+      # kernel would ask for a dynamic stack.
       add_bitcode(${name} ${architecture} -x hip --rocm-path=${GDASHMEM_HIP_INCLUDE}/.. -fgpu-rdc
-        -nogpulib -DGDA_NO_DEVICE_LIBRARIES)
+        -nogpulib -DGDA_NO_DEVICE_LIBRARIES -mllvm -force-attribute=norecurse)
     endforeach()
   endforeach()
 endif()
