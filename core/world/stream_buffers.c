@@ -8,7 +8,7 @@ enum {
     HEAP_FRACTION = 64,
     MAX_AUTO_BYTES = 32 << 20,
     MIN_BYTES = 32 << 10,
-    BYTES_PER_PE = 512, /* with which one channel can move a piece for each member */
+    BYTES_PER_PE = 128, /* with which one channel can move a piece for each member */
     HEAD_FRACTION = 128,
     CPU_GROUPS = 8,
 };

@@ -26,8 +26,11 @@ endforeach()
 
 # Not with GDASHMEM_CUDA_FLAGS, which may trade the code's quality for compile time.
 if(GDASHMEM_CUDA_FOUND)
-  gdashmem_add_test(assembly.cuda ${here}/registers.sh ${PROJECT_SOURCE_DIR}/tools/perf/post.c
-    ${GDASHMEM_PLAIN_NVCC})
+  gdashmem_add_test(assembly.cuda ${here}/registers.sh 56 put_
+    ${PROJECT_SOURCE_DIR}/tools/perf/post.c ${GDASHMEM_PLAIN_NVCC})
+  # With more than 128, a group of 512 threads cannot launch.
+  gdashmem_add_test(assembly.cuda.collectives ${here}/registers.sh 128 collective_
+    ${here}/collective_probe.c ${GDASHMEM_PLAIN_NVCC})
   add_test(NAME assembly.cuda.debug
     COMMAND ${debug_build} ${GDASHMEM_PLAIN_NVCC} -G -arch=sm_90 -cubin)
 endif()

@@ -105,7 +105,9 @@ GDA_SHARED_FN int call(rocshmem_ctx_t ctx, rocshmem_team_t team, struct step ste
         return step.scope == GDA_GROUP ? rocshmem_ctx_##stem##_reduce_on_stream(WITH(type), NULL)  \
                                        : rocshmem_ctx_##stem##_reduce(WITH(type));                 \
     if (step.routine == SCATTER + (op))                                                            \
-        return rocshmem_ctx_##stem##_reduce_scatter(WITH(type));
+        return step.scope == GDA_GROUP                                                             \
+                   ? rocshmem_ctx_##stem##_reduce_scatter_on_stream(WITH(type), NULL)              \
+                   : rocshmem_ctx_##stem##_reduce_scatter(WITH(type));
 
 #define CALL_UNSCOPED_ANY(name, type, kind)                                                        \
     case TYPE_##name:                                                                              \
@@ -406,6 +408,34 @@ static void in_place_and_unregistered(void)
     }
 }
 
+/* 4096 + 1 + ... + 1 - 4096. A sum that is rounded to 16 bits at each step loses the ones. */
+static void float_accumulation(void)
+{
+    double mine = job.me == 0 ? 4096 : job.right == 0 ? -4096 : 1;
+
+    for (int i = 0; i < 8 && job.n_pes > 2; i++) {
+        int type = i & 1 ? TYPE_half : TYPE_bfloat16, count = i & 2 ? 20000 : 5;
+        struct plan plan = {job,
+                            trial_of(type, 0, 0, 0).team,
+                            1,
+                            {{type, REDUCE, count, 0, GDA_GROUP, NULL, NULL}}};
+        uint16_t *values = (uint16_t *)malloc(2 * (size_t)count);
+
+        plan.steps[0].to = plan.steps[0].from = arena;
+        for (int k = 0; k < count; k++)
+            values[k] = (uint16_t)encode(type, mine);
+        REQUIRE_OK(gda_memcpy(arena, values, 2 * (size_t)count));
+        if (i & 4)
+            REQUIRE(call(ROCSHMEM_CTX_DEFAULT, plan.team, plan.steps[0]), 0);
+        else
+            run(&follow_plan, 1, THREADS, &plan);
+        REQUIRE_OK(gda_memcpy(values, arena, 2 * (size_t)count));
+        for (int k = 0; k < count; k++)
+            REQUIRE(values[k], encode(type, job.n_pes - 2));
+        free(values);
+    }
+}
+
 /* The odd and the even PEs, each in falling order, then the PEs of this host. */
 static void on_teams(void)
 {
@@ -556,8 +586,8 @@ static void alltoallv(void)
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
-        CASE(every_type), CASE(sizes),         CASE(in_place_and_unregistered),
-        CASE(on_teams),   CASE(teams_at_once), CASE(alltoallv),
+        CASE(every_type),    CASE(sizes),     CASE(in_place_and_unregistered), CASE(on_teams),
+        CASE(teams_at_once), CASE(alltoallv), CASE(float_accumulation),
     };
 
     return RUN_CASES(cases);

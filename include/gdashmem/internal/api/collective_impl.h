@@ -170,13 +170,50 @@ GDA_FN bool gda_gives_up(struct gda_plan *plan, gda_status status)
     return plan->gave_up;
 }
 
-/* Threads may differ in status, so none leaves early. After giving up, rounds are only counted. */
+/*
+ * Threads may differ in status, so none leaves early. After giving up, rounds are only counted.
+ * It knows the plan only in memory, and so holds few registers across its calls.
+ */
+GDA_COLD int gda_run_plan(struct gda_plan *plan)
+{
+    struct gda_exchange *x = &plan->x;
+    gda_status status = GDA_OK;
+
+    for (bool first = true; gda_next_round(plan); first = false) {
+        if (!first && gda_gives_up(plan, status)) {
+            gda_skip_barriers(&x->me, x->team, x->scope,
+                              x->algorithm >= GDA_ALGO_PUSH ? 2 : x->algorithm == GDA_ALGO_STAGED);
+            continue;
+        }
+        if (x->algorithm == GDA_ALGO_LL) {
+            gda_keep_worst_error(x->me.ctx, &status, gda_ll_exchange_cold(x));
+            continue;
+        }
+        if (x->algorithm != GDA_ALGO_STAGED) {
+            gda_keep_worst_error(x->me.ctx, &status,
+                                 gda_sync_any_team(x->me.ctx, x->team, x->scope, GDA_OP_COLLECTIVE));
+            /* A member that has not come may still be using its buffers. */
+            if (gda_gives_up(plan, status)) {
+                gda_skip_barriers(&x->me, x->team, x->scope, 1);
+                continue;
+            }
+        }
+        if (x->algorithm == GDA_ALGO_PULL)
+            gda_pull(x);
+        else if (gda_sends(x, x->me.rank))
+            gda_keep_worst_error(x->me.ctx, &status, gda_deliver(&x->me, &x->what, x->scope));
+        gda_keep_worst_error(x->me.ctx, &status, gda_await_delivery(&x->me, x->team, x->scope));
+        if (x->algorithm == GDA_ALGO_STAGED)
+            gda_keep_worst_error(x->me.ctx, &status, gda_empty_inbox(x));
+    }
+    return plan->gave_up || status != GDA_OK;
+}
+
 GDA_COLD int gda_planned_collective(const gda_ctx *ctx, const uint64_t *team, gda_pattern pattern,
                                     char *to, const char *from, size_t bytes, int root,
                                     struct gda_reduction how, gda_scope scope)
 {
     bool rooted = pattern == GDA_BROADCAST;
-    gda_status status = GDA_OK;
     struct gda_plan plan;
     struct gda_exchange *x = &plan.x;
 
@@ -200,35 +237,7 @@ GDA_COLD int gda_planned_collective(const gda_ctx *ctx, const uint64_t *team, gd
         plan.share = bytes / (size_t)x->me.shape.size / 32 * 32;
     plan.step = plan.share ? 0 : 2;
     plan.gave_up = false;
-
-    for (bool first = true; gda_next_round(&plan); first = false) {
-        if (!first && gda_gives_up(&plan, status)) {
-            gda_skip_barriers(&x->me, x->team, x->scope,
-                              x->algorithm >= GDA_ALGO_PUSH ? 2 : x->algorithm == GDA_ALGO_STAGED);
-            continue;
-        }
-        if (x->algorithm == GDA_ALGO_LL) {
-            gda_keep_worst_error(ctx, &status, gda_ll_exchange_cold(x));
-            continue;
-        }
-        if (x->algorithm != GDA_ALGO_STAGED) {
-            gda_keep_worst_error(ctx, &status,
-                                 gda_sync_any_team(ctx, x->team, x->scope, GDA_OP_COLLECTIVE));
-            /* A member that has not come may still be using its buffers. */
-            if (gda_gives_up(&plan, status)) {
-                gda_skip_barriers(&x->me, x->team, x->scope, 1);
-                continue;
-            }
-        }
-        if (x->algorithm == GDA_ALGO_PULL)
-            gda_pull(x);
-        else if (gda_sends(x, x->me.rank))
-            gda_keep_worst_error(ctx, &status, gda_deliver(&x->me, &x->what, x->scope));
-        gda_keep_worst_error(ctx, &status, gda_await_delivery(&x->me, x->team, x->scope));
-        if (x->algorithm == GDA_ALGO_STAGED)
-            gda_keep_worst_error(ctx, &status, gda_empty_inbox(x));
-    }
-    return plan.gave_up || status != GDA_OK;
+    return gda_run_plan(&plan);
 }
 
 /* One copy serves every type and scope. */

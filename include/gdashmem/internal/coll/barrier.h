@@ -170,7 +170,7 @@ GDA_FN gda_status gda_run_barrier(const struct gda_member *me, const uint64_t *t
 }
 
 /* Counts barriers that a failed collective leaves out, so that the team's next call is in step. */
-GDA_FN void gda_skip_barriers(const struct gda_member *me, const uint64_t *team, gda_scope scope,
+GDA_COLD void gda_skip_barriers(const struct gda_member *me, const uint64_t *team, gda_scope scope,
                               unsigned count)
 {
     if (gda_scope_rank(scope) + 1 == gda_scope_size(scope))

@@ -126,18 +126,32 @@ GDA_FN uint64_t gda_combine_floats(uint64_t a, uint64_t b, gda_reduce_op op, uns
         GDA_ARITHMETIC(op, gda_float_from_bits(a >> 32), gda_float_from_bits(b >> 32)));
 }
 
-GDA_FN uint64_t gda_multiply_integers(uint64_t a, uint64_t b, unsigned bytes)
+/* Multiplies the element under `mask`, which starts at bit `at`, and leaves the rest of `a`. */
+GDA_FN uint32_t gda_multiply_field(uint32_t a, uint32_t b, uint32_t mask, unsigned at)
 {
-    uint32_t mask = ~0u >> (bytes < 4 ? 32 - 8 * bytes : 0), low = 0, high = 0;
+    return (a & ~mask) | ((a & mask) * (b >> at) & mask);
+}
 
-    if (bytes == 8)
-        return a * b;
-    GDA_UNROLL
+GDA_FN uint64_t gda_multiply_fields(uint64_t a, uint64_t b, uint32_t mask, unsigned at)
+{
+    return (uint64_t)gda_multiply_field((uint32_t)(a >> 32), (uint32_t)(b >> 32), mask, at) << 32 |
+           gda_multiply_field((uint32_t)a, (uint32_t)b, mask, at);
+}
+
+/* For elements of up to four bytes. Unrolled, the loop would take a register for each. */
+GDA_FN void gda_fold_products(struct gda_partial *sum, const struct gda_piece *next, unsigned lot,
+                              unsigned bytes)
+{
+    GDA_ROLLED
     for (unsigned at = 0; at < 32; at += 8 * bytes) {
-        low |= ((uint32_t)a & mask << at) * ((uint32_t)b >> at) & mask << at;
-        high |= ((uint32_t)(a >> 32) & mask << at) * (uint32_t)(b >> 32 >> at) & mask << at;
+        uint32_t mask = ~0u >> (32 - 8 * bytes) << at;
+
+        GDA_UNROLL
+        for (unsigned k = 0; k < lot; k++) {
+            sum[k].piece.low = gda_multiply_fields(sum[k].piece.low, next[k].low, mask, at);
+            sum[k].piece.high = gda_multiply_fields(sum[k].piece.high, next[k].high, mask, at);
+        }
     }
-    return (uint64_t)high << 32 | low;
 }
 
 /*
@@ -157,7 +171,7 @@ GDA_FN uint64_t gda_combine_integers(uint64_t a, uint64_t b, gda_reduce_op op, u
     if (op >= GDA_REDUCE_AND)
         return op == GDA_REDUCE_AND ? a & b : op == GDA_REDUCE_OR ? a | b : differ;
     if (op == GDA_REDUCE_PROD)
-        return gda_multiply_integers(a, b, bytes);
+        return a * b; /* of one element */
     if (op == GDA_REDUCE_SUM)
         return ((a & ~tops) + (b & ~tops)) ^ (differ & tops);
     /* The top bit of each element says whether a >= b. */
@@ -233,12 +247,8 @@ GDA_FN void gda_fold_plain(struct gda_partial *sum, const struct gda_piece *next
     } else if (how->op != GDA_REDUCE_PROD) {
         GDA_ASSUME(how->op >= GDA_REDUCE_AND);
         gda_fold_integers(sum, next, lot, how->op, 8, how);
-    } else if (how->bytes == 1) {
-        gda_fold_integers(sum, next, lot, GDA_REDUCE_PROD, 1, how);
-    } else if (how->bytes == 2) {
-        gda_fold_integers(sum, next, lot, GDA_REDUCE_PROD, 2, how);
-    } else if (how->bytes == 4) {
-        gda_fold_integers(sum, next, lot, GDA_REDUCE_PROD, 4, how);
+    } else if (how->bytes < 8) {
+        gda_fold_products(sum, next, lot, how->bytes);
     } else {
         gda_fold_integers(sum, next, lot, GDA_REDUCE_PROD, 8, how);
     }

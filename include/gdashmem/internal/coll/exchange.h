@@ -202,6 +202,14 @@ GDA_FN gda_status gda_deliver(const struct gda_member *me, const struct gda_deli
     return posted == GDA_OK ? copied : posted;
 }
 
+GDA_COLD gda_status gda_complete_delivery(const struct gda_member *me, gda_scope scope)
+{
+    gda_status status = me->shape.mapped ? GDA_OK : gda_quiet_scope(me->ctx, scope, false);
+
+    gda_sync_scope(scope);
+    return status;
+}
+
 /* After gda_deliver: waits until all members' data has arrived, and the source may be reused. */
 GDA_FN gda_status gda_await_delivery(const struct gda_member *me, const uint64_t *team,
                                      gda_scope scope)
@@ -211,15 +219,12 @@ GDA_FN gda_status gda_await_delivery(const struct gda_member *me, const uint64_t
     gda_status status = GDA_OK;
 
     for (int step = 0; step < 2; step++) {
-        gda_status result = GDA_OK;
+        gda_status result = step == flags_follow
+                                ? gda_complete_delivery(me, scope)
+                                : gda_sync_any_team(me->ctx, team, scope, GDA_OP_COLLECTIVE);
 
-        if (step != flags_follow)
-            result = gda_sync_any_team(me->ctx, team, scope, GDA_OP_COLLECTIVE);
-        else if (!me->shape.mapped)
-            result = gda_quiet_scope(me->ctx, scope, false);
         status = status == GDA_OK ? result : status;
     }
-    gda_sync_scope(scope);
     return status;
 }
 
