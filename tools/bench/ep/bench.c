@@ -168,8 +168,8 @@ static void decode_round(struct run *run, size_t round)
                                                                                    : run->fp8_rows,
                                             .scales = run->scales,
                                             .counts = run->counts};
-    struct gda_ep_combine_args combine = {0, variant->is_split, variant->in_place, run->rows, is_late ? weights : NULL,
-                                          load->out};
+    struct gda_ep_combine_args combine = {0,         variant->is_split,        variant->in_place,
+                                          run->rows, is_late ? weights : NULL, load->out};
 
     must(gda_ep_dispatch(run->ep, &dispatch, NULL));
     if (variant->is_split)
@@ -210,6 +210,13 @@ static void copy_round(struct run *run, size_t round)
     must(gda_memcpy_async(run->rows, run->fp8_rows, bytes, NULL));
 }
 
+static void run_rounds(struct run *run, void (*round_of)(struct run *, size_t))
+{
+    for (size_t round = 0; round < run->load->rounds; round++)
+        round_of(run, round);
+    must(gda_device_synchronize());
+}
+
 /* Microseconds for each round, until the last rank has finished. */
 static double time_rounds(struct run *run, void (*round_of)(struct run *, size_t))
 {
@@ -217,9 +224,7 @@ static double time_rounds(struct run *run, void (*round_of)(struct run *, size_t
 
     rocshmem_barrier_all();
     start = gda_clock_ns();
-    for (size_t round = 0; round < run->load->rounds; round++)
-        round_of(run, round);
-    must(gda_device_synchronize());
+    run_rounds(run, round_of);
     rocshmem_barrier_all();
     return (double)(gda_clock_ns() - start) / 1e3 / run->load->rounds;
 }
@@ -230,10 +235,11 @@ static void report_traffic(const struct run *run)
     const struct workload *load = run->load;
     double all = (double)ranks * load->tokens * load->rounds, row = 2.0 * hidden;
     double sent = run->variant->format == GDA_EP_BF16 ? row : hidden + hidden / 32.0;
-    uint64_t *sums = symmetric_zeros(3, sizeof(*sums)), seen[3];
+    uint64_t *sums, seen[3];
     struct gda_stats stats;
 
     must(gda_stats_read(world, gda_provider_name(world, (me + ranks / 2) % ranks), &stats));
+    sums = symmetric_zeros(3, sizeof(*sums));
     rocshmem_uint64_atomic_add(&sums[0], stats.bytes, 0);
     rocshmem_uint64_atomic_add(&sums[1], stats.operations, 0);
     rocshmem_uint64_atomic_add(&sums[2], load->far_choices, 0);
@@ -253,7 +259,7 @@ static void measure(struct run *run)
     double best = INFINITY, copy = INFINITY;
 
     must(gda_stats_reset(world));
-    time_rounds(run, round_of);
+    run_rounds(run, round_of);
     if (getenv("ROCSHMEM_STATS"))
         report_traffic(run);
     for (unsigned pass = 0; pass < 3 && !getenv("ROCSHMEM_STATS"); pass++) {
