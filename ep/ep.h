@@ -62,7 +62,8 @@ struct gda_ep_config {
     uint32_t *error_flag; /* if set, kernels store 1 there when gda_ep_error has news */
 };
 
-/* What gda_ep_create takes from the heap. `world` may be another of the same ranks, with no heap. */
+/* What gda_ep_create takes from the heap. `world` may be another of the same ranks, with no heap.
+ */
 GDA_EXPORT gda_status gda_ep_heap_bytes(gda_world *world, const struct gda_ep_config *config,
                                         size_t size, size_t *bytes);
 
@@ -139,7 +140,7 @@ struct gda_ep_prefill_args {
 
     void *routing;
     void *rows;           /* [plan.rows][hidden] */
-    void *row_scales; /* [plan.rows][scale_words], for FP8 */
+    void *row_scales;     /* [plan.rows][scale_words], for FP8 */
     int64_t *row_experts; /* [plan.rows][top_k]: from 0 to L - 1, or -1 if not on this rank */
     float *row_weights;   /* [plan.rows][top_k], 0 beside a -1. Null if `weights` is */
 };

@@ -166,21 +166,22 @@ gda_status gda_ep_prefill_dispatch(gda_ep *ep, const struct gda_ep_plan *plan,
                                   plan->rows * plan->top_k * sizeof(int64_t), stream);
     if (status != GDA_OK)
         return status;
-    return run_chunks(ep, plan,
-                      (struct ep_call){.phase = EP_DISPATCH,
-                                       .words = EP_WORDS,
-                                       .scale_words = ep_scale_words(ep, args->format, args->scale_words),
-.format = args->format,
-                                       .tokens_of = args->routing,
-                                       .in = args->x,
-                                       .in_scales = args->scales,
-                                       .weights = args->weights,
-                                       .experts = plan->experts,
-                                       .out = args->rows,
-                                       .out_scales = args->row_scales,
-                                       .out_experts = args->row_experts,
-                                       .out_weights = args->row_weights},
-                      stream);
+    return run_chunks(
+        ep, plan,
+        (struct ep_call){.phase = EP_DISPATCH,
+                         .words = EP_WORDS,
+                         .scale_words = ep_scale_words(ep, args->format, args->scale_words),
+                         .format = args->format,
+                         .tokens_of = args->routing,
+                         .in = args->x,
+                         .in_scales = args->scales,
+                         .weights = args->weights,
+                         .experts = plan->experts,
+                         .out = args->rows,
+                         .out_scales = args->row_scales,
+                         .out_experts = args->row_experts,
+                         .out_weights = args->row_weights},
+        stream);
 }
 
 gda_status gda_ep_prefill_combine(gda_ep *ep, const struct gda_ep_plan *plan, const void *routing,

@@ -21,7 +21,7 @@ set_directory_properties(PROPERTIES COMPILE_OPTIONS "")
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
 nanobind_add_module(python-native NB_SUPPRESS_WARNINGS ${sources})
 target_compile_options(python-native PRIVATE ${GDASHMEM_WARNINGS})
-target_link_libraries(python-native PRIVATE gdashmem)
+target_link_libraries(python-native PRIVATE gdashmem_ep)
 set_target_properties(python-native PROPERTIES OUTPUT_NAME _native
   LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH "$ORIGIN/${CMAKE_INSTALL_LIBDIR}")
 if(SKBUILD)

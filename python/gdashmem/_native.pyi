@@ -134,3 +134,95 @@ class World:
         stream: int,
         /,
     ) -> None: ...
+
+class ExpertMode(enum.Enum):
+    LATE_WEIGHTS = ...
+    PREFILL = ...
+
+class RowFormat(enum.Enum):
+    bfloat16 = ...
+    float8_e4m3fn = ...
+    float8_e4m3fnuz = ...
+
+class ScaleFormat(enum.Enum):
+    FLOAT = ...
+    POWER_OF_TWO = ...
+    UE8M0 = ...
+
+class ExpertConfig:
+    def __init__(
+        self,
+        mode: ExpertMode,
+        experts: int,
+        hidden: int,
+        top_k: int,
+        tokens: int,
+        timeout_ns: int,
+        error_flag: int,
+        /,
+    ) -> None: ...
+    def heap_bytes(self, world: World, /) -> int: ...
+
+class Plan:
+    rows: int
+    routing_bytes: int
+
+class Experts:
+    def __init__(self, world: World, config: ExpertConfig, /) -> None: ...
+    def destroy(self) -> None: ...
+    def dispatch(
+        self,
+        slot: int,
+        send_only: bool,
+        tokens: int,
+        top_k: int,
+        x: int,
+        experts: int,
+        format: RowFormat,
+        scale_format: ScaleFormat,
+        rows: int,
+        scales: int,
+        counts: int,
+        totals: int,
+        stream: int,
+        /,
+    ) -> None: ...
+    def combine(
+        self,
+        slot: int,
+        send_only: bool,
+        in_place: bool,
+        rows: int,
+        weights: int,
+        out: int,
+        stream: int,
+        /,
+    ) -> None: ...
+    def receive(self, slot: int, stream: int, /) -> None: ...
+    def plan(
+        self, experts: int, tokens: int, top_k: int, stream: int, /
+    ) -> tuple[Plan, list[int]]: ...
+    def prefill_dispatch(
+        self,
+        plan: Plan,
+        format: RowFormat,
+        x: int,
+        scales: int,
+        scale_words: int,
+        weights: int,
+        routing: int,
+        rows: int,
+        row_scales: int,
+        row_experts: int,
+        row_weights: int,
+        stream: int,
+        /,
+    ) -> None: ...
+    def prefill_combine(
+        self, plan: Plan, routing: int, rows: int, out: int, stream: int, /
+    ) -> None: ...
+    def set_groups(self, groups: int, /) -> None: ...
+    def mask(self, rank: int, masked: bool, stream: int, /) -> None: ...
+    def query_masks(self, masks: int, stream: int, /) -> None: ...
+    def raise_error(self, stream: int, /) -> None: ...
+    def clear(self) -> None: ...

@@ -132,6 +132,7 @@ NB_MODULE(_native, module)
             self.synchronize(reinterpret_cast<gda_stream>(stream));
         });
     bind_arrays(module, world);
+    bind_experts(module);
     bind_regions(world);
     bind_streams(module, world);
 }

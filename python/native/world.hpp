@@ -57,6 +57,7 @@ class World
 void check_verb(const World &world, gda_status status);
 
 void bind_arrays(nb::module_ &module, nb::class_<World> &world);
+void bind_experts(nb::module_ &module);
 void bind_regions(nb::class_<World> &world);
 void bind_streams(nb::module_ &module, nb::class_<World> &world);
 

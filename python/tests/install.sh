@@ -24,10 +24,13 @@ install_into() {
 
 "$base" -m pip wheel "${quick[@]}" --wheel-dir wheels ./source
 install_into from-git "git+file://$PWD/source"
+"$python" -m pip install --quiet --no-index --no-build-isolation ./source/python/deep_ep
+"$python" -c 'import deep_ep, gdashmem.deep_ep as ours; assert deep_ep.Buffer is ours.Buffer'
 rm -rf source
 job 4 bnxt "ipc bnxt ipc,bnxt" -k 'not inductor'
 
 install_into from-wheel wheels/gdashmem-*.whl
+expect 1 "$python" -c 'import deep_ep' # only on request
 job 2 mlx5 "ipc mlx5 ro"
 
 # The wheel is a C installation too, and needs neither PyTorch nor NumPy.
