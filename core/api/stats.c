@@ -5,7 +5,20 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static gda_status add_side(const struct gda_side *side, int provider, struct gda_stats *stats)
+enum {
+    ANY_PROVIDER = -1,
+};
+
+static void add(struct gda_stats *sum, struct gda_stats part)
+{
+    sum->operations += part.operations;
+    sum->bytes += part.bytes;
+    sum->doorbells += part.doorbells;
+    sum->waits_for_room += part.waits_for_room;
+    sum->staged += part.staged;
+}
+
+static gda_status add_side(const struct gda_side *side, int provider, struct gda_stats *peers)
 {
     size_t bytes = side->queue_count * sizeof(gda_qp);
     gda_qp *queues = aligned_alloc(_Alignof(gda_qp), bytes);
@@ -13,21 +26,47 @@ static gda_status add_side(const struct gda_side *side, int provider, struct gda
                                : gda_out_of_memory();
 
     for (unsigned i = 0; i < side->queue_count && status == GDA_OK; i++) {
-        if ((int)queues[i].provider != provider)
-            continue;
-        stats->operations += queues[i].counts[GDA_COUNT_OPERATIONS];
-        stats->bytes += queues[i].counts[GDA_COUNT_BYTES];
-        stats->doorbells += queues[i].counts[GDA_COUNT_DOORBELLS];
-        stats->waits_for_room += queues[i].counts[GDA_COUNT_WAITS_FOR_ROOM];
+        const uint64_t *counts = queues[i].counts;
+
+        if (provider == ANY_PROVIDER || (int)queues[i].provider == provider)
+            add(&peers[queues[i].pe],
+                (struct gda_stats){counts[GDA_COUNT_OPERATIONS], counts[GDA_COUNT_BYTES],
+                                   counts[GDA_COUNT_DOORBELLS], counts[GDA_COUNT_WAITS_FOR_ROOM],
+                                   counts[GDA_COUNT_STAGED]});
     }
     free(queues);
+    return status;
+}
+
+/* Gives the counts of each peer, and after them their total. The caller frees them in any case. */
+static gda_status collect(const gda_world *world, int provider, struct gda_stats **peers)
+{
+    int n_pes = world->env.n_pes;
+    gda_status status = GDA_OK;
+
+    *peers = calloc((size_t)n_pes + 1, sizeof(**peers));
+    if (!*peers)
+        return gda_out_of_memory();
+    for (unsigned side = 0; side < GDA_SIDES && status == GDA_OK; side++)
+        status = add_side(&world->sides[side], provider, *peers);
+    for (int pe = 0; pe < n_pes; pe++)
+        add(&(*peers)[n_pes], (*peers)[pe]);
+    return status;
+}
+
+static gda_status read_one(const gda_world *world, int provider, int index, struct gda_stats *stats)
+{
+    struct gda_stats *peers;
+    gda_status status = collect(world, provider, &peers);
+
+    *stats = peers ? peers[index] : (struct gda_stats){0};
+    free(peers);
     return status;
 }
 
 gda_status gda_stats_read(gda_world *world, const char *provider, struct gda_stats *stats)
 {
     int id = provider ? gda_provider_find(provider) : -1;
-    gda_status status = GDA_OK;
 
     if (!world)
         return gda_refuse_null_world("gda_stats_read");
@@ -35,9 +74,49 @@ gda_status gda_stats_read(gda_world *world, const char *provider, struct gda_sta
         return gda_fail(GDA_ERR_INVALID,
                         "gda_stats_read has no such provider, or no place for the counts. Pass a "
                         "name that gda_provider_name gives, and a pointer");
-    *stats = (struct gda_stats){0};
-    for (unsigned side = 0; side < GDA_SIDES && status == GDA_OK; side++)
-        status = add_side(&world->sides[side], id, stats);
+    return read_one(world, id, world->env.n_pes, stats);
+}
+
+gda_status gda_stats_read_peer(gda_world *world, int pe, struct gda_stats *stats)
+{
+    if (!world)
+        return gda_refuse_null_world("gda_stats_read_peer");
+    GDA_REQUIRE(stats);
+    if (pe < 0 || pe >= world->env.n_pes)
+        return gda_fail(GDA_ERR_BAD_PE,
+                        "gda_stats_read_peer was given PE %d. Pass one from 0 to %d", pe,
+                        world->env.n_pes - 1);
+    return read_one(world, ANY_PROVIDER, pe, stats);
+}
+
+static void print_counts(FILE *out, const struct gda_stats *stats)
+{
+    fprintf(out,
+            "%" PRIu64 " operations, %" PRIu64 " bytes, %" PRIu64 " doorbells, %" PRIu64
+            " waits for room",
+            stats->operations, stats->bytes, stats->doorbells, stats->waits_for_room);
+    if (stats->staged)
+        fprintf(out, ", %" PRIu64 " staged", stats->staged);
+    fputc('\n', out);
+}
+
+static gda_status dump_provider(const gda_world *world, int provider, FILE *out)
+{
+    int me = world->env.my_pe, n_pes = world->env.n_pes;
+    struct gda_stats *peers;
+    gda_status status = collect(world, provider, &peers);
+
+    if (status == GDA_OK && peers) {
+        fprintf(out, "PE %d over %s: ", me, gda_provider_names[provider]);
+        print_counts(out, &peers[n_pes]);
+        for (int pe = 0; pe < n_pes; pe++) {
+            if (!peers[pe].operations && !peers[pe].doorbells)
+                continue;
+            fprintf(out, "  PE %d to PE %d: ", me, pe);
+            print_counts(out, &peers[pe]);
+        }
+    }
+    free(peers);
     return status;
 }
 
@@ -53,18 +132,9 @@ gda_status gda_stats_dump(gda_world *world, FILE *out)
         return GDA_OK;
     }
     for (unsigned transport = 0; transport < world->transport_count && status == GDA_OK;
-         transport++) {
-        const char *name = gda_provider_names[world->transports[transport].provider];
-        struct gda_stats stats = {0};
-
-        if (world->transports[transport].ops &&
-            (status = gda_stats_read(world, name, &stats)) == GDA_OK)
-            fprintf(out,
-                    "PE %d over %s: %" PRIu64 " operations, %" PRIu64 " bytes, %" PRIu64
-                    " doorbells, %" PRIu64 " waits for room\n",
-                    world->env.my_pe, name, stats.operations, stats.bytes, stats.doorbells,
-                    stats.waits_for_room);
-    }
+         transport++)
+        if (world->transports[transport].ops)
+            status = dump_provider(world, (int)world->transports[transport].provider, out);
     return status;
 }
 

@@ -7,6 +7,7 @@
 
 struct gda_drain {
     pthread_mutex_t lock;
+    bool left_deferred;   /* the last drain found WQEs that no kernel has rung */
     uint64_t completed[]; /* for each of the kernels' QPs, as far as the host has seen */
 };
 
@@ -23,6 +24,9 @@ gda_status gda_drain_create(gda_world *world)
 
 void gda_drain_destroy(gda_world *world)
 {
+    if (world->drain && world->drain->left_deferred)
+        gda_log(GDA_LOG_WARN, "a kernel's deferred writes were never sent. Call gda_flush_sq or a "
+                              "quiet before the kernel ends");
     free(world->drain);
 }
 
@@ -62,6 +66,17 @@ gda_status gda_peek_at_queue(const struct gda_device *device, const gda_qp *orig
     return status;
 }
 
+/* Only a kernel can ring its deferred WQEs, so they do not count as posted yet. */
+static uint64_t without_deferred(gda_world *world, const gda_qp *copy, uint64_t target)
+{
+    uint64_t rung = gda_ringers_rung(copy->ringers, target);
+
+    if (!gda_ringers_are_idle(copy->ringers) || copy->deferred <= rung || target <= rung)
+        return target;
+    world->drain->left_deferred = true;
+    return rung;
+}
+
 static gda_status wait_for_queue(gda_world *world, unsigned position, gda_qp *copy)
 {
     const struct gda_side *kernels = &world->sides[GDA_SIDE_KERNELS];
@@ -76,6 +91,8 @@ static gda_status wait_for_queue(gda_world *world, unsigned position, gda_qp *co
     while (status == GDA_OK) {
         status =
             gda_peek_at_queue(kernels->device, &kernels->ctx.queues[position], copy, cq, &progress);
+        if (status == GDA_OK)
+            target = without_deferred(world, copy, target);
         if (status != GDA_OK || progress.completed >= target)
             break;
         if (copy->failure)
@@ -120,6 +137,7 @@ static gda_status drain(gda_world *world)
                               gda_fault_of(GDA_ERR_DEVICE, GDA_OP_QUIET, -1));
         }
     }
+    world->drain->left_deferred = false;
     for (unsigned i = 0; i < kernels->queue_count && status != GDA_ERR_INTERRUPTED; i++) {
         uint64_t reserved = gda_load(&queues[i].reserved);
 

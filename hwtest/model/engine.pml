@@ -5,7 +5,8 @@
  *
  * No slot is overwritten, none is rung before it is filled, no request is rung in part, doorbells
  * are contiguous and never concurrent, and no doorbell is lost: every wave waits for its last
- * post, so a lost one is a deadlock. Each BREAK_ macro removes one rule, and must fail the check.
+ * post, unless it deferred that, so a lost one is a deadlock. Each BREAK_ macro removes one rule,
+ * and must fail the check.
  */
 #ifndef WAVES
 #define WAVES 3
@@ -113,7 +114,7 @@ proctype wave()
 {
     byte posts, from, count, end, limit, i;
     short seen;
-    bit backlog, at_gap;
+    bit backlog, at_gap, is_next, has_turn, defers;
 
     do
     :: posts < POSTS ->
@@ -126,6 +127,7 @@ proctype wave()
             reserved = from + count;
             end = reserved
         }
+        atomic { seen = ringers; is_next = seen == RINGERS(from, seen & TURN, 0) }
 #ifndef BREAK_ROOM
         end <= completed + DEPTH;
 #endif
@@ -137,13 +139,25 @@ proctype wave()
             }
             i = 0
         }
-        seen = ringers;
-        mark();
         atomic {
             if
-            :: seen == RINGERS(from, seen & TURN, 0) && ringers == seen ->
-                ringers++;
-                goto rings /* the lone caller */
+            :: from / (DEPTH / 2) == end / (DEPTH / 2) -> defers = true; seen = ringers
+            :: is_next && ringers == seen -> ringers++; has_turn = true
+            :: !is_next || ringers != seen
+            fi
+        }
+        mark();
+        if
+        :: has_turn -> goto rings
+        :: else
+        fi;
+        atomic {
+            if
+#ifdef BREAK_DEFERRAL
+            :: defers -> goto posted
+#else
+            :: defers && COUNT(seen) == 0 && !(seen & BACKLOG) && ringers == seen -> goto posted
+#endif
             :: else
             fi
         }
@@ -165,7 +179,11 @@ rings:
         fi;
         leave();
 posted:
-        atomic { posts++; from = 0; count = 0; limit = 0; seen = 0; backlog = 0 }
+        atomic {
+            end = (defers -> 0 : end);
+            posts++; from = 0; count = 0; limit = 0; seen = 0; backlog = 0;
+            is_next = 0; has_turn = 0; defers = 0
+        }
     :: else -> break
     od;
     completed >= end

@@ -21,7 +21,7 @@ for size in ${SIZES:-3x1 2x2}; do
     echo "ok $size: $(grep 'states, stored' err)"
 done
 optimisation=-O0 # these searches end early
-for rule in MARK_ORDER HAND_OVER ROOM BACKLOG; do
+for rule in MARK_ORDER HAND_OVER ROOM BACKLOG DEFERRAL; do
     check "-DBREAK_$rule"
     said err 'errors: 1$'
     echo "ok without $rule: $(grep -m1 '^pan:1' err)"

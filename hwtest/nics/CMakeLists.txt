@@ -1,3 +1,4 @@
 # Programs for the scripts here.
 gdashmem_add_program(fetcher cpu fetcher.c)
 gdashmem_add_program(overwrite cpu overwrite.c)
+gdashmem_add_program(doorbells cpu doorbells.c)

@@ -203,6 +203,82 @@ static void posts_publish_out_of_order(void)
     end(args, first_two);
 }
 
+/*
+ * Deferred writes among ordinary ones, polls, quiets, and reservations of the whole ring. Any of
+ * those would hang if it relied on a doorbell that nobody rings.
+ */
+GDA_KERNEL(defer_doorbells, struct traffic, args)
+{
+    gda_qp *qp = queue_to(args, args.job.right, 0);
+
+    for (size_t word = gda_global_id(); word < WORDS; word += THREADS) {
+        struct gda_send_wr wr = request(GDA_WR_WRITE, &args.to[word], &args.from[word], 8);
+        unsigned choice = branch_for(word / 8);
+        struct gda_reservation reservation;
+        uint64_t index;
+
+        wr.flags = choice == 0 ? 0 : GDA_WR_DEFER;
+        if (choice > 1)
+            CHECK_OK(gda_write_deferred(qp, wr.remote, wr.local, 8, GDA_THREAD));
+        else if (CHECK_OK(gda_post_send(qp, &wr, &index)))
+            CHECK_OK(gda_poll_cq(qp, index));
+        if (choice == 2)
+            CHECK_OK(gda_quiet_qp(qp));
+        gda_sync_wave();
+        if (word == THREADS && CHECK_OK(gda_reserve(qp, gda_qp_depth(qp), &reservation)))
+            CHECK_OK(gda_ring_sq_db(&reservation, NULL));
+        gda_sync_wave();
+    }
+    gda_sync_group();
+    if (gda_thread_id() == 0)
+        CHECK_OK(gda_flush_sq(qp));
+}
+
+static void deferred_doorbells(void)
+{
+    struct traffic args = begin();
+
+    run(&defer_doorbells, GROUPS, GROUP_SIZE, &args);
+    end(args, left_pe);
+}
+
+/* On a relaxed context, one thread's fence orders the puts of its whole group before the flag. */
+GDA_KERNEL(fence_relaxed_puts, struct traffic, args)
+{
+    GDA_GROUP_MEMORY(rocshmem_ctx_t, ctx);
+    uint64_t *flag = &args.flags[gda_group_id()];
+
+    while (rocshmem_wg_ctx_create(ROCSHMEM_CTX_RELAXED, ctx) != 0)
+        gda_relax(0);
+    for (size_t word = gda_global_id(); word < WORDS; word += THREADS)
+        rocshmem_ctx_uint64_put_nbi(*ctx, &args.to[word], &args.from[word], 1, args.job.right);
+    gda_sync_group();
+    if (gda_thread_id() == GROUP_SIZE - 1) {
+        rocshmem_ctx_fence(*ctx);
+        rocshmem_ctx_uint64_p(*ctx, flag, 1, args.job.right);
+    }
+    gda_sync_group();
+    if (gda_thread_id() == 0)
+        rocshmem_uint64_wait_until(flag, ROCSHMEM_CMP_EQ, 1);
+    gda_sync_group();
+    for (size_t word = gda_global_id(); word < WORDS; word += THREADS)
+        CHECK(args.to[word], stamp(args.job.left, word));
+    rocshmem_wg_ctx_destroy(ctx);
+}
+
+static int first_group(unsigned word)
+{
+    return word % THREADS < GROUP_SIZE ? job.left : -1;
+}
+
+static void relaxed_contexts(void)
+{
+    struct traffic args = begin();
+
+    run(&fence_relaxed_puts, 1, GROUP_SIZE, &args);
+    end(args, first_group);
+}
+
 /* One wave writes and another raises the flag, with no fence: the queue keeps their order. */
 GDA_KERNEL(flag_from_another_wave, struct traffic, args)
 {
@@ -391,6 +467,8 @@ int main(int argc, char **argv)
         CASE(batches_larger_than_the_queue),
         CASE(reserve_fill_and_ring),
         CASE(posts_publish_out_of_order),
+        CASE(deferred_doorbells),
+        CASE(relaxed_contexts),
         CASE(order_holds_across_waves),
         CASE(fetched_results),
         CASE(counters_wrap),

@@ -105,6 +105,14 @@
 #define GDA_ROLLED
 #endif
 
+/* Hides where a 32-bit value came from, so that nothing computed from it moves out of its branch.
+ */
+#if defined(__CUDA_ARCH__)
+#define GDA_KEEP_IN_BRANCH(value) asm volatile("" : "+r"(value))
+#else
+#define GDA_KEEP_IN_BRANCH(value) ((void)0)
+#endif
+
 #if GDA_GPU_PASS
 #define GDA_API GDA_SHARED_FN
 #define GDA_CONSTANT static __device__ __attribute__((unused)) const

@@ -184,8 +184,8 @@ GDA_FN void gda_shmem_transfer(gda_shmem_ctx handle, gda_opcode opcode, const vo
         gda_shmem_check(ctx, gda_p2p_transfer(ctx, pe, opcode, symmetric, local, bytes, scope));
     else if (gda_shmem_check_pe(handle, ctx, pe, gda_operation_of(opcode)))
         gda_shmem_check(
-            ctx, gda_op_transfer(gda_home_qp(ctx, pe), opcode, symmetric, local, bytes, scope,
-                                 gda_shmem_mode(ctx, opcode == GDA_WR_WRITE, blocking)));
+            ctx, gda_op_transfer(gda_home_qp_in_branch(ctx, pe), opcode, symmetric, local, bytes,
+                                 scope, gda_shmem_mode(ctx, opcode == GDA_WR_WRITE, blocking)));
 }
 
 GDA_API void gda_shmem_put(gda_shmem_ctx handle, void *to, const void *from, size_t bytes, int pe,
@@ -222,11 +222,11 @@ GDA_API void gda_shmem_put_signal(gda_shmem_ctx handle, void *to, const void *fr
     else if (!gda_shmem_check_pe(handle, ctx, pe, GDA_OP_PUT))
         return;
     else if (GDA_UNLIKELY(!valid))
-        status =
-            gda_refuse(gda_home_qp(ctx, pe), GDA_ERR_INVALID, GDA_OP_SIGNAL, signal, (uint64_t)op);
+        status = gda_refuse(gda_home_qp_in_branch(ctx, pe), GDA_ERR_INVALID, GDA_OP_SIGNAL, signal,
+                            (uint64_t)op);
     else
         status =
-            gda_op_put_signal(gda_home_qp(ctx, pe), to, from, bytes, signal, value,
+            gda_op_put_signal(gda_home_qp_in_branch(ctx, pe), to, from, bytes, signal, value,
                               op == GDA_SIGNAL_ADD, scope, gda_shmem_mode(ctx, true, blocking));
     gda_shmem_check(ctx, status);
 }
@@ -240,7 +240,7 @@ GDA_API void gda_shmem_p(gda_shmem_ctx handle, void *to, uint64_t bits, unsigned
     if (gda_takes_p2p(ctx, pe, gda_word_is_p2p(ctx, pe, to, bytes), bytes, GDA_THREAD))
         gda_shmem_check(ctx, gda_p2p_put_value(ctx, pe, to, bits, bytes));
     else if (gda_shmem_check_pe(handle, ctx, pe, GDA_OP_PUT))
-        gda_shmem_check(ctx, gda_op_put_value(gda_home_qp(ctx, pe), to, bits, bytes,
+        gda_shmem_check(ctx, gda_op_put_value(gda_home_qp_in_branch(ctx, pe), to, bits, bytes,
                                               gda_shmem_mode(ctx, true, false)));
 }
 
@@ -254,7 +254,7 @@ GDA_API uint64_t gda_shmem_g(gda_shmem_ctx handle, const void *from, unsigned by
     if (gda_takes_p2p(ctx, pe, gda_word_is_p2p(ctx, pe, from, bytes), bytes, GDA_THREAD))
         gda_shmem_check(ctx, gda_p2p_get_value(ctx, pe, from, bytes, &bits));
     else if (gda_shmem_check_pe(handle, ctx, pe, GDA_OP_GET))
-        gda_shmem_check(ctx, gda_op_get_value(gda_home_qp(ctx, pe), from, bytes, &bits));
+        gda_shmem_check(ctx, gda_op_get_value(gda_home_qp_in_branch(ctx, pe), from, bytes, &bits));
     return bits;
 }
 
@@ -271,7 +271,7 @@ GDA_API uint64_t gda_shmem_atomic(gda_shmem_ctx handle, gda_update update, void 
         gda_shmem_check(ctx, gda_p2p_atomic(ctx, pe, update, word, bytes, operand, compare,
                                             fetch ? &old : NULL));
     else if (gda_shmem_check_pe(handle, ctx, pe, GDA_OP_ATOMIC))
-        gda_shmem_check(ctx, gda_op_atomic(gda_home_qp(ctx, pe), word,
+        gda_shmem_check(ctx, gda_op_atomic(gda_home_qp_in_branch(ctx, pe), word,
                                            gda_wqe_for_update(update, bytes, operand, compare),
                                            GDA_OP_ATOMIC, fetch ? &old : NULL));
     return old;

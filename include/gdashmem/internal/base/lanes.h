@@ -112,6 +112,16 @@ GDA_FN unsigned gda_scope_rank(gda_scope scope)
     return scope == GDA_GROUP ? gda_thread_id() : scope == GDA_WAVE ? gda_lane_id() : 0;
 }
 
+/* For a copy. Otherwise each of its addresses takes two registers throughout the kernel's loop. */
+GDA_FN unsigned gda_rank_in_branch(gda_scope scope)
+{
+    unsigned rank = gda_scope_rank(scope);
+
+    if (scope != GDA_THREAD)
+        GDA_KEEP_IN_BRANCH(rank);
+    return rank;
+}
+
 GDA_FN unsigned gda_scope_size(gda_scope scope)
 {
     return scope == GDA_GROUP ? gda_group_size() : scope == GDA_WAVE ? gda_wave_lane_count() : 1;

@@ -10,13 +10,23 @@
 #include <gdashmem/internal/base/address.h>
 #include <gdashmem/internal/queue/counters.h>
 
+/*
+ * For the branch that a p2p peer does not take. The compiler would compute the addresses of the
+ * QP's fields ahead of the kernel's loop, and hold a dozen registers throughout.
+ */
+GDA_FN gda_qp *gda_home_qp_in_branch(const gda_ctx *ctx, int pe)
+{
+    GDA_KEEP_IN_BRANCH(pe);
+    return gda_home_qp(ctx, pe);
+}
+
 /* Gives `possible`, and counts the operation if so. Without statistics this is one branch. */
 GDA_FN bool gda_takes_p2p(const gda_ctx *ctx, int pe, bool possible, size_t bytes, gda_scope scope)
 {
     if (GDA_LIKELY(gda_both(possible, !ctx->counted)))
         return true;
     if (possible)
-        gda_count_operation(gda_home_qp(ctx, pe), bytes, scope);
+        gda_count_operation(gda_home_qp_in_branch(ctx, pe), bytes, scope);
     return possible;
 }
 
@@ -33,7 +43,7 @@ GDA_FN gda_status gda_p2p_transfer(const gda_ctx *ctx, int pe, gda_opcode opcode
         gda_acquire_system();
     remote = gda_p2p_address(ctx, pe, symmetric);
     status = gda_data_copy(reads ? local : remote, reads ? remote : local, bytes,
-                           gda_scope_rank(scope), gda_scope_size(scope));
+                           gda_rank_in_branch(scope), gda_scope_size(scope));
     if (!reads && !ctx->relaxed)
         gda_release_system();
     gda_sync_scope(scope);
@@ -89,7 +99,7 @@ GDA_FN gda_status gda_p2p_put_signal(const gda_ctx *ctx, int pe, void *symmetric
     gda_sync_scope(scope);
     if (bytes)
         status = gda_data_copy(gda_p2p_address(ctx, pe, symmetric), local, bytes,
-                               gda_scope_rank(scope), gda_scope_size(scope));
+                               gda_rank_in_branch(scope), gda_scope_size(scope));
     gda_sync_scope(scope);
     if (gda_scope_rank(scope) == 0 && status == GDA_OK) {
         if (bytes || !ctx->relaxed)

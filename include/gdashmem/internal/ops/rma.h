@@ -78,7 +78,7 @@ GDA_FN gda_status gda_copy_coarsely(gda_qp *qp, gda_opcode opcode, struct gda_ad
                                     void *local, size_t bytes, gda_scope scope)
 {
     unsigned provider = gda_provider_of(qp);
-    unsigned rank = gda_scope_rank(scope), size = gda_scope_size(scope);
+    unsigned rank = gda_rank_in_branch(scope), size = gda_scope_size(scope);
     gda_status status;
 
     if (opcode == GDA_WR_READ) {
@@ -144,9 +144,10 @@ GDA_FN gda_status gda_post_value(gda_qp *qp, struct gda_addr_key remote, uint64_
     if (gda_provider_has(provider, write_value))
         return gda_checked(qp, gda_provider_call(provider, write_value, remote, bytes, value),
                            operation);
-    return gda_record_outcome(
-        qp, gda_post_inline(qp, remote, bytes, value, 0, false, mode & GDA_POST_RELAXED),
-        operation);
+    return gda_record_outcome(qp,
+                              gda_post_inline(qp, remote.address, remote.key, bytes, value, 0,
+                                              false, mode & GDA_POST_RELAXED),
+                              operation);
 }
 
 /* The library's own flags, which never pass the data before them. */

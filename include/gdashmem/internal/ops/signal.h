@@ -42,13 +42,26 @@ GDA_FN gda_outcome gda_post_signalled_in_place(gda_qp *qp, struct gda_addr_key r
                             add, relaxed, alone, blocking);
 }
 
-GDA_COLD gda_outcome gda_post_signalled(gda_qp *qp, struct gda_addr_key remote, const void *local,
-                                        uint32_t lkey, uint32_t bytes, struct gda_addr_key signal,
-                                        uint64_t value, bool add, bool relaxed, bool alone,
-                                        bool blocking)
+/* Takes fields for the reason that gda_post_out_of_line gives. */
+GDA_COLD gda_outcome gda_post_signalled_fields(gda_qp *qp, uint64_t remote, uint32_t rkey,
+                                               const void *local, uint32_t lkey, uint32_t bytes,
+                                               uint64_t signal, uint32_t signal_key, uint64_t value,
+                                               bool add, bool relaxed, bool alone, bool blocking)
 {
-    return gda_post_signalled_in_place(qp, remote, local, lkey, bytes, signal, value, add, relaxed,
+    struct gda_addr_key data = {remote, rkey}, word = {signal, signal_key};
+
+    return gda_post_signalled_in_place(qp, data, local, lkey, bytes, word, value, add, relaxed,
                                        alone, blocking);
+}
+
+GDA_FN gda_outcome gda_post_signalled(gda_qp *qp, struct gda_addr_key remote, const void *local,
+                                      uint32_t lkey, uint32_t bytes, struct gda_addr_key signal,
+                                      uint64_t value, bool add, bool relaxed, bool alone,
+                                      bool blocking)
+{
+    return gda_post_signalled_fields(qp, remote.address, remote.key, local, lkey, bytes,
+                                     signal.address, signal.key, value, add, relaxed, alone,
+                                     blocking);
 }
 
 /* Updates a mapped peer's signal. The caller has stored and released the data. */
@@ -76,7 +89,7 @@ GDA_FN gda_status gda_copy_before_signal(gda_qp *qp, const gda_qp *signal_qp,
     if (bytes)
         status = gda_checked(qp,
                              gda_provider_call(gda_provider_of(qp), write, remote, local, bytes,
-                                               gda_scope_rank(scope), gda_scope_size(scope)),
+                                               gda_rank_in_branch(scope), gda_scope_size(scope)),
                              GDA_OP_PUT);
     /* A signal through a NIC is outside the GPU's memory model: each lane releases its stores. */
     if (signal_qp != qp)
@@ -117,6 +130,7 @@ GDA_FN gda_status gda_op_put_signal(gda_qp *qp, void *symmetric, const void *loc
     }
     if (GDA_UNLIKELY(!gda_skips_checks(qp, fast))) {
         gda_qp *signal_qp = gda_qp_for_atomics(qp);
+        bool sent = false;
 
         status = gda_find_remote_word(signal_qp, signal_word, 8, GDA_OP_SIGNAL, &signal);
         if (status == GDA_OK && bytes)
@@ -127,7 +141,7 @@ GDA_FN gda_status gda_op_put_signal(gda_qp *qp, void *symmetric, const void *loc
         if (coarse) {
             status = gda_copy_before_signal(qp, signal_qp, remote, local, bytes, scope);
             qp = signal_qp;
-            bytes = 0;
+            sent = true;
             if (gda_provider_has(gda_provider_of(qp), atomic)) {
                 if (gda_scope_rank(scope) == 0 && status == GDA_OK)
                     status = gda_raise_signal(qp, signal, value, add);
@@ -138,6 +152,12 @@ GDA_FN gda_status gda_op_put_signal(gda_qp *qp, void *symmetric, const void *loc
             gda_sync_scope(scope);
             if (gda_scope_rank(scope) == 0)
                 status = gda_post_slow(qp, GDA_WR_WRITE, remote, (void *)local, bytes, mode);
+            sent = true;
+        }
+        /* As constants, these take no registers during the calls above. */
+        if (sent) {
+            remote.address = remote.key = lkey = 0;
+            local = NULL;
             bytes = 0;
         }
     }

@@ -115,10 +115,10 @@ GDA_COLD gda_outcome gda_post_from_stack(gda_qp *qp, struct gda_chunks *left, bo
  * Any put may come here, so every kernel pays for this path's registers. The second call keeps the
  * transfer's state on the stack, in one frame for all of a kernel's puts.
  */
-GDA_COLD gda_outcome gda_post_chunked(gda_qp *qp, gda_opcode opcode, struct gda_addr_key remote,
+GDA_COLD gda_outcome gda_post_chunked(gda_qp *qp, gda_opcode opcode, uint64_t remote, uint32_t rkey,
                                       void *local, size_t bytes, bool blocking)
 {
-    struct gda_chunks left = {{remote.address, remote.key}, (char *)local, NULL, bytes, 0, 0};
+    struct gda_chunks left = {{remote, rkey}, (char *)local, NULL, bytes, 0, 0};
 
     return gda_post_from_stack(qp, &left, opcode == GDA_WR_READ, blocking);
 }
@@ -131,9 +131,10 @@ GDA_FN gda_outcome gda_post_inline_to(unsigned provider, gda_qp *qp, struct gda_
     return gda_post_wqes(qp, provider, &wqe, NULL, false, &index);
 }
 
-GDA_COLD gda_outcome gda_post_inline(gda_qp *qp, struct gda_addr_key remote, unsigned bytes,
+GDA_COLD gda_outcome gda_post_inline(gda_qp *qp, uint64_t address, uint32_t rkey, unsigned bytes,
                                      uint64_t low, uint64_t high, bool deferred, bool relaxed)
 {
+    struct gda_addr_key remote = {address, rkey};
     struct gda_wqe wqe = gda_make_inline_wqe(remote, bytes, low, high);
 
     wqe.flags = (uint16_t)gda_wr_flags(deferred, relaxed);
@@ -147,10 +148,11 @@ GDA_FN gda_status gda_post_slow(gda_qp *qp, gda_opcode opcode, struct gda_addr_k
     uint64_t low, high;
 
     if (opcode != GDA_WR_WRITE || bytes > GDA_MAX_INLINE)
-        outcome = gda_post_chunked(qp, opcode, remote, local, bytes, mode & GDA_POST_BLOCKING);
+        outcome = gda_post_chunked(qp, opcode, remote.address, remote.key, local, bytes,
+                                   mode & GDA_POST_BLOCKING);
     else if ((outcome = gda_data_gather(local, (unsigned)bytes, &low, &high)) == GDA_OK)
-        outcome = gda_post_inline(qp, remote, (unsigned)bytes, low, high, mode & GDA_POST_DEFERRED,
-                                  mode & GDA_POST_RELAXED);
+        outcome = gda_post_inline(qp, remote.address, remote.key, (unsigned)bytes, low, high,
+                                  mode & GDA_POST_DEFERRED, mode & GDA_POST_RELAXED);
     return gda_record_outcome(qp, outcome, gda_operation_of(opcode));
 }
 
