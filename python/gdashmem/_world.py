@@ -21,7 +21,7 @@ class World(Team):
         self.device = device.name
         """As PyTorch writes it: "cpu" or "cuda:0"."""
         self.local = Team(native, _native.TEAM_SHARED, device)
-        """The ranks whose memory this one maps."""
+        """The ranks of this host."""
 
     @property
     def context(self) -> int:
@@ -69,17 +69,19 @@ class World(Team):
         self._native.abort(why)
 
     def close(self) -> None:
-        """Collective. Waits for the device, and ends the world. Its arrays stay usable locally."""
+        """
+        Collective. Waits for the device, and ends the world. Its arrays stay usable locally.
+
+        It raises a failure only if this rank has not heard of it yet.
+        """
         if not self._native.is_open():
             return
         try:
-            self.synchronize()
+            with self._hiding_known_failure():
+                self.synchronize()
         finally:
-            try:
-                self._native.close()
-            finally:
-                if not self._native.is_open():
-                    _regions.registered.pop(self._native, None)
+            with self._hiding_known_failure():
+                self._finalize()
 
     def __enter__(self) -> "World":
         return self
@@ -95,8 +97,17 @@ class World(Team):
         elif self._native.is_open():
             # The other ranks may be waiting for a call that this one will never make.
             self.abort(repr(error))
-            with contextlib.suppress(Error):
-                self.close()
+            self.close()
+
+    def _hiding_known_failure(self) -> contextlib.suppress:
+        return contextlib.suppress(Error) if self._native.is_failure_known else contextlib.suppress()
+
+    def _finalize(self) -> None:
+        try:
+            self._native.close()
+        finally:
+            if not self._native.is_open():
+                _regions.registered.pop(self._native, None)
 
     def _allocate(self, size: int) -> tuple[int, object]:
         try:

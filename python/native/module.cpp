@@ -126,8 +126,8 @@ NB_MODULE(_native, module)
                         uintptr_t team) { return gda_team_rank(self.get(), to_team(team)); })
         .def("provider",
              [](const World &self, int pe) { return gda_provider_name(self.get(), pe); })
-        .def("abort",
-             [](const World &self, const char *why) { check(gda_world_abort(self.get(), why)); })
+        .def("abort", &World::abort)
+        .def_ro("is_failure_known", &World::is_failure_known)
         .def("synchronize", [](World &self, uintptr_t stream) {
             self.synchronize(reinterpret_cast<gda_stream>(stream));
         });

@@ -70,7 +70,7 @@ void transfer(World &self, bool writes, gda_mr_handle local, gda_mr_handle remot
     list.pieces = pieces.data();
     list.count = pieces.size();
     std::tie(list.signal.mr, list.signal.offset, list.signal.value, list.signal.op) = signal;
-    check_verb(self, self.block([&](gda_world *world) {
+    self.check_verb(self.block([&](gda_world *world) {
         gda_qp *qp;
         uint64_t index;
         gda_status status = gda_get_qp(gda_world_ctx(world), pe, 0, &qp);

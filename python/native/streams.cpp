@@ -45,7 +45,7 @@ void wait_on_host(World &self, uintptr_t word, gda_compare compare, uint64_t val
                                   sizeof(uint64_t), compare, value);
         });
     } while (status == GDA_ERR_INTERRUPTED);
-    check_verb(self, status);
+    self.check_verb(status);
 }
 
 } // namespace

@@ -84,18 +84,6 @@ void check(gda_status status)
     raise_error(status, message);
 }
 
-void check_verb(const World &world, gda_status status)
-{
-    char message[1024];
-
-    if (status == GDA_OK)
-        return;
-    if (PyErr_CheckSignals())
-        throw nb::python_error();
-    gda_world_error(world.get(), message, sizeof(message));
-    raise_error(status, *message ? message : gda_status_name(status));
-}
-
 gda_status interruptible(const std::function<gda_status()> &call)
 {
     InterruptHook hook;
@@ -144,6 +132,31 @@ gda_world *World::get() const
     return handle;
 }
 
+void World::abort(const char *why)
+{
+    check(gda_world_abort(get(), why));
+    is_failure_known = true;
+}
+
+void World::check_call(gda_status status)
+{
+    is_failure_known |= status != GDA_OK && !gda_status_is_refusal(status);
+    check(status);
+}
+
+void World::check_verb(gda_status status)
+{
+    char message[1024] = "";
+
+    if (status == GDA_OK)
+        return;
+    if (PyErr_CheckSignals())
+        throw nb::python_error();
+    is_failure_known |= !gda_status_is_refusal(status);
+    gda_world_error(get(), message, sizeof(message));
+    raise_error(status, *message ? message : gda_status_name(status));
+}
+
 void World::close()
 {
     gda_world *world = handle;
@@ -169,7 +182,7 @@ gda_status World::block(const std::function<gda_status(gda_world *)> &call)
 
 void World::block_collectively(const std::function<gda_status(gda_world *)> &call)
 {
-    check(block([&](gda_world *world) {
+    check_call(block([&](gda_world *world) {
         std::lock_guard<std::mutex> guard(collective_lock);
 
         return call(world);
@@ -191,11 +204,11 @@ void World::synchronize(gda_stream stream)
     while ((status = await(stream, signal_period_ns)) == GDA_AGAIN) {
         if (!PyErr_CheckSignals())
             continue;
-        gda_world_abort(use.world, "it was interrupted");
+        abort("it was interrupted");
         await(stream, abort_grace_ns);
         throw nb::python_error();
     }
-    check(status);
+    check_call(status);
 }
 
 void World::enqueue(uintptr_t stream,
@@ -206,7 +219,7 @@ void World::enqueue(uintptr_t stream,
     std::unique_ptr<void, decltype(&gda_stream_destroy)> own(nullptr, gda_stream_destroy);
     gda_status status;
 
-    check(gda_world_check(use.world));
+    check_call(gda_world_check(use.world));
     if (is_on_cpu) {
         /* A stream for each call, so that one thread's wait does not hold up another's signal. */
         check(gda_stream_create(&target));

@@ -40,7 +40,14 @@ class World
     /* Runs signal handlers meanwhile. If one raises, the world is aborted to end the kernels. */
     void synchronize(gda_stream stream);
 
+    void abort(const char *why);
+
+    /* As `check`. The second is for a GDA_API call, which leaves its message in the world. */
+    void check_call(gda_status status);
+    void check_verb(gda_status status);
+
     const bool is_on_cpu;
+    bool is_failure_known = false; /* it was raised here, or this rank caused it */
 
   private:
     class Use;
@@ -52,9 +59,6 @@ class World
     unsigned users = 0; /* calls in progress; the GIL guards it */
     std::mutex collective_lock;
 };
-
-/* As `check`, for a GDA_API call, which leaves its message in the world. */
-void check_verb(const World &world, gda_status status);
 
 void bind_arrays(nb::module_ &module, nb::class_<World> &world);
 void bind_experts(nb::module_ &module);

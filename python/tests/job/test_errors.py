@@ -68,8 +68,7 @@ def doomed():
     yield world
     dist.barrier()
     world.abort()
-    with contextlib.suppress(gdashmem.Error):
-        world.close()
+    world.close()
 
 
 @contextlib.contextmanager
@@ -132,6 +131,16 @@ def test_an_exception_on_one_rank_reaches_the_others():
             raise KeyError("lost")
         world.barrier()
         world.synchronize()
+
+
+def test_closing_raises_only_a_failure_that_is_news():
+    world = gdashmem.init(heap_size="1M", provider="ipc")
+    dist.barrier()
+    if world.rank == 0:
+        world.abort("for a test")
+    with pytest.raises(gdashmem.Error, match="a test") if world.rank else contextlib.nullcontext():
+        world.close()
+    world.close()
 
 
 def test_one_thread_ends_anothers_wait(any_world):
