@@ -10,6 +10,8 @@ install(FILES LICENSE TYPE DOC RENAME copyright)
 install(FILES README.md CONTRIBUTING.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 install(DIRECTORY examples TYPE DOC FILES_MATCHING REGEX "\\.(c|h|md)$")
+install(DIRECTORY python/examples DESTINATION ${CMAKE_INSTALL_DOCDIR}/python
+  FILES_MATCHING PATTERN "*.py" PATTERN __pycache__ EXCLUDE)
 
 install(EXPORT gdashmem NAMESPACE gdashmem:: FILE gdashmem-config.cmake
   DESTINATION ${packages}/gdashmem)

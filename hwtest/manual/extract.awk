@@ -27,8 +27,8 @@ inside { print >file; next }
 
 /^ *(```|~~~)/ {
     language = $1
-    if (!sub(/^```/, "", language) || language !~ /^(c|cpp|hip|cuda|cmake|sh|diff|text|mermaid)$/) {
-        refuse("name the block's language: c, cpp, hip, cuda, cmake, sh, diff, text or mermaid")
+    if (!sub(/^```/, "", language) || language !~ /^(c|cpp|hip|cuda|cmake|python|sh|diff|text|mermaid)$/) {
+        refuse("name the block's language: c, cpp, hip, cuda, cmake, python, sh, diff, text or mermaid")
         language = "text"
     }
     file = folder "/" (name ? name : FNR "." language)
