@@ -28,6 +28,7 @@ enum {
     EP_SAME_AS = -2, /* less k: the expert of choice k again, which decode sends only once */
     EP_MAX_TOKENS = (1 << 24) - 2,
     EP_MAX_THREADS = 1024,
+    EP_UNWEIGHTED = 1, /* added to a place, whose reader must then apply the weight */
 };
 
 /* A choice travels as its expert, then as many of the others as the call has `words`. */
@@ -48,6 +49,7 @@ enum ep_mask {
 /* Another rank, or this one, as this one sees it. A bay is one sender's part of an inbox. */
 struct ep_peer {
     char *base;                   /* of its symmetric block, or null if that is not mapped */
+    char *holders_base;           /* that of `holder_in`, which saves the receiver a load */
     uint32_t holder_in, bay_in;   /* where this rank finds its tokens */
     uint32_t holder_out, bay_out; /* where it finds this rank's */
 };
@@ -114,7 +116,7 @@ struct ep_slot {
     uint64_t timeout_ns;
     struct ep_offsets at;
     size_t choices_bytes;
-    uint32_t index, me, ranks, guest_count;
+    uint32_t index, me, bay, ranks, guest_count;
     uint32_t experts, local_experts, hidden, max_tokens, max_top_k;
     uint32_t outbox_rows, relayed_rows;
     gda_ep_mode mode;

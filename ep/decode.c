@@ -63,9 +63,6 @@ static gda_status check_in_place(const gda_ep *ep, const char *rows)
     size_t bytes = (size_t)slot->local_experts * slot->ranks * slot->max_tokens * slot->hidden * 2;
     const char *ends[] = {rows, rows + bytes - 1};
 
-    if (ep->config.mode != GDA_EP_DECODE_LATE_WEIGHTS)
-        return gda_fail(GDA_ERR_INVALID, "this mode sends sums, so the rows cannot be sent in "
-                                         "place. Clear in_place, or use late weights");
     for (unsigned i = 0; i < 2 && ep->to_mapped_rank; i++)
         if ((uintptr_t)gda_peer_pointer(ep->to_mapped_rank, ends[i]) - (uintptr_t)ends[i] !=
             (uintptr_t)gda_peer_pointer(ep->to_mapped_rank, slot->base) - (uintptr_t)slot->base)

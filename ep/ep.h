@@ -29,7 +29,7 @@ typedef enum gda_ep_mode {
 
 /* How a token reaches a rank on another host. */
 typedef enum gda_ep_route {
-    GDA_EP_ROUTE_AUTO,   /* on the rail for prefill, or if some ranks are not connected */
+    GDA_EP_ROUTE_AUTO,   /* on the rail for prefill, and direct for decode */
     GDA_EP_ROUTE_DIRECT, /* once for each rank */
     GDA_EP_ROUTE_RAIL,   /* once for each host, to the rank with the sender's place in its host */
 } gda_ep_route;
@@ -100,8 +100,8 @@ struct gda_ep_dispatch_args {
 };
 
 /*
- * `in_place` is for late weights, and `rows` on the symmetric heap. They are then not copied: the
- * NIC or the token's rank reads them where they are, until the slot's next dispatch has received.
+ * `in_place` is for `rows` on the symmetric heap. A row that is not summed first is then not copied
+ * either: it is read where it is, until the slot's next dispatch has received.
  */
 struct gda_ep_combine_args {
     unsigned slot;

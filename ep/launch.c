@@ -18,11 +18,14 @@ static size_t all_tokens(const struct ep_call *call)
 
 gda_status ep_launch_send(const gda_ep *ep, const struct ep_call *call, gda_stream stream)
 {
+    bool moves_no_rows = call->in_place && call->slot.mode == GDA_EP_DECODE_LATE_WEIGHTS;
     gda_status status;
 
     if (call->phase == EP_DISPATCH)
         return ep_launch(ep, EP_DISPATCH_SEND, call, call->tokens, stream);
-    status = ep_launch(ep, EP_COMBINE_SEND, call, all_tokens(call), stream);
+    status = ep_launch(
+        ep, EP_COMBINE_SEND, call,
+        moves_no_rows ? all_tokens(call) * call->top_k / ep->threads : all_tokens(call), stream);
     if (status == GDA_OK && call->slot.relays)
         status = ep_launch(ep, EP_COMBINE_RELAY, call,
                            (size_t)call->slot.guest_count * call->slot.max_tokens, stream);

@@ -172,8 +172,6 @@ static gda_status load_kernels(gda_ep *ep)
     for (enum ep_kernel kernel = 0; kernel < EP_KERNELS && !is_cpu; kernel++)
         ep->plugin->kernel(kernel)->registers();
     ep->threads = is_cpu ? CPU_THREADS : is_prefill ? EP_MAX_THREADS : DECODE_THREADS;
-    if (getenv("EP_THREADS"))                                           /* TUNING */
-        ep->threads = (unsigned)strtol(getenv("EP_THREADS"), NULL, 10); /* TUNING */
     if (!ep->config.groups)
         ep->config.groups = is_cpu ? CPU_GROUPS : is_prefill ? PREFILL_GROUPS : DECODE_GROUPS;
     return GDA_OK;
@@ -227,6 +225,8 @@ static gda_status upload_peers(gda_ep *ep, struct ep_topology *topology)
             topology->peers[rank].base = gda_peer_pointer(ep->to_mapped_rank, ep->symmetric);
         }
     }
+    for (struct ep_peer *peer = topology->peers; peer < topology->peers + slot->ranks; peer++)
+        peer->holders_base = topology->peers[peer->holder_in].base;
     if (status == GDA_OK)
         status =
             gda_memcpy((void *)slot->peers, topology->peers, slot->ranks * sizeof(*slot->peers));
@@ -251,6 +251,7 @@ static gda_status allocate(gda_ep *ep, struct ep_topology *topology)
     first->ctx = ctx;
     first->base = ep->symmetric;
     first->me = (uint32_t)gda_my_pe(ctx);
+    first->bay = topology->peers[first->me].bay_in;
     ep->private_bytes = place_private_memory(ep);
     ep->summary = malloc(ep_summary_bytes(first));
     status = ep->summary ? gda_device_malloc(ep->private_bytes, (void **)&ep->private_memory)

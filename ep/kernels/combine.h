@@ -13,6 +13,12 @@ GDA_FN bool ep_sums_early(const struct ep_slot *slot)
     return slot->mode != GDA_EP_DECODE_LATE_WEIGHTS;
 }
 
+/* Whether the rows are sent in place. A sum of one row saves no bytes, so it need not be made. */
+GDA_FN bool ep_stays(const struct ep_slot *slot, const struct ep_item *item)
+{
+    return item->may_stay && (!ep_sums_early(slot) || ep_has_one_row(item));
+}
+
 /* Fills the items' own rows from the chosen ones. */
 GDA_FN void ep_pack_results(const struct ep_slot *slot, const struct ep_batch *batch,
                             const struct ep_cursor *cursor)
@@ -20,18 +26,22 @@ GDA_FN void ep_pack_results(const struct ep_slot *slot, const struct ep_batch *b
     unsigned bytes = (unsigned)ep_row_bytes(slot);
 
     EP_FOR_EACH_PIECE (i, offset, *cursor, bytes) {
-        if (!ep_sums_early(slot))
-            ep_gather(&batch->items[i], offset, bytes);
-        else if (batch->items[i].chosen)
-            ep_sum(&batch->items[i], offset, bytes);
+        const struct ep_item *item = &batch->items[i];
+
+        if (!item->chosen || ep_stays(slot, item))
+            continue;
+        if (ep_sums_early(slot))
+            ep_sum(item, offset, bytes);
+        else
+            ep_gather(item, offset, bytes);
     }
 }
 
 /* Where ep_pack_results put the row for choice `k`, or null if it has none. */
 GDA_FN char *ep_packed(const struct ep_slot *slot, const struct ep_item *item, unsigned k)
 {
-    if (!item->rows[k])
-        return NULL;
+    if (!item->rows[k] || ep_stays(slot, item))
+        return item->rows[k];
     if (ep_sums_early(slot))
         return k == gda_lowest_bit(item->chosen) ? item->row : NULL;
     return ep_gathered(item, k, (unsigned)ep_row_bytes(slot));
@@ -41,6 +51,12 @@ GDA_FN void ep_return(const struct ep_slot *slot, const struct ep_item *item, un
                       const char *row)
 {
     ep_write(slot, item->rank, ep_returned(slot, item->token, k), row, ep_row_bytes(slot), NULL, 0);
+}
+
+/* Whether a rank of this host reads the results for `rank`. Otherwise the NIC sends them. */
+GDA_FN bool ep_is_read_here(const struct ep_slot *slot, unsigned rank)
+{
+    return !slot->has_network || slot->relays || slot->peers[rank].base;
 }
 
 GDA_FN void ep_find_result(const struct ep_call *call, struct ep_item *item, unsigned number,
@@ -57,6 +73,7 @@ GDA_FN void ep_find_result(const struct ep_call *call, struct ep_item *item, uns
         return;
     item->rank = rank;
     item->token = token;
+    item->may_stay = call->in_place && (!ep_sums_early(slot) || ep_is_read_here(slot, rank));
     item->row = slot->base + slot->at.outbox +
                 ((size_t)rank * slot->max_tokens + token) * slot->outbox_rows * ep_row_bytes(slot);
 }
@@ -69,34 +86,40 @@ GDA_FN void ep_send_results(const struct ep_call *call, struct ep_batch *batch)
         EP_FOR_EACH_CHOICE (i, k, cursor, call->top_k)
             ep_find_result(call, &batch->items[i], ep_number(&cursor, i), k);
         ep_gather_choices(batch, &cursor, call->top_k);
-        if (!call->in_place)
+        if (!call->in_place || ep_sums_early(slot))
             ep_pack_results(slot, batch, &cursor);
         if (slot->has_network && !slot->relays)
             gda_sync_group();
         EP_FOR_EACH_CHOICE (i, k, cursor, call->top_k) {
             const struct ep_item *item = &batch->items[i];
-            const char *row = call->in_place ? item->rows[k] : ep_packed(slot, item, k);
+            const char *row = ep_packed(slot, item, k);
+            int tag = ep_sums_early(slot) && ep_stays(slot, item) ? EP_UNWEIGHTED : 0;
 
-            if (slot->relays || slot->peers[item->rank].base)
+            if (ep_is_read_here(slot, item->rank))
                 *ep_place(slot, slot->base, item->rank, item->token, k) =
-                    row ? row - slot->base : 0;
+                    row ? row - slot->base + tag : 0;
             else if (row)
                 ep_return(slot, item, k, row);
         }
     }
 }
 
-/* A mapped rank's result for a choice, or null. A masked rank's is zero. */
-GDA_FN char *ep_mapped_result(const struct ep_slot *slot, unsigned from, unsigned rank,
-                              unsigned token, unsigned k)
+/* Looks up a choice's result on a mapped rank. A masked rank's is zero. */
+GDA_FN void ep_find_mapped(const struct ep_slot *slot, struct ep_item *item, unsigned rank,
+                           unsigned token, unsigned k, struct ep_choice choice)
 {
-    char *base = slot->peers[from].base;
+    unsigned owner = ep_rank_of(slot, choice.expert);
+    char *base = slot->peers[owner].base;
     int64_t place;
 
-    if (ep_is_masked(slot, from))
-        return slot->base + slot->at.zeros;
+    if (ep_is_masked(slot, owner)) {
+        item->rows[k] = slot->base + slot->at.zeros;
+        return;
+    }
     place = *ep_place(slot, base, rank, token, k);
-    return place ? base + place : NULL;
+    item->rows[k] = place ? base + (place & ~(int64_t)EP_UNWEIGHTED) : NULL;
+    if (place & EP_UNWEIGHTED)
+        item->weights[k] = choice.weight;
 }
 
 GDA_FN void ep_find_relayed(const struct ep_call *call, struct ep_item *item, unsigned number,
@@ -104,17 +127,18 @@ GDA_FN void ep_find_relayed(const struct ep_call *call, struct ep_item *item, un
 {
     const struct ep_slot *slot = &call->slot;
     unsigned rank = slot->guests[number % slot->guest_count], token = number / slot->guest_count;
-    int32_t expert =
-        token < call->tokens_of[rank] ? ep_choice_of(call, rank, token, k)->expert : EP_NONE;
+    struct ep_choice choice = *ep_choice_of(call, rank, token, k);
 
     item->rows[k] = NULL;
     item->weights[k] = 1;
-    if (expert >= 0 && slot->peers[ep_rank_of(slot, expert)].base)
-        item->rows[k] = ep_mapped_result(slot, ep_rank_of(slot, expert), rank, token, k);
+    if (token < call->tokens_of[rank] && choice.expert >= 0 &&
+        slot->peers[ep_rank_of(slot, choice.expert)].base)
+        ep_find_mapped(slot, item, rank, token, k, choice);
     if (k != 0)
         return;
     item->rank = rank;
     item->token = token;
+    item->may_stay = false;
     item->row = slot->base + slot->at.relayed +
                 ((size_t)slot->peers[rank].bay_in * slot->max_tokens + token) * slot->relayed_rows *
                     ep_row_bytes(slot);
@@ -155,18 +179,18 @@ GDA_FN void ep_find_part(const struct ep_call *call, struct ep_item *item, unsig
                          unsigned k)
 {
     const struct ep_slot *slot = &call->slot;
-    int32_t expert = ep_choice_of(call, slot->me, token, k)->expert;
-    unsigned rank = ep_rank_of(slot, expert);
+    struct ep_choice choice = *ep_choice_of(call, slot->me, token, k);
+    unsigned rank = ep_rank_of(slot, choice.expert);
 
     if (k == 0)
         item->row = call->out + token * ep_row_bytes(slot);
     item->rows[k] = NULL;
     item->keys[k] = EP_NONE;
     item->weights[k] = ep_sums_early(slot) ? 1 : ep_late_weight(call, token, k);
-    if (expert < 0)
+    if (choice.expert < 0)
         return;
-    if (slot->peers[rank].base) {
-        item->rows[k] = ep_mapped_result(slot, rank, slot->me, token, k);
+    if (!slot->has_network || slot->peers[rank].base) {
+        ep_find_mapped(slot, item, slot->me, token, k, choice);
     } else if (!ep_is_masked(slot, slot->peers[rank].holder_out)) {
         item->rows[k] = ep_returned(slot, token, k);
         item->keys[k] = (int32_t)slot->peers[rank].holder_out;

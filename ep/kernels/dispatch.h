@@ -34,8 +34,7 @@ GDA_FN uint32_t *ep_own_choice(const struct ep_call *call, unsigned token, unsig
 {
     const struct ep_slot *slot = &call->slot;
 
-    return ep_choice_words(slot, slot->base, slot->peers[slot->me].bay_in) +
-           (token * call->top_k + k) * call->words;
+    return ep_choice_words(slot, slot->base, slot->bay) + (token * call->top_k + k) * call->words;
 }
 
 GDA_FN void ep_clear_counts(const struct ep_call *call)
@@ -79,7 +78,7 @@ GDA_FN void ep_stage_tokens(const struct ep_call *call, const struct ep_cursor *
     const struct ep_slot *slot = &call->slot;
     bool converts = call->format != GDA_EP_BF16 && slot->mode != GDA_EP_PREFILL;
     unsigned bytes = converts ? slot->hidden * 2 : ep_value_bytes(call);
-    unsigned bay = slot->peers[slot->me].bay_in, scales = converts ? 0 : call->scale_words;
+    unsigned bay = slot->bay, scales = converts ? 0 : call->scale_words;
 
     EP_FOR_EACH_PIECE (i, offset, *cursor, bytes) {
         size_t token = ep_number(cursor, i);
@@ -130,7 +129,7 @@ GDA_FN void ep_post_token(const struct ep_call *call, const struct ep_item *item
                 slot->peers[ep_rank_of(slot, item->keys[earlier])].holder_out != peer.holder_out;
     if (is_due)
         ep_write(slot, peer.holder_out, ep_inbox(slot, slot->base, peer.bay_out, item->token),
-                 ep_inbox(slot, slot->base, slot->peers[slot->me].bay_in, item->token),
+                 ep_inbox(slot, slot->base, slot->bay, item->token),
                  ep_value_bytes(call) + call->scale_words * sizeof(float), NULL, 0);
 }
 
@@ -197,7 +196,7 @@ GDA_FN void ep_read_choice(const struct ep_call *call, struct ep_item *item, uns
 {
     const struct ep_slot *slot = &call->slot;
     struct ep_peer peer = slot->peers[rank];
-    char *holder = slot->peers[peer.holder_in].base;
+    char *holder = peer.holders_base;
     const uint32_t *words =
         ep_choice_words(slot, holder, peer.bay_in) + (token * call->top_k + k) * call->words;
     struct ep_choice choice = {(int32_t)words[EP_WORD_EXPERT], EP_NONE, 0};

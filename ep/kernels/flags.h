@@ -31,18 +31,13 @@ GDA_FN uint64_t ep_round(const struct ep_call *call)
     return gda_load(&call->slot.progress->round);
 }
 
-/* Starts the next round, and returns it. */
-GDA_FN uint64_t ep_advance(const struct ep_call *call)
+/* The last group of a sending kernel calls this, since the others read these when they start. */
+GDA_FN void ep_advance(const struct ep_call *call, uint64_t round)
 {
-    uint64_t round = ep_round(call) + 1;
-
-    gda_sync_group();
     if (gda_thread_id() == 0) {
         gda_store(&call->slot.progress->round, round);
         gda_store(&call->slot.progress->last_phase, call->phase);
     }
-    gda_sync_group();
-    return round;
 }
 
 /* All groups call this. The one that gets true sees what the others wrote and posted. */
@@ -79,8 +74,8 @@ GDA_FN void ep_signal(const struct ep_call *call, enum ep_phase phase, uint64_t 
             ep_store(slot, rank, flag, value);
         } else if (!peer.base && peer.holder_out == rank) {
             ep_write(slot, rank, ep_choice_words(slot, slot->base, peer.bay_out),
-                     ep_choice_words(slot, slot->base, slot->peers[slot->me].bay_in),
-                     words * sizeof(uint32_t), flag, value);
+                     ep_choice_words(slot, slot->base, slot->bay), words * sizeof(uint32_t), flag,
+                     value);
         }
     }
 }
@@ -184,12 +179,12 @@ GDA_FN void ep_await_ranks(const struct ep_call *call, enum ep_phase phase, uint
 }
 
 /* Ends a dispatch, and fills `tokens_of`. */
-GDA_FN void ep_await(const struct ep_call *call)
+GDA_FN void ep_await(const struct ep_call *call, uint64_t round)
 {
     if (gda_thread_id() == 0)
         gda_store(&call->tokens_of[call->slot.ranks], 0);
     gda_sync_group();
-    ep_await_ranks(call, EP_DISPATCH, ep_round(call));
+    ep_await_ranks(call, EP_DISPATCH, round);
 }
 
 /* A combine's flags go to this host's ranks, and from each holder to its guests. */
@@ -227,17 +222,17 @@ GDA_FN void ep_await_results(const struct ep_call *call, uint64_t round, bool fr
 }
 
 /*
- * All groups of a sending kernel call this first. If the slot's last call was of the same phase,
- * other ranks may still be reading its buffers, and the first group to arrive runs a barrier.
+ * All groups of a sending kernel call this first, for their round. If the slot's last call was of
+ * the same phase, other ranks may still be reading its buffers, and the first group to arrive runs
+ * a barrier.
  */
-GDA_FN void ep_begin(const struct ep_call *call, bool *elected)
+GDA_FN uint64_t ep_begin(const struct ep_call *call, bool *elected)
 {
     struct ep_progress *progress = call->slot.progress;
-    uint64_t round;
+    uint64_t round = ep_round(call) + 1;
 
     if (GDA_LIKELY(gda_load(&progress->last_phase) != (uint64_t)call->phase))
-        return;
-    round = ep_round(call) + 1;
+        return round;
     if (gda_thread_id() == 0)
         *elected = gda_swap(&progress->barrier_claimed, round) != round;
     gda_sync_group();
@@ -255,6 +250,7 @@ GDA_FN void ep_begin(const struct ep_call *call, bool *elected)
         gda_acquire_device();
     }
     gda_sync_group();
+    return round;
 }
 
 #endif

@@ -9,19 +9,19 @@
 GDA_BOUNDED_KERNEL(ep_count, EP_MAX_THREADS, struct ep_call, call)
 {
     GDA_GROUP_MEMORY(bool, elected);
+    uint64_t round = ep_begin(&call, elected);
 
-    ep_begin(&call, elected);
     ep_tally_choices(&call);
     if (ep_is_last_group(&call, elected))
-        ep_exchange_counts(&call);
+        ep_exchange_counts(&call, round);
 }
 
 GDA_BOUNDED_KERNEL(ep_dispatch_send, EP_MAX_THREADS, struct ep_call, call)
 {
     GDA_GROUP_MEMORY(struct ep_batch, batch);
     GDA_GROUP_MEMORY(bool, elected);
+    uint64_t round = ep_begin(&call, elected);
 
-    ep_begin(&call, elected);
     if (call.slot.mode == GDA_EP_PREFILL)
         ep_number_rows(&call, batch);
     else
@@ -29,9 +29,10 @@ GDA_BOUNDED_KERNEL(ep_dispatch_send, EP_MAX_THREADS, struct ep_call, call)
     ep_send_tokens(&call, batch);
     if (!ep_is_last_group(&call, elected))
         return;
-    ep_signal(&call, EP_DISPATCH, ep_advance(&call), call.tokens * call.top_k * call.words);
+    ep_advance(&call, round);
+    ep_signal(&call, EP_DISPATCH, round, call.tokens * call.top_k * call.words);
     if (call.waits)
-        ep_await(&call);
+        ep_await(&call, round);
 }
 
 GDA_BOUNDED_KERNEL(ep_dispatch_receive, EP_MAX_THREADS, struct ep_call, call)
@@ -46,13 +47,12 @@ GDA_BOUNDED_KERNEL(ep_combine_send, EP_MAX_THREADS, struct ep_call, call)
 {
     GDA_GROUP_MEMORY(struct ep_batch, batch);
     GDA_GROUP_MEMORY(bool, elected);
+    uint64_t round = ep_begin(&call, elected);
 
-    ep_begin(&call, elected);
     ep_send_results(&call, batch);
     if (!ep_is_last_group(&call, elected))
         return;
-    uint64_t round = ep_advance(&call);
-
+    ep_advance(&call, round);
     ep_signal_results(&call, round, true, !call.slot.relays);
     if (call.slot.relays || call.waits)
         ep_await_results(&call, round, true, !call.slot.relays);
@@ -82,7 +82,7 @@ GDA_BOUNDED_KERNEL(ep_combine_receive, EP_MAX_THREADS, struct ep_call, call)
 GDA_BOUNDED_KERNEL(ep_await_flags, EP_MAX_THREADS, struct ep_call, call)
 {
     if (call.phase == EP_DISPATCH)
-        ep_await(&call);
+        ep_await(&call, ep_round(&call));
     else
         ep_await_results(&call, ep_round(&call), !call.slot.relays, true);
 }

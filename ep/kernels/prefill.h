@@ -51,20 +51,20 @@ GDA_FN uint32_t ep_tally_from(const struct ep_call *call, unsigned rank, unsigne
 
     if (!call->tokens_of[rank])
         return 0;
-    return ep_choice_words(slot, slot->peers[peer.holder_in].base, peer.bay_in)[word];
+    return ep_choice_words(slot, peer.holders_base, peer.bay_in)[word];
 }
 
 /* A host that has lost a rank does not hear that rank's guests, yet must run as many chunks. */
-GDA_FN void ep_agree_on_most_tokens(struct ep_call call)
+GDA_FN void ep_agree_on_most_tokens(struct ep_call call, uint64_t round)
 {
     call.tokens = (uint32_t)gda_load(&call.tokens_of[call.slot.ranks]);
-    ep_signal(&call, EP_AGREEMENT, ep_round(&call), 0);
-    ep_await_ranks(&call, EP_AGREEMENT, ep_round(&call));
+    ep_signal(&call, EP_AGREEMENT, round, 0);
+    ep_await_ranks(&call, EP_AGREEMENT, round);
 }
 
 /* One group sends the tally as if it were a dispatch's choices, and sums up what the others sent.
  */
-GDA_FN void ep_exchange_counts(const struct ep_call *call)
+GDA_FN void ep_exchange_counts(const struct ep_call *call, uint64_t round)
 {
     const struct ep_slot *slot = &call->slot;
     unsigned words = ep_tally_of_rank(slot, slot->ranks);
@@ -74,8 +74,10 @@ GDA_FN void ep_exchange_counts(const struct ep_call *call)
         ep_own_choice(call, 0, 0)[i] = slot->tally[i];
         slot->tally[i] = 0;
     }
-    ep_signal(call, EP_DISPATCH, ep_advance(call), words);
-    ep_await(call);
+    gda_sync_group();
+    ep_advance(call, round);
+    ep_signal(call, EP_DISPATCH, round, words);
+    ep_await(call, round);
     for (unsigned rank = gda_thread_id(); rank < slot->ranks; rank += gda_group_size())
         starts[rank + 1] = ep_tally_from(call, rank, ep_tally_of_rank(slot, slot->me));
     for (unsigned local = gda_thread_id(); local < slot->local_experts; local += gda_group_size()) {
@@ -87,7 +89,7 @@ GDA_FN void ep_exchange_counts(const struct ep_call *call)
     }
     gda_sync_group();
     if (slot->relays)
-        ep_agree_on_most_tokens(*call);
+        ep_agree_on_most_tokens(*call, round);
     if (gda_thread_id() != 0)
         return;
     slot->summary[EP_SUMMARY_MOST_TOKENS] = (uint32_t)gda_load(&call->tokens_of[slot->ranks]);
@@ -106,7 +108,7 @@ GDA_FN unsigned ep_count_below(struct ep_batch *batch, bool counts, unsigned *to
         batch->items[gda_wave_id()].chosen = gda_count_bits(lanes);
     gda_sync_group();
     *total = 0;
-    for (unsigned wave = 0; wave < gda_group_size() / gda_wave_size(); wave++) {
+    for (unsigned wave = 0; wave < ep_waves(); wave++) {
         below += wave < gda_wave_id() ? batch->items[wave].chosen : 0;
         *total += batch->items[wave].chosen;
     }

@@ -16,6 +16,7 @@ enum {
 struct ep_item {
     char *row;
     uint32_t rank, token, chosen;
+    bool may_stay; /* the reader can take a chosen row from where it is */
     char *rows[GDA_EP_MAX_TOP_K];
     float weights[GDA_EP_MAX_TOP_K];
     int32_t keys[GDA_EP_MAX_TOP_K];
@@ -62,12 +63,21 @@ GDA_FN unsigned ep_number(const struct ep_cursor *cursor, unsigned i)
     for (unsigned at_ = gda_thread_id(), i = at_ / (top_k), k = at_ % (top_k); i < (cursor).count; \
          at_ += gda_group_size(), i = at_ / (top_k), k = at_ % (top_k))
 
-/* Has each wave visit some pieces of the batch's rows. A lane's share starts at `offset`. */
+GDA_FN unsigned ep_waves(void)
+{
+    return gda_group_size() / gda_wave_size();
+}
+
+/*
+ * Has each wave visit some pieces of the batch's rows. A lane's share starts at `offset`. The last
+ * waves go first, as the first may still be looking up choices.
+ */
 #define EP_FOR_EACH_PIECE(i, offset, cursor, bytes)                                                \
-    for (unsigned pieces_ = ((bytes) - 1) / ep_piece_bytes() + 1, at_ = gda_wave_id(),             \
-                  i = at_ / pieces_, offset = ep_lanes_offset(at_ % pieces_);                      \
-         i < (cursor).count; at_ += gda_group_size() / gda_wave_size(), i = at_ / pieces_,         \
-                  offset = ep_lanes_offset(at_ % pieces_))
+    for (unsigned pieces_ = ((bytes) - 1) / ep_piece_bytes() + 1,                                  \
+                  at_ = ep_waves() - 1 - gda_wave_id(), i = at_ / pieces_,                         \
+                  offset = ep_lanes_offset(at_ % pieces_);                                         \
+         i < (cursor).count;                                                                       \
+         at_ += ep_waves(), i = at_ / pieces_, offset = ep_lanes_offset(at_ % pieces_))
 
 /* A lane's vectors lie this far apart, so that a wave's accesses are contiguous. */
 GDA_FN unsigned ep_stride(void)
@@ -94,6 +104,11 @@ GDA_FN bool ep_is_first(const struct ep_item *item, unsigned k)
     for (unsigned earlier = 0; earlier < k; earlier++)
         is_first &= item->keys[earlier] != item->keys[k];
     return is_first;
+}
+
+GDA_FN bool ep_has_one_row(const struct ep_item *item)
+{
+    return item->chosen && !(item->chosen & (item->chosen - 1));
 }
 
 /* Ends the look-up, by setting `chosen` to the choices that have a row. */
@@ -174,7 +189,7 @@ GDA_FN void ep_sum(const struct ep_item *item, unsigned offset, unsigned bytes)
     uint32_t rest = item->chosen;
     struct ep_share share;
 
-    if (rest && !(rest & (rest - 1)) && item->weights[gda_lowest_bit(rest)] == 1) {
+    if (ep_has_one_row(item) && item->weights[gda_lowest_bit(rest)] == 1) {
         ep_copy(item->row, item->rows[gda_lowest_bit(rest)], offset, bytes);
         return;
     }

@@ -99,7 +99,7 @@ static void run_overlapped(gda_ep *ep, struct round round)
             REQUIRE_OK(gda_memset(e->inputs.x, 0, (size_t)e->inputs.tokens * round.config.hidden));
         }
         both[1].combine.rows = send_buffer;
-        both[1].combine.in_place = round.config.mode == GDA_EP_DECODE_LATE_WEIGHTS;
+        both[1].combine.in_place = true;
         for (unsigned slot = 0; slot < 2; slot++) {
             lag(seed + slot);
             REQUIRE_OK(gda_ep_receive(ep, slot, NULL));
@@ -350,8 +350,8 @@ static void refuse_decode_calls(gda_ep *ep, struct round round)
     REQUIRE_OK(gda_ep_receive(ep, 0, NULL));
     play_experts(&e);
     e.combine.in_place = true;
-    if (round.config.mode == GDA_EP_DECODE || rocshmem_team_n_pes(ROCSHMEM_TEAM_SHARED) > 1)
-        REQUIRE(gda_ep_combine(ep, &e.combine, NULL) != GDA_OK, true);
+    if (rocshmem_team_n_pes(ROCSHMEM_TEAM_SHARED) > 1)
+        REFUSED(gda_ep_combine(ep, &e.combine, NULL), GDA_ERR_BAD_LOCAL_ADDRESS, "symmetric heap");
     e.combine.in_place = false;
     combine_and_check(&e);
     if (job.n_pes == 1)

@@ -319,6 +319,7 @@ static void run_variants(bool is_prefill, unsigned count, unsigned round_count)
     const struct variant variants[] = {
         {.name = "decode"},
         {.name = "decode, in halves", .is_split = true},
+        {.name = "decode, in place", .in_place = true},
         {.name = "decode, FP8", .format = GDA_EP_E4M3},
         {.name = "decode, on the rail", .route = GDA_EP_ROUTE_RAIL},
         {.name = "late weights", .mode = late},
