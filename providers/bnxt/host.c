@@ -10,13 +10,13 @@
 #include "device.h"
 #include "queue.h"
 
-#include <errno.h>
 #include <gdashmem/util.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 enum {
+    PCI_VENDOR = 0x14e4,
     MIN_WQES = 256,   /* the NIC takes its ring in multiples of 256 units */
     MAX_DEPTH = 8192, /* and at most 65536 of them */
     DOORBELLS_PER_QUEUE = 2,
@@ -32,32 +32,14 @@ struct queues {
     struct bnxt_queue_objects objects[];
 };
 
-/* By PCI vendor, because udev may have renamed the device. */
 static bool is_broadcom(struct ibv_device *device)
 {
-    static const char broadcom[] = "pci:v000014E4";
-    char path[sizeof(device->ibdev_path) + 32], alias[sizeof(broadcom)] = "";
-    bool found;
-    FILE *file;
-
-    snprintf(path, sizeof(path), "%s/device/modalias", device->ibdev_path);
-    file = fopen(path, "re");
-    found = file && fgets(alias, sizeof(alias), file) && strcmp(alias, broadcom) == 0;
-    if (file)
-        fclose(file);
-    return found;
+    return gda_nic_has_pci_vendor(device, PCI_VENDOR);
 }
 
 static struct ibv_context *open_device(struct ibv_device *device)
 {
-    struct ibv_context *context = ibv_open_device(device);
-
-    if (!context)
-        gda_fail(GDA_ERR_UNSUPPORTED,
-                 "%s cannot be opened: %s. Check the permissions of /dev/infiniband, and that "
-                 "libbnxt_re and the kernel driver are of one release",
-                 ibv_get_device_name(device), strerror(errno));
-    return context;
+    return gda_nic_open_device(device, "libbnxt_re");
 }
 
 static const struct gda_nic_vendor vendor = {"bnxt", is_broadcom, open_device};
@@ -173,7 +155,7 @@ static gda_status create_queue(const struct bnxt *bnxt, struct gda_queue_set *se
     gda_qp *qp = set->queues[i];
     struct gda_bnxt_queue *hardware = (struct gda_bnxt_queue *)qp->hardware;
     struct gda_bnxt_sq_state state = {
-        .psn_offset = BNXT_FIRST_PSN - qp->reserved,
+        .psn_offset = GDA_NIC_FIRST_PSN - qp->reserved,
         .pacing_chance = queues->fifo.driver ? GDA_BNXT_RESTING_CHANCE : 0,
         .fifo = queues->fifo,
         .first_in_set = (struct gda_bnxt_sq_state *)queues->states,
@@ -265,12 +247,11 @@ static gda_status connect_queue(void *self, struct gda_queue_set *set, unsigned 
 {
     const struct queues *queues = set->handle;
     gda_qp *qp = set->queues[queue];
-    struct gda_nic_address peer;
     enum ibv_mtu mtu;
-    gda_status status;
+    gda_status status =
+        gda_nic_connect_qp(self, queues->objects[queue].qp,
+                           (struct gda_nic_peer){qp->pe, blob, number}, bnxt_modify_qp, &mtu);
 
-    memcpy(&peer, blob, sizeof(peer));
-    status = bnxt_connect_queue(self, queues->objects[queue].qp, qp->pe, &peer, number, &mtu);
     ((struct gda_bnxt_queue *)qp->hardware)->log_mtu = 8 + mtu - IBV_MTU_256;
     return status;
 }

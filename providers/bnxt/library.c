@@ -1,27 +1,11 @@
 #include "library.h"
 
+#include "../common/vendor.h"
+
 #include <dlfcn.h>
 
 #define PREFIX "bnxt_re_dv_"
 #define REMEDY "Install Broadcom's bnxt_re driver and libbnxt_re, release 235 or later"
-
-/*
- * The functions read the private part of an ibv_context, so they must come from the same copy of
- * libbnxt_re that opened it. That copy is found through one of the context's function pointers,
- * since a search by file name could load another. If the program has linked one, that one counts.
- */
-static void *library_of(const struct gda_nic *nic, const char **name)
-{
-    void *inside = dlsym(RTLD_DEFAULT, PREFIX "create_qp");
-    Dl_info found;
-
-    if (!inside)
-        memcpy(&inside, &nic->context->ops.post_send, sizeof(inside));
-    if (!dladdr(inside, &found))
-        return NULL;
-    *name = found.dli_fname;
-    return dlopen(found.dli_fname, RTLD_NOW | RTLD_NOLOAD);
-}
 
 #define RESOLVE(result, function, parameters)                                                      \
     if (!(*(void **)&library->function = dlsym(handle, PREFIX #function)))                         \
@@ -30,7 +14,7 @@ static void *library_of(const struct gda_nic *nic, const char **name)
 gda_status bnxt_find_library(const struct gda_nic *nic, struct bnxt_library *library)
 {
     const char *name = "its library", *missing = NULL;
-    void *handle = library_of(nic, &name);
+    void *handle = gda_nic_vendor_library(nic, PREFIX "create_qp", &name);
 
     *library = (struct bnxt_library){0};
     if (handle) {

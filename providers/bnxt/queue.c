@@ -10,10 +10,6 @@
 enum {
     RECEIVE_WQE_BYTES = 32, /* a header with no SGE; the ring has one */
     TRIAL_CQ_ENTRIES = 128, /* 4 KiB */
-
-    MIN_RNR_TIMER = 12, /* 0.64 ms */
-    ACK_TIMEOUT = 20,   /* 4.3 s */
-    RETRIES = 7,
 };
 
 struct bnxt_umem {
@@ -244,49 +240,10 @@ gda_status bnxt_create_queue(const struct bnxt *bnxt, const struct bnxt_queue_pl
     return objects->qp ? GDA_OK : refused(bnxt, "a QP", errno);
 }
 
-gda_status bnxt_connect_queue(const struct bnxt *bnxt, struct ibv_qp *qp, int pe,
-                              const struct gda_nic_address *peer, uint32_t number,
-                              enum ibv_mtu *mtu)
+int bnxt_modify_qp(const struct gda_nic *nic, struct ibv_qp *qp, struct ibv_qp_attr *attributes,
+                   int mask)
 {
-    static const int changes[] = {
-        [IBV_QPS_INIT] = IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS,
-        [IBV_QPS_RTR] = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-                        IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
-        [IBV_QPS_RTS] = IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
-                        IBV_QP_MAX_QP_RD_ATOMIC,
-    };
-    const struct gda_nic *nic = &bnxt->nic;
-    int reads = nic->device.max_qp_init_rd_atom;
-    struct ibv_qp_attr attributes = {
-        .port_num = nic->port_number,
-        .qp_access_flags = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ |
-                           IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC,
-        .dest_qp_num = number,
-        .rq_psn = BNXT_FIRST_PSN,
-        .sq_psn = BNXT_FIRST_PSN,
-        .max_dest_rd_atomic = nic->address.max_reads,
-        .max_rd_atomic = reads < peer->max_reads ? (uint8_t)reads : peer->max_reads,
-        .min_rnr_timer = MIN_RNR_TIMER,
-        .timeout = ACK_TIMEOUT,
-        .retry_cnt = RETRIES,
-        .rnr_retry = RETRIES,
-    };
-    gda_status status = gda_nic_route(nic, pe, peer, &attributes.ah_attr, &attributes.path_mtu);
-
-    for (int state = IBV_QPS_INIT; state <= IBV_QPS_RTS && status == GDA_OK; state++) {
-        int error;
-
-        attributes.qp_state = (enum ibv_qp_state)state;
-        error = bnxt->library.modify_qp(qp, &attributes, IBV_QP_STATE | changes[state], 0, 0);
-        if (error)
-            status = gda_fail(GDA_ERR_SYSTEM, "%s cannot connect to PE %d: %s. %s",
-                              gda_nic_name(nic), pe, strerror(abs(error)),
-                              state == IBV_QPS_RTR
-                                  ? "Check that its network interface can ping the peer's"
-                                  : "See `dmesg`");
-    }
-    *mtu = attributes.path_mtu;
-    return status;
+    return ((const struct bnxt *)nic)->library.modify_qp(qp, attributes, mask, 0, 0);
 }
 
 void bnxt_destroy_queue(const struct bnxt *bnxt, const struct bnxt_queue_objects *objects)

@@ -13,11 +13,11 @@
 #ifndef PROVIDERS_BNXT_QUEUE_H
 #define PROVIDERS_BNXT_QUEUE_H
 
+#include "../common/vendor.h"
 #include "library.h"
 #include "pacing.h"
 
 enum {
-    BNXT_FIRST_PSN = 0,
     BNXT_FREE_WQES = 129, /* rdma-core's driver leaves this many of a send ring unused */
 };
 
@@ -64,10 +64,7 @@ void bnxt_deregister_umem(const struct bnxt *bnxt, struct bnxt_umem *umem); /* t
 /* Call bnxt_destroy_queue even if this fails. */
 gda_status bnxt_create_queue(const struct bnxt *bnxt, const struct bnxt_queue_plan *plan,
                              struct bnxt_queue_objects *objects);
-/* Takes a QP to RTS. `number` is the peer's QP, and `mtu` is set to the path's. */
-gda_status bnxt_connect_queue(const struct bnxt *bnxt, struct ibv_qp *qp, int pe,
-                              const struct gda_nic_address *peer, uint32_t number,
-                              enum ibv_mtu *mtu);
+gda_modify_qp_fn bnxt_modify_qp;
 void bnxt_destroy_queue(const struct bnxt *bnxt, const struct bnxt_queue_objects *objects);
 
 #endif

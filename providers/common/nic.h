@@ -7,6 +7,7 @@
  *   memory.c     to register host and GPU memory as MRs
  *   rings.c      to allocate and register the memory of the rings
  *   doorbells.c  to let kernels reach a doorbell register, directly or through relay.c
+ *   vendor.c     to find a vendor's library at run time, and to connect a QP by verbs
  *   messages.c   to log, and to explain an error CQE
  */
 #ifndef PROVIDERS_COMMON_NIC_H

@@ -10,6 +10,7 @@
 #ifndef SIM_BNXT_BNXT_H
 #define SIM_BNXT_BNXT_H
 
+#include "registers.h"
 #include "verbs_queues.h"
 
 enum {
@@ -22,7 +23,6 @@ enum {
 /* Types of sim_object that only this vendor has. */
 enum {
     SIM_BNXT_UMEM = 0x2000,
-    SIM_BNXT_REGISTERS,
     SIM_BNXT_PACING,
 };
 
@@ -100,9 +100,6 @@ int sim_bnxt_list_pages(const struct sim_call *call);
 void sim_bnxt_run_fifo(unsigned new_doorbells);
 
 /* doorbells.c */
-char *sim_bnxt_map_page(struct sim_context *context, uint64_t *offset); /* `offset` is for mmap */
-uint64_t sim_bnxt_add_page(const struct sim_call *call);                /* returns that offset */
-uint64_t *sim_bnxt_add_alias(const struct sim_call *call);
 void sim_bnxt_poll_doorbells(void);
 
 /* queue.c */

@@ -161,7 +161,8 @@ static int query_device(const struct sim_call *call)
 
 static int allocate_pd(const struct sim_call *call)
 {
-    struct bnxt_re_pd_resp reply = {.pdid = call->object->handle, .dbr = sim_bnxt_add_page(call)};
+    struct bnxt_re_pd_resp reply = {.pdid = call->object->handle,
+                                    .dbr = sim_add_register_page(call)};
 
     sim_output(call, UVERBS_ATTR_UHW_OUT, &reply, sizeof(reply));
     return 0;

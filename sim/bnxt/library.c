@@ -227,7 +227,7 @@ EXPORT int bnxt_re_dv_get_default_db_region(struct ibv_context *context, void *o
 {
     struct sim_call call = enter(context);
 
-    put(out, REGION_DBR, (uintptr_t)sim_bnxt_add_alias(&call), 8);
+    put(out, REGION_DBR, (uintptr_t)sim_add_register_alias(&call), 8);
     sim_unlock();
     return 0;
 }

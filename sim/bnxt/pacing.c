@@ -100,8 +100,8 @@ bool sim_bnxt_open_pacing(const struct sim_call *call)
     struct pages *pages = sim_object_create(call, SIM_BNXT_PACING, sizeof(*pages), close_pages);
     bool is_offered = !sim_bnxt_plays(SIM_BNXT_UNPACED), is_older = sim_bnxt_plays(SIM_BNXT_OLDER);
 
-    pages->driver = (uint32_t *)sim_bnxt_map_page(call->context, &pages->driver_offset);
-    pages->registers = (uint32_t *)sim_bnxt_map_page(call->context, &pages->registers_offset);
+    pages->driver = (uint32_t *)sim_map_page(call->context, &pages->driver_offset);
+    pages->registers = (uint32_t *)sim_map_page(call->context, &pages->registers_offset);
     pages->allocated = is_offered ? 3 : 1;
     memcpy(pages->driver, is_older ? older : current, sizeof(current));
     publish(pages);
