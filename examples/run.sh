@@ -30,7 +30,7 @@ elif [[ $device == cuda ]]; then
 fi
 
 failed=0
-for provider in ${PROVIDERS:-ipc mlx5 bnxt ro}; do
+for provider in ${PROVIDERS:-ipc mlx5 bnxt ionic ro}; do
     case $provider in
     ipc) launch=("$build/bin/gdashmem-run") ;;
     ro) launch=("${openmpi[@]}") ;;

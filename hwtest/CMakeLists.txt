@@ -13,8 +13,8 @@ foreach(program IN LISTS programs)
   endforeach()
   foreach(configuration IN LISTS configurations)
     set(sizes 1 2 3 8)
-    if(configuration MATCHES "^(bnxt-64|mixed-bnxt)$|-cpu-rung$|^ro-(mpich|libfabric)$")
-      set(sizes 2 3) # another configuration of the same provider has the rest
+    if(configuration MATCHES "^(bnxt-64|mixed-bnxt)$|^ionic-|-cpu-rung$|^ro-(mpich|libfabric)$")
+      set(sizes 2 3) # other configurations have the rest
     endif()
     foreach(pes IN LISTS sizes)
       add_test(NAME ${program}.${configuration}.${pes} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run.sh

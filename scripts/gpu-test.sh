@@ -49,7 +49,7 @@ regions=(guards own_memory)
 [[ ! -e $build/CMakeCache.txt ]] ||
     cmake --build "$build" --parallel "$(nproc)" --target "${regions[@]/%/-$device}"
 for program in "${regions[@]}"; do
-    for configuration in ipc-32 mlx5-32 bnxt-64 mixed-mlx5 ro-openmpi; do
+    for configuration in ipc-32 mlx5-32 bnxt-64 ionic-32 mixed-mlx5 ro-openmpi; do
         run_one "regions.$program.$configuration" \
             "$hwtest/run.sh" "$build" "regions/$program-$device" "$configuration" 3
     done

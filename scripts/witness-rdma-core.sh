@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # witness-rdma-core.sh [BUILD_DIRECTORY]: installs conda-forge's rdma-core there, for hwtest/witness.
-# Debian 12's bnxt_re driver misplaces a fetch-add's operand, and does not know Thor2.
+# Debian 12's bnxt_re driver misplaces a fetch-add's operand, and does not know Thor2. It has no
+# ionic driver.
 set -euo pipefail
 
 prefix=$(realpath -m "${1:-${GDASHMEM_BUILD_DIR:-$(dirname "$0")/../build}}")/rdma-core

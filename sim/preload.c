@@ -34,6 +34,13 @@ enum {
 static const char prefix[] = "/dev/infiniband/uverbs";
 static uint8_t device_of_fd[MAX_FDS];
 
+/* rdma-core opens a netlink socket, asks, and closes it again, all in one thread. */
+static _Thread_local __attribute__((tls_model("initial-exec"))) struct netlink {
+    int fd;
+    size_t reply_bytes;
+    _Alignas(struct nlmsghdr) char reply[SIM_NETLINK_BYTES];
+} *netlink;
+
 static void appear(void)
 {
     sim_load_settings();
@@ -48,16 +55,82 @@ static bool is_device(const char *path)
     return checked && strncmp(path, prefix, sizeof(prefix) - 1) == 0;
 }
 
-/* Discovery tries netlink first, and reads sysfs when that fails. */
+static bool is_netlink(int fd)
+{
+    return netlink && netlink->fd == fd;
+}
+
+/* Discovery tries netlink first, and reads sysfs when that fails. Only netlink gives a driver id.
+ */
 INTERCEPT int socket(int domain, int type, int protocol)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    int fd;
 
     if (domain != AF_NETLINK || protocol != NETLINK_RDMA)
         return NEXT(socket)(domain, type, protocol);
     pthread_once(&once, appear);
-    errno = EPROTONOSUPPORT;
-    return -1;
+    if (!sim_settings.vendor->driver_id || netlink) {
+        errno = EPROTONOSUPPORT;
+        return -1;
+    }
+    fd = NEXT(socket)(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (fd >= 0) {
+        netlink = sim_allocate(sizeof(*netlink));
+        netlink->fd = fd;
+    }
+    return fd;
+}
+
+static void name_netlink_port(void *address, socklen_t *bytes, uint32_t port)
+{
+    struct sockaddr_nl name = {.nl_family = AF_NETLINK, .nl_pid = port};
+
+    if (address)
+        memcpy(address, &name, *bytes < sizeof(name) ? *bytes : sizeof(name));
+    *bytes = sizeof(name);
+}
+
+INTERCEPT int bind(int fd, __CONST_SOCKADDR_ARG address, socklen_t bytes)
+{
+    return is_netlink(fd) ? 0 : NEXT(bind)(fd, address, bytes);
+}
+
+INTERCEPT int getsockname(int fd, __SOCKADDR_ARG address, socklen_t *bytes)
+{
+    if (!is_netlink(fd))
+        return NEXT(getsockname)(fd, address, bytes);
+    name_netlink_port(address.__sockaddr__, bytes, (uint32_t)getpid());
+    return 0;
+}
+
+/* libnl passes one buffer each way. */
+INTERCEPT ssize_t sendmsg(int fd, const struct msghdr *message, int flags)
+{
+    if (!is_netlink(fd))
+        return NEXT(sendmsg)(fd, message, flags);
+    netlink->reply_bytes = sim_answer_netlink(message->msg_iov->iov_base, netlink->reply);
+    return (ssize_t)message->msg_iov->iov_len;
+}
+
+INTERCEPT ssize_t recvmsg(int fd, struct msghdr *message, int flags)
+{
+    size_t bytes;
+
+    if (!is_netlink(fd))
+        return NEXT(recvmsg)(fd, message, flags);
+    bytes = netlink->reply_bytes;
+    if (!bytes || bytes > message->msg_iov->iov_len) {
+        errno = bytes ? ENOBUFS : EAGAIN;
+        return -1;
+    }
+    memcpy(message->msg_iov->iov_base, netlink->reply, bytes);
+    name_netlink_port(message->msg_name, &message->msg_namelen, 0);
+    message->msg_controllen = 0;
+    message->msg_flags = 0;
+    if (!(flags & MSG_PEEK))
+        netlink->reply_bytes = 0;
+    return (ssize_t)bytes;
 }
 
 INTERCEPT int stat(const char *path, struct stat *status)
@@ -149,5 +222,9 @@ INTERCEPT int close(int fd)
 
     if (context)
         sim_context_close(context);
+    if (is_netlink(fd)) {
+        free(netlink);
+        netlink = NULL;
+    }
     return NEXT(close)(fd);
 }

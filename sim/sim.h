@@ -4,6 +4,7 @@
  * The first plays the kernel's uverbs device, in the threads that call rdma-core:
  *
  *   preload.c, sysfs.c  make the device appear, and intercept calls on its file descriptor
+ *   netlink.c           lists it for a driver that does not look at sysfs
  *   uverbs.c            parses ioctls, and keeps the objects that they create
  *   commands.c          serves the common commands, and verbs_queues.c those for CQs and QPs
  *   memory.c            pins memory, checks keys and does the DMA
@@ -35,6 +36,9 @@ struct sim_vendor {
     const char *name, *device_name, *modalias;
     uint32_t vendor_id, part_id;
 
+    /* Optional. The id by which rdma-core is to choose its driver, in place of the modalias. */
+    uint32_t (*driver_id)(void);
+
     /* Serves an ioctl of the driver's own, or adds its part to a common one. 0 or an errno. */
     int (*serve)(struct sim_call *call);
 
@@ -46,7 +50,7 @@ struct sim_vendor {
     void (*complete)(struct sim_queue *queue, const struct sim_request *request, bool last);
 };
 
-extern const struct sim_vendor sim_mlx5, sim_bnxt;
+extern const struct sim_vendor sim_mlx5, sim_bnxt, sim_ionic;
 
 /* What a host can be made to refuse. */
 enum {
@@ -71,6 +75,7 @@ struct sim_device {
         SIM_FOREIGN
     } kind;
     char pci_address[16];
+    char name[32]; /* set by sim_create_sysfs */
 };
 
 /* From the GDASHMEM_SIM variables, read when the program first looks for devices. */
@@ -113,5 +118,14 @@ const struct sim_device *sim_device_of(const struct sim_call *call);
 
 /* sysfs.c */
 void sim_create_sysfs(void);
+
+/* netlink.c. The reply to a request takes at most SIM_NETLINK_BYTES, and its length is returned. */
+enum {
+    SIM_NETLINK_BYTES = 4096,
+};
+
+struct nlmsghdr;
+
+size_t sim_answer_netlink(const struct nlmsghdr *request, void *reply);
 
 #endif

@@ -10,7 +10,7 @@
 
 struct sim_settings sim_settings;
 
-static const struct sim_vendor *const vendors[] = {&sim_mlx5, &sim_bnxt};
+static const struct sim_vendor *const vendors[] = {&sim_mlx5, &sim_bnxt, &sim_ionic};
 
 static const char *const fault_names[] = {
     [IBV_WC_RESP_TIMEOUT_ERR] = "silence",       [IBV_WC_LOC_LEN_ERR] = "local-length",
@@ -176,7 +176,7 @@ void sim_load_settings(void)
         if (strcasecmp(vendor, vendors[i]->name) == 0)
             sim_settings.vendor = vendors[i];
     if (!sim_settings.vendor)
-        sim_die("there is no simulated NIC named \"%s\". Use mlx5 or bnxt", vendor);
+        sim_die("there is no simulated NIC named \"%s\". Use mlx5, bnxt or ionic", vendor);
     sim_settings.directory = strdup(text_of("GDASHMEM_SIM_DIR", ""));
     sim_settings.seed = number_of("GDASHMEM_SIM_SEED", "0");
     sim_settings.show = number_of("GDASHMEM_SIM_SHOW", "0");

@@ -42,13 +42,13 @@ static void write_file(const char *folder, const char *name, const char *content
 /* A foreign device is one that stock rdma-core lists, and that no provider here drives. */
 static void create_device(unsigned index, unsigned number)
 {
-    const struct sim_device *device = &sim_settings.devices[index];
+    struct sim_device *device = &sim_settings.devices[index];
     const struct sim_vendor *vendor = sim_settings.vendor;
     bool foreign = device->kind == SIM_FOREIGN;
     const char *first_name = foreign ? "efa_0" : vendor->device_name;
-    char name[64], node[64], folder[128], slot[64];
+    char *name = device->name, node[64], folder[128], slot[64];
 
-    snprintf(name, sizeof(name), "%.*s%u", (int)strlen(first_name) - 1, first_name, number);
+    snprintf(name, sizeof(device->name), "%.*s%u", (int)strlen(first_name) - 1, first_name, number);
     snprintf(node, sizeof(node), "infiniband_verbs/uverbs%u", index);
     snprintf(folder, sizeof(folder), "infiniband/%s", name);
     snprintf(slot, sizeof(slot), "PCI_SLOT_NAME=%s", device->pci_address);

@@ -53,6 +53,9 @@ int sim_modify_queue(struct sim_queue *queue, const struct ibv_qp_attr *attribut
         queue->send_psn = attributes->sq_psn;
         if (attributes->max_rd_atomic > SIM_MAX_READS)
             error = refuse(queue, "it allows more reads than the NIC has");
+        else if (sim_settings.show_paths)
+            sim_say("queue %#x has up to %u reads in flight", queue->number,
+                    attributes->max_rd_atomic);
     }
     if (!error)
         queue->state = attributes->qp_state;

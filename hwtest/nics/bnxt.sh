@@ -25,10 +25,10 @@ expect 0 env ROCSHMEM_GDA_TRAFFIC_CLASS=106 ROCSHMEM_GDA_SERVICE_LEVEL=3 GDASHME
     "${job[@]}" healthy
 said err 'traffic class 106, service level 3'
 
-# on_gpu VARIANTS STATUS WRITES WORD...: see witness/bnxt_gpu.c.
+# on_gpu VARIANTS STATUS WRITES WORD...: see witness/nic_gpu.c.
 on_gpu() {
     expect "$2" env GDASHMEM_SIM_BNXT="$1" \
-        "$run" -n 1 --sim bnxt "$build/hwtest/witness/bnxt_gpu" "${@:3}"
+        "$run" -n 1 --sim bnxt "$build/hwtest/witness/nic_gpu" bnxt "${@:3}"
     echo "ok $*"
 }
 
@@ -56,7 +56,7 @@ on_gpu unpaced,congested 1 1000000 peer-memory
 said err 'the doorbell FIFO overflowed'
 
 export ROCSHMEM_DEVICE=cpu ROCSHMEM_GDA_SQ_SIZE=64
-spoil=("$run" -n 1 --sim bnxt "$build/hwtest/witness/spoil_bnxt-cpu")
+spoil=("$run" -n 1 --sim bnxt "$build/hwtest/witness/spoil-cpu")
 
 expect 0 env GDASHMEM_SIM_SEED=1 GDASHMEM_SIM_SHOW=200 "${spoil[@]}" nothing
 said err 'lost packet [0-9]+, and replays from unit'

@@ -15,7 +15,7 @@ flushes_to() {
     grep -c "RDMA write to PE $1\".*\"bytes\":8,.*\"inline\":false" "$scratch/trace" || true
 }
 
-for nic in mlx5 bnxt; do
+for nic in mlx5 bnxt ionic; do
     # A kernel that has waited for a peer's write flushes.
     traced on 1 "$build/examples/exchange-cpu"
     said out 'every word arrived'

@@ -91,7 +91,8 @@ refusals() {
     refused 'that ROCSHMEM_USE_IB_HCA=absent allows' ROCSHMEM_USE_IB_HCA=absent
     refused 'cannot be opened.*Check the permissions' GDASHMEM_SIM_DENY=open
     falls_back 'cannot register .* memory .*\. (Raise .ulimit -l.|Use Linux)' GDASHMEM_SIM_DENY=pinning
-    falls_back '(no doorbell page|no protection domain).*Run fewer' GDASHMEM_SIM_DENY=doorbell
+    falls_back '((no doorbell page|no protection domain).*Run fewer|ionic_0 cannot be opened)' \
+        GDASHMEM_SIM_DENY=doorbell
     falls_back 'another kind of address. Give both' GDASHMEM_SIM_LINK=roce-ipv6
     refused 'another kind of address. Give both' GDASHMEM_SIM_NICS=no-address
     refused 'no GID at ROCSHMEM_GDA_GID_INDEX=7. Unset it' ROCSHMEM_GDA_GID_INDEX=7
@@ -99,8 +100,8 @@ refusals() {
     refused 'only 8 priorities. Set' ROCSHMEM_GDA_SERVICE_LEVEL=8
 }
 
-declare -A names=([mlx5]=mlx5_ [bnxt]=bnxt_re)
-for nic in mlx5 bnxt; do
+declare -A names=([mlx5]=mlx5_ [bnxt]=bnxt_re [ionic]=ionic_)
+for nic in mlx5 bnxt ionic; do
     job "$nic"
     choice
     paths

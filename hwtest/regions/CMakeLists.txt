@@ -18,7 +18,7 @@ if(cuda IN_LIST GDASHMEM_DEVICES)
   set_target_properties(cuda_memory-cuda PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
 
-foreach(configuration ipc-32 ipc-64 mlx5-32 bnxt-32 bnxt-64 mixed-mlx5 ro-libfabric ro-openmpi)
+foreach(configuration ipc-32 ipc-64 mlx5-32 bnxt-32 bnxt-64 ionic-32 mixed-mlx5 ro-libfabric ro-openmpi)
   foreach(program guards own_memory)
     add_test(NAME regions.${program}.${configuration} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/../run.sh
       ${PROJECT_BINARY_DIR} regions/${program}-cpu ${configuration} 3)

@@ -3,7 +3,7 @@ foreach(device IN LISTS GDASHMEM_DEVICES)
   gdashmem_add_program(on_stream ${device} on_stream.c)
 endforeach()
 
-foreach(job ipc-32.1 ipc-32.2 ipc-64.5 mixed-mlx5.3 mixed-mlx5.4 mixed-bnxt.6 mlx5-64.3 bnxt-32.2
+foreach(job ipc-32.1 ipc-32.2 ipc-64.5 mixed-mlx5.3 mixed-mlx5.4 mixed-bnxt.6 mlx5-64.3 bnxt-32.2 ionic-32.3
     ro-openmpi.2 ro-libfabric.3)
   string(REPLACE "." ";" arguments ${job})
   add_test(NAME streams.${job} COMMAND ${PROJECT_SOURCE_DIR}/hwtest/run.sh ${PROJECT_BINARY_DIR}

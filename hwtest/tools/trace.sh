@@ -28,7 +28,7 @@ is_well_formed() {
                      and .[0].ts <= .[-1].ts)'
 }
 
-for nic in mlx5 bnxt; do
+for nic in mlx5 ionic bnxt; do
     expect 0 "$run" -n 3 --sim $nic --seed 1 --trace "$trace" "$exchange"
     is_well_formed
     holds 'each PE writes one block to each' '. as $all

@@ -11,7 +11,7 @@ target_link_libraries(witness-traffic PRIVATE PkgConfig::verbs)
 target_link_libraries(witness-flood PRIVATE PkgConfig::verbs)
 target_link_libraries(witness-bytes PRIVATE PkgConfig::verbs gdashmem ${CMAKE_DL_LIBS})
 
-foreach(nic mlx5 bnxt)
+foreach(nic mlx5 bnxt ionic)
   foreach(program traffic bytes)
     gdashmem_add_test(witness.${nic}.${program}
       ${CMAKE_CURRENT_SOURCE_DIR}/run.sh ${PROJECT_BINARY_DIR} ${nic} ${program})
@@ -19,9 +19,10 @@ foreach(nic mlx5 bnxt)
 endforeach()
 gdashmem_add_test(witness.bnxt.flood
   ${CMAKE_CURRENT_SOURCE_DIR}/run.sh ${PROJECT_BINARY_DIR} bnxt flood)
+gdashmem_add_test(witness.ionic.provider ${CMAKE_CURRENT_SOURCE_DIR}/ionic.sh ${PROJECT_BINARY_DIR})
 
-# For nics/bnxt.sh.
-add_executable(bnxt_gpu bnxt_gpu.c link.c)
-target_include_directories(bnxt_gpu PRIVATE ${PROJECT_SOURCE_DIR}/providers)
-target_link_libraries(bnxt_gpu PRIVATE PkgConfig::verbs gdashmem ${CMAKE_DL_LIBS})
-gdashmem_add_program(spoil_bnxt cpu spoil_bnxt.c)
+# For nics/bnxt.sh and nics/ionic.sh.
+add_executable(nic_gpu nic_gpu.c link.c)
+target_include_directories(nic_gpu PRIVATE ${PROJECT_SOURCE_DIR}/providers)
+target_link_libraries(nic_gpu PRIVATE PkgConfig::verbs gdashmem ${CMAKE_DL_LIBS})
+gdashmem_add_program(spoil cpu spoil.c)

@@ -9,6 +9,7 @@
 #include <dlfcn.h>
 #include <endian.h>
 #include <gdashmem/providers/bnxt/device.h>
+#include <gdashmem/providers/ionic/device.h>
 #include <gdashmem/providers/mlx5/device.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -27,6 +28,8 @@ struct vendor {
     void (*fill_wqe)(const gda_qp *qp, uint64_t slot, const struct gda_wqe *wqe);
     void (*ring_sq_db)(const gda_qp *qp, uint64_t from, uint64_t to);
     void (*compare_the_rest)(uint64_t from, uint64_t to);
+    size_t
+        cleared_from; /* unless 0: where a write or a read ends, and the driver clears the rest */
 };
 
 static struct link link;
@@ -104,20 +107,21 @@ static void set_up_bnxt(void)
 }
 
 /* The driver rings the CQ doorbell less often. Each of its values must be one of the provider's. */
-static void compare_bnxt_completions(uint64_t to)
+static void compare_completions(uint64_t to, void (*poll_cq)(const gda_qp *, struct gda_progress *),
+                                void (*ring_cq_db)(const gda_qp *, uint64_t))
 {
     static struct gda_progress progress;
     static uint64_t compared;
     uint64_t cursor = progress.cursor;
 
-    gda_bnxt_poll_cq(&qp, &progress);
+    poll_cq(&qp, &progress);
     require_equal("the completion", to - 1, progress.completed, to);
     REQUIRE(!progress.error);
     if (theirs.cq_doorbell == compared)
         return;
     do
-        gda_bnxt_ring_cq_db(&qp, ++cursor);
-    while (cq_doorbell != theirs.cq_doorbell && cursor < progress.cursor);
+        ring_cq_db(&qp, cursor);
+    while (cq_doorbell != theirs.cq_doorbell && cursor++ < progress.cursor);
     require_equal("the CQ doorbell", to - 1, cq_doorbell, theirs.cq_doorbell);
     compared = theirs.cq_doorbell;
     cq_doorbells_compared++;
@@ -132,13 +136,36 @@ static void compare_bnxt(uint64_t from, uint64_t to)
     for (uint64_t slot = from; slot < to; slot++)
         require_equal("the MSN entry", slot, table[slot % entries], drivers[slot % entries]);
     require_equal("the doorbell", to - 1, send_doorbell, theirs.send_doorbell);
-    compare_bnxt_completions(to);
+    compare_completions(to, gda_bnxt_poll_cq, gda_bnxt_ring_cq_db);
 }
 
-static const struct vendor mlx5 = {GDA_MLX5_SLOT_BYTES, set_up_mlx5, gda_mlx5_fill_wqe,
-                                   gda_mlx5_ring_sq_db, compare_mlx5};
-static const struct vendor bnxt = {GDA_BNXT_WQE_BYTES, set_up_bnxt, gda_bnxt_fill_wqe,
-                                   gda_bnxt_ring_sq_db, compare_bnxt};
+/* AMD's getters give a doorbell's base value, which is the queue's id from bit 24 up. */
+static void set_up_ionic(void)
+{
+    qp.depth = MAX_CHAIN;
+    qp.cq = (void *)(uintptr_t)theirs.cq;
+    qp.cq_bytes = theirs.cq_bytes;
+    *(struct gda_ionic_queue *)qp.hardware = (struct gda_ionic_queue){
+        .ring = ring,
+        .wqes = theirs.ring_bytes / GDA_IONIC_WQE_BYTES,
+        .send = {&send_doorbell, (uint64_t)link.sender->qp_num << 24},
+        .cq = {&cq_doorbell, (uint64_t)theirs.cq_number << 24},
+    };
+}
+
+static void compare_ionic(uint64_t from, uint64_t to)
+{
+    (void)from;
+    require_equal("the doorbell", to - 1, send_doorbell, theirs.send_doorbell);
+    compare_completions(to, gda_ionic_poll_cq, gda_ionic_ring_cq_db);
+}
+
+static const struct vendor mlx5 = {GDA_MLX5_SLOT_BYTES, set_up_mlx5,  gda_mlx5_fill_wqe,
+                                   gda_mlx5_ring_sq_db, compare_mlx5, 0};
+static const struct vendor bnxt = {GDA_BNXT_WQE_BYTES,  set_up_bnxt,  gda_bnxt_fill_wqe,
+                                   gda_bnxt_ring_sq_db, compare_bnxt, 0};
+static const struct vendor ionic = {GDA_IONIC_WQE_BYTES,  set_up_ionic,  gda_ionic_fill_wqe,
+                                    gda_ionic_ring_sq_db, compare_ionic, 3 * GDA_IONIC_ROW_BYTES};
 
 static struct gda_wqe translate(const struct request *request)
 {
@@ -172,12 +199,16 @@ static struct gda_wqe translate(const struct request *request)
 }
 
 /* A byte that the driver leaves untouched may be 0 in the provider's WQE. */
-static void compare_wqe(const struct vendor *vendor, uint64_t slot)
+static void compare_wqe(const struct vendor *vendor, uint64_t slot, const struct request *request)
 {
     size_t offset = slot * vendor->wqe_bytes % theirs.ring_bytes;
+    size_t used =
+        vendor->cleared_from && !is_atomic(request) ? vendor->cleared_from : vendor->wqe_bytes;
     const uint8_t *drivers = (const uint8_t *)(uintptr_t)(theirs.ring + offset);
 
-    for (size_t i = 0; i < vendor->wqe_bytes; i++)
+    for (size_t i = used; i < vendor->wqe_bytes; i++)
+        require_equal("an unused byte of the WQE", slot, 0, drivers[i]);
+    for (size_t i = 0; i < used; i++)
         if (drivers[i] != UNWRITTEN || ring[offset + i])
             require_equal("byte << 8 | value in the WQE", slot, i << 8 | (uint8_t)ring[offset + i],
                           i << 8 | drivers[i]);
@@ -211,8 +242,8 @@ static uint64_t run_round(const struct vendor *vendor, uint64_t first)
         vendor->ring_sq_db(&qp, first + from, first + to);
         probe();
         vendor->compare_the_rest(first + from, first + to);
-        while (from < to)
-            compare_wqe(vendor, first + from++);
+        for (; from < to; from++)
+            compare_wqe(vendor, first + from, &requests[from]);
     }
     return first + count;
 }
@@ -225,13 +256,13 @@ int main(int argc, char **argv)
 
     open_link(&link, argc, argv);
     name = ibv_get_device_name(link.context->device);
-    vendor = strncmp(name, "mlx5", 4) == 0 ? &mlx5 : &bnxt;
+    vendor = strncmp(name, "mlx5", 4) == 0 ? &mlx5 : link.is_ionic ? &ionic : &bnxt;
     probe();
     REQUIRE(theirs.ring_bytes <= MAX_RING_BYTES / 2);
     vendor->set_up();
     while (done < REQUESTS)
         done = run_round(vendor, done);
-    REQUIRE(vendor != &bnxt || cq_doorbells_compared > 8);
+    REQUIRE(vendor == &mlx5 || cq_doorbells_compared > 8);
     printf("ok %" PRIu64 " requests equal the driver's on %s, with MTU %u\n", done, name,
            128u << link.mtu);
     close_link(&link);

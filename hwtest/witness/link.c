@@ -26,13 +26,15 @@ uint64_t random_bits(void)
     return high << 32 | (uint32_t)jrand48(generator) >> 16 << 16 | high >> 16;
 }
 
-/* With four SGEs, bnxt_re's send ring is 3 * 2^n units of 16 bytes long, as the provider's is. */
+/* The number of SGEs gives a driver's send ring the provider's shape: 3 * 2^n units of 16 bytes on
+ * bnxt, and WQEs of 64 bytes on ionic. */
 static struct ibv_qp *create_queue(const struct link *link)
 {
     struct ibv_qp_init_attr wanted = {
         .send_cq = link->cq,
         .recv_cq = link->cq,
-        .cap = {MAX_CHAIN, 1, .max_send_sge = 4, .max_recv_sge = 1, .max_inline_data = MAX_INLINE},
+        .cap = {MAX_CHAIN, 1, .max_send_sge = link->is_ionic ? 1 : 4, .max_recv_sge = 1,
+                .max_inline_data = MAX_INLINE},
         .qp_type = IBV_QPT_RC,
     };
     struct ibv_qp *qp = ibv_create_qp(link->pd, &wanted);
@@ -83,6 +85,7 @@ void open_link(struct link *link, int argc, char **argv)
     link->context = ibv_open_device(devices[0]);
     ibv_free_device_list(devices);
     REQUIRE(link->context);
+    link->is_ionic = strncmp(ibv_get_device_name(link->context->device), "ionic", 5) == 0;
     link->pd = ibv_alloc_pd(link->context);
     link->cq = ibv_create_cq(link->context, 2 * MAX_CHAIN - 1, NULL, NULL, 0);
     link->memory = calloc(1, sizeof(*link->memory));
@@ -153,6 +156,7 @@ void make_request(const struct link *link, unsigned place, uint32_t max_bytes,
     } else if (!request->data.length) {
         wr->opcode = IBV_WR_RDMA_WRITE;
         request->data = (struct ibv_sge){0};
+        wr->num_sge = !link->is_ionic;
     }
 }
 

@@ -26,6 +26,7 @@ struct link {
     struct memory *memory;
     enum ibv_mtu mtu;
     uint32_t first_psn;
+    bool is_ionic;
 };
 
 struct request {

@@ -51,6 +51,8 @@
     X(traffic_class, GDA_TRAFFIC_CLASS, COUNT, "0", "0..255", "traffic class of all packets")      \
     X(service_level, GDA_SERVICE_LEVEL, COUNT, "0", "0..15",                                       \
       "service level, or Ethernet priority")                                                       \
+    X(max_reads, GDA_MAX_READS, COUNT, "128", "1..128",                                            \
+      "an upper limit on the reads and atomics in flight on a QP")                                 \
     X(dmabuf, GDA_ENABLE_DMABUF, FLAG, "on", "", "try dmabuf before peer memory for GPU memory")   \
     X(doorbell, GDA_DOORBELL, CHOICE, "auto", "auto|gpu|cpu", "who rings the kernels' doorbells")  \
     X(doorbell_record, GDA_DOORBELL_RECORD, FLAG, "off", "",                                       \

@@ -9,7 +9,6 @@
 enum {
     HOP_LIMIT = 255,
     MAX_GIDS = 256,
-    MAX_READS = 128,
     MAX_ETHERNET_PRIORITY = 7,
 };
 
@@ -82,13 +81,13 @@ static gda_status choose_gid(struct gda_nic *nic)
 
 gda_status gda_nic_find_address(struct gda_nic *nic)
 {
-    int reads = nic->device.max_qp_rd_atom;
+    uint64_t reads = (uint64_t)nic->device.max_qp_rd_atom, wanted = nic->env->settings->max_reads;
 
     nic->address = (struct gda_nic_address){
         .lid = nic->port.lid,
         .mtu = (uint8_t)nic->port.active_mtu,
         .is_roce = nic->port.link_layer == IBV_LINK_LAYER_ETHERNET,
-        .max_reads = (uint8_t)(reads < MAX_READS ? reads : MAX_READS),
+        .max_reads = (uint8_t)(reads < wanted ? reads : wanted),
     };
     if (nic->address.is_roce && nic->env->settings->service_level > MAX_ETHERNET_PRIORITY)
         return gda_fail(GDA_ERR_INVALID,

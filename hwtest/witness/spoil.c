@@ -1,8 +1,11 @@
 /*
- * spoil_bnxt PART [WRITES]: corrupts one part of a bnxt queue's state and then writes through it,
- * to show that the simulator's checks can fail. The parts are psn, mtu, cq_doorbell, and nothing.
+ * spoil PART [WRITES]: corrupts one part of a queue's state and then writes through it, to show
+ * that the simulator's checks can fail. The parts are psn, mtu and cq_doorbell on bnxt; wqes and
+ * cq_doorbell on ionic; and nothing.
  */
+#include <gdashmem/provider_ids.h>
 #include <gdashmem/providers/bnxt/device.h>
+#include <gdashmem/providers/ionic/device.h>
 #include <gdashmem/verbs.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,15 +18,18 @@ enum {
 
 static void spoil(gda_qp *qp, const char *part)
 {
-    struct gda_bnxt_queue *queue = (struct gda_bnxt_queue *)qp->hardware;
+    struct gda_bnxt_queue *bnxt = (struct gda_bnxt_queue *)qp->hardware;
+    struct gda_ionic_queue *ionic = (struct gda_ionic_queue *)qp->hardware;
     static uint64_t nowhere;
 
     if (strcmp(part, "psn") == 0)
-        queue->state->psn_offset++;
+        bnxt->state->psn_offset++;
     else if (strcmp(part, "mtu") == 0)
-        queue->log_mtu--;
+        bnxt->log_mtu--;
+    else if (strcmp(part, "wqes") == 0)
+        ionic->wqes /= 2;
     else if (strcmp(part, "cq_doorbell") == 0)
-        queue->cq_doorbell = &nowhere;
+        *(qp->provider == GDA_PROVIDER_bnxt ? &bnxt->cq_doorbell : &ionic->cq.address) = &nowhere;
 }
 
 int main(int argc, char **argv)

@@ -1,6 +1,6 @@
 /*
- * bnxt_gpu WRITES [WORD...]: runs the bnxt provider on the simulator with a pretended GPU, whose
- * kernels this thread plays. It creates a set of queues, connects each to itself, and writes.
+ * nic_gpu bnxt|ionic WRITES [WORD...]: runs that provider on the simulator with a pretended GPU,
+ * whose kernels this thread plays. It creates a set of queues, connects each to itself, and writes.
  *
  *   peer-memory   the NIC can pin the GPU's memory by address
  *   dmabuf        the GPU exports dmabufs; with descriptor-0 they get that descriptor
@@ -8,7 +8,7 @@
  *   cq-helper     another user of Broadcom's library calls cq_mem_alloc before the queues are made
  *   qp-helper     the same, for qp_mem_alloc
  *
- * That other user also creates a CQ and a QP afterwards, in the way that it did before.
+ * On bnxt, that other user also creates a CQ and a QP afterwards, in the way that it did before.
  */
 #include "bnxt/library.h"
 #include "link.h"
@@ -16,6 +16,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <gdashmem/providers/bnxt/device.h>
+#include <gdashmem/providers/ionic/device.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,6 +33,7 @@ enum {
 };
 
 static char **words;
+static bool is_bnxt;
 
 /* The GPU's memory is one file. The CPU cannot touch it at `gpu_memory` until it plays a kernel. */
 static char *gpu_memory, *backing;
@@ -199,17 +201,31 @@ static void play_other_user(void)
 }
 
 /* A kernel can follow only pointers into its own memory, or into pages that were mapped for it. */
-static void check_pointers(const gda_qp *qp)
+static void check_pointers(const gda_qp *qp, const void *ring, const uint64_t *send_doorbell,
+                           const uint64_t *cq_doorbell)
+{
+    bool rings_in_gpu = has("peer-memory") || (has("dmabuf") && is_bnxt);
+
+    REQUIRE(rings_in_gpu ? owns(&gpu, ring) && owns(&gpu, qp->cq)
+                         : mapping_of(ring) && mapping_of(qp->cq));
+    REQUIRE(!!(qp->caps & GDA_CAP_DEVICE_MEMORY) == (rings_in_gpu && !has("relay")));
+    REQUIRE(mapping_of(send_doorbell) && mapping_of(cq_doorbell));
+}
+
+static void check_bnxt(const gda_qp *qp)
 {
     const struct gda_bnxt_queue *queue = gda_bnxt_of(qp);
     const struct gda_bnxt_fifo *fifo = &queue->state->fifo;
-    bool rings_in_gpu = has("peer-memory") || has("dmabuf");
 
-    REQUIRE(rings_in_gpu ? owns(&gpu, queue->ring) && owns(&gpu, qp->cq)
-                         : mapping_of(queue->ring) && mapping_of(qp->cq));
-    REQUIRE(!!(qp->caps & GDA_CAP_DEVICE_MEMORY) == (rings_in_gpu && !has("relay")));
-    REQUIRE(mapping_of(queue->send_doorbell) && mapping_of(queue->cq_doorbell));
+    check_pointers(qp, queue->ring, queue->send_doorbell, queue->cq_doorbell);
     REQUIRE(!fifo->status || (mapping_of(fifo->status) && mapping_of(fifo->driver)));
+}
+
+static void check_ionic(const gda_qp *qp)
+{
+    const struct gda_ionic_queue *queue = gda_ionic_of(qp);
+
+    check_pointers(qp, queue->ring, queue->send.address, queue->cq.address);
 }
 
 static void write_and_wait(const struct gda_provider_ops *ops, gda_qp *qp,
@@ -239,7 +255,8 @@ static unsigned count_open_files(void)
 
 int main(int argc, char **argv)
 {
-    static struct gda_settings settings = {.dmabuf = true, .debug_level = GDA_LOG_INFO};
+    static struct gda_settings settings = {
+        .max_reads = 128, .dmabuf = true, .debug_level = GDA_LOG_INFO};
     static gda_qp queues[QUEUES];
     static uint64_t target;
     const struct gda_provider_env env = {
@@ -254,18 +271,20 @@ int main(int argc, char **argv)
     void *self, *registration;
     unsigned open_files;
 
-    REQUIRE(argc >= 2);
-    words = argv + 2;
+    REQUIRE(argc >= 3);
+    is_bnxt = strcmp(argv[1], "bnxt") == 0;
+    words = argv + 3;
     settings.doorbell = has("relay") ? GDA_DOORBELL_CPU : GDA_DOORBELL_AUTO;
     create_gpu();
-    must(gda_plugin_load("provider", "bnxt", "gda_provider", (const void **)&ops));
+    must(gda_plugin_load("provider", argv[1], "gda_provider", (const void **)&ops));
     must(ops->open(&env, &self, &address));
     must(ops->register_memory(self, &(struct gda_memory){&gpu, &target, sizeof(target)},
                               &registration, &wqe.lkey, &blob));
     must(ops->attach_memory(self, registration, 0, &blob, &window));
     wqe.remote = window.address;
     wqe.rkey = window.key;
-    play_other_user();
+    if (is_bnxt)
+        play_other_user();
 
     for (unsigned i = 0; i < QUEUES; i++) {
         queues[i].depth = DEPTH;
@@ -276,18 +295,20 @@ int main(int argc, char **argv)
     ops->destroy_queues(self, &set);
     REQUIRE(count_open_files() == open_files);
     must(ops->create_queues(self, &set));
-    play_other_user();
+    if (is_bnxt)
+        play_other_user();
 
     REQUIRE(mprotect(gpu_memory, GPU_BYTES, PROT_READ | PROT_WRITE) == 0);
     for (unsigned i = 0; i < QUEUES; i++) {
         must(ops->connect_queue(self, &set, i, &address, numbers[i]));
-        check_pointers(&queues[i]);
+        (is_bnxt ? check_bnxt : check_ionic)(&queues[i]);
     }
-    for (wqe.operand = strtoul(argv[1], NULL, 10); wqe.operand; wqe.operand--) {
+    for (wqe.operand = strtoul(argv[2], NULL, 10); wqe.operand; wqe.operand--) {
         write_and_wait(ops, &queues[wqe.operand % QUEUES], &wqe);
         REQUIRE(gda_load_system(&target, sizeof(target)) == wqe.operand);
     }
 
+    REQUIRE(mprotect(gpu_memory, GPU_BYTES, PROT_NONE) == 0);
     ops->destroy_queues(self, &set);
     ops->deregister_memory(self, registration);
     ops->close(self);
