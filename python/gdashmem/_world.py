@@ -100,7 +100,8 @@ class World(Team):
             self.close()
 
     def _hiding_known_failure(self) -> contextlib.suppress:
-        return contextlib.suppress(Error) if self._native.is_failure_known else contextlib.suppress()
+        hidden = [Error] if self._native.is_failure_known else []
+        return contextlib.suppress(*hidden)
 
     def _finalize(self) -> None:
         try:
@@ -110,13 +111,15 @@ class World(Team):
                 _regions.registered.pop(self._native, None)
 
     def _allocate(self, size: int) -> tuple[int, object]:
-        try:
-            return self._native.allocate(size)
-        except Error as error:
-            if error.status != "GDA_ERR_NO_MEMORY":
-                raise
-        gc.collect()  # every rank is here, and reference cycles may hold arrays
-        return self._native.allocate(size)
+        for _ in range(2):
+            try:
+                return self._native.allocate(size)
+            except Error as error:
+                if error.status != "GDA_ERR_NO_MEMORY":
+                    raise
+                message = f"{error}, or init's heap_size, which overrides it"
+            gc.collect()  # every rank is here, and reference cycles may hold arrays
+        raise Error(message, "GDA_ERR_NO_MEMORY")
 
 
 def _setting(value: object) -> str:

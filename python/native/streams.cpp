@@ -38,8 +38,6 @@ void wait_on_host(World &self, uintptr_t word, gda_compare compare, uint64_t val
     gda_status status;
 
     do {
-        if (PyErr_CheckSignals())
-            throw nb::python_error();
         status = self.block([=](gda_world *world) {
             return gda_wait_until(gda_world_ctx(world), reinterpret_cast<void *>(word),
                                   sizeof(uint64_t), compare, value);

@@ -87,6 +87,9 @@ void check(gda_status status)
 gda_status interruptible(const std::function<gda_status()> &call)
 {
     InterruptHook hook;
+
+    if (PyErr_CheckSignals()) /* one that came just before the hook */
+        throw nb::python_error();
     nb::gil_scoped_release release;
 
     return call();

@@ -36,7 +36,7 @@ MISTAKES = [
     ("w.empty(-1)", ValueError, "shape is -1"),
     ("w.empty(2.5)", TypeError, "shape is 2.5"),
     ("w.empty(1, 'float')", TypeError, "dtype is 'float'"),
-    ("w.empty(1 << 40)", gdashmem.Error, "has no room"),
+    ("w.empty(1 << 40)", gdashmem.Error, "has no room.*heap_size"),
     ("w.empty(1 + w.rank)", gdashmem.Error, "Every PE must make the same"),
     ("w.split([0, 0])", ValueError, "evenly spaced"),
     ("gdashmem.init(heap_sise='1M')", gdashmem.Error, "HEAP_SISE"),
@@ -116,8 +116,8 @@ def test_ctrl_c_ends_init():
 
 
 def test_a_timeout_is_an_exception():
-    world = gdashmem.init(heap_size="1M", provider="ipc", timeout=2 if dist.get_rank() else 1.0)
-    never = world.zeros(1, torch.int64)
+    world = gdashmem.init(heap_size="1M", provider="ipc", timeout=0.5)
+    never = torch.zeros(1, dtype=torch.int64, device=world.device)
     with pytest.raises(gdashmem.Error, match="ROCSHMEM_TIMEOUT") as caught, world:
         world.wait(never)
         world.synchronize()
