@@ -55,6 +55,10 @@ for program in "${regions[@]}"; do
     done
 done
 
+for configuration in ipc-32 mixed-mlx5 ro-openmpi; do
+    run_one "ep.$configuration" env "ROCSHMEM_DEVICE=$device" \
+        "$hwtest/run.sh" "$build" ep/ep-exchanges "$configuration" 4
+done
 run_one examples "$root/examples/run.sh" "$build" "$device"
 run_one check "$hwtest/tools/check.sh" "$build" "$device"
 [[ $device != cuda ]] || run_one rtc env ON_GPU=1 "$hwtest/rtc/run.sh" "$build" "$device"

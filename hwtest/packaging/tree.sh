@@ -29,6 +29,9 @@ expect 0 "$prefix/bin/gdashmem-run" -n 2 "$prefix/bin/gdashmem-info" --check
 builds "$(find "$prefix" -name oshcc)" "$root/hwtest/conformance/idioms.c" -o "$user/idioms"
 expect 0 "$(find "$prefix" -name oshrun)" -np 2 "$user/idioms"
 
+builds "$prefix/bin/gdashmem-cc" "$root/tools/bench/ep/bench.c" -lgdashmem_ep -lm -o "$user/experts"
+expect 0 "$prefix/bin/gdashmem-run" -n 2 "$user/experts" decode hidden=128 tokens=2 rounds=1
+
 # As ROCm's TransformerEngine builds: with one folder of headers, and the archive by its path.
 lib=$(realpath "$PKG_CONFIG_PATH/..")
 builds c++ -I"$prefix/include/rocshmem" -c "$root/hwtest/packaging/downstream.cpp" -o "$user/downstream.o"

@@ -1,6 +1,7 @@
 """Every rank draws all ranks' inputs from one seed, and works out its own part in plain PyTorch."""
 
 import contextlib
+import inspect
 import os
 
 import pytest
@@ -128,6 +129,24 @@ def quantized(x, is_power_of_two):
     scales = largest / torch.full_like(largest, 448)  # a GPU would multiply by 1 / 448
     scales = 2 ** scales.log2().ceil() if is_power_of_two else scales
     return ((blocks * (1 / scales)).to(torch.float8_e4m3fn).float() * scales).flatten(1)
+
+
+def test_the_frameworks_keywords():
+    """Those of vLLM 0.36.0 and SGLang 1.0.1 that no other test passes."""
+    calls = {
+        Buffer: "group num_nvl_bytes num_rdma_bytes low_latency_mode num_qps_per_rank allow_mnnvl "
+        "allow_nvlink_for_low_latency_mode explicitly_destroy enable_shrink use_fabric",
+        Buffer.get_low_latency_rdma_size_hint: "num_max_dispatch_tokens_per_rank hidden num_ranks "
+        "num_experts",
+        Buffer.get_dispatch_layout: "topk_idx num_experts allocate_on_comm_stream",
+        Buffer.dispatch: "x handle allocate_on_comm_stream",
+        Buffer.combine: "x handle topk_weights previous_event allocate_on_comm_stream",
+        Buffer.low_latency_combine: "x topk_idx topk_weights handle",
+    }
+    for call, keywords in calls.items():
+        assert set(keywords.split()) <= inspect.signature(call).parameters.keys()
+    config = Buffer.get_combine_config(8)
+    assert config.num_sms == Buffer.num_sms and config.get_rdma_buffer_size_hint(14336, 8) == 0
 
 
 def test_decode(buffer):

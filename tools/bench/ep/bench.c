@@ -333,6 +333,10 @@ static void run_variants(bool is_prefill, unsigned count, unsigned round_count)
             (variants[i].route != GDA_EP_ROUTE_RAIL || gda_host_of(world, ranks - 1) != 0))
             run_variant(&variants[i], &load);
     free(load.weight_sums);
+    must(gda_device_free(load.x));
+    must(gda_device_free(load.out));
+    must(gda_device_free(load.experts));
+    must(gda_device_free(load.weights));
 }
 
 int main(int argc, char **argv)
