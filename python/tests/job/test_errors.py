@@ -2,6 +2,7 @@ import contextlib
 import os
 import signal
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -138,6 +139,7 @@ def test_closing_raises_only_a_failure_that_is_news():
     dist.barrier()
     if world.rank == 0:
         world.abort("for a test")
+        time.sleep(1)  # or its close could overtake the news, and succeed on all ranks
     with pytest.raises(gdashmem.Error, match="a test") if world.rank else contextlib.nullcontext():
         world.close()
     world.close()
