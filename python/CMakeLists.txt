@@ -22,6 +22,8 @@ file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
 nanobind_add_module(python-native NB_SUPPRESS_WARNINGS ${sources})
 target_compile_options(python-native PRIVATE ${GDASHMEM_WARNINGS})
 target_link_libraries(python-native PRIVATE gdashmem_ep)
+# Loading the system's libstdc++ would break a PyTorch that is imported later and needs a newer one.
+target_link_options(python-native PRIVATE -static-libstdc++ LINKER:--exclude-libs,ALL)
 set_target_properties(python-native PROPERTIES OUTPUT_NAME _native
   LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH "$ORIGIN/${CMAKE_INSTALL_LIBDIR}")
 if(SKBUILD)
