@@ -52,20 +52,21 @@ static gda_status check_on_host(gda_world *world, const gda_qp *qp, const struct
     struct gda_device_state state = {.mailbox = &mailbox};
     struct gda_mr_piece empty = {0};
     struct gda_list checked = *list;
-    gda_qp copies[2] = {*qp};
+    gda_qp copies[2];
     char message[GDA_MESSAGE_BYTES];
     struct gda_mr_route route;
     gda_status status;
 
     /* Other threads write the world's mailbox too, so the check runs on copies of the QPs. */
-    if (qp->atomic_qp) {
-        copies[1] = *qp->atomic_qp;
-        copies[0].atomic_qp = &copies[1];
+    for (gda_qp *copy = copies; qp; qp = qp->atomic_qp, copy++) {
+        *copy = *qp;
+        copy->state = &state;
+        copy->atomic_qp = qp->atomic_qp ? copy + 1 : NULL;
+        copy->mr_table = gda_mr_table_from(copy, gda_mr_row_of(qp, 0));
     }
-    copies[0].state = copies[1].state = &state;
     checked.pieces = list->pieces ? &empty : NULL;
     checked.count = list->count != 0;
-    status = gda_check_list(copies, &checked, GDA_THREAD);
+    status = gda_check_list_alone(copies, &checked);
     if (status != GDA_OK) {
         gda_format_fault(world, GDA_SIDE_HOST, &mailbox.refusal, message, sizeof(message));
         return gda_fail(status, "%s", message);

@@ -29,12 +29,6 @@ uint32_t gda_free_list_take(struct gda_free_list *list)
     return number;
 }
 
-static uint32_t row_bytes(const gda_world *world)
-{
-    return (uint32_t)(sizeof(struct gda_mr_lifetime) +
-                      world->transport_count * sizeof(struct gda_mr_record));
-}
-
 static gda_status copy(const struct gda_side *side, void *to, const void *from, size_t bytes)
 {
     gda_status status = side->device->copy(side->device, to, from, bytes);
@@ -43,28 +37,17 @@ static gda_status copy(const struct gda_side *side, void *to, const void *from, 
     return status;
 }
 
-/* The count goes last: a poster that sees it must also see a table that is large enough. */
-static gda_status point_queues_at(const gda_world *world, const struct gda_side *side,
-                                  const char *rows, uint32_t count)
+/* The mask goes last: a poster that sees it must also see a table that is large enough. */
+static gda_status point_queue_at(const struct gda_side *side, gda_qp *qp,
+                                 const struct gda_mr_row *block, size_t capacity)
 {
-    uint32_t stride = row_bytes(world);
-    gda_status status = GDA_OK;
+    uint32_t transport = 0, mask = (uint32_t)capacity - 1;
+    gda_status status = copy(side, &transport, &qp->transport, sizeof(transport));
+    uint64_t table = gda_mr_table_from(qp, block + transport * capacity);
 
-    for (gda_qp *qp = side->ctx.queues; qp < side->ctx.queues + side->queue_count; qp++) {
-        uint32_t transport = 0;
-        const char *records;
-
-        if (status == GDA_OK)
-            status = copy(side, &transport, &qp->transport, sizeof(transport));
-        records = rows + sizeof(struct gda_mr_lifetime) + transport * sizeof(struct gda_mr_record);
-        if (status == GDA_OK)
-            status = copy(side, (void *)&qp->mr_table, (const void *)&records, sizeof(records));
-        if (status == GDA_OK && count == capacities[0])
-            status = copy(side, &qp->mr_stride, &stride, sizeof(stride));
-        if (status == GDA_OK)
-            status = copy(side, &qp->mr_count, &count, sizeof(count));
-    }
-    return status;
+    if (status == GDA_OK)
+        status = copy(side, &qp->mr_table, &table, sizeof(table));
+    return status == GDA_OK ? copy(side, &qp->mr_mask, &mask, sizeof(mask)) : status;
 }
 
 static gda_status grow_host_arrays(struct gda_mr_table *table, size_t capacity)
@@ -77,41 +60,48 @@ static gda_status grow_host_arrays(struct gda_mr_table *table, size_t capacity)
     return entries && next ? GDA_OK : gda_out_of_memory();
 }
 
+static gda_status prepare_block(const gda_world *world, unsigned id, size_t capacity)
+{
+    struct gda_mr_table *table = world->mr_table;
+    struct gda_mr_row **block = &table->blocks[table->sizes][id];
+    const struct gda_side *side = &world->sides[id];
+    gda_status status = GDA_OK;
+    void *fresh = *block;
+
+    if (!fresh)
+        status = side->device->allocate(side->device,
+                                        world->transport_count * capacity * sizeof(**block),
+                                        GDA_MEMORY_PRIVATE, &fresh);
+    if (status == GDA_OK)
+        *block = fresh;
+    for (size_t i = 0; i < world->transport_count && table->sizes && status == GDA_OK; i++)
+        status = copy(side, *block + i * capacity,
+                      table->blocks[table->sizes - 1][id] + i * table->capacity,
+                      table->capacity * sizeof(**block));
+    return status;
+}
+
 static gda_status grow(gda_world *world)
 {
     struct gda_mr_table *table = world->mr_table;
-    size_t stride = row_bytes(world);
     gda_status status;
-    uint32_t capacity;
-    char **blocks;
 
     if (table->sizes == GDA_MR_TABLE_SIZES)
         return gda_fail(GDA_ERR_NO_MEMORY, "the world has %" PRIu32 " regions. Release some",
                         table->capacity);
-    capacity = capacities[table->sizes];
-    blocks = table->blocks[table->sizes];
-    if (!table->staged)
-        table->staged = aligned_alloc(_Alignof(struct gda_mr_lifetime), stride);
-    status = table->staged ? grow_host_arrays(table, capacity) : gda_out_of_memory();
-    for (unsigned id = 0; id < GDA_SIDES && status == GDA_OK; id++) {
-        const struct gda_side *side = &world->sides[id];
-        void *block = blocks[id];
-
-        if (!block)
-            status =
-                side->device->allocate(side->device, capacity * stride, GDA_MEMORY_PRIVATE, &block);
-        if (status == GDA_OK)
-            blocks[id] = block;
-        if (status == GDA_OK && table->sizes)
-            status =
-                copy(side, block, table->blocks[table->sizes - 1][id], table->capacity * stride);
-    }
+    status = grow_host_arrays(table, capacities[table->sizes]);
+    for (unsigned id = 0; id < GDA_SIDES && status == GDA_OK; id++)
+        status = prepare_block(world, id, capacities[table->sizes]);
     if (status != GDA_OK)
         return status;
-    table->sizes++;
-    table->capacity = capacity;
-    for (unsigned id = 0; id < GDA_SIDES && status == GDA_OK; id++)
-        status = point_queues_at(world, &world->sides[id], blocks[id], capacity);
+    table->capacity = capacities[table->sizes++];
+    for (unsigned id = 0; id < GDA_SIDES; id++) {
+        const struct gda_side *side = &world->sides[id];
+
+        for (unsigned i = 0; i < side->queue_count && status == GDA_OK; i++)
+            status = point_queue_at(side, &side->ctx.queues[i], table->blocks[table->sizes - 1][id],
+                                    table->capacity);
+    }
     return status;
 }
 
@@ -129,33 +119,44 @@ static gda_mr_handle new_handle(const gda_world *world, const struct gda_mr_entr
            (uint64_t)(entry->access | (on_host ? GDA_MR_ON_HOST : 0)) << GDA_MR_FLAGS_SHIFT | index;
 }
 
-static char *row_of(const gda_world *world, unsigned side, gda_mr_handle handle)
+static struct gda_mr_row make_row(const gda_world *world, const struct gda_mr_entry *entry,
+                                  unsigned side, unsigned transport)
 {
-    const struct gda_mr_table *table = world->mr_table;
+    const struct gda_mr_binding *binding = &entry->bindings[transport];
+    bool reached = binding->start.address && !(side == GDA_SIDE_KERNELS && binding->host_only);
 
-    return table->blocks[table->sizes - 1][side] + (size_t)gda_mr_index(handle) * row_bytes(world);
+    return (struct gda_mr_row){
+        .record.handle = entry->handle,
+        .record.bytes = reached ? entry->memory.bytes : 0,
+        .record.address = binding->start.address,
+        .record.key = binding->start.key,
+        .record.pe = entry->imported ? entry->pe : GDA_LOCAL_KEY,
+        .releases = entry->imported ? gda_mr_releases(world, side, entry->pe, entry->slot) : NULL,
+        .generation = entry->generation,
+    };
 }
 
-/* Nobody has the handle yet, so the row's fields may arrive in any order. */
-static gda_status publish(const gda_world *world, unsigned side, const struct gda_mr_entry *entry)
+/* Nobody has a new handle yet, so a row's fields may arrive in any order. */
+static gda_status write_rows(const gda_world *world, const struct gda_mr_entry *entry, bool vacates)
 {
-    struct gda_mr_lifetime *row = world->mr_table->staged;
-    struct gda_mr_record *records = (struct gda_mr_record *)(row + 1);
+    const struct gda_mr_table *table = world->mr_table;
+    gda_status status = GDA_OK;
 
-    row->releases = entry->imported ? gda_mr_releases(world, side, entry->pe, entry->slot) : NULL;
-    row->generation = entry->generation;
-    for (unsigned id = 0; id < world->transport_count; id++) {
-        const struct gda_mr_binding *binding = &entry->bindings[id];
+    for (unsigned side = 0; side < GDA_SIDES; side++) {
+        struct gda_mr_row *rows =
+            table->blocks[table->sizes - 1][side] + gda_mr_index(entry->handle);
 
-        records[id] = (struct gda_mr_record){
-            .handle = entry->handle,
-            .bytes = entry->memory.bytes,
-            .address = side == GDA_SIDE_KERNELS && binding->host_only ? 0 : binding->start.address,
-            .key = binding->start.key,
-            .pe = entry->imported ? entry->pe : GDA_LOCAL_KEY,
-        };
+        for (unsigned id = 0; id < world->transport_count; id++, rows += table->capacity) {
+            struct gda_mr_row row =
+                vacates ? (struct gda_mr_row){0} : make_row(world, entry, side, id);
+            gda_status result = world->transports[id].ops
+                                    ? copy(&world->sides[side], rows, &row, sizeof(row))
+                                    : GDA_OK;
+
+            status = status == GDA_OK ? result : status;
+        }
     }
-    return copy(&world->sides[side], row_of(world, side, entry->handle), row, row_bytes(world));
+    return status;
 }
 
 gda_status gda_mr_table_add(gda_world *world, struct gda_mr_entry *entry)
@@ -170,8 +171,7 @@ gda_status gda_mr_table_add(gda_world *world, struct gda_mr_entry *entry)
     index = table->vacant.count ? gda_free_list_take(&table->vacant) : table->used++;
     entry->handle = new_handle(world, entry, index);
     table->entries[index] = entry;
-    for (unsigned side = 0; side < GDA_SIDES && status == GDA_OK; side++)
-        status = publish(world, side, entry);
+    status = write_rows(world, entry, false);
     if (status != GDA_OK)
         gda_mr_table_remove(world, entry);
     return status;
@@ -180,15 +180,8 @@ gda_status gda_mr_table_add(gda_world *world, struct gda_mr_entry *entry)
 gda_status gda_mr_table_remove(gda_world *world, const struct gda_mr_entry *entry)
 {
     struct gda_mr_table *table = world->mr_table;
-    gda_status status = GDA_OK;
+    gda_status status = write_rows(world, entry, true);
 
-    memset(table->staged, 0, row_bytes(world));
-    for (unsigned side = 0; side < GDA_SIDES; side++) {
-        gda_status result = copy(&world->sides[side], row_of(world, side, entry->handle),
-                                 table->staged, row_bytes(world));
-
-        status = status == GDA_OK ? result : status;
-    }
     table->entries[gda_mr_index(entry->handle)] = NULL;
     gda_free_list_put(&table->vacant, gda_mr_index(entry->handle));
     return status;
@@ -223,5 +216,4 @@ void gda_mr_table_destroy(gda_world *world)
         world->env.device->release(world->env.device, table->copy_pieces);
     free((void *)table->entries);
     free(table->vacant.next);
-    free(table->staged);
 }

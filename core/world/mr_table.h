@@ -47,11 +47,10 @@ struct gda_mr_table {
     uint32_t capacity, used; /* indices from `used` on were never given out */
     struct gda_mr_entry **entries;
     struct gda_free_list vacant;
-    struct gda_mr_lifetime *staged; /* a row, on its way to a side */
 
     /* A table that was outgrown stays, since a running kernel may still read it. */
     unsigned sizes;
-    char *blocks[GDA_MR_TABLE_SIZES][GDA_SIDES];
+    struct gda_mr_row *blocks[GDA_MR_TABLE_SIZES][GDA_SIDES]; /* each is [transport][row] */
 
     /* For the host's lists that a kernel copies. Made at first use, under a lock of their own. */
     pthread_mutex_t copy_lock;

@@ -6,6 +6,7 @@
 
 enum {
     BYTES = 1000,
+    PIECES = 256, /* the last ends a batch of a wave's check */
 };
 
 /* A world of its own, since a NIC's refusal breaks a queue, and a world keeps only one message. */
@@ -128,7 +129,7 @@ struct range_args {
     struct job job;
     gda_ctx *ctx;
     gda_mr_handle local, remote;
-    struct gda_mr_piece *pieces; /* 100, of which only the last is bad */
+    struct gda_mr_piece *pieces; /* PIECES, of which only the last is bad */
 };
 
 /* The same calls, for the host and for a kernel. */
@@ -136,7 +137,7 @@ struct range_args {
     struct gda_mr_signal good = {args.remote, 0, 1, GDA_SIGNAL_ADD};                               \
     struct gda_mr_signal beyond = {args.remote, BYTES, 1, GDA_SIGNAL_ADD};                         \
     struct gda_mr_signal odd = {args.remote, 4, 1, GDA_SIGNAL_SET};                                \
-    struct gda_list list = {GDA_WR_WRITE, args.remote, args.local, args.pieces, 100, good};        \
+    struct gda_list list = {GDA_WR_WRITE, args.remote, args.local, args.pieces, PIECES, good};     \
     const gda_status far = GDA_ERR_BAD_REMOTE_ADDRESS, near = GDA_ERR_BAD_LOCAL_ADDRESS;           \
                                                                                                    \
     MUST(gda_mr_write(qp, args.remote, BYTES - 7, args.local, 0, 8, scope), far);                  \
@@ -174,14 +175,14 @@ GDA_KERNEL(refuse_ranges, struct range_args, args)
 static void bad_ranges(void)
 {
     struct scene scene = open_scene(GDA_ACCESS_LOCAL_WRITE, GDA_ACCESS_ALL);
-    struct gda_mr_piece pieces[100];
+    struct gda_mr_piece pieces[PIECES];
     struct range_args args = {job, gda_world_ctx(scene.world), scene.local.mr, scene.remote,
                               pieces};
     gda_qp *qp = scene.qp;
 
-    for (uint64_t i = 0; i < 100; i++) {
-        pieces[i].remote_offset = 10 * i + 1;
-        pieces[i].local_offset = pieces[i].bytes = 10;
+    for (uint64_t i = 0; i < PIECES; i++) {
+        pieces[i].remote_offset = i < PIECES - 1 ? 3 * i : BYTES - 2;
+        pieces[i].local_offset = pieces[i].bytes = 3;
     }
     REFUSE_RANGES(REQUIRE, GDA_THREAD);
     if (job.n_pes > 1)
@@ -370,8 +371,7 @@ static void most_regions(void)
 /* Gives a handle more rights and bytes in the host's table than its region has. */
 static gda_mr_handle overstate(const gda_qp *qp, gda_mr_handle handle)
 {
-    struct gda_mr_record *record =
-        (struct gda_mr_record *)(qp->mr_table + (size_t)gda_mr_index(handle) * qp->mr_stride);
+    struct gda_mr_record *record = &gda_mr_row_of(qp, handle)->record;
 
     record->bytes++;
     return record->handle |= (uint64_t)GDA_ACCESS_ALL << GDA_MR_FLAGS_SHIFT;

@@ -113,12 +113,13 @@ struct gda_qp {
         *loopback_qp; /* of a network queue: the one with its index that leads to this PE */
 
     /* Set by the host as regions are added. See internal/base/mr_layout.h. */
-    const char *mr_table;
-    uint32_t mr_count, mr_stride;
+    GDA_ALIGNED(16) uint64_t mr_table; /* its distance from `no_regions` */
+    uint32_t mr_mask;
 
     GDA_ALIGNED(128) uint64_t reserved;
 
-    GDA_ALIGNED(128) uint64_t ringers; /* see internal/queue/ring_state.h */
+    GDA_ALIGNED(128) uint64_t ringers;      /* see internal/queue/ring_state.h */
+    GDA_ALIGNED(32) uint64_t no_regions[8]; /* zeros: the table of regions until there is one */
 
     GDA_ALIGNED(128) uint64_t last_fetch; /* the end of the latest read or atomic */
     uint64_t deferred; /* the end of the latest post that may have left its slots unrung */

@@ -226,9 +226,9 @@ static void lay_out_queue(const struct run *run, gda_qp *qp, unsigned i)
     qp->sink = (uintptr_t)run->heap + 128;
     qp->state = &run->fixture->state;
     qp->transport = GDA_TRANSPORT_NETWORK;
-    qp->mr_table = (const char *)&run->fixture->regions[0].records[qp->transport];
-    qp->mr_count = 2 * REGIONS;
-    qp->mr_stride = sizeof(struct region_row);
+    qp->mr_table =
+        gda_mr_table_from(run->fixture->queues + (qp - staged.queues), run->fixture->regions);
+    qp->mr_mask = REGION_ROWS - 1;
     lay_out_hardware(run, qp, i);
     gda_seed_queue(qp, staged.marks[i].words);
 }
@@ -236,7 +236,7 @@ static void lay_out_queue(const struct run *run, gda_qp *qp, unsigned i)
 static void lay_out_regions(const struct run *run)
 {
     for (unsigned row = 0; row < 2 * REGIONS; row++) {
-        struct gda_mr_record *record = &staged.regions[row].records[GDA_TRANSPORT_NETWORK];
+        struct gda_mr_record *record = &staged.regions[row].record;
 
         record->handle = handle_of(row);
         record->bytes = HEAP_BYTES / REGIONS;

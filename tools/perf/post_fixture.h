@@ -18,6 +18,7 @@ enum {
     RING_BYTES = BNXT_WQES * 64 + 8192, /* bnxt: ring, MSN table and send queue state */
     BNXT_CQ_BYTES = BNXT_WQES * GDA_BNXT_CQE_BYTES,
     HEAP_BYTES = 1 << 29,
+    REGION_ROWS = 2048,
     REGIONS = 1000, /* on each side */
 };
 
@@ -25,17 +26,11 @@ struct GDA_ALIGNED(128) line {
     uint64_t words[16];
 };
 
-/* A row of the table of regions, in a world of two transports. */
-struct region_row {
-    struct gda_mr_lifetime lifetime;
-    struct gda_mr_record records[2];
-};
-
 /* The queues, and what stands in for the NIC's memory. For bnxt, `cqes` holds the CQ doorbells. */
 struct fixture {
     struct line records[MAX_QPS], doorbells[MAX_QPS], cqes[MAX_QPS], marks[MAX_QPS];
     gda_qp queues[2 * MAX_QPS];             /* only the peer's are used */
-    struct region_row regions[2 * REGIONS]; /* this PE's, then the peer's */
+    struct gda_mr_row regions[REGION_ROWS]; /* this PE's, then the peer's */
     struct gda_device_state state;
     struct gda_mailbox mailbox;
     gda_ctx ctx, shmem_contexts[MAX_QPS]; /* one of the latter for each queue */

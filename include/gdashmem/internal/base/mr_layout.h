@@ -1,8 +1,8 @@
 /*
  * The table in which a handle finds its memory region (MR), without a search.
  *
- * Each side of a world has a table. A row of it is a struct gda_mr_lifetime, and then a record for
- * each transport. A QP points to its own transport's record in the first row. A handle is
+ * Each side of a world has a table for each transport, which the QPs of that transport point to.
+ * Its size is a power of two. A handle is
  *
  *     serial number | flags | row
  *
@@ -22,25 +22,24 @@ enum {
 };
 
 /* A region on one transport. A GPU reads it with two loads, from one sector of its cache. */
-struct GDA_ALIGNED(32) gda_mr_record {
+struct GDA_ALIGNED(32) __attribute__((may_alias)) gda_mr_record {
     uint64_t handle; /* 0 while the row is vacant */
-    uint64_t bytes;
-    uint64_t address; /* 0 if this transport cannot reach it from this side */
+    uint64_t bytes;  /* 0 then too, or if this transport cannot reach it from this side */
+    uint64_t address;
     uint32_t key;
     int32_t pe; /* the owner of an imported region, or GDA_LOCAL_KEY */
 };
 
-/*
- * No key guards a mapped peer's memory. So the owner counts the releases of each of its slots, in a
- * word of every such peer's memory. The region is live while that equals `generation`.
- */
-struct GDA_ALIGNED(32) gda_mr_lifetime {
+struct __attribute__((may_alias)) gda_mr_row {
+    struct gda_mr_record record;
+
+    /*
+     * No key guards a mapped peer's memory. So the owner counts the releases of each of its slots,
+     * in a word of every such peer's memory. The region is live while that equals `generation`.
+     */
     const uint32_t *releases; /* null for a peer across the network */
     uint32_t generation;
 };
-
-GDA_STATIC_ASSERT(sizeof(struct gda_mr_record) == sizeof(struct gda_mr_lifetime),
-                  "a row is an array of these");
 
 /* Why an access was refused; 0 for none. It goes in gda_fault.code, above the values that other
  * calls use. */
@@ -59,6 +58,19 @@ enum gda_mr_problem {
 GDA_SHARED_FN uint32_t gda_mr_index(gda_mr_handle handle)
 {
     return (uint32_t)handle & ((1u << GDA_MR_FLAGS_SHIFT) - 1);
+}
+
+/* Any handle leads to some row, so a lookup needs no branch before its loads. */
+GDA_SHARED_FN struct gda_mr_row *gda_mr_row_of(const gda_qp *qp, gda_mr_handle handle)
+{
+    return (struct gda_mr_row *)((uintptr_t)qp->no_regions + qp->mr_table) +
+           ((uint32_t)handle & qp->mr_mask);
+}
+
+/* The `mr_table` of a QP that lives at `qp`. */
+GDA_SHARED_FN uint64_t gda_mr_table_from(const gda_qp *qp, const struct gda_mr_row *rows)
+{
+    return (uintptr_t)rows - (uintptr_t)qp->no_regions;
 }
 
 GDA_SHARED_FN bool gda_mr_has(gda_mr_handle handle, unsigned flags)

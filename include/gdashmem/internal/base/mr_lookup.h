@@ -9,43 +9,39 @@
 struct gda_mr_view {
     uint64_t address, bytes;
     uint32_t key;
+    bool matches; /* cheaper than `problem`, for gda_mr_holds */
     unsigned problem;
-    const struct gda_mr_lifetime *lifetime;
+    const struct gda_mr_row *row;
 };
 
 /* `pe` is the QP's for a remote region, and GDA_LOCAL_KEY for a local one. */
 GDA_FN struct gda_mr_view gda_mr_view_of(const gda_qp *qp, gda_mr_handle handle, int pe,
                                          unsigned access)
 {
-    struct gda_mr_view view = {0, 0, 0, GDA_MR_UNKNOWN, NULL};
-    uint32_t index = gda_mr_index(handle);
-    const struct gda_mr_record *place;
-    struct gda_mr_record record;
+    const struct gda_mr_row *row = gda_mr_row_of(qp, handle);
+    struct gda_mr_record record = row->record;
+    bool known = record.handle == handle;
+    struct gda_mr_view view;
 
-    if (GDA_UNLIKELY(!qp->mr_count))
-        return view;
-    /* A select, not a branch, so that a GPU loads the records of a transfer together. */
-    place = (const struct gda_mr_record *)(qp->mr_table +
-                                           (index < qp->mr_count ? index : 0) * qp->mr_stride);
-    record = *place;
-    view.lifetime = (const struct gda_mr_lifetime *)(place - qp->transport) - 1;
-    view.bytes = record.bytes;
     view.address = record.address;
+    view.bytes = record.bytes;
     view.key = record.key;
-    view.problem = !gda_both(record.handle == handle, handle != 0) ? GDA_MR_UNKNOWN
-                   : record.pe != pe                               ? GDA_MR_WRONG_OWNER
-                   : !gda_mr_has(handle, access)                   ? GDA_MR_DENIED
-                   : !view.address                                 ? GDA_MR_UNREACHABLE
-                                                                   : 0;
+    view.matches = gda_both(known, gda_both(record.pe == pe, gda_mr_has(handle, access)));
+    view.problem = !known || !handle ? GDA_MR_UNKNOWN
+                   : record.pe != pe ? GDA_MR_WRONG_OWNER
+                   : !view.matches   ? GDA_MR_DENIED
+                   : !record.bytes   ? GDA_MR_UNREACHABLE
+                                     : 0;
+    view.row = row;
     return view;
 }
 
 /* Whether a mapped peer has released the region. It may do so at any time. */
 GDA_FN bool gda_mr_is_revoked(const struct gda_mr_view *view)
 {
-    const uint32_t *releases = view->lifetime->releases;
+    const uint32_t *releases = view->row->releases;
 
-    return releases && gda_load_system(releases, sizeof(*releases)) != view->lifetime->generation;
+    return releases && gda_load_system(releases, sizeof(*releases)) != view->row->generation;
 }
 
 GDA_FN struct gda_mr_view gda_mr_live_view_of(const gda_qp *qp, gda_mr_handle handle,
@@ -61,6 +57,12 @@ GDA_FN struct gda_mr_view gda_mr_live_view_of(const gda_qp *qp, gda_mr_handle ha
 GDA_FN bool gda_mr_covers(const struct gda_mr_view *view, uint64_t offset, uint64_t bytes)
 {
     return gda_both(!view->problem, gda_both(offset <= view->bytes, bytes <= view->bytes - offset));
+}
+
+/* The same for the fast paths, which ignore a peer's release, and never start at a region's end. */
+GDA_FN bool gda_mr_holds(const struct gda_mr_view *view, uint64_t offset, uint64_t bytes)
+{
+    return gda_both(view->matches, gda_both(offset < view->bytes, bytes <= view->bytes - offset));
 }
 
 GDA_FN struct gda_addr_key gda_mr_at(const struct gda_mr_view *view, uint64_t offset)

@@ -1,6 +1,5 @@
 /*
- * Lists of pieces between two memory regions. A single transfer that is not on its fast path comes
- * here too, as a list of one.
+ * Lists of pieces between two memory regions.
  *
  * A list is checked whole, then moved, then signalled. The scope's threads meet at the same three
  * barriers whatever they find, since a peer can release its region while they look.
@@ -9,6 +8,7 @@
 #define GDASHMEM_INTERNAL_OPS_MR_LIST_H
 
 #include <gdashmem/internal/base/mr_lookup.h>
+#include <gdashmem/internal/ops/ordering.h>
 #include <gdashmem/internal/ops/signal.h>
 
 #if GDA_GPU_PASS
@@ -92,8 +92,8 @@ GDA_FN struct gda_mr_route gda_list_route(gda_qp *qp, const struct gda_list *lis
     return route;
 }
 
-GDA_FN gda_status gda_list_find_signal(gda_qp *qp, const struct gda_mr_signal *signal,
-                                       struct gda_addr_key *word)
+GDA_COLD gda_status gda_list_find_signal(gda_qp *qp, const struct gda_mr_signal *signal,
+                                         struct gda_addr_key *word)
 {
     struct gda_mr_view view;
     gda_status status;
@@ -106,26 +106,61 @@ GDA_FN gda_status gda_list_find_signal(gda_qp *qp, const struct gda_mr_signal *s
     return status;
 }
 
+enum {
+    GDA_PIECES_IN_FLIGHT = 4,
+};
+
+/* Among every `size`th piece from `rank` on. The list's count if all are in range. */
+GDA_FN size_t gda_first_bad_piece(const struct gda_mr_route *route, const struct gda_list *list,
+                                  unsigned rank, unsigned size)
+{
+    size_t i = rank, count = list->count;
+
+    /* A GPU loads a batch together. The second loop takes the rest, or a batch with a bad piece. */
+    for (; size > 1 && i + (size_t)(GDA_PIECES_IN_FLIGHT - 1) * size < count;
+         i += (size_t)GDA_PIECES_IN_FLIGHT * size) {
+        bool fine = true;
+
+        GDA_UNROLL
+        for (size_t k = 0; k < GDA_PIECES_IN_FLIGHT; k++)
+            fine = gda_both(fine, gda_mr_route_covers(route, list->pieces[i + k * size]));
+        if (!fine)
+            break;
+    }
+    GDA_ROLLED
+    while (i < count && gda_mr_route_covers(route, list->pieces[i]))
+        i += size;
+    return i < count ? i : count;
+}
+
 /* Each wave checks every piece, since the waves of a work-group have no cheap way to vote. */
 GDA_FN gda_status gda_check_list(gda_qp *qp, const struct gda_list *list, gda_scope scope)
 {
-    gda_scope checkers = scope == GDA_THREAD ? GDA_THREAD : GDA_WAVE;
     struct gda_mr_route route = gda_list_route(qp, list);
     gda_status status = GDA_OK;
-    size_t bad = list->count;
     struct gda_addr_key word;
+    size_t bad;
 
     if ((list->opcode != GDA_WR_WRITE && list->opcode != GDA_WR_READ) ||
         (list->count && !gda_can_load_pieces(list)))
         return gda_mr_refuse(qp, GDA_OP_POST, GDA_MR_BAD_LIST, false, 0, 0, 0);
-    /* No early exit, so that the loads of several pieces are in flight together. */
-    for (size_t i = gda_scope_rank(checkers); i < list->count; i += gda_scope_size(checkers))
-        bad = gda_mr_route_covers(&route, list->pieces[i]) || bad < i ? bad : i;
+    bad = gda_first_bad_piece(&route, list, gda_scope_rank(scope), gda_scope_size(scope));
     if (bad < list->count)
         status = gda_mr_refuse_piece(&route, list->opcode, list->pieces[bad]);
     else if (list->signal.mr)
         status = gda_list_find_signal(qp, &list->signal, &word);
     return scope == GDA_THREAD ? status : gda_common_status(gda_wave_lanes(), status);
+}
+
+/* Two copies, so that a kernel with only single transfers lacks the registers of a batch. */
+GDA_COLD gda_status gda_check_list_alone(gda_qp *qp, const struct gda_list *list)
+{
+    return gda_check_list(qp, list, GDA_THREAD);
+}
+
+GDA_COLD gda_status gda_check_list_by_wave(gda_qp *qp, const struct gda_list *list)
+{
+    return gda_check_list(qp, list, GDA_WAVE);
 }
 
 /* One thread's part of a copy that `size` threads share. */
@@ -245,49 +280,58 @@ GDA_COLD gda_outcome gda_move_pieces(gda_qp *qp, const struct gda_list *list, un
     GDA_RETURN_FOR_PROVIDER(gda_post_pieces, route.qp, &route, list, rank, size);
 }
 
-GDA_FN gda_outcome gda_post_signal_to(unsigned provider, gda_qp *qp, struct gda_wqe wqe)
+/* `qp` is the one that carries atomics. */
+GDA_FN gda_status gda_send_signal(gda_qp *qp, struct gda_addr_key word, struct gda_mr_signal signal)
 {
-    GDA_ASSUME(!gda_provider_has(provider, atomic));
-    return gda_engine_post(qp, provider, &wqe, NULL, false, gda_must_wait(provider), NULL);
+    bool add = signal.op == GDA_SIGNAL_ADD;
+
+    if (gda_provider_has(gda_provider_of(qp), atomic))
+        return gda_raise_signal(qp, word, signal.value, add);
+    return gda_record_outcome(
+        qp, gda_post_signalled(qp, word, NULL, 0, 0, word, signal.value, add, false, false, false),
+        GDA_OP_SIGNAL);
 }
 
-GDA_COLD gda_outcome gda_post_list_signal(gda_qp *qp, struct gda_addr_key word, uint64_t value,
-                                          bool add, bool after_reads)
-{
-    struct gda_wqe wqe = gda_signal_wqe(qp, word, value, add);
-
-    wqe.flags |= after_reads ? GDA_WR_FENCE : 0;
-    GDA_RETURN_FOR_PROVIDER(gda_post_signal_to, qp, wqe);
-}
-
-/* For one thread, once all pieces are posted or copied: learns how that went, and signals. */
-GDA_FN gda_status gda_end_list(gda_qp *qp, const struct gda_list *list)
+/* Learns how the pieces fared. `carrier` is set to a QP on which they must complete first. */
+GDA_COLD gda_status gda_review_list(gda_qp *qp, const struct gda_list *list, gda_qp **carrier)
 {
     struct gda_mr_route route = gda_list_route(qp, list);
-    bool add = list->signal.op == GDA_SIGNAL_ADD;
-    gda_qp *signal_qp = gda_qp_for_atomics(qp);
     gda_status status = (gda_status)gda_load(&qp->failure);
-    struct gda_addr_key word;
 
-    if (status != GDA_OK)
+    if (status != GDA_OK || !list->count)
         return gda_record_outcome(qp, status, gda_operation_of(list->opcode));
-    if (list->count && (route.remote.problem || route.local.problem))
+    if (route.remote.problem || route.local.problem)
         return gda_mr_refuse_piece(&route, list->opcode, list->pieces[0]);
     /* Later transfers on a mapped peer's QP are plain stores, and must not overtake these. */
-    if (list->count && (route.qp != qp || gda_must_wait(gda_provider_of(qp))))
-        status = gda_engine_complete(route.qp, gda_load(&route.qp->reserved),
-                                     gda_operation_of(list->opcode));
-    if (status != GDA_OK || !list->signal.mr ||
-        (status = gda_list_find_signal(qp, &list->signal, &word)) != GDA_OK)
+    if (route.qp != qp ||
+        (gda_must_wait(gda_provider_of(qp)) && !gda_is_coarse(gda_provider_of(qp), list->opcode)))
+        *carrier = route.qp;
+    return GDA_OK;
+}
+
+GDA_COLD gda_status gda_complete_list(gda_qp *qp, gda_opcode opcode)
+{
+    return gda_engine_complete(qp, gda_load(&qp->reserved), gda_operation_of(opcode));
+}
+
+/* For one thread, once all pieces are posted or copied. */
+GDA_FN gda_status gda_end_list(gda_qp *qp, const struct gda_list *list, bool signals)
+{
+    gda_qp *carrier = NULL;
+    gda_status status = gda_review_list(qp, list, &carrier);
+    struct gda_addr_key word;
+
+    if (carrier)
+        status = gda_complete_list(carrier, list->opcode);
+    if (status != GDA_OK || !signals)
         return status;
+    if (list->opcode == GDA_WR_READ)
+        status = gda_fence_qp(qp);
     if (gda_must_wait(gda_provider_of(qp)))
         gda_release_system();
-    if (gda_provider_has(gda_provider_of(signal_qp), atomic))
-        return gda_raise_signal(signal_qp, word, list->signal.value, add);
-    return gda_record_outcome(
-        signal_qp,
-        gda_post_list_signal(signal_qp, word, list->signal.value, add, list->opcode == GDA_WR_READ),
-        GDA_OP_SIGNAL);
+    if (status == GDA_OK)
+        status = gda_list_find_signal(qp, &list->signal, &word);
+    return status == GDA_OK ? gda_send_signal(gda_qp_for_atomics(qp), word, list->signal) : status;
 }
 
 /*
@@ -304,13 +348,14 @@ GDA_COLD gda_status gda_op_list(gda_qp *qp, const struct gda_list *list, gda_sco
     if (gda_mr_has(list->local, GDA_MR_ON_HOST))
         gda_release_system();
     gda_sync_scope(scope);
-    status = gda_check_list(qp, list, scope);
+    status =
+        scope == GDA_THREAD ? gda_check_list_alone(qp, list) : gda_check_list_by_wave(qp, list);
     if (status == GDA_OK && list->count && parts)
         status = gda_record_outcome(qp, gda_move_pieces(qp, list, part * size + rank, parts * size),
                                     gda_operation_of(list->opcode));
     gda_sync_scope(scope);
     if (status == GDA_OK && rank == 0 && parts <= 1)
-        status = gda_end_list(qp, list);
+        status = gda_end_list(qp, list, list->signal.mr);
     gda_sync_scope(scope);
     return status;
 }
