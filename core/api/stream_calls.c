@@ -224,9 +224,12 @@ gda_status gda_wait_until_on_stream(gda_world *world, const uint64_t *word, gda_
     static const char name[] = "wait_until_on_stream";
     struct gda_stream_call call = {
         .verb = GDA_STREAM_WAIT, .op = (int)compare, .signal = (uint64_t *)word, .value = value};
-    gda_status status = world ? check_word(name, world, word) : gda_refuse_null_world(name);
+    gda_status status;
 
     GDA_LOG_CALL("%s(%p)", name, (const void *)word);
+    if (!world)
+        return gda_refuse_null_world(name);
+    status = check_word(name, world, word);
     if (status == GDA_OK && (unsigned)compare > GDA_LE)
         status = gda_fail(GDA_ERR_INVALID,
                           "%s: the comparison is unknown. Use EQ, NE, GT, GE, LT or LE", name);

@@ -78,14 +78,14 @@ static size_t lay_out_channels(const gda_world *world, unsigned slot, struct gda
 {
     struct gda_stream_buffer buffer = gda_stream_buffer_of(world, slot);
     size_t hosts = plan->levels.hosts, locals = plan->levels.locals, parts = hosts > 1 ? 5 : 2;
-    size_t least_part = gda_round_up(hosts * locals * 128, MIN_PART_BYTES);
+    size_t least_part = MIN_PART_BYTES + hosts * locals * 128;
     size_t channels = gda_least(world->stream_channels, hosts > 1 ? NETWORK_CHANNELS : SIZE_MAX);
 
     plan->head_bytes =
         gda_round_up((GDA_CHANNEL_COUNTERS + 2 * (locals + hosts)) * sizeof(uint64_t), 128);
     channels = gda_least(channels, (buffer.head_bytes - GDA_TICKET_BYTES) / plan->head_bytes);
     channels = gda_least(channels, buffer.data_bytes / parts / least_part);
-    channels += !channels;
+    channels = channels ? channels : 1;
     plan->tickets = (uint64_t *)buffer.base;
     plan->heads = buffer.base + GDA_TICKET_BYTES;
     plan->parts = buffer.base + buffer.head_bytes;

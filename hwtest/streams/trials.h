@@ -17,9 +17,12 @@ enum place {
     HEAP,
     PRIVATE,
     REGISTERED,
-    PLACES,
-    SAME_START = PLACES, /* for a source, in place */
-    OWN_BLOCK,           /* likewise, where the smaller buffer is this PE's block of the larger */
+    SAME_START, /* for a source, in place */
+    OWN_BLOCK,  /* likewise, where the smaller buffer is this PE's block of the larger */
+};
+
+enum {
+    PLACES = REGISTERED + 1,
 };
 
 struct trial {

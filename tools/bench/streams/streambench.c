@@ -13,7 +13,10 @@
 enum {
     CALLS = 20,
     RUNS = 5,
-    PERIOD = 7,                      /* element i of PE p is (i + p) % PERIOD + 1 */
+    PERIOD = 7, /* element i of PE p is (i + p) % PERIOD + 1 */
+};
+
+enum {
     MEMCPY = GDA_REDUCE_SCATTER + 1, /* every PE copies within its own heap */
     PUT,                             /* every PE puts to the next */
 };

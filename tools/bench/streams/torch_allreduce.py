@@ -64,7 +64,7 @@ def run_size(name, source, group, handle):
 
 
 def main(store):
-    if RANKS > torch.cuda.device_count():
+    if torch.cuda.device_count() < RANKS:
         os.environ["TORCH_SYMM_MEM_DISABLE_MULTICAST"] = "1"
     torch.cuda.set_device(RANK % torch.cuda.device_count())
     torch.cuda.set_stream(torch.cuda.Stream())

@@ -171,7 +171,7 @@ GDA_FN gda_status gda_run_barrier(const struct gda_member *me, const uint64_t *t
 
 /* Counts barriers that a failed collective leaves out, so that the team's next call is in step. */
 GDA_COLD void gda_skip_barriers(const struct gda_member *me, const uint64_t *team, gda_scope scope,
-                              unsigned count)
+                                unsigned count)
 {
     if (gda_scope_rank(scope) + 1 == gda_scope_size(scope))
         gda_fetch_add(gda_barrier_counter(me, team), count);
@@ -199,8 +199,10 @@ GDA_COLD gda_status gda_sync_any_team(const gda_ctx *ctx, const uint64_t *team, 
 {
     struct gda_member me = gda_member_of(ctx, team);
 
-    if (!ctx->state)
-        return gda_refuse_pe(NULL, -1, operation);
+    if (!ctx->state) {
+        gda_stop_without_world(operation);
+        return GDA_ERR_INVALID;
+    }
     if (me.rank < 0)
         return gda_record(ctx->state, gda_fault_of(GDA_ERR_INVALID, GDA_OP_TEAM, -1));
     return gda_run_barrier(&me, team, scope, operation);
