@@ -16,7 +16,6 @@ static size_t tuned(const char *name, size_t value)
 }
 
 enum {
-    CPU_THREADS = 128,     /* its lanes take turns, so more gain nothing */
     NETWORK_CHANNELS = 16, /* few, so that messages are long */
     SLICE_ALIGNMENT = 512,
     MIN_PART_BYTES = 4 << 10,
@@ -27,7 +26,11 @@ enum {
 #define CHANNEL_BYTES tuned("TUNE_CHANNEL", 16 << 10)
 #define ONE_SHOT_BYTES tuned("TUNE_ONE_SHOT", 512 << 10)
 #define STAGED_BYTES tuned("TUNE_STAGED", 512 << 10)
-#define LL_BYTES tuned("TUNE_LL", 32 << 10)
+#define LL_BYTES tuned("TUNE_LL", 512 << 10)
+#define LL_CHANNEL_BYTES tuned("TUNE_LL_CHANNEL", 8 << 10)
+
+GDA_STATIC_ASSERT(GDA_STREAM_FIXED_THREADS + GDA_MAX_CHANNELS <= GDA_STREAM_THREADS,
+                  "a group has a thread for each channel");
 
 static const char *const names[] = {
     [GDA_BROADCAST] = "broadcast_on_stream",
@@ -88,7 +91,9 @@ static size_t lay_out_channels(const gda_world *world, unsigned slot, struct gda
     channels = channels ? channels : 1;
     plan->tickets = (uint64_t *)buffer.base;
     plan->heads = buffer.base + GDA_TICKET_BYTES;
-    plan->parts = buffer.base + buffer.head_bytes;
+    plan->ll_inboxes = buffer.base + buffer.head_bytes;
+    plan->ll_cell_bytes = (unsigned)(buffer.ll_bytes / channels / 2 / locals / 128 * 128);
+    plan->parts = plan->ll_inboxes + buffer.ll_bytes;
     plan->part_bytes = buffer.data_bytes / channels / parts / 128 * 128;
     plan->channel_bytes = parts * plan->part_bytes;
     return channels;
@@ -125,16 +130,21 @@ direct_algorithm(const gda_world *world, const struct gda_stream_call *call, str
     return can_pull && !extents.overlap ? GDA_STREAM_PULL : GDA_STREAM_STAGED;
 }
 
+static size_t slice_of(size_t bytes, size_t channels)
+{
+    return gda_round_up((bytes - 1) / channels + 1, SLICE_ALIGNMENT);
+}
+
 static void choose_algorithm(const gda_world *world, struct gda_stream_call *call,
-                             struct gda_team_shape shape, struct extents extents)
+                             struct gda_team_shape shape, struct extents extents, size_t channels)
 {
     struct gda_stream_plan *plan = &call->plan;
     size_t volume = call->bytes * (size_t)shape.size;
     bool one_host = plan->levels.hosts == 1;
 
     plan->one_shot = volume <= (one_host ? ONE_SHOT_BYTES : NETWORK_ONE_SHOT_BYTES);
-    if (one_host && shape.mapped && volume <= LL_BYTES &&
-        call->bytes <= gda_cell_bytes_in(world->env.n_pes, shape.size) / 2)
+    if (one_host && volume <= LL_BYTES &&
+        slice_of(call->bytes, channels) <= plan->ll_cell_bytes / 2)
         plan->algorithm = GDA_STREAM_LL;
     else if (one_host && volume > STAGED_BYTES)
         plan->algorithm = direct_algorithm(world, call, extents);
@@ -153,20 +163,27 @@ static void plan_collective(const gda_world *world, struct gda_stream_call *call
 {
     struct gda_team_shape shape = gda_shape_of(&world->sides[GDA_SIDE_HOST].ctx, call->team);
     struct gda_stream_plan *plan = &call->plan;
-    size_t members = (size_t)shape.size, channels, moved;
+    const struct gda_side *kernels = &world->sides[GDA_SIDE_KERNELS];
+    size_t members = (size_t)shape.size, channels, wanted;
 
     plan->levels = find_levels(world, shape, (unsigned)gda_rank_of_pe(shape, world->env.my_pe));
     plan->first_pe = shape.start;
     plan->pe_stride = shape.stride;
+    plan->qp_stride = shape.stride * (int)kernels->ctx.stride;
+    plan->first_qp = kernels->ctx.queues + (size_t)shape.start * kernels->ctx.stride;
     channels = lay_out_channels(world, shape.slot, plan);
-    choose_algorithm(world, call, shape, extents);
+    choose_algorithm(world, call, shape, extents, channels);
 
-    moved = plan->one_shot || gda_gathers(plan->pattern) || gda_scatters(plan->pattern)
-                ? call->bytes * members
-                : call->bytes;
-    channels =
-        plan->algorithm == GDA_STREAM_LL ? 1 : gda_least(channels, (moved - 1) / CHANNEL_BYTES + 1);
-    plan->slice = gda_round_up((call->bytes - 1) / channels + 1, SLICE_ALIGNMENT);
+    if (plan->algorithm == GDA_STREAM_LL) {
+        wanted = (call->bytes * members - 1) / LL_CHANNEL_BYTES + 1;
+        plan->slice =
+            gda_least(slice_of(call->bytes, gda_least(channels, wanted)), plan->ll_cell_bytes / 2);
+    } else {
+        bool for_each = plan->one_shot || gda_gathers(plan->pattern) || gda_scatters(plan->pattern);
+
+        wanted = (call->bytes * (for_each ? members : 1) - 1) / CHANNEL_BYTES + 1;
+        plan->slice = slice_of(call->bytes, gda_least(channels, wanted));
+    }
     plan->channels = (unsigned)((call->bytes - 1) / plan->slice + 1);
 }
 
@@ -203,6 +220,7 @@ gda_status gda_enqueue_collective(gda_world *world, struct gda_stream_call call,
     gda_status status = gda_check_stream_team(name, world, call.team);
     size_t size = call.plan.pattern < GDA_REDUCE ? 1 : call.how.bytes;
     struct extents extents = {0};
+    unsigned threads;
 
     GDA_LOG_CALL("%s(team %p, %p, %p, count %zu, stream %p)", name, (void *)call.team, call.to,
                  call.from, count, stream);
@@ -223,9 +241,12 @@ gda_status gda_enqueue_collective(gda_world *world, struct gda_stream_call call,
     if (status != GDA_OK)
         return status;
     plan_collective(world, &call, extents);
+    /* The cpu device's lanes take turns, so there more of them gain nothing. */
+    threads = world->env.device->kind == GDA_DEVICE_CPU
+                  ? GDA_STREAM_FIXED_THREADS + (unsigned)gda_round_up(call.plan.channels, 64)
+                  : GDA_STREAM_THREADS;
     return gda_launch_stream_call(
-        world, &call, gda_allowed_stream_groups(world, call.plan.channels),
-        world->env.device->kind == GDA_DEVICE_CPU ? CPU_THREADS : GDA_STREAM_THREADS, stream);
+        world, &call, gda_allowed_stream_groups(world, call.plan.channels), threads, stream);
 }
 
 static gda_status enqueue_copy(gda_world *world, gda_team team, gda_pattern pattern, void *to,

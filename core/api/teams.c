@@ -267,7 +267,7 @@ gda_status gda_team_destroy(gda_world *world, gda_team team)
     device = world->heap.mr->memory.device;
     buffer = gda_stream_buffer_of(world, gda_team_unpack(team).slot);
     if (status == GDA_OK)
-        status = device->clear(device, buffer.base, buffer.head_bytes);
+        status = device->clear(device, buffer.base, buffer.head_bytes + buffer.ll_bytes);
     if (status == GDA_OK)
         gda_team_release_slot(world, team);
     return status;

@@ -10,6 +10,7 @@ enum {
     MIN_BYTES = 32 << 10,
     BYTES_PER_PE = 128, /* with which one channel can move a piece for each member */
     HEAD_FRACTION = 128,
+    LL_FRACTION = 4,
     CPU_GROUPS = 8,
 };
 
@@ -48,9 +49,11 @@ size_t gda_stream_buffers_bytes(const gda_world *world)
 
 struct gda_stream_buffer gda_stream_buffer_of(const gda_world *world, size_t slot)
 {
+    size_t bytes = data_bytes(world, slot < FULL_BUFFERS), ll_bytes = bytes / LL_FRACTION;
+
     return (struct gda_stream_buffer){world->stream_buffers + offset_of(world, slot),
-                                      head_bytes(world, slot < FULL_BUFFERS),
-                                      data_bytes(world, slot < FULL_BUFFERS)};
+                                      head_bytes(world, slot < FULL_BUFFERS), ll_bytes,
+                                      bytes - ll_bytes};
 }
 
 unsigned gda_stream_groups(unsigned compute_units, unsigned sharers, unsigned cap)

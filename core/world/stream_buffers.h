@@ -1,7 +1,7 @@
 /*
  * The symmetric memory that collectives on streams use: one buffer for each team slot, at the end
- * of the kernels' control area. A buffer starts with a head of counters and flags, which is all
- * zeros while the slot is free. The rest holds data in transit.
+ * of the kernels' control area. A buffer starts with a head of counters and flags, and inboxes
+ * for the LL protocol. Both are all zeros while the slot is free. The rest holds data in transit.
  */
 #ifndef CORE_WORLD_STREAM_BUFFERS_H
 #define CORE_WORLD_STREAM_BUFFERS_H
@@ -14,7 +14,7 @@ enum {
 
 struct gda_stream_buffer {
     char *base;
-    size_t head_bytes, data_bytes;
+    size_t head_bytes, ll_bytes, data_bytes;
 };
 
 size_t gda_stream_buffers_bytes(const gda_world *world);

@@ -118,6 +118,18 @@ static void identical_bits(void)
     }
 }
 
+/* Enough for the flags of the smallest collectives to start again, twice. */
+static void many_calls(void)
+{
+    if (job.n_pes != 2 || rocshmem_team_n_pes(ROCSHMEM_TEAM_SHARED) != 2)
+        return;
+    for (int batch = 0; batch < 30; batch++) {
+        for (int i = 0; i < 70; i++)
+            add_trial(trial_of(GDA_REDUCE, GDA_INT32, batch % 14 ? 1 : 500));
+        run_trials();
+    }
+}
+
 static void unequal_limits(void)
 {
     for (int round = 0; round < 3; round++) {
@@ -375,9 +387,9 @@ static void own_world(void)
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
-        CASE(every_reduction), CASE(sizes),          CASE(places),       CASE(misaligned),
-        CASE(identical_bits),  CASE(unequal_limits), CASE(graph_replay), CASE(own_world),
-        CASE(network_bytes),   CASE(missing_member),
+        CASE(every_reduction), CASE(sizes),         CASE(places),         CASE(misaligned),
+        CASE(identical_bits),  CASE(many_calls),    CASE(unequal_limits), CASE(graph_replay),
+        CASE(own_world),       CASE(network_bytes), CASE(missing_member),
     };
 
     return RUN_CASES(cases);

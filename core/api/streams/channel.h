@@ -8,10 +8,11 @@
  *
  * A channel takes steps at two levels: among the members of a host, and among the hosts. In a step
  * each member signals all the others of that level, and waits for them. It has finished reading one
- * step's inbox before it signals the next, so two inboxes and two sets of flags are enough. A flag
- * holds the number of its step, and the counts stay in the channel's head from call to call.
+ * step's inboxes before it signals the next, so two inboxes and two sets of flags are enough. A
+ * flag holds the number of its step, and the counts stay in the channel's head from call to call.
  *
- *     head    local steps | network steps | local flags [2][locals] | network flags [2][hosts]
+ *     head    local steps | network steps | LL rounds |
+ *             local flags [2][locals] | network flags [2][hosts]
  *     parts   local inboxes [2] | with several hosts: network inboxes [2] | outbox
  */
 #ifndef CORE_API_STREAMS_CHANNEL_H
@@ -32,7 +33,7 @@ struct channel {
     uint64_t index; /* past the last when the group has finished */
     uint64_t *head;
     char *parts;
-    uint64_t local_steps, network_steps;
+    uint64_t local_steps, network_steps, ll_rounds;
     bool failed;
 
     /* For struct blocks. `to_shifts` has the local members twice, so that it can start at any. */
@@ -45,10 +46,14 @@ GDA_FN const struct gda_levels *levels_of(const struct channel *c)
     return &c->call.plan.levels;
 }
 
+GDA_FN int rank_at(const struct gda_stream_plan *plan, unsigned host, unsigned local)
+{
+    return (int)(host * plan->levels.host_step + local * plan->levels.local_step);
+}
+
 GDA_FN int pe_at(const struct gda_stream_plan *plan, unsigned host, unsigned local)
 {
-    return plan->first_pe +
-           plan->pe_stride * (int)(host * plan->levels.host_step + local * plan->levels.local_step);
+    return plan->first_pe + plan->pe_stride * rank_at(plan, host, local);
 }
 
 GDA_FN uint64_t shift_of(const gda_qp *qp, const void *symmetric)
@@ -60,7 +65,8 @@ GDA_FN uint64_t shift_of(const gda_qp *qp, const void *symmetric)
 GDA_FN void find_shifts(const struct gda_stream_call *call, struct channel *c, unsigned local)
 {
     const struct gda_stream_plan *plan = &call->plan;
-    const gda_qp *qp = gda_home_qp(call->ctx, pe_at(plan, plan->levels.host, local));
+    const gda_qp *qp =
+        plan->first_qp + (ptrdiff_t)plan->qp_stride * rank_at(plan, plan->levels.host, local);
     bool own = local == plan->levels.local, pushes = plan->algorithm == GDA_STREAM_PUSH;
     bool pulls = plan->algorithm == GDA_STREAM_PULL || (pushes && plan->pattern == GDA_REDUCE);
 
@@ -100,11 +106,20 @@ GDA_FN gda_status await_flag(const struct channel *c, const uint64_t *flag, uint
     return gda_op_watch(c->call.ctx, flag, arrived, false, GDA_OP_COLLECTIVE, pe, &seen);
 }
 
-/* A barrier among the members of this host. Gives the inbox that they have filled for it. */
-GDA_COLD char *local_step(struct channel *c)
+/* The local member that this thread signals. */
+GDA_FN unsigned signaller_index(void)
+{
+    return gda_thread_id() - GDA_MAX_LOCALS;
+}
+
+/*
+ * A barrier among the members of this host. Without `releases` it publishes only what earlier
+ * kernels wrote: the threads that signal have released that at the start of this one.
+ */
+GDA_COLD char *meet_locals(struct channel *c, bool releases)
 {
     const struct gda_levels *levels = levels_of(c);
-    unsigned other = gda_thread_id(); /* a group has at least GDA_MAX_LOCALS threads */
+    unsigned other = signaller_index();
     bool signals = !c->failed && other < levels->locals && other != levels->local;
     uint64_t step = c->local_steps + 1;
     uint64_t *flags = c->head + GDA_CHANNEL_COUNTERS + step % 2 * levels->locals;
@@ -115,7 +130,8 @@ GDA_COLD char *local_step(struct channel *c)
     if (signals) {
         gda_status status;
 
-        gda_release_system();
+        if (releases)
+            gda_release_system();
         gda_store_system((void *)((uintptr_t)&flags[levels->local] + c->buffer_shifts[other]), 8,
                          step);
         status = await_flag(c, &flags[other], step, pe_at(&c->call.plan, levels->host, other));
@@ -124,6 +140,18 @@ GDA_COLD char *local_step(struct channel *c)
     }
     gda_sync_group();
     return part(c, step % 2);
+}
+
+/* Gives the inbox that has been filled for this step. */
+GDA_FN char *local_step(struct channel *c)
+{
+    return meet_locals(c, true);
+}
+
+/* A step that says only that this member's buffers are ready. */
+GDA_FN void entry_step(struct channel *c)
+{
+    meet_locals(c, false);
 }
 
 /*
@@ -149,8 +177,9 @@ GDA_FN gda_status send_to_host(gda_qp *qp, const char *to, const char *from, siz
         from += qp->max_message;
     }
     if (outcome == GDA_OK)
-        outcome = gda_post_signalled(qp, remote, from, qp->lkey, (uint32_t)bytes,
-                                     gda_remote_in_control(qp, flag), step, false, false, false, true);
+        outcome =
+            gda_post_signalled(qp, remote, from, qp->lkey, (uint32_t)bytes,
+                               gda_remote_in_control(qp, flag), step, false, false, false, true);
     return gda_record_outcome(qp, outcome, GDA_OP_COLLECTIVE);
 }
 

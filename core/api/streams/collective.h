@@ -6,6 +6,13 @@
 
 #include <gdashmem/internal/coll/ll.h>
 
+/* Threads with a job at the start of a channel. Those before them have one for each local member.
+ */
+enum {
+    DRAWER = 2 * GDA_MAX_LOCALS,
+    FIRST_LOADER = GDA_STREAM_FIXED_THREADS,
+};
+
 GDA_FN void run_channel(struct channel *c, size_t begin, size_t end)
 {
     const struct gda_stream_plan *plan = &c->call.plan;
@@ -18,7 +25,7 @@ GDA_FN void run_channel(struct channel *c, size_t begin, size_t end)
         pull(c, begin, end);
     } else {
         if (plan->algorithm == GDA_STREAM_PULL)
-            local_step(c);
+            entry_step(c);
         run_staged(c, begin, end);
     }
 }
@@ -40,66 +47,95 @@ GDA_COLD uint64_t draw_ticket(uint64_t *tickets, unsigned channels, unsigned dra
     return ticket;
 }
 
-/* For one thread. */
-GDA_FN void take_channel(const struct gda_stream_plan *plan, struct channel *c, unsigned drawn)
+GDA_FN uint64_t *head_of(const struct gda_stream_plan *plan, uint64_t index)
 {
-    uint64_t index = c->index = draw_ticket(plan->tickets, plan->channels, drawn);
-
-    if (index >= plan->channels)
-        return;
-    c->head = (uint64_t *)(plan->heads + index * plan->head_bytes);
-    c->parts = plan->parts + index * plan->channel_bytes;
-    c->local_steps = gda_load(&c->head[0]);
-    c->network_steps = gda_load(&c->head[1]);
+    return (uint64_t *)(plan->heads + index * plan->head_bytes);
 }
 
-GDA_FN void run_channels(const struct gda_stream_call *call)
+/*
+ * Draws a channel for the whole group, and says whether there was one. Meanwhile a thread for each
+ * channel loads its counts, to save a round trip. Only the group that draws it changes them.
+ */
+GDA_FN bool take_channel(const struct gda_stream_plan *plan, struct channel *c, unsigned drawn)
 {
-    GDA_GROUP_MEMORY(struct channel, c);
-    const struct gda_stream_plan *plan = &call->plan;
-    bool draws = gda_thread_id() + 1 == gda_group_size();
+    unsigned mine = gda_thread_id() - FIRST_LOADER;
+    bool loads = mine < plan->channels;
+    uint64_t counts[GDA_CHANNEL_COUNTERS] = {0, 0, 0}, index;
 
-    /* On a GPU these are three waves, so their latencies overlap. */
-    if (gda_thread_id() < plan->levels.locals) {
-        find_shifts(call, c, gda_thread_id());
-    } else if (draws) {
-        take_channel(plan, c, 0);
-    } else if (gda_thread_id() == GDA_MAX_LOCALS) {
-        c->call = *call;
-        c->failed = false;
+    if (gda_thread_id() == DRAWER)
+        c->index = draw_ticket(plan->tickets, plan->channels, drawn);
+    GDA_UNROLL
+    for (unsigned k = 0; k < GDA_CHANNEL_COUNTERS; k++)
+        counts[k] = loads ? gda_load(head_of(plan, mine) + k) : 0;
+    gda_sync_group();
+    index = c->index;
+    if (loads && mine == index) {
+        c->head = head_of(plan, index);
+        c->parts = plan->parts + index * plan->channel_bytes;
+        c->local_steps = counts[0];
+        c->network_steps = counts[1];
+        c->ll_rounds = counts[2];
     }
     gda_sync_group();
-    GDA_ROLLED
-    for (unsigned drawn = 1; c->index < plan->channels; drawn++) {
-        size_t begin = c->index * plan->slice;
+    return index < plan->channels;
+}
 
-        run_channel(c, begin, begin + clip(plan->slice, begin, call->bytes));
-        if (draws) {
-            gda_store(&c->head[0], c->local_steps);
-            gda_store(&c->head[1], c->network_steps);
-        }
-        if (gda_group_count() == plan->channels)
-            break;
-        gda_sync_group();
-        if (draws)
-            take_channel(plan, c, drawn);
-        gda_sync_group();
-    }
+GDA_FN void run_ll(const struct gda_stream_call *call, struct channel *c, size_t begin, size_t end)
+{
+    const struct gda_stream_plan *plan = &call->plan;
+    struct gda_team_shape shape = {plan->first_pe, plan->pe_stride, (int)plan->levels.locals, 0,
+                                   true};
+    struct gda_member me = {call->ctx,       NULL, shape, (int)plan->levels.local, false,
+                            c->buffer_shifts};
+    struct gda_exchange x =
+        gda_exchange_of(me, plan->pattern, (char *)call->to, (const char *)call->from, call->bytes,
+                        call->pe, call->how, GDA_GROUP);
+    size_t inbox_bytes = (size_t)plan->levels.locals * plan->ll_cell_bytes;
+    char *inbox = plan->ll_inboxes + (2 * c->index + c->ll_rounds % 2) * inbox_bytes;
+    gda_status status = GDA_OK;
+
+    x.offset = begin;
+    x.length = end - begin;
+    x.round = c->ll_rounds;
+    if (gda_thread_id() == DRAWER)
+        gda_store(&c->head[2], x.round + 1);
+    if (!c->failed)
+        status = gda_ll_exchange_in(&x, inbox, plan->ll_cell_bytes);
+    if (GDA_UNLIKELY(status != GDA_OK))
+        give_up(c, status);
 }
 
 GDA_API void gda_run_stream_collective(const struct gda_stream_call *call)
 {
-    gda_status status;
+    GDA_GROUP_MEMORY(struct channel, c);
+    const struct gda_stream_plan *plan = &call->plan;
 
-    if (call->plan.algorithm != GDA_STREAM_LL) {
-        run_channels(call);
-        return;
+    /* On a GPU each of these has a wave of its own, so their latencies overlap. */
+    if (gda_thread_id() < plan->levels.locals) {
+        find_shifts(call, c, gda_thread_id());
+    } else if (signaller_index() < plan->levels.locals && plan->algorithm >= GDA_STREAM_PULL) {
+        gda_release_system();
+    } else if (gda_thread_id() + 1 == gda_group_size()) {
+        c->call = *call;
+        c->failed = false;
     }
-    status = gda_ll_collective(gda_member_by_handle(call->ctx, call->team), call->plan.pattern,
-                               (char *)call->to, (const char *)call->from, (unsigned)call->bytes,
-                               call->pe, call->how, GDA_GROUP);
-    if (GDA_UNLIKELY(status != GDA_OK))
-        gda_shmem_escalate(call->ctx->state, status);
+    GDA_ROLLED
+    for (unsigned drawn = 0; take_channel(plan, c, drawn); drawn++) {
+        size_t begin = c->index * plan->slice, end = begin + clip(plan->slice, begin, call->bytes);
+
+        if (plan->algorithm == GDA_STREAM_LL) {
+            run_ll(call, c, begin, end);
+        } else {
+            run_channel(c, begin, end);
+            if (gda_thread_id() == DRAWER) {
+                gda_store(&c->head[0], c->local_steps);
+                gda_store(&c->head[1], c->network_steps);
+            }
+        }
+        if (gda_group_count() == plan->channels)
+            break;
+        gda_sync_group();
+    }
 }
 
 #endif

@@ -63,7 +63,7 @@ GDA_COLD void push(struct channel *c, size_t begin, size_t end)
 
     switch (call->plan.pattern) {
     case GDA_BROADCAST:
-        local_step(c);
+        entry_step(c);
         if (!call->plan.one_shot)
             relay_broadcast(c, begin, end);
         else if (me == (unsigned)call->pe)
@@ -76,15 +76,15 @@ GDA_COLD void push(struct channel *c, size_t begin, size_t end)
             copy(c, one_block((char *)call->to + place), one_block(from), 1, 1, bytes);
             from = (char *)call->to + place;
         }
-        local_step(c);
+        meet_locals(c, in_place);
         replicate(c, targets_from(c, me + 1, place), members - in_place, from, bytes);
         break;
     case GDA_ALLTOALL:
-        local_step(c);
+        entry_step(c);
         copy(c, targets_from(c, 0, place), by_rank(c, from, call->bytes), members, 1, bytes);
         break;
     default:
-        local_step(c);
+        entry_step(c);
         reduce(c, targets_from(c, me + 1, mine), members, sources_at(c, mine), members,
                clip(share, mine, end), call->how, false);
     }
@@ -99,7 +99,7 @@ GDA_COLD void pull(struct channel *c, size_t begin, size_t end)
         sources_at(c, begin + (gda_scatters(pattern) ? levels_of(c)->local * call->bytes : 0));
     char *to = (char *)call->to + begin;
 
-    local_step(c);
+    entry_step(c);
     if (gda_gathers(pattern))
         copy(c, by_rank(c, to, call->bytes), from, levels_of(c)->locals, 1, end - begin);
     else

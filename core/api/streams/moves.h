@@ -91,7 +91,8 @@ struct fold {
     bool wide; /* stores each gda_partial whole, in twice the room, and does not round it */
 };
 
-/* Loads `lot` whole, aligned pieces, `apart` bytes apart, from up to `depth` sources at a time. */
+/* Loads up to `lot` whole, aligned pieces, `apart` bytes apart, from up to `depth` sources at a
+ * time. */
 GDA_FN void fold_sources(const struct fold *job, struct gda_partial *sum, size_t at, size_t apart,
                          unsigned lot, unsigned depth)
 {
@@ -106,7 +107,8 @@ GDA_FN void fold_sources(const struct fold *job, struct gda_partial *sum, size_t
 
                 GDA_UNROLL
                 for (unsigned k = 0; k < lot; k++)
-                    next[d * lot + k] = *(const struct gda_piece *)(from + k * apart);
+                    if (!k || at + k * apart + GDA_PIECE <= job->bytes)
+                        next[d * lot + k] = *(const struct gda_piece *)(from + k * apart);
             }
         }
         /* The pieces move down, since an array with a run-time index would leave the registers. */
@@ -139,10 +141,10 @@ GDA_FN void fold_pieces(const struct fold *job, size_t at, size_t apart, unsigne
 
         GDA_UNROLL
         for (unsigned k = 0; k < lot; k++)
-            if (lot > 1)
-                *(struct gda_piece *)(to + k * apart) = sum[k].piece;
-            else
+            if (lot == 1)
                 gda_store_piece(to, job->bytes - at, sum[k].piece);
+            else if (at + k * apart + GDA_PIECE <= job->bytes)
+                *(struct gda_piece *)(to + k * apart) = sum[k].piece;
     }
 }
 
@@ -167,13 +169,20 @@ GDA_COLD void fold_blocks(struct fold job)
     const unsigned lot = LOADS_IN_FLIGHT / 2;
     size_t at = (size_t)gda_thread_id() * GDA_PIECE, apart = (size_t)gda_group_size() * GDA_PIECE;
 
+    /* With many sources, one piece of each keeps as many loads in flight as a short lot would. */
+    size_t least = (job.sources > lot ? lot - 1 : 1) * apart + GDA_PIECE;
+    size_t whole = job.bytes - job.bytes % GDA_PIECE;
+
     if (is_aligned(&job.from, job.sources)) {
         if (!job.wide && is_aligned(&job.to, job.targets))
-            for (; at + (lot - 1) * apart + GDA_PIECE <= job.bytes; at += lot * apart)
+            for (; at + least <= whole; at += lot * apart)
                 fold_pieces(&job, at, apart, lot);
-        for (; at + GDA_PIECE <= job.bytes; at += apart)
+        for (; at < whole; at += apart)
             fold_pieces(&job, at, apart, 1);
     }
+    /* A short lot may have stepped over the last, short piece. */
+    if (at > whole && (unsigned)(at - whole) % (unsigned)apart == 0)
+        at = whole;
     for (; at < job.bytes; at += apart)
         fold_odd_piece(&job, at);
 }

@@ -48,8 +48,8 @@ GDA_COLD void reduce_staged(struct channel *c, char *to, struct blocks from, siz
     copy(c, places_of(c, row, cell), from, locals, hosts, bytes);
     inbox = local_step(c);
     if (hosts == 1) {
-        reduce(c, to ? one_block(to) : places_of(c, cell, 0), to ? 1 : locals,
-               blocks_at(inbox, cell, 0, NULL), locals, to ? bytes : cell, how, false);
+        reduce(c, one_block(to ? to : next_inbox(c)), 1, blocks_at(inbox, cell, 0, NULL), locals,
+               bytes, how, false);
         return;
     }
     if (locals > 1)
@@ -67,27 +67,25 @@ GDA_COLD void reduce_staged(struct channel *c, char *to, struct blocks from, siz
 
 /*
  * Collects a block from every member. With several hosts this member's is in its outbox, and with
- * one it is in everybody's next inbox.
+ * one in its next inbox. Local members load from each other, so that a block is stored only once.
  */
 GDA_COLD void gather_staged(struct channel *c, struct blocks to, size_t bytes)
 {
     unsigned locals = levels_of(c)->locals, hosts = levels_of(c)->hosts;
-    size_t cell = cell_for(bytes), row = hosts * cell;
+    size_t cell = cell_for(bytes);
     char *inbox = hosts > 1 ? network_step(c, levels_of(c)->host * cell, outbox(c), 0, cell) : NULL;
 
     if (inbox && locals > 1)
-        replicate(c, places_of(c, row, 0), locals, inbox, row);
+        copy(c, one_block(next_inbox(c)), one_block(inbox), 1, 1, hosts * cell);
     if (!inbox || locals > 1)
         inbox = local_step(c);
-    copy(c, to, blocks_at(inbox, row, cell, NULL), locals, hosts, bytes);
+    copy(c, to, blocks_at(inbox, 0, cell, c->buffer_shifts), locals, hosts, bytes);
 }
 
 GDA_FN void allgather_staged(struct channel *c, struct blocks to, const char *from, size_t bytes)
 {
-    bool one_host = levels_of(c)->hosts == 1;
-
-    replicate(c, one_host ? places_of(c, cell_for(bytes), 0) : one_block(outbox(c)),
-              one_host ? levels_of(c)->locals : 1, from, bytes);
+    copy(c, one_block(levels_of(c)->hosts == 1 ? next_inbox(c) : outbox(c)), one_block(from), 1, 1,
+         bytes);
     gather_staged(c, to, bytes);
 }
 
@@ -122,25 +120,39 @@ GDA_COLD void broadcast_staged(struct channel *c, char *to, const char *from, si
         inbox = local_step(c);
     if (levels->hosts > 1)
         inbox = network_step(c, 0, root_is_here ? inbox : outbox(c), 0, root_is_here ? share : 0);
-    if (!whole) {
-        replicate(c, places_of(c, share, 0), locals, inbox, share);
-        inbox = local_step(c);
+    if (whole) {
+        copy(c, one_block(to), one_block(inbox), 1, 1, bytes);
+        return;
     }
-    copy(c, one_block(to), one_block(inbox), 1, 1, bytes);
+    copy(c, one_block(next_inbox(c)), one_block(inbox), 1, 1, share);
+    shares.base = to;
+    copy(c, shares, blocks_at(local_step(c), 0, 0, c->buffer_shifts), locals, 1, share);
+}
+
+/* A one-shot allreduce on one host: each member loads what all have put in their own inboxes. */
+GDA_FN void reduce_all_inboxes(struct channel *c, char *to, const char *from, size_t bytes)
+{
+    copy(c, one_block(next_inbox(c)), one_block(from), 1, 1, bytes);
+    reduce(c, one_block(to), 1, blocks_at(local_step(c), 0, 0, c->buffer_shifts),
+           levels_of(c)->locals, bytes, c->call.how, false);
 }
 
 /* The most that one round takes of each block. */
 GDA_FN size_t round_bytes(const struct channel *c)
 {
     const struct gda_stream_plan *plan = &c->call.plan;
-    unsigned members = levels_of(c)->locals * levels_of(c)->hosts;
-    unsigned cells = plan->pattern == GDA_BROADCAST ? levels_of(c)->locals : members;
+    unsigned locals = levels_of(c)->locals, hosts = levels_of(c)->hosts;
+    bool is_shared_out =
+        plan->pattern == GDA_BROADCAST || (plan->pattern == GDA_REDUCE && !plan->one_shot);
+    unsigned cells = plan->pattern == GDA_BROADCAST ? locals
+                     : plan->pattern == GDA_FCOLLECT ||
+                             (plan->pattern == GDA_REDUCE && plan->one_shot && hosts == 1)
+                         ? hosts
+                         : locals * hosts;
     size_t cell = (unsigned)plan->part_bytes / cells;
 
     cell -= cell % (cell >= 128 ? 128 : GDA_PIECE);
-    return plan->pattern == GDA_BROADCAST || (plan->pattern == GDA_REDUCE && !plan->one_shot)
-               ? cell * cells
-               : cell;
+    return is_shared_out ? cell * cells : cell;
 }
 
 /* An allreduce that is not one-shot: each member reduces a share, and all gather the shares. */
@@ -152,9 +164,8 @@ GDA_FN void allreduce_staged(struct channel *c, char *to, const char *from, size
 
     targets.limit = sources.limit = bytes;
     if (c->call.plan.algorithm == GDA_STREAM_PULL)
-        reduce(c, places_of(c, share, 0), members,
-               blocks_at(from + me * share, 0, 0, c->from_shifts), members,
-               clip(share, me * share, bytes), c->call.how, false);
+        reduce(c, one_block(next_inbox(c)), 1, blocks_at(from + me * share, 0, 0, c->from_shifts),
+               members, clip(share, me * share, bytes), c->call.how, false);
     else
         reduce_staged(c, NULL, sources, share);
     gather_staged(c, targets, share);
@@ -180,6 +191,8 @@ GDA_FN void run_staged(struct channel *c, size_t begin, size_t end)
             alltoall_staged(c, by_rank(c, to, call->bytes), by_rank(c, from, call->bytes), bytes);
         else if (pattern == GDA_REDUCE && !call->plan.one_shot)
             allreduce_staged(c, to, from, bytes);
+        else if (pattern == GDA_REDUCE && levels_of(c)->hosts == 1)
+            reduce_all_inboxes(c, to, from, bytes);
         else
             reduce_staged(c, to, by_rank(c, from, pattern == GDA_REDUCE ? 0 : call->bytes), bytes);
     }

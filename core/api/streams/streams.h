@@ -8,7 +8,9 @@
 enum {
     GDA_STREAM_THREADS = 512, /* the most in a work-group */
     GDA_MAX_LOCALS = 64,
-    GDA_CHANNEL_COUNTERS = 2, /* words at the start of a channel's head, before its flags */
+    GDA_STREAM_FIXED_THREADS =
+        3 * GDA_MAX_LOCALS,   /* a group needs these, and one for each channel */
+    GDA_CHANNEL_COUNTERS = 3, /* words at the start of a channel's head, before its flags */
     GDA_TICKET_BYTES = 128,   /* at the start of a stream buffer, before the channels' heads */
 };
 
@@ -24,7 +26,7 @@ enum gda_stream_verb {
 };
 
 enum gda_stream_algorithm {
-    GDA_STREAM_LL,     /* one work-group, as in a program's own kernel */
+    GDA_STREAM_LL,     /* in one round of the protocol of coll/ll.h */
     GDA_STREAM_STAGED, /* through the team's stream buffer */
     GDA_STREAM_PULL,   /* members load from each other's sources */
     GDA_STREAM_PUSH,   /* they store to each other's destinations, and a reduction pulls too */
@@ -55,6 +57,12 @@ struct gda_stream_plan {
     char *heads, *parts;
     size_t head_bytes, channel_bytes; /* from one channel's head, or parts, to the next's */
     size_t part_bytes;
+    char *ll_inboxes;       /* two for each channel */
+    unsigned ll_cell_bytes; /* of each of those, for each member */
+
+    /* A QP to each member, for its addresses. This saves the kernel a load from the context. */
+    const gda_qp *first_qp;
+    int qp_stride;
 };
 
 /* The kernel's argument. It holds all that the call needs, so a graph can replay it. */

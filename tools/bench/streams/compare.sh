@@ -14,15 +14,18 @@ trap 'rm -rf "$scratch"' EXIT
 source "$here/../../../scripts/mps.sh"
 
 start_mps "$scratch"
-nvidia-smi --query-gpu=name --format=csv,noheader
+nvidia-smi --query-gpu=name --format=csv,noheader | tee "$scratch/gpus"
+gpus=$(wc -l <"$scratch/gpus")
 for pes in "${@:-2}"; do
+    # With more than its share of a GPU, one of PyTorch's ranks can keep the others from starting.
+    export CUDA_MPS_ACTIVE_THREAD_PERCENTAGE=$((100 / ((pes + gpus - 1) / gpus)))
     run=(timeout --kill-after=5 "${LIMIT:-300}" "$build/bin/gdashmem-run" -n "$pes")
     {
         "${run[@]}" "$build/tools/bench/streams/streambench-cuda"
         "${run[@]}" python3 "$here/torch_allreduce.py" "$scratch/store$pes"
     } | awk -F , '
         $1 == "name" { next }
-        $1 != name { printf "\n%d PEs, %-30s from %5d KiB:", $2, $1, $3 / 1024; name = $1 }
+        $1 != name { printf "\n%d PEs, %-36s from %5d KiB:", $2, $1, $3 / 1024; name = $1 }
         { printf " %s/%s", $4, $5 }
         END { print "" }'
 done

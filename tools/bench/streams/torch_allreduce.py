@@ -3,6 +3,7 @@
 Start it with gdashmem-run. Ranks beyond the number of GPUs share them, which needs MPS.
 """
 
+import functools
 import os
 import statistics
 import sys
@@ -14,6 +15,7 @@ import torch
 import torch.distributed as dist
 import torch.distributed._symmetric_memory as symm
 
+ALGORITHMS = "one_shot_all_reduce_out", "two_shot_all_reduce_out", "two_shot_all_reduce_"
 CALLS, RUNS, MAX_BYTES = 20, 5, 64 << 20
 RANK, RANKS = int(os.environ["GDASHMEM_PE"]), int(os.environ["GDASHMEM_N_PES"])
 
@@ -53,14 +55,16 @@ def run_row(name, call, source, result, handle):
         print(f"{name},{RANKS},{source.nbytes},{launched:.1f},{replayed:.1f}", flush=True)
 
 
-def run_size(name, source, group, handle):
-    ops, out = torch.ops.symm_mem, torch.empty_like(source)
-    for algorithm, call, result in (
-        ("one-shot", lambda: ops.one_shot_all_reduce_out(source, "sum", group, out), out),
-        ("two-shot", lambda: ops.two_shot_all_reduce_out(source, "sum", group, out), out),
-        ("two-shot in place", lambda: ops.two_shot_all_reduce_(source, "sum", group), source),
-    ):
+def run_sizes(name, algorithm, whole, group, handle):
+    size = 4096
+    while size <= MAX_BYTES:
+        source = whole[: size // whole.itemsize]
+        in_place = algorithm.endswith("_")
+        result = source if in_place else torch.empty_like(source)
+        arguments = (source, "sum", group) + (() if in_place else (result,))
+        call = functools.partial(getattr(torch.ops.symm_mem, algorithm), *arguments)
         run_row(f"torch {name} {algorithm}", call, source, result, handle)
+        size *= 4
 
 
 def main(store):
@@ -73,10 +77,8 @@ def main(store):
     for name, dtype in (("bf16", torch.bfloat16), ("float", torch.float32)):
         whole = symm.empty(MAX_BYTES // dtype.itemsize, dtype=dtype, device="cuda")
         handle = symm.rendezvous(whole, group)
-        size = 4096
-        while size <= MAX_BYTES:
-            run_size(name, whole[: size // dtype.itemsize], group, handle)
-            size *= 4
+        for algorithm in ALGORITHMS:
+            run_sizes(name, algorithm, whole, group, handle)
     dist.barrier()
 
 

@@ -190,8 +190,9 @@ GDA_COLD int gda_run_plan(struct gda_plan *plan)
             continue;
         }
         if (x->algorithm != GDA_ALGO_STAGED) {
-            gda_keep_worst_error(x->me.ctx, &status,
-                                 gda_sync_any_team(x->me.ctx, x->team, x->scope, GDA_OP_COLLECTIVE));
+            gda_keep_worst_error(
+                x->me.ctx, &status,
+                gda_sync_any_team(x->me.ctx, x->team, x->scope, GDA_OP_COLLECTIVE));
             /* A member that has not come may still be using its buffers. */
             if (gda_gives_up(plan, status)) {
                 gda_skip_barriers(&x->me, x->team, x->scope, 1);
@@ -252,7 +253,7 @@ GDA_COLD int gda_collective(const gda_ctx *ctx, const uint64_t *team, gda_patter
     if (!me.p2p || !gda_uses_ll(&me) || !is_valid || bytes - 1 >= gda_round_bytes(&me))
         return gda_planned_collective(ctx, team, pattern, to, from, bytes, root, how, scope);
     me.p2p = true; /* as a constant, this compiles the QP path out */
-    status = gda_ll_collective(me, pattern, to, from, (unsigned)bytes, root, how, scope);
+    status = gda_ll_collective(gda_exchange_of(me, pattern, to, from, bytes, root, how, scope));
     gda_shmem_check(ctx, status);
     gda_sync_scope(scope);
     return status != GDA_OK;

@@ -26,8 +26,9 @@ struct gda_member {
     const gda_ctx *ctx;
     struct gda_team_slot *slot;
     struct gda_team_shape shape;
-    int rank; /* -1 if this PE is not in the team */
-    bool p2p; /* it is, and every member is a p2p peer */
+    int rank;               /* -1 if this PE is not in the team */
+    bool p2p;               /* it is, and every member is a p2p peer */
+    const uint64_t *shifts; /* null, or by rank from this PE's control area to the member's */
 };
 
 GDA_FN int gda_member_pe(const struct gda_member *me, int rank)
@@ -44,8 +45,8 @@ GDA_FN struct gda_team_slot *gda_slot_of(const gda_ctx *ctx, struct gda_team_sha
 GDA_FN struct gda_member gda_member_by_handle(const gda_ctx *ctx, const uint64_t *team)
 {
     struct gda_team_shape shape = gda_shape_of(ctx, team);
-    struct gda_member me = {ctx, gda_slot_of(ctx, shape), shape, gda_rank_of_pe(shape, ctx->my_pe),
-                            false};
+    struct gda_member me = {
+        ctx, gda_slot_of(ctx, shape), shape, gda_rank_of_pe(shape, ctx->my_pe), false, NULL};
     /* Only the kernels' slots are mapped together with the heap. */
     bool with_heap = GDA_GPU_PASS || ctx->state->side == GDA_SIDE_KERNELS;
 
@@ -95,6 +96,8 @@ GDA_FN char *gda_mapped_copy(const gda_qp *qp, const void *symmetric)
 /* The same for a part of the team's slot. */
 GDA_FN char *gda_mapped_slot(const struct gda_member *me, int rank, const void *part)
 {
+    if (me->shifts)
+        return (char *)((uintptr_t)part + me->shifts[rank]);
     return me->p2p
                ? gda_p2p_address(me->ctx, gda_member_pe(me, rank), part)
                : (char *)(uintptr_t)gda_remote_in_control(gda_member_qp(me, rank), part).address;

@@ -91,15 +91,12 @@ GDA_FN char *gda_inbox(const struct gda_member *me, uint64_t which)
     return (char *)(me->slot + 1) + which * gda_inbox_bytes(me->ctx->n_pes);
 }
 
-/* Each sender's part of an inbox, in a team of `members`. */
-GDA_FN unsigned gda_cell_bytes_in(int n_pes, int members)
-{
-    return ((unsigned)gda_inbox_bytes(n_pes) >> gda_bit_width((unsigned)members - 1)) / 32 * 32;
-}
-
+/* Each sender's part of an inbox. */
 GDA_FN unsigned gda_cell_bytes(const struct gda_member *me)
 {
-    return gda_cell_bytes_in(me->ctx->n_pes, me->shape.size);
+    return ((unsigned)gda_inbox_bytes(me->ctx->n_pes) >>
+            gda_bit_width((unsigned)me->shape.size - 1)) /
+           32 * 32;
 }
 
 GDA_FN unsigned gda_round_bytes(const struct gda_member *me)

@@ -10,6 +10,7 @@
 
 enum {
     GDA_LL_FLAG_PERIOD = 1024,
+    GDA_LL_POLLS_IN_FLIGHT = 4, /* senders that a reduction polls together */
 };
 
 /* A piece's four words lie `pieces` apart, so that neighbouring lanes touch neighbouring words. */
@@ -78,22 +79,37 @@ GDA_COLD void gda_ll_fail(struct gda_device_state *state, gda_status status, int
     gda_record(state, gda_fault_of(status, GDA_OP_COLLECTIVE, sender));
 }
 
-/* The first poll is outside the loop, so a piece that has arrived pays nothing for the deadline. */
-GDA_FN gda_status gda_ll_receive_piece(const struct gda_member *me,
-                                       const struct gda_ll_round *round, unsigned sender,
-                                       unsigned index, struct gda_piece *piece)
+/* Polls the piece from up to `lot` senders. Gives the first that it has not come from, or -1. */
+GDA_FN int gda_ll_poll(const struct gda_member *me, const struct gda_ll_round *round,
+                       unsigned first, unsigned lot, unsigned index, struct gda_piece *pieces)
+{
+    unsigned last = (unsigned)me->shape.size - 1;
+    int missing = -1;
+
+    /* The last sender is polled again, since a branch would make the loads wait for each other. */
+    GDA_UNROLL
+    for (unsigned k = lot; k--;) {
+        unsigned sender = lot == 1 || first + k < last ? first + k : last;
+
+        missing = gda_ll_poll_piece(round, sender, index, &pieces[k]) ? missing : (int)sender;
+    }
+    return missing;
+}
+
+GDA_FN gda_status gda_ll_await(const struct gda_member *me, const struct gda_ll_round *round,
+                               unsigned first, unsigned lot, unsigned index,
+                               struct gda_piece *pieces)
 {
     struct gda_backoff backoff = GDA_ZERO;
-    gda_status status;
+    gda_status status = GDA_OK;
+    int missing;
 
-    if (gda_ll_poll_piece(round, sender, index, piece))
-        return GDA_OK;
     backoff.for_program = backoff.needs_everyone = true;
-    do
-        status = gda_keep_waiting(me->ctx->state, &backoff);
-    while (gda_both(!gda_ll_poll_piece(round, sender, index, piece), status == GDA_OK));
+    while ((missing = gda_ll_poll(me, round, first, lot, index, pieces)) >= 0 &&
+           (status = gda_keep_waiting(me->ctx->state, &backoff)) == GDA_OK)
+        continue;
     if (GDA_UNLIKELY(status != GDA_OK))
-        gda_ll_fail(me->ctx->state, status, gda_member_pe(me, (int)sender));
+        gda_ll_fail(me->ctx->state, status, gda_member_pe(me, missing));
     return status;
 }
 
@@ -105,16 +121,22 @@ GDA_FN gda_status gda_ll_receive_sums(const struct gda_exchange *x,
     for (unsigned index = gda_scope_rank(x->scope); index < round->pieces;
          index += gda_scope_size(x->scope)) {
         struct gda_partial sum = {{0, 0}, {0, 0}};
+        struct gda_piece next[GDA_LL_POLLS_IN_FLIGHT] = {{0, 0}};
         unsigned at = index * GDA_PIECE;
 
         GDA_ROLLED
         for (unsigned sender = 0; sender < (unsigned)x->me.shape.size; sender++) {
-            struct gda_piece next;
-            gda_status status = gda_ll_receive_piece(&x->me, round, sender, index, &next);
+            gda_status status =
+                sender % GDA_LL_POLLS_IN_FLIGHT
+                    ? GDA_OK
+                    : gda_ll_await(&x->me, round, sender, GDA_LL_POLLS_IN_FLIGHT, index, next);
 
             if (status != GDA_OK)
                 return status;
-            gda_fold_next(&sum, next, !sender, &x->how);
+            gda_fold_next(&sum, next[0], !sender, &x->how);
+            GDA_UNROLL
+            for (unsigned k = 1; k < GDA_LL_POLLS_IN_FLIGHT; k++)
+                next[k - 1] = next[k];
         }
         gda_end_fold(&sum, 1, &x->how);
         gda_store_piece(x->to + x->offset + at, round->bytes - at, sum.piece);
@@ -141,7 +163,7 @@ GDA_FN gda_status gda_ll_receive_copies(const struct gda_exchange *x,
         }
         if (index >= round->pieces)
             continue;
-        status = gda_ll_receive_piece(&x->me, round, sender, index, &piece);
+        status = gda_ll_await(&x->me, round, sender, 1, index, &piece);
         if (status != GDA_OK)
             return status;
         at = index * GDA_PIECE;
@@ -151,11 +173,12 @@ GDA_FN gda_status gda_ll_receive_copies(const struct gda_exchange *x,
     return GDA_OK;
 }
 
-GDA_FN gda_status gda_ll_exchange(const struct gda_exchange *x)
+/* `inbox` is in the control area, and has `cell_bytes` for each member. */
+GDA_FN gda_status gda_ll_exchange_in(const struct gda_exchange *x, char *inbox, unsigned cell_bytes)
 {
     unsigned bytes = (unsigned)x->length, pieces = (bytes + GDA_PIECE - 1) / GDA_PIECE;
-    struct gda_ll_round round = {(uint64_t *)gda_inbox(&x->me, x->round % 2),
-                                 gda_cell_bytes(&x->me) / 8,
+    struct gda_ll_round round = {(uint64_t *)inbox,
+                                 cell_bytes / 8,
                                  bytes,
                                  pieces,
                                  gda_bit_width(pieces - 1),
@@ -177,13 +200,17 @@ GDA_FN gda_status gda_ll_exchange(const struct gda_exchange *x)
     return status;
 }
 
-/* A whole collective that fits one round. The scope must sync before it uses the result. */
-GDA_FN gda_status gda_ll_collective(struct gda_member me, gda_pattern pattern, char *to,
-                                    const char *from, unsigned bytes, int root,
-                                    struct gda_reduction how, gda_scope scope)
+GDA_FN gda_status gda_ll_exchange(const struct gda_exchange *x)
 {
-    struct gda_exchange x;
-    gda_status status;
+    return gda_ll_exchange_in(x, gda_inbox(&x->me, x->round % 2), gda_cell_bytes(&x->me));
+}
+
+/* A whole collective as one exchange, which still lacks its round. */
+GDA_FN struct gda_exchange gda_exchange_of(struct gda_member me, gda_pattern pattern, char *to,
+                                           const char *from, size_t bytes, int root,
+                                           struct gda_reduction how, gda_scope scope)
+{
+    struct gda_exchange x = GDA_ZERO;
 
     x.me = me;
     x.scope = scope;
@@ -192,14 +219,20 @@ GDA_FN gda_status gda_ll_collective(struct gda_member me, gda_pattern pattern, c
     x.to = to;
     x.from = from;
     x.bytes = x.length = bytes;
-    x.offset = 0;
     gda_set_pattern(&x, pattern);
+    return x;
+}
 
-    gda_sync_scope(scope);
-    x.round = gda_load(&me.slot->exchanges);
+/* For one that fits a round. The scope must sync before it uses the result. */
+GDA_FN gda_status gda_ll_collective(struct gda_exchange x)
+{
+    gda_status status;
+
+    gda_sync_scope(x.scope);
+    x.round = gda_load(&x.me.slot->exchanges);
     status = gda_ll_exchange(&x);
-    if (gda_scope_rank(scope) == 0)
-        gda_store(&me.slot->exchanges, x.round + 1);
+    if (gda_scope_rank(x.scope) == 0)
+        gda_store(&x.me.slot->exchanges, x.round + 1);
     return status;
 }
 
