@@ -134,7 +134,7 @@ gda_status gda_stats_dump(gda_world *world, FILE *out)
     for (unsigned transport = 0; transport < world->transport_count && status == GDA_OK;
          transport++)
         if (world->transports[transport].ops)
-            status = dump_provider(world, (int)world->transports[transport].provider, out);
+            status = dump_provider(world, world->transports[transport].provider, out);
     return status;
 }
 

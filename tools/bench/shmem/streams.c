@@ -39,6 +39,18 @@ static void alltoall(const struct job *job)
     rocshmem_alltoallmem_on_stream(job->team, job->to, job->from, job->bytes, NULL);
 }
 
+static void fcollect(const struct job *job)
+{
+    rocshmem_fcollectmem_on_stream(job->team, job->to, job->from, job->bytes, NULL);
+}
+
+static void sum_scatter(const struct job *job)
+{
+    rocshmem_ctx_float_sum_reduce_scatter_on_stream(ROCSHMEM_CTX_DEFAULT, job->team,
+                                                    (float *)job->to, (const float *)job->from,
+                                                    (int)(job->bytes / 4), NULL);
+}
+
 static void sum_float(const struct job *job)
 {
     rocshmem_ctx_float_sum_reduce_on_stream(ROCSHMEM_CTX_DEFAULT, job->team, (float *)job->to,
@@ -64,6 +76,8 @@ const struct test *stream_tests(void)
         ON_STREAM(barrier, NOTHING, BYTE, 0),
         ON_STREAM(broadcast, BROADCAST, BYTE, 4 * KIB, MIB, 16 * MIB),
         ON_STREAM(alltoall, EXCHANGED, BYTE, 4 * KIB, 2 * MIB, 8 * MIB),
+        ON_STREAM(fcollect, GATHERED, BYTE, 4 * KIB, 2 * MIB),
+        ON_STREAM(sum_scatter, SUM_SCATTERED, FLOAT, 4 * KIB, 2 * MIB),
         ON_STREAM(sum_float, SUMMED, FLOAT, 4 * KIB, MIB, 16 * MIB),
         ON_STREAM(sum_bfloat16, SUMMED, BFLOAT16, 4 * KIB, MIB, 16 * MIB),
         {"raw/copy", NULL, copy, GDA_GROUP, 1, 1, COPIED, BYTE, {16 * MIB, 64 * MIB}, 0, false},

@@ -62,6 +62,7 @@ typedef __nv_bfloat16 rocshmem_bfloat16_t;
 #define rocshmem_alltoallmem_on_stream nvshmemx_alltoallmem_on_stream
 #define rocshmem_barrier_all_on_stream nvshmemx_barrier_all_on_stream
 #define rocshmem_broadcastmem_on_stream nvshmemx_broadcastmem_on_stream
+#define rocshmem_fcollectmem_on_stream nvshmemx_fcollectmem_on_stream
 #define rocshmem_getmem_on_stream nvshmemx_getmem_on_stream
 #define rocshmem_putmem_on_stream nvshmemx_putmem_on_stream
 #define rocshmem_putmem_signal_on_stream nvshmemx_putmem_signal_on_stream
@@ -79,6 +80,8 @@ typedef __nv_bfloat16 rocshmem_bfloat16_t;
 #define rocshmem_ctx_float_sum_reduce(...) DROP_CONTEXT(nvshmem_float_sum_reduce, __VA_ARGS__)
 #define rocshmem_ctx_float_sum_reduce_on_stream(...)                                               \
     DROP_CONTEXT(nvshmemx_float_sum_reduce_on_stream, __VA_ARGS__)
+#define rocshmem_ctx_float_sum_reduce_scatter_on_stream(...)                                       \
+    DROP_CONTEXT(nvshmemx_float_sum_reducescatter_on_stream, __VA_ARGS__)
 #define rocshmem_ctx_float_sum_reduce_scatter_wg(...)                                              \
     DROP_CONTEXT(nvshmemx_float_sum_reducescatter_block, __VA_ARGS__)
 #define rocshmem_ctx_float_sum_reduce_wave(...)                                                    \
