@@ -31,6 +31,8 @@ if(GDASHMEM_CUDA_FOUND)
   # With more than 128, a group of 512 threads cannot launch.
   gdashmem_add_test(assembly.cuda.collectives ${here}/registers.sh 128 collective_
     ${here}/collective_probe.c ${GDASHMEM_PLAIN_NVCC})
+  gdashmem_add_test(assembly.cuda.transfers ${here}/registers.sh 128 transfer_
+    ${here}/transfer_probe.c ${GDASHMEM_PLAIN_NVCC})
   add_test(NAME assembly.cuda.debug
     COMMAND ${debug_build} ${GDASHMEM_PLAIN_NVCC} -G -arch=sm_90 -cubin)
 endif()

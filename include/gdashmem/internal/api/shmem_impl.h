@@ -179,8 +179,7 @@ GDA_FN void gda_shmem_transfer(gda_shmem_ctx handle, gda_opcode opcode, const vo
     if (bytes && gda_shmem_lacks(ctx, local, gda_operation_of(opcode)))
         return;
     pe = gda_shmem_world_pe(handle, pe);
-    if (gda_takes_p2p(ctx, pe, gda_both(gda_range_is_p2p(ctx, pe, symmetric, bytes), bytes), bytes,
-                      scope))
+    if (GDA_LIKELY(gda_both(gda_range_is_p2p(ctx, pe, symmetric, bytes), bytes)))
         gda_shmem_check(ctx, gda_p2p_transfer(ctx, pe, opcode, symmetric, local, bytes, scope));
     else if (gda_shmem_check_pe(handle, ctx, pe, gda_operation_of(opcode)))
         gda_shmem_check(
@@ -215,8 +214,7 @@ GDA_API void gda_shmem_put_signal(gda_shmem_ctx handle, void *to, const void *fr
     if (bytes && gda_shmem_lacks(ctx, from, GDA_OP_PUT))
         return;
     pe = gda_shmem_world_pe(handle, pe);
-    if (gda_takes_p2p(ctx, pe, gda_both(valid, gda_put_signal_is_p2p(ctx, pe, to, bytes, signal)),
-                      bytes, scope))
+    if (GDA_LIKELY(gda_both(valid, gda_put_signal_is_p2p(ctx, pe, to, bytes, signal))))
         status = gda_p2p_put_signal(ctx, pe, to, from, bytes, signal, value, op == GDA_SIGNAL_ADD,
                                     scope);
     else if (!gda_shmem_check_pe(handle, ctx, pe, GDA_OP_PUT))
@@ -237,7 +235,7 @@ GDA_API void gda_shmem_p(gda_shmem_ctx handle, void *to, uint64_t bits, unsigned
 
     GDA_LOG_CALL("p(%p, %u bytes, PE %d)", to, bytes, pe);
     pe = gda_shmem_world_pe(handle, pe);
-    if (gda_takes_p2p(ctx, pe, gda_word_is_p2p(ctx, pe, to, bytes), bytes, GDA_THREAD))
+    if (GDA_LIKELY(gda_word_is_p2p(ctx, pe, to, bytes)))
         gda_shmem_check(ctx, gda_p2p_put_value(ctx, pe, to, bits, bytes));
     else if (gda_shmem_check_pe(handle, ctx, pe, GDA_OP_PUT))
         gda_shmem_check(ctx, gda_op_put_value(gda_home_qp_in_branch(ctx, pe), to, bits, bytes,
@@ -251,7 +249,7 @@ GDA_API uint64_t gda_shmem_g(gda_shmem_ctx handle, const void *from, unsigned by
 
     GDA_LOG_CALL("g(%p, %u bytes, PE %d)", from, bytes, pe);
     pe = gda_shmem_world_pe(handle, pe);
-    if (gda_takes_p2p(ctx, pe, gda_word_is_p2p(ctx, pe, from, bytes), bytes, GDA_THREAD))
+    if (GDA_LIKELY(gda_word_is_p2p(ctx, pe, from, bytes)))
         gda_shmem_check(ctx, gda_p2p_get_value(ctx, pe, from, bytes, &bits));
     else if (gda_shmem_check_pe(handle, ctx, pe, GDA_OP_GET))
         gda_shmem_check(ctx, gda_op_get_value(gda_home_qp_in_branch(ctx, pe), from, bytes, &bits));
@@ -267,7 +265,7 @@ GDA_API uint64_t gda_shmem_atomic(gda_shmem_ctx handle, gda_update update, void 
 
     GDA_LOG_CALL("atomic(%p, %u bytes, PE %d)", word, bytes, pe);
     pe = gda_shmem_world_pe(handle, pe);
-    if (gda_takes_p2p(ctx, pe, gda_atomic_is_p2p(ctx, pe, word, bytes), bytes, GDA_THREAD))
+    if (GDA_LIKELY(gda_atomic_is_p2p(ctx, pe, word, bytes)))
         gda_shmem_check(ctx, gda_p2p_atomic(ctx, pe, update, word, bytes, operand, compare,
                                             fetch ? &old : NULL));
     else if (gda_shmem_check_pe(handle, ctx, pe, GDA_OP_ATOMIC))

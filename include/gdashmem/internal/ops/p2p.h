@@ -11,7 +11,7 @@
 #include <gdashmem/internal/queue/counters.h>
 
 /*
- * For the branch that a p2p peer does not take. The compiler would compute the addresses of the
+ * For a branch that a p2p peer rarely takes. The compiler would compute the addresses of the
  * QP's fields ahead of the kernel's loop, and hold a dozen registers throughout.
  */
 GDA_FN gda_qp *gda_home_qp_in_branch(const gda_ctx *ctx, int pe)
@@ -20,14 +20,13 @@ GDA_FN gda_qp *gda_home_qp_in_branch(const gda_ctx *ctx, int pe)
     return gda_home_qp(ctx, pe);
 }
 
-/* Gives `possible`, and counts the operation if so. Without statistics this is one branch. */
-GDA_FN bool gda_takes_p2p(const gda_ctx *ctx, int pe, bool possible, size_t bytes, gda_scope scope)
+/* Ends each operation. The test for statistics comes last, where it delays no access. */
+GDA_FN gda_status gda_p2p_finish(const gda_ctx *ctx, int pe, gda_status status,
+                                 gda_operation operation, size_t bytes, gda_scope scope)
 {
-    if (GDA_LIKELY(gda_both(possible, !ctx->counted)))
-        return true;
-    if (possible)
+    if (GDA_UNLIKELY(ctx->counted))
         gda_count_operation(gda_home_qp_in_branch(ctx, pe), bytes, scope);
-    return possible;
+    return gda_checked(gda_home_qp(ctx, pe), status, operation);
 }
 
 GDA_FN gda_status gda_p2p_transfer(const gda_ctx *ctx, int pe, gda_opcode opcode,
@@ -47,21 +46,21 @@ GDA_FN gda_status gda_p2p_transfer(const gda_ctx *ctx, int pe, gda_opcode opcode
     if (!reads && !ctx->relaxed)
         gda_release_system();
     gda_sync_scope(scope);
-    return gda_checked(gda_home_qp(ctx, pe), status, reads ? GDA_OP_GET : GDA_OP_PUT);
+    return gda_p2p_finish(ctx, pe, status, reads ? GDA_OP_GET : GDA_OP_PUT, bytes, scope);
 }
 
 GDA_FN gda_status gda_p2p_put_value(const gda_ctx *ctx, int pe, void *word, uint64_t value,
                                     unsigned bytes)
 {
-    return gda_checked(gda_home_qp(ctx, pe),
-                       gda_data_store(gda_p2p_address(ctx, pe, word), bytes, value), GDA_OP_PUT);
+    return gda_p2p_finish(ctx, pe, gda_data_store(gda_p2p_address(ctx, pe, word), bytes, value),
+                          GDA_OP_PUT, bytes, GDA_THREAD);
 }
 
 GDA_FN gda_status gda_p2p_get_value(const gda_ctx *ctx, int pe, const void *word, unsigned bytes,
                                     uint64_t *value)
 {
-    return gda_checked(gda_home_qp(ctx, pe),
-                       gda_data_load(gda_p2p_address(ctx, pe, word), bytes, value), GDA_OP_GET);
+    return gda_p2p_finish(ctx, pe, gda_data_load(gda_p2p_address(ctx, pe, word), bytes, value),
+                          GDA_OP_GET, bytes, GDA_THREAD);
 }
 
 /* With a network in the job, atomics and signals must take it. */
@@ -76,10 +75,10 @@ GDA_FN gda_status gda_p2p_atomic(const gda_ctx *ctx, int pe, gda_update update, 
 {
     char *mapped = gda_p2p_address(ctx, pe, word);
 
-    return gda_checked(gda_home_qp(ctx, pe),
-                       old ? gda_data_update(update, mapped, bytes, operand, compare, old)
-                           : gda_data_apply(update, mapped, bytes, operand, compare),
-                       GDA_OP_ATOMIC);
+    return gda_p2p_finish(ctx, pe,
+                          old ? gda_data_update(update, mapped, bytes, operand, compare, old)
+                              : gda_data_apply(update, mapped, bytes, operand, compare),
+                          GDA_OP_ATOMIC, bytes, GDA_THREAD);
 }
 
 GDA_FN bool gda_put_signal_is_p2p(const gda_ctx *ctx, int pe, const void *symmetric, size_t bytes,
@@ -108,7 +107,7 @@ GDA_FN gda_status gda_p2p_put_signal(const gda_ctx *ctx, int pe, void *symmetric
                      : gda_data_store(word, 8, value);
     }
     gda_sync_scope(scope);
-    return gda_checked(gda_home_qp(ctx, pe), status, GDA_OP_PUT);
+    return gda_p2p_finish(ctx, pe, status, GDA_OP_PUT, bytes, scope);
 }
 
 #endif
