@@ -74,7 +74,7 @@ GDA_FN unsigned wave_rank(void)
 
 /*
  * Ends a kernel that sends. The last group to finish signals every PE, and waits for their signals.
- * A signal cannot overtake the puts that other groups made before it.
+ * Its fence covers the puts that other groups made before, even with relaxed ordering.
  */
 GDA_FN void exchange_signals(const struct layer *layer, uint64_t *signals)
 {
