@@ -126,7 +126,8 @@ struct ep_slot {
 struct ep_call {
     struct ep_slot slot;
     enum ep_phase phase;
-    bool waits; /* the kernel that sends also waits for the flags */
+    bool waits;      /* the kernel that sends also waits for the flags */
+    bool is_barrier; /* EP_AWAIT runs the barrier that the call may need, in place of its flags */
     bool in_place, is_first_chunk;
     uint32_t tokens, top_k, words, scale_words;
     gda_ep_format format;

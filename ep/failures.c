@@ -98,6 +98,7 @@ static gda_status clear_slot(struct ep_host_slot *slot)
     gda_status status = gda_memset(device->progress, 0, sizeof(*device->progress));
 
     slot->is_sent = false;
+    slot->last_phase = EP_COMBINE;
     slot->tokens = slot->top_k = 0;
     if (status != GDA_OK)
         return status;

@@ -16,11 +16,31 @@ static size_t all_tokens(const struct ep_call *call)
     return (size_t)call->slot.ranks * call->slot.max_tokens;
 }
 
-gda_status ep_launch_send(const gda_ep *ep, const struct ep_call *call, gda_stream stream)
+/*
+ * A sending kernel can run the barrier itself, but all its groups then wait, and could keep out
+ * the kernels of ranks that share the GPU. So where the host expects one, a single group runs it.
+ */
+gda_status ep_launch_barrier(gda_ep *ep, const struct ep_call *call, gda_stream stream)
+{
+    enum ep_phase *last = &ep->slots[call->slot.index].last_phase;
+    struct ep_call barrier;
+
+    if (*last != call->phase) {
+        *last = call->phase;
+        return GDA_OK;
+    }
+    barrier = *call;
+    barrier.is_barrier = true;
+    return ep_launch(ep, EP_AWAIT, &barrier, 1, stream);
+}
+
+gda_status ep_launch_send(gda_ep *ep, const struct ep_call *call, gda_stream stream)
 {
     bool moves_no_rows = call->in_place && call->slot.mode == GDA_EP_DECODE_LATE_WEIGHTS;
-    gda_status status;
+    gda_status status = ep_launch_barrier(ep, call, stream);
 
+    if (status != GDA_OK)
+        return status;
     if (call->phase == EP_DISPATCH)
         return ep_launch(ep, EP_DISPATCH_SEND, call, call->tokens, stream);
     status = ep_launch(

@@ -9,7 +9,10 @@
 gda_status ep_launch(const gda_ep *ep, enum ep_kernel kernel, const struct ep_call *call,
                      size_t items, gda_stream stream);
 
-gda_status ep_launch_send(const gda_ep *ep, const struct ep_call *call, gda_stream stream);
+/* Comes before each sending kernel. ep_launch_send calls it. */
+gda_status ep_launch_barrier(gda_ep *ep, const struct ep_call *call, gda_stream stream);
+
+gda_status ep_launch_send(gda_ep *ep, const struct ep_call *call, gda_stream stream);
 gda_status ep_launch_receive(const gda_ep *ep, const struct ep_call *call, gda_stream stream);
 
 /* For each token: none in bf16, and otherwise `given`, or if that is 0 one for each block. */

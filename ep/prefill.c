@@ -36,6 +36,7 @@ gda_status gda_ep_prefill_plan(gda_ep *ep, const int64_t *experts, unsigned toke
     if ((status = ep_check_mode(ep, true)) ||
         (status = ep_check_tokens(ep, tokens, token_limit(ep), top_k)) ||
         (status = ep_check_array("experts", experts, tokens, sizeof(*experts))) ||
+        (status = ep_launch_barrier(ep, &call, stream)) ||
         (status = ep_launch(ep, EP_COUNT, &call, (size_t)tokens * top_k / ep->threads, stream)) ||
         /* A copy that waits for a kernel would hold up a proxy's copies, and so the kernel. */
         (slot->has_network && (status = gda_stream_synchronize(stream))) ||
@@ -88,7 +89,7 @@ static struct ep_call chunk_of(const gda_ep *ep, const struct ep_call *whole, un
 }
 
 /* Across a network, each chunk is sent before the one before it is received. */
-static gda_status run_chunks(const gda_ep *ep, const struct gda_ep_plan *plan, struct ep_call whole,
+static gda_status run_chunks(gda_ep *ep, const struct gda_ep_plan *plan, struct ep_call whole,
                              gda_stream stream)
 {
     unsigned chunks = chunk_count(ep, plan), lead = ep->slots[0].device.has_network;

@@ -12,7 +12,8 @@ struct ep_host_slot {
     struct ep_choice *choices;
     struct ep_call unfinished; /* what gda_ep_receive must finish, if `is_sent` */
     bool is_sent;
-    unsigned tokens, top_k; /* of the latest dispatch; top_k is 0 before the first */
+    enum ep_phase last_phase; /* that the host queued, which a graph may have made untrue */
+    unsigned tokens, top_k;   /* of the latest dispatch; top_k is 0 before the first */
 };
 
 struct gda_ep {

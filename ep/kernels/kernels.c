@@ -78,10 +78,14 @@ GDA_BOUNDED_KERNEL(ep_combine_receive, EP_MAX_THREADS, struct ep_call, call)
     ep_receive_results(&call, batch);
 }
 
-/* One group, for a call whose sending kernel did not wait. */
+/* One group: after a sending kernel that did not wait, or before one that needs a barrier. */
 GDA_BOUNDED_KERNEL(ep_await_flags, EP_MAX_THREADS, struct ep_call, call)
 {
-    if (call.phase == EP_DISPATCH)
+    GDA_GROUP_MEMORY(bool, elected);
+
+    if (call.is_barrier)
+        ep_begin(&call, elected);
+    else if (call.phase == EP_DISPATCH)
         ep_await(&call, ep_round(&call));
     else
         ep_await_results(&call, ep_round(&call), !call.slot.relays, true);

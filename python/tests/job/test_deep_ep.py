@@ -237,6 +237,26 @@ def test_graph(buffer):
         layer.check_sum(step() if buffer.rank == 0 else captured)
 
 
+def test_graph_of_a_dispatch_alone(buffer):
+    """The host does not see the replays, so the kernels must find that these need a barrier."""
+    fixed = Layer(buffer, 27, tokens=MOST)
+    if fixed.device == "cpu":
+        pytest.skip("graphs need a GPU")
+    fixed.run_decode()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        rows, counts, handle, _, _ = fixed.dispatch()
+    layers, seen = [Layer(buffer, seed, tokens=MOST) for seed in range(27, 33)], []
+    for layer in layers:
+        fixed.x.copy_(layer.x)
+        fixed.ids.copy_(layer.ids)
+        graph.replay()
+        seen.append((rows.clone(), counts.clone()))
+    for layer, arrived in zip(layers, seen, strict=True):
+        layer.check_rows(*arrived)
+    layers[-1].check_sum(layers[-1].combine(layers[-1].run_experts(rows), handle)[0])
+
+
 def test_prefill(buffer):
     Layer(buffer, 30, most=150).run_prefill(async_finish=True, config=Config(3))
     Layer(buffer, 31, tokens=0).run_prefill()

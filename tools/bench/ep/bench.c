@@ -1,6 +1,6 @@
 /*
  * Times a dispatch and a combine in each mode, with the routing of examples/moe.c and no experts
- * between them, and checks the sums. With ROCSHMEM_STATS=on it counts what crosses the network
+ * between them, and checks the bf16 sums. With ROCSHMEM_STATS=on it counts what crosses the network
  * instead.
  */
 #include "../../../examples/example.h"
