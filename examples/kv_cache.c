@@ -323,6 +323,7 @@ static bool was_delivered(struct session *session, unsigned round)
 static unsigned serve_round(struct session *sessions, unsigned round)
 {
     gda_status sent[MAX_DECODERS] = {GDA_OK};
+    bool delivered[MAX_DECODERS] = {false};
     unsigned served = 0;
 
     for (unsigned i = 0; i < decoders; i++) {
@@ -334,13 +335,14 @@ static unsigned serve_round(struct session *sessions, unsigned round)
         sent[i] = send_pages(&sessions[i], round);
     }
     for (unsigned i = 0; i < decoders; i++) {
-        if (!sessions[i].world)
+        delivered[i] = sessions[i].world && sent[i] == GDA_OK && was_delivered(&sessions[i], round);
+        served += delivered[i];
+    }
+    /* Freeing GPU memory waits for every kernel, so worlds are closed between rounds. */
+    must(gda_device_synchronize());
+    for (unsigned i = 0; i < decoders; i++) {
+        if (!sessions[i].world || delivered[i])
             continue;
-        if (sent[i] == GDA_OK && was_delivered(&sessions[i], round)) {
-            served++;
-            continue;
-        }
-        must(gda_stream_synchronize(sessions[i].stream));
         close_session(&sessions[i]);
         printf("round %u: lost decoder %u\n", round, i);
     }

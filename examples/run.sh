@@ -43,6 +43,10 @@ for provider in ${PROVIDERS:-ipc mlx5 bnxt ionic ro}; do
     for example in ${EXAMPLES:-hello exchange pingpong halo moe kv_cache}; do
         start=("${launch[@]}" -n "$pes")
         if [[ $example == kv_cache ]]; then # it starts its own peers, so ro cannot use MPI
+            if [[ $provider == ro && -z $(find "$build"/lib* -name netmod-libfabric.so) ]]; then
+                echo "skipped ro: kv_cache needs a build with libfabric"
+                continue
+            fi
             start=("${launch[@]}" -n 1)
             [[ $provider != ro ]] || start=(env FI_PROVIDER=tcp FI_TCP_IFACE=lo)
             start=(env "CUDA_MPS_PIPE_DIRECTORY=$scratch/none" "${start[@]}") # MPS forbids kills

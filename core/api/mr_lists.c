@@ -52,7 +52,7 @@ static gda_status check_on_host(gda_world *world, const gda_qp *qp, const struct
     struct gda_device_state state = {.mailbox = &mailbox};
     struct gda_mr_piece empty = {0};
     struct gda_list checked = *list;
-    gda_qp copies[2];
+    gda_qp copies[2] = {0};
     char message[GDA_MESSAGE_BYTES];
     struct gda_mr_route route;
     gda_status status;
