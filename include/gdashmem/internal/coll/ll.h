@@ -10,7 +10,7 @@
 
 enum {
     GDA_LL_FLAG_PERIOD = 1024,
-    GDA_LL_POLLS_IN_FLIGHT = 4, /* senders that a reduction polls together */
+    GDA_LL_POLLS_IN_FLIGHT = 4,
 };
 
 /* A piece's four words lie `pieces` apart, so that neighbouring lanes touch neighbouring words. */
@@ -115,7 +115,7 @@ GDA_FN gda_status gda_ll_await(const struct gda_member *me, const struct gda_ll_
 
 /* Folds in order of rank, so that every member gets the same bits. */
 GDA_FN gda_status gda_ll_receive_sums(const struct gda_exchange *x,
-                                      const struct gda_ll_round *round)
+                                      const struct gda_ll_round *round, unsigned polls)
 {
     GDA_ROLLED
     for (unsigned index = gda_scope_rank(x->scope); index < round->pieces;
@@ -127,15 +127,13 @@ GDA_FN gda_status gda_ll_receive_sums(const struct gda_exchange *x,
         GDA_ROLLED
         for (unsigned sender = 0; sender < (unsigned)x->me.shape.size; sender++) {
             gda_status status =
-                sender % GDA_LL_POLLS_IN_FLIGHT
-                    ? GDA_OK
-                    : gda_ll_await(&x->me, round, sender, GDA_LL_POLLS_IN_FLIGHT, index, next);
+                sender % polls ? GDA_OK : gda_ll_await(&x->me, round, sender, polls, index, next);
 
             if (status != GDA_OK)
                 return status;
             gda_fold_next(&sum, next[0], !sender, &x->how);
             GDA_UNROLL
-            for (unsigned k = 1; k < GDA_LL_POLLS_IN_FLIGHT; k++)
+            for (unsigned k = 1; k < polls; k++)
                 next[k - 1] = next[k];
         }
         gda_end_fold(&sum, 1, &x->how);
@@ -173,8 +171,12 @@ GDA_FN gda_status gda_ll_receive_copies(const struct gda_exchange *x,
     return GDA_OK;
 }
 
-/* `inbox` is in the control area, and has `cell_bytes` for each member. */
-GDA_FN gda_status gda_ll_exchange_in(const struct gda_exchange *x, char *inbox, unsigned cell_bytes)
+/*
+ * `inbox` is in the control area, and has `cell_bytes` for each member. A reduction polls a
+ * constant number of senders together, up to GDA_LL_POLLS_IN_FLIGHT.
+ */
+GDA_FN gda_status gda_ll_exchange_in(const struct gda_exchange *x, char *inbox, unsigned cell_bytes,
+                                     unsigned polls)
 {
     unsigned bytes = (unsigned)x->length, pieces = (bytes + GDA_PIECE - 1) / GDA_PIECE;
     struct gda_ll_round round = {(uint64_t *)inbox,
@@ -187,7 +189,7 @@ GDA_FN gda_status gda_ll_exchange_in(const struct gda_exchange *x, char *inbox, 
 
     gda_ll_send(x, &round);
     gda_sync_scope(x->scope); /* the destination may be the source */
-    status = x->combines ? gda_ll_receive_sums(x, &round) : gda_ll_receive_copies(x, &round);
+    status = x->combines ? gda_ll_receive_sums(x, &round, polls) : gda_ll_receive_copies(x, &round);
 
     /* Flags repeat, so each inbox is cleared after its last use in a period. */
     if (GDA_UNLIKELY(round.flag + 2 > GDA_LL_FLAG_PERIOD)) {
@@ -200,9 +202,9 @@ GDA_FN gda_status gda_ll_exchange_in(const struct gda_exchange *x, char *inbox, 
     return status;
 }
 
-GDA_FN gda_status gda_ll_exchange(const struct gda_exchange *x)
+GDA_FN gda_status gda_ll_exchange(const struct gda_exchange *x, unsigned polls)
 {
-    return gda_ll_exchange_in(x, gda_inbox(&x->me, x->round % 2), gda_cell_bytes(&x->me));
+    return gda_ll_exchange_in(x, gda_inbox(&x->me, x->round % 2), gda_cell_bytes(&x->me), polls);
 }
 
 /* A whole collective as one exchange, which still lacks its round. */
@@ -230,17 +232,18 @@ GDA_FN gda_status gda_ll_collective(struct gda_exchange x)
 
     gda_sync_scope(x.scope);
     x.round = gda_load(&x.me.slot->exchanges);
-    status = gda_ll_exchange(&x);
+    status = gda_ll_exchange(&x, GDA_LL_POLLS_IN_FLIGHT);
     if (gda_scope_rank(x.scope) == 0)
         gda_store(&x.me.slot->exchanges, x.round + 1);
     return status;
 }
 
+/* Its registers add to those of its callers, so it polls one sender at a time. */
 GDA_COLD gda_status gda_ll_exchange_cold(const struct gda_exchange *exchange)
 {
     const struct gda_exchange copy = *exchange;
 
-    return gda_ll_exchange(&copy);
+    return gda_ll_exchange(&copy, 1);
 }
 
 #endif
