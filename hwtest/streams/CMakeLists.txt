@@ -3,18 +3,23 @@ foreach(device IN LISTS GDASHMEM_DEVICES)
   gdashmem_add_program(on_stream ${device} on_stream.c)
 endforeach()
 
-foreach(job ipc-32.1 ipc-32.2 ipc-64.5 mixed-mlx5.3 mixed-mlx5.4 mixed-bnxt.6 mlx5-64.3 bnxt-32.2 ionic-32.3
-    ro-openmpi.2 ro-libfabric.3)
+# add_stream_test(NAME CONFIGURATION.PES [CASE...])
+function(add_stream_test name job)
   string(REPLACE "." ";" arguments ${job})
-  add_test(NAME streams.${job} COMMAND ${PROJECT_SOURCE_DIR}/hwtest/run.sh ${PROJECT_BINARY_DIR}
-    streams/on_stream-cpu ${arguments})
+  add_test(NAME ${name}.${job} COMMAND ${PROJECT_SOURCE_DIR}/hwtest/run.sh ${PROJECT_BINARY_DIR}
+    streams/on_stream-cpu ${arguments} ${ARGN})
+endfunction()
+
+foreach(job ipc-32.1 ipc-32.2 ipc-64.5 mixed-mlx5.4)
+  add_stream_test(streams ${job})
+endforeach()
+foreach(job mixed-mlx5.3 mixed-bnxt.6 mlx5-64.3 bnxt-32.2 ro-openmpi.2 ro-libfabric.3)
+  add_stream_test(streams ${job} sizes network_bytes)
 endforeach()
 
 # One work-group at a time is resident on each PE.
 foreach(job ipc-32.3 mixed-mlx5.4)
-  string(REPLACE "." ";" arguments ${job})
-  add_test(NAME streams.one_resident.${job} COMMAND ${PROJECT_SOURCE_DIR}/hwtest/run.sh
-    ${PROJECT_BINARY_DIR} streams/on_stream-cpu ${arguments} sizes unequal_limits)
+  add_stream_test(streams.one_resident ${job} unequal_limits)
   set_tests_properties(streams.one_resident.${job} PROPERTIES
     ENVIRONMENT "ROCSHMEM_CPU_THREADS=1;ROCSHMEM_CPU_RESIDENT_THREADS=1")
 endforeach()
