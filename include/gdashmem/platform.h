@@ -33,6 +33,7 @@
  *              gda_fence_system    all earlier accesses precede all later ones, for everybody
  *              gda_release_to_nic  earlier stores reach the NIC before later ones
  *              GDA_MAY_NEED_FLUSH  whether a NIC's writes can become visible out of order
+ *              GDA_RELEASE_EACH_DOORBELL  whether a release must directly precede every doorbell
  * Bits         gda_count_bits, gda_bit_width, gda_lowest_bit, gda_swap_bytes32
  * Waiting      gda_relax          call it in every loop that waits for another thread
  *              gda_stall          the same for the queue engine's waits. With

@@ -147,10 +147,10 @@ GDA_FN void gda_mlx5_ring_sq_db(const gda_qp *qp, uint64_t from, uint64_t to)
     uint64_t value = gda_mlx5_pair(index << 8, queue->number << 8);
 
     (void)from;
-    if (queue->send_record) {
+    if (queue->send_record)
         gda_store_system(queue->send_record, 4, gda_swap_bytes32(index));
+    if (queue->send_record || GDA_RELEASE_EACH_DOORBELL)
         gda_release_to_nic(qp->caps & GDA_CAP_DEVICE_MEMORY);
-    }
     gda_store_doorbell(doorbell, value);
 }
 

@@ -11,6 +11,7 @@
 #include <string.h>
 
 #define GDA_MAY_NEED_FLUSH 1 /* the flush is compiled in, and ROCSHMEM_GDA_FLUSH=on enables it */
+#define GDA_RELEASE_EACH_DOORBELL 0
 
 struct gda_cpu_ids {
     unsigned lane, wave_size;

@@ -18,6 +18,8 @@
 /* From Hopper on, a running kernel sees a NIC's writes in order. */
 #define GDA_MAY_NEED_FLUSH (GDA_CUDA_ARCH < 900)
 
+#define GDA_RELEASE_EACH_DOORBELL 0
+
 GDA_FN unsigned gda_lane_id(void)
 {
     unsigned lane;

@@ -11,6 +11,9 @@
 /* Memory that a NIC writes is allocated uncached, so kernels need no flush to see it. */
 #define GDA_MAY_NEED_FLUSH 0
 
+/* No store may lie unreleased before a doorbell, which the assembly tests check. */
+#define GDA_RELEASE_EACH_DOORBELL 1
+
 GDA_FN unsigned gda_lane_id(void)
 {
     return __builtin_amdgcn_mbcnt_hi(~0u, __builtin_amdgcn_mbcnt_lo(~0u, 0));
