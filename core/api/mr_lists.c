@@ -44,6 +44,13 @@ static unsigned count_groups(const struct gda_mr_route *route)
     return bytes / MIN_SHARE < MAX_GROUPS ? (unsigned)(bytes / MIN_SHARE) : MAX_GROUPS;
 }
 
+static void copy_queue(gda_qp *copy, const gda_qp *qp, struct gda_device_state *state)
+{
+    *copy = *qp;
+    copy->state = state;
+    copy->mr_table = gda_mr_table_from(copy, gda_mr_row_of(qp, 0));
+}
+
 /* Refuses all that can be known without the pieces, with a message of this call's own. */
 static gda_status check_on_host(gda_world *world, const gda_qp *qp, const struct gda_list *list,
                                 unsigned *groups)
@@ -52,18 +59,15 @@ static gda_status check_on_host(gda_world *world, const gda_qp *qp, const struct
     struct gda_device_state state = {.mailbox = &mailbox};
     struct gda_mr_piece empty = {0};
     struct gda_list checked = *list;
-    gda_qp copies[2] = {0};
+    gda_qp copies[2];
     char message[GDA_MESSAGE_BYTES];
     struct gda_mr_route route;
     gda_status status;
 
     /* Other threads write the world's mailbox too, so the check runs on copies of the QPs. */
-    for (gda_qp *copy = copies; qp; qp = qp->atomic_qp, copy++) {
-        *copy = *qp;
-        copy->state = &state;
-        copy->atomic_qp = qp->atomic_qp ? copy + 1 : NULL;
-        copy->mr_table = gda_mr_table_from(copy, gda_mr_row_of(qp, 0));
-    }
+    copy_queue(&copies[0], qp, &state);
+    copy_queue(&copies[1], qp->atomic_qp ? qp->atomic_qp : qp, &state);
+    copies[0].atomic_qp = &copies[1];
     checked.pieces = list->pieces ? &empty : NULL;
     checked.count = list->count != 0;
     status = gda_check_list_alone(copies, &checked);
