@@ -64,6 +64,12 @@ run_one check "$hwtest/tools/check.sh" "$build" "$device"
 [[ $device != cuda ]] || run_one rtc env ON_GPU=1 "$hwtest/rtc/run.sh" "$build" "$device"
 run_one counters "$hwtest/launch/counters.sh" "$build" "$device"
 
+# In a build with -DGDASHMEM_PYTHON=ON, for a Python that has PyTorch for this GPU, and pytest.
+if [[ -d $build/python ]]; then
+    run_one python "$root/python/tests/run.sh" "$build" "$device" 2
+    run_one python-examples "$root/python/tests/examples.sh" "$build" "$device"
+fi
+
 # These fill the GPU, or end processes while kernels run. MPS allows neither among its clients.
 alone=(env "CUDA_MPS_PIPE_DIRECTORY=$work/none")
 run_one full-device "${alone[@]}" "$hwtest/run.sh" "$build" "launch/job-$device" ro-openmpi 2 \
