@@ -123,11 +123,15 @@ GDA_SHARED_FN int call(rocshmem_ctx_t ctx, rocshmem_team_t team, struct step ste
         break;
 
 /*
- * Calls the host routine without a scope suffix, if there is one. A work-group's reduction is run
- * on a stream instead.
+ * Calls the host routine without a scope suffix, if there is one. A work-group's reduction, or its
+ * collection of bytes, is run on a stream instead.
  */
 static int call_unscoped(rocshmem_ctx_t ctx, rocshmem_team_t team, struct step step)
 {
+    if (step.type == TYPE_mem && step.routine == FCOLLECT && step.scope == GDA_GROUP) {
+        rocshmem_fcollectmem_on_stream(team, step.to, step.from, (size_t)step.count, NULL);
+        return 0;
+    }
     switch (step.type) {
         GDA_ROC_TYPES(CALL_UNSCOPED_ANY)
     default:
