@@ -59,6 +59,10 @@ for configuration in ipc-32 mixed-mlx5 ro-openmpi; do
     run_one "ep.$configuration" env "ROCSHMEM_DEVICE=$device" \
         "$hwtest/run.sh" "$build" ep/ep-exchanges "$configuration" 4
 done
+for job in ipc-32.2 ipc-64.5 mixed-mlx5.4; do
+    run_one "streams.$job" env CUDA_DEVICE_MAX_CONNECTIONS=2 "$hwtest/run.sh" "$build" \
+        "streams/on_stream-$device" "${job%.*}" "${job#*.}"
+done
 run_one examples "$root/examples/run.sh" "$build" "$device"
 run_one check "$hwtest/tools/check.sh" "$build" "$device"
 [[ $device != cuda ]] || run_one rtc env ON_GPU=1 "$hwtest/rtc/run.sh" "$build" "$device"
