@@ -220,9 +220,9 @@ TEST(an_error_completion_is_recorded_once)
     start_at(0);
     assert_int_equal(post(GDA_WR_WRITE), GDA_OK);
     nic.error = 0x13;
-    assert_int_equal(gda_engine_wait(&qp, 1, GDA_OP_POLL), GDA_ERR_COMPLETION);
+    assert_int_equal(gda_engine_complete(&qp, 1, GDA_OP_POLL), GDA_ERR_COMPLETION);
     nic.error = 0x05;
-    assert_int_equal(gda_engine_wait(&qp, 1, GDA_OP_QUIET), GDA_ERR_COMPLETION);
+    assert_int_equal(gda_engine_complete(&qp, 1, GDA_OP_QUIET), GDA_ERR_COMPLETION);
     assert_int_equal(mailbox.failure.code, 0x13);
 }
 
@@ -240,7 +240,7 @@ TEST(the_fence_flag_lasts_while_earlier_fetches_are_out)
     post(GDA_WR_WRITE);
     post(GDA_WR_FETCH_ADD);
     nic.completed = 3;
-    gda_engine_wait(&qp, 3, GDA_OP_POLL);
+    gda_engine_complete(&qp, 3, GDA_OP_POLL);
     post(GDA_WR_WRITE);
     for (unsigned slot = 0; slot < 7; slot++)
         assert_int_equal(!!(nic.ring[slot].flags & GDA_WR_FENCE), fenced[slot]);

@@ -44,6 +44,16 @@ GDA_KERNEL(ring, struct traffic, args)
         CHECK_OK(gda_share_qp(qp));
 }
 
+/* It has room only once the deferred writes have completed. */
+GDA_KERNEL(reserve_the_ring, struct traffic, args)
+{
+    gda_qp *qp = queue_to(args, args.job.right, 0);
+    struct gda_reservation reservation;
+
+    if (CHECK_OK(gda_reserve(qp, gda_qp_depth(qp), &reservation)))
+        CHECK_OK(gda_ring_sq_db(&reservation, NULL));
+}
+
 static void deferred_writes_share_a_doorbell(void)
 {
     struct traffic args = begin();
@@ -55,6 +65,9 @@ static void deferred_writes_share_a_doorbell(void)
         args.amount = way;
         REQUIRE(count(&ring, 1, args).doorbells, 1);
     }
+    args.amount = 10;
+    count(&defer, 1, args);
+    REQUIRE(count(&reserve_the_ring, 1, args).doorbells, 2);
     args.amount = WORDS;
     REQUIRE(count(&defer, 1, args).doorbells, WORDS / 512);
     args.amount = 0;

@@ -91,9 +91,4 @@ GDA_FN gda_status gda_engine_test(gda_qp *qp, uint64_t target, gda_operation ope
     return gda_record_outcome(qp, gda_poll_once(qp, gda_provider_of(qp), target), operation);
 }
 
-GDA_FN gda_status gda_engine_wait(gda_qp *qp, uint64_t target, gda_operation operation)
-{
-    return gda_record_outcome(qp, gda_await(qp, gda_provider_of(qp), target), operation);
-}
-
 #endif

@@ -1,0 +1,148 @@
+/*
+ * The last two steps of engine.h: marking slots as published, and taking turns to ring the
+ * doorbell. `fixed` is the QP or a copy of it, from which only the fields that are fixed at init
+ * are read.
+ */
+#ifndef GDASHMEM_INTERNAL_QUEUE_RINGING_H
+#define GDASHMEM_INTERNAL_QUEUE_RINGING_H
+
+#include <gdashmem/internal/queue/completion.h>
+#include <gdashmem/internal/queue/counters.h>
+#include <gdashmem/internal/queue/ring_state.h>
+
+GDA_FN uint64_t *gda_marks_of(const gda_qp *fixed, uint32_t slot)
+{
+    return &fixed->marks[(slot & (fixed->depth - 1)) / 64];
+}
+
+/* Flips the bits of those of `count` slots that lie in the last word. Gives how many are left. */
+GDA_FN unsigned gda_mark_last_word(const gda_qp *fixed, uint32_t from, unsigned count)
+{
+    uint32_t last = from + count - 1;
+    unsigned here = last % 64 < count ? last % 64 + 1 : count;
+    uint64_t ones = ~(uint64_t)0 >> (64 - here);
+
+    gda_flip_bits(gda_marks_of(fixed, last), ones << (last + 1 - here) % 64);
+    return count - here;
+}
+
+/*
+ * Publishes `count` slots, last word first. The first step is outside the loop because a CUDA
+ * thread may yield in any loop, and the leader would then run apart from the rest of its wave.
+ */
+GDA_FN void gda_mark(const gda_qp *fixed, uint32_t from, unsigned count, bool in_order)
+{
+    count = gda_mark_last_word(fixed, from, count);
+    while (GDA_UNLIKELY(count)) {
+        /* A ringer that sees the first slot of a WQE must see its last. */
+        if (in_order)
+            gda_release_device();
+        count = gda_mark_last_word(fixed, from, count);
+    }
+}
+
+/* The unmarked slots of a word. A set bit means marked on even laps only. */
+GDA_FN uint64_t gda_load_gaps(const gda_qp *fixed, uint32_t slot)
+{
+    uint64_t word = gda_load(gda_marks_of(fixed, slot));
+
+    return slot & fixed->depth ? word : ~word;
+}
+
+enum {
+    GDA_WORDS_IN_FLIGHT = 4,
+};
+
+/*
+ * How many slots from `from` on are marked. Words that are loaded together come in no order, so
+ * those after the first count only if they are full. The word with the gap is always loaded last.
+ */
+GDA_FN unsigned gda_count_marked(const gda_qp *fixed, uint32_t from)
+{
+    for (uint32_t slot = from; slot - from < fixed->depth;) {
+        uint64_t gaps[GDA_WORDS_IN_FLIGHT], so_far = 0;
+        uint32_t next = (slot & ~63u) + 64;
+
+        GDA_UNROLL
+        for (unsigned k = GDA_WORDS_IN_FLIGHT; k--;)
+            gaps[k] = gda_load_gaps(fixed, slot + 64 * k);
+        gda_acquire_counters();
+        if (gaps[0] >> slot % 64)
+            return slot - from + gda_lowest_bit(gaps[0] >> slot % 64);
+        GDA_UNROLL
+        for (unsigned k = 1; k < GDA_WORDS_IN_FLIGHT; k++) {
+            so_far |= gaps[k];
+            next += so_far ? 0 : 64;
+        }
+        slot = next;
+    }
+    return fixed->depth;
+}
+
+/* GDA_OK, with the state of `ringers`, if the caller is to ring; GDA_AGAIN if another will. */
+GDA_FN gda_outcome gda_join_ringers(gda_qp *qp, uint64_t *ringers)
+{
+    struct gda_backoff backoff = GDA_ZERO;
+    gda_outcome outcome = GDA_OK;
+    uint64_t turn;
+
+    *ringers = gda_fetch_add(&qp->ringers, 1);
+    turn = *ringers & GDA_RINGERS_TURN;
+    if (gda_ringers_count(*ringers) != 1)
+        return gda_ringers_count(*ringers) ? GDA_AGAIN : GDA_OK;
+    while (((*ringers = gda_load(&qp->ringers)) & GDA_RINGERS_TURN) == turn && outcome == GDA_OK)
+        outcome = gda_keep_waiting(qp->state, &backoff);
+    return outcome;
+}
+
+/* Leaves `ringers`, which held `joined` when the caller took its turn, or hands the turn over. */
+GDA_FN void gda_leave_ringers(gda_qp *qp, uint64_t joined, uint64_t rung, bool backlog)
+{
+    uint64_t alone = joined - gda_ringers_count(joined) + 1;
+    uint64_t flags = (joined & GDA_RINGERS_TURN) | (backlog ? GDA_RINGERS_BACKLOG : 0);
+
+    if (gda_ringers_count(joined) > 1 ||
+        gda_compare_swap(&qp->ringers, alone, gda_ringers(rung, flags, 0)) != alone)
+        gda_swap(&qp->ringers, gda_ringers(rung, flags ^ GDA_RINGERS_TURN, 1));
+}
+
+/*
+ * If the caller has the turn already, as `ringers` then says, rings `count` slots from `from`.
+ * Otherwise it joins the ringers, and `from` need only be near the first slot that is not rung.
+ */
+GDA_FN gda_outcome gda_ring(gda_qp *qp, const gda_qp *fixed, unsigned provider, bool has_turn,
+                            uint64_t from, unsigned count, uint64_t ringers)
+{
+    bool backlog = false;
+
+    if (!has_turn) {
+        gda_outcome outcome;
+        uint32_t reserved;
+
+        gda_release_device();
+        outcome = gda_join_ringers(qp, &ringers);
+        if (outcome != GDA_OK)
+            return outcome == GDA_AGAIN ? (gda_outcome)GDA_OK : outcome;
+        gda_acquire_counters();
+        reserved = (uint32_t)gda_load(&qp->reserved);
+        from = gda_ringers_rung(ringers, from);
+        count = gda_count_marked(fixed, (uint32_t)from);
+        backlog = reserved - (uint32_t)from > count;
+        /* The doorbell must follow the WQEs of the other waves too. */
+        if (count && (fixed->caps & (GDA_CAP_DEVICE_MEMORY | GDA_CAP_BARE_DOORBELL)) !=
+                         GDA_CAP_DEVICE_MEMORY)
+            gda_release_to_nic(fixed->caps & GDA_CAP_DEVICE_MEMORY);
+    }
+    if (!(fixed->caps & GDA_CAP_DB_NEEDS_NO_ACQUIRE))
+        gda_acquire_device();
+    if (count) {
+        gda_count(qp, fixed->caps, GDA_COUNT_DOORBELLS);
+        gda_provider_call(provider, ring_sq_db, fixed, from, from + count);
+        /* The next ringer's doorbell must not overtake this one. */
+        gda_release_to_nic(fixed->caps & GDA_CAP_DEVICE_MEMORY);
+    }
+    gda_leave_ringers(qp, ringers, from + count, backlog);
+    return GDA_OK;
+}
+
+#endif
