@@ -6,7 +6,7 @@ source "$(dirname "$0")/../lib.sh"
 export ROCSHMEM_DEVICE=cpu ROCSHMEM_STATS=on
 program=$build/hwtest/nics/doorbells-cpu
 
-for nic in mlx5 bnxt; do
+for nic in mlx5 bnxt ionic; do
     expect 0 "$run" -n 3 --sim "$nic" "$program" deferred_writes_share_a_doorbell \
         registered_buffers_batch owners_are_counted
     said out '^  PE 0 to PE 1: 64 operations, 3072 bytes, 64 doorbells, 0 waits for room, 64 staged$'

@@ -49,7 +49,7 @@ export ROCSHMEM_DEVICE=cpu ROCSHMEM_GDA_SQ_SIZE=64
 spoil=("$run" -n 1 --sim ionic "$build/hwtest/witness/spoil-cpu")
 
 expect 0 "${spoil[@]}" nothing
-expect 1 "${spoil[@]}" wqes
+expect 1 "${spoil[@]}" ring
 said err 'it has the colour of another lap'
 said out 'over ionic queue 0: local queue operation error.*update the firmware'
 expect 1 "${spoil[@]}" cq_doorbell

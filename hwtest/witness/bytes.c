@@ -142,12 +142,11 @@ static void compare_bnxt(uint64_t from, uint64_t to)
 /* AMD's getters give a doorbell's base value, which is the queue's id from bit 24 up. */
 static void set_up_ionic(void)
 {
-    qp.depth = MAX_CHAIN;
+    qp.depth = theirs.ring_bytes / GDA_IONIC_WQE_BYTES / 2;
     qp.cq = (void *)(uintptr_t)theirs.cq;
     qp.cq_bytes = theirs.cq_bytes;
     *(struct gda_ionic_queue *)qp.hardware = (struct gda_ionic_queue){
         .ring = ring,
-        .wqes = theirs.ring_bytes / GDA_IONIC_WQE_BYTES,
         .send = {&send_doorbell, (uint64_t)link.sender->qp_num << 24},
         .cq = {&cq_doorbell, (uint64_t)theirs.cq_number << 24},
     };

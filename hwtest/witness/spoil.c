@@ -1,6 +1,6 @@
 /*
  * spoil PART [WRITES]: corrupts one part of a queue's state and then writes through it, to show
- * that the simulator's checks can fail. The parts are psn, mtu and cq_doorbell on bnxt; wqes and
+ * that the simulator's checks can fail. The parts are psn, mtu and cq_doorbell on bnxt; ring and
  * cq_doorbell on ionic; and nothing.
  */
 #include <gdashmem/provider_ids.h>
@@ -26,8 +26,8 @@ static void spoil(gda_qp *qp, const char *part)
         bnxt->state->psn_offset++;
     else if (strcmp(part, "mtu") == 0)
         bnxt->log_mtu--;
-    else if (strcmp(part, "wqes") == 0)
-        ionic->wqes /= 2;
+    else if (strcmp(part, "ring") == 0)
+        ionic->ring += GDA_IONIC_WQE_BYTES;
     else if (strcmp(part, "cq_doorbell") == 0)
         *(qp->provider == GDA_PROVIDER_bnxt ? &bnxt->cq_doorbell : &ionic->cq.address) = &nowhere;
 }

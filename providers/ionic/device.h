@@ -2,7 +2,7 @@
  * ionic, data path: encodes WQEs, rings doorbells and reads CQEs.
  *
  * A doorbell is the queue's base value plus a position in its ring. It has no lap bit, so a ring
- * must never be full, and each has at least twice as many entries as gda_qp.depth. There is no
+ * must never be full, and the send ring has twice as many WQEs as gda_qp.depth. There is no
  * doorbell record. Every WQE here is a request to the peer, so the NIC's count of completed
  * requests, the MSN, follows the slot counter.
  */
@@ -21,13 +21,17 @@ struct gda_ionic_doorbell {
 /* In gda_qp.hardware, and fixed at init. The CQ is a ring of 2^n CQEs at gda_qp.cq. */
 struct __attribute__((may_alias)) gda_ionic_queue {
     char *ring;
-    uint32_t wqes; /* in the ring: a power of two, at most 65536 */
     struct gda_ionic_doorbell send, cq;
 };
 
 GDA_FN const struct gda_ionic_queue *gda_ionic_of(const gda_qp *qp)
 {
     return (const struct gda_ionic_queue *)qp->hardware;
+}
+
+GDA_FN uint32_t gda_ionic_wqes(const gda_qp *qp)
+{
+    return 2 * qp->depth;
 }
 
 GDA_FN uint64_t gda_ionic_pair(uint32_t first, uint32_t second)
@@ -58,7 +62,7 @@ GDA_FN unsigned gda_ionic_wqe_slots(const struct gda_wqe *wqe)
  */
 GDA_FN void gda_ionic_fill_wqe(const gda_qp *qp, uint64_t slot, const struct gda_wqe *wqe)
 {
-    uint32_t wqes = gda_ionic_of(qp)->wqes, index = (uint32_t)slot & (wqes - 1);
+    uint32_t wqes = gda_ionic_wqes(qp), index = (uint32_t)slot & (wqes - 1);
     uint32_t header = ((uint32_t)slot & wqes ? 0 : GDA_IONIC_COLOUR) |
                       (wqe->flags & GDA_WR_SIGNALED ? GDA_IONIC_WANT_CQE : 0) |
                       (wqe->flags & GDA_WR_FENCE ? GDA_IONIC_FENCE : 0);
@@ -100,7 +104,7 @@ GDA_FN void gda_ionic_ring(const struct gda_ionic_doorbell *doorbell, uint64_t c
 GDA_FN void gda_ionic_ring_sq_db(const gda_qp *qp, uint64_t from, uint64_t to)
 {
     (void)from;
-    gda_ionic_ring(&gda_ionic_of(qp)->send, to, gda_ionic_of(qp)->wqes);
+    gda_ionic_ring(&gda_ionic_of(qp)->send, to, gda_ionic_wqes(qp));
 }
 
 GDA_FN void gda_ionic_ring_cq_db(const gda_qp *qp, uint64_t cursor)

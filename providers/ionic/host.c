@@ -151,10 +151,14 @@ static gda_status create_queue(struct ionic *ionic, struct gda_queue_set *set, u
 
     if (status != GDA_OK)
         return status;
+    if (rings.send.mask + 1u != gda_ionic_wqes(qp))
+        return gda_fail(GDA_ERR_UNSUPPORTED,
+                        "a send ring of %s fills at least one of this host's pages. Raise "
+                        "ROCSHMEM_GDA_SQ_SIZE to %u",
+                        gda_nic_name(&ionic->nic), (rings.send.mask + 1u) / 2);
     set->numbers[i] = queues->objects[i].qp->qp_num;
     *hardware = (struct gda_ionic_queue){
         .ring = queues->rings.base + (rings.send.base - memory),
-        .wqes = rings.send.mask + 1u,
         .send.base = rings.send.doorbell_base,
         .cq.base = rings.cq.doorbell_base,
     };
