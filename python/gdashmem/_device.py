@@ -59,11 +59,35 @@ class Device:
         self.is_cpu = self.kind == "cpu"
         self.name = "cpu" if self.is_cpu else f"cuda:{self.index}"  # PyTorch's, on AMD GPUs too
         self.dlpack = (_DLPACK_TYPES[self.kind], self.index)
+        torch = sys.modules.get("torch")
+        self._tensor_type = torch and torch.Tensor
+        self._torch_device = torch and torch.device(self.name)
         if kind and (kind == "cpu") != self.is_cpu:
             raise ValueError(
                 f"device is {wanted!r}, but this process uses {self.name}. It keeps the kind of "
                 "its first world, and gdashmem-info tells which kinds work here"
             )
+
+    def holds_plainly(self, array: Any) -> bool:
+        """Whether it is a dense tensor on this device. False for what needs a closer look."""
+        return bool(
+            type(array) is self._tensor_type
+            and array.device == self._torch_device
+            and array.is_contiguous()
+            and not array.is_neg()
+        )
+
+    def torch_stream(self) -> int:
+        if self.is_cpu:
+            return 0
+        calls = sys.modules["torch"]._C  # torch.cuda.current_stream() takes as long as a launch
+        if calls._cuda_getDevice() != self.index:
+            raise ValueError(
+                "this thread's current GPU is not the world's. Call "
+                f"torch.cuda.set_device({self.index})"
+            )
+        stream: int = calls._cuda_getCurrentRawStream(self.index)
+        return stream
 
     def stream(self, array: object = None) -> int:
         """The current stream of the array's framework, or without one PyTorch's or else CuPy's."""
@@ -71,13 +95,7 @@ class Device:
             return 0
         torch = _torch_on_gpu()
         if torch and not type(array).__module__.startswith("cupy"):
-            # torch.cuda.current_stream() takes as long as a launch.
-            if torch._C._cuda_getDevice() != self.index:
-                raise ValueError(
-                    f"this thread's current GPU is not the world's. Call "
-                    f"torch.cuda.set_device({self.index})"
-                )
-            stream: int = torch._C._cuda_getCurrentRawStream(self.index)
+            stream = self.torch_stream()
             if stream or isinstance(array, torch.Tensor):
                 return stream
         cupy = sys.modules.get("cupy")

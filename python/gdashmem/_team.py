@@ -29,6 +29,9 @@ class Team:
         """The members' ranks in the world."""
         self.size = len(self.ranks)
         self._native, self._handle, self._device = native, handle, device
+        self._reductions: dict[
+            tuple[object, object], tuple[_native.Datatype, _native.ReduceOp]
+        ] = {}
         self._key = next(_keys)
         teams[self._key] = self
 
@@ -52,12 +55,30 @@ class Team:
             else:
                 self._ops.all_reduce_out(self._token, self._key, array, _arguments.name_of(op), out)
             return
-        device = self._device
+        device, result = self._device, array if out is None else out
+        # Python's time counts in a small reduction, so a kind that was seen skips most of it.
+        if (
+            device.holds_plainly(array)
+            and (how := self._reductions.get((array.dtype, op)))
+            and (out is None or (device.holds_plainly(out) and out.dtype is array.dtype))
+            and (count := array.numel()) == result.numel()
+        ):
+            self._native.all_reduce(
+                self._handle,
+                result.data_ptr(),
+                array.data_ptr(),
+                count,
+                *how,
+                device.torch_stream(),
+            )
+            return
         to = source = describe(array, "array", device, out is None)
         if out is not None:
             to = describe(out, "out", device, writes=True)
             _arguments.check_alike(to, source, "out and array")
         count, datatype, chosen = _arguments.reduction(to, op)
+        if device.holds_plainly(array) and not array.is_complex():
+            self._reductions[array.dtype, op] = datatype, chosen
         self._native.all_reduce(
             self._handle, to.address, source.address, count, datatype, chosen, device.stream(array)
         )

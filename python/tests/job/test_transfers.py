@@ -51,4 +51,5 @@ def test_views_of_peers(world):
     for rank in mapped:
         world.peer(x[world.rank, 1::2], rank).fill_(world.rank + 1)
     world.barrier()
+    world.synchronize()
     assert x.tolist() == [[0, (r + 1) * (r in mapped)] * 2 for r in range(world.size)]
