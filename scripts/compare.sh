@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
 # compare.sh BUILD_DIRECTORY PEER_PROGRAM [CHART.svg]: runs `gdashmem-perf post` and then a peer's
-# program that prints the same columns, and reports how many times faster each row is.
+# program that prints the same columns, and reports how many times faster each row is. NIC (mlx5)
+# chooses the queues.
 set -euo pipefail
 
 build=${1:?usage: $0 BUILD_DIRECTORY PEER_PROGRAM [CHART.svg]} peer=${2:?the peer program is missing}
-ours=$(timeout 120 "$build/bin/gdashmem-perf" post --csv)
+ours=$(timeout 120 "$build/bin/gdashmem-perf" post --csv --nic "${NIC:-mlx5}")
 theirs=$(timeout 120 "$peer")
 
 awk -F , -v chart="${3:-}" '
