@@ -48,7 +48,7 @@ GDA_FN void ep_quantize_piece(const struct ep_call *call, char *to, const char *
                               unsigned offset)
 {
     const unsigned bytes = call->slot.hidden * 2, block_bytes = GDA_EP_SCALE_BLOCK * 2;
-    struct ep_share share = ep_load_share(from, offset, bytes);
+    struct ep_share share = ep_load_share(from, offset, bytes, false);
 
     GDA_UNROLL
     for (unsigned v = 0; v < EP_IN_FLIGHT; v++, offset += ep_stride()) {

@@ -7,6 +7,8 @@
 
 #include "formats.h"
 
+#include <gdashmem/platform/load_once.h>
+
 enum {
     EP_BATCH = 64,
     EP_IN_FLIGHT = 4, /* vectors that a lane loads before it uses any */
@@ -131,14 +133,21 @@ struct ep_share {
     struct ep_vector vectors[EP_IN_FLIGHT];
 };
 
-GDA_FN struct ep_share ep_load_share(const char *row, unsigned offset, unsigned bytes)
+/* Only an inbox is read again, by the host's other ranks. */
+GDA_FN struct ep_share ep_load_share(const char *row, unsigned offset, unsigned bytes,
+                                     bool is_read_again)
 {
     struct ep_share share = GDA_ZERO;
 
     GDA_UNROLL
-    for (unsigned v = 0; v < EP_IN_FLIGHT; v++)
-        if (offset + v * ep_stride() < bytes)
-            share.vectors[v] = *(const struct ep_vector *)(row + offset + v * ep_stride());
+    for (unsigned v = 0; v < EP_IN_FLIGHT; v++) {
+        unsigned at = offset + v * ep_stride();
+
+        if (at < bytes && is_read_again)
+            share.vectors[v] = *(const struct ep_vector *)(row + at);
+        else if (at < bytes)
+            gda_load_16_bytes_once(share.vectors[v].pairs, row + at);
+    }
     return share;
 }
 
@@ -152,7 +161,7 @@ GDA_FN void ep_store_share(char *row, unsigned offset, unsigned bytes, const str
 
 GDA_FN void ep_copy(char *to, const char *from, unsigned offset, unsigned bytes)
 {
-    struct ep_share share = ep_load_share(from, offset, bytes);
+    struct ep_share share = ep_load_share(from, offset, bytes, false);
 
     ep_store_share(to, offset, bytes, &share);
 }
@@ -160,7 +169,7 @@ GDA_FN void ep_copy(char *to, const char *from, unsigned offset, unsigned bytes)
 /* Copies the item's row to its chosen rows. */
 GDA_FN void ep_scatter(const struct ep_item *item, unsigned offset, unsigned bytes)
 {
-    struct ep_share share = ep_load_share(item->row, offset, bytes);
+    struct ep_share share = ep_load_share(item->row, offset, bytes, true);
 
     for (uint32_t rest = item->chosen; rest; rest &= rest - 1)
         ep_store_share(item->rows[gda_lowest_bit(rest)], offset, bytes, &share);
@@ -196,7 +205,7 @@ GDA_FN void ep_sum(const struct ep_item *item, unsigned offset, unsigned bytes)
     for (; rest; rest &= rest - 1) {
         float weight = item->weights[gda_lowest_bit(rest)];
 
-        share = ep_load_share(item->rows[gda_lowest_bit(rest)], offset, bytes);
+        share = ep_load_share(item->rows[gda_lowest_bit(rest)], offset, bytes, false);
         GDA_UNROLL
         for (unsigned v = 0; v < EP_IN_FLIGHT; v++) {
             GDA_UNROLL

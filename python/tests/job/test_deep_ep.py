@@ -72,12 +72,19 @@ class Layer:
     def tokens_for(self, local):
         return torch.cat([x[(ids == self.rank * LOCAL + local).any(1)] for x, ids, _ in self.all])
 
+    def wait(self):
+        """A copy to the host that queues behind a waiting kernel can stall a simulated NIC."""
+        if self.device != "cpu":
+            torch.cuda.synchronize()
+
     def check_rows(self, rows, counts, convert=lambda x: x):
+        self.wait()
         for local, count in enumerate(counts.tolist()):
             wanted = convert(self.tokens_for(local)).float().tolist()
             assert sorted(rows[local, :count].float().tolist()) == sorted(wanted)
 
     def check_sum(self, out, error=2**-7):
+        self.wait()
         x, ids, weights = self.all[self.rank]
         parts = (weights * (ids >= 0))[..., None] * x[:, None].float() * self.gains[ids]
         assert out.dtype == torch.bfloat16 and out.shape == x.shape
@@ -109,6 +116,7 @@ class Layer:
             self.x, expert_alignment=4, **options
         )
         event.current_stream_wait()
+        self.wait()
         x, all_ids, all_weights = map(torch.cat, zip(*self.all, strict=True))
         is_local = all_ids // LOCAL == self.rank
         arrives = is_local.any(1)
@@ -166,6 +174,7 @@ def test_decode_in_fp8(buffer, round_scale, use_ue8m0):
         cumulative_local_expert_recv_stats=totals,
     )
     event.current_stream_wait()
+    layer.wait()
     assert hook is None and torch.equal(totals, counts + 1)
     assert scales.stride()[1:] == (1, buffer.group_size * MOST)
     if use_ue8m0:
@@ -262,7 +271,9 @@ def test_prefill(buffer):
     Layer(buffer, 31, tokens=0).run_prefill()
     layer = Layer(buffer, 32, tokens=9)
     rows, handle = layer.run_prefill()
-    assert torch.equal(buffer.dispatch(-layer.x, handle)[0], -rows)
+    again = buffer.dispatch(-layer.x, handle)[0]
+    layer.wait()
+    assert torch.equal(again, -rows)
     buffer.clean_low_latency_buffer(MOST, HIDDEN, layer.experts)
     Layer(buffer, 33).run_decode()
 
@@ -286,6 +297,7 @@ def test_prefill_in_fp8(buffer, dtype, words):
         return x.to(torch.float8_e4m3fn), (x[:, :words] * 1000).to(dtype).T.contiguous().T
 
     (rows, scales), *_ = layer.dispatch_prefill(convert(layer.x))
+    layer.wait()
     wanted = convert(torch.cat([x[(ids // LOCAL == layer.rank).any(1)] for x, ids, _ in layer.all]))
     assert torch.equal(rows.float(), wanted[0].float()) and torch.equal(scales, wanted[1])
 
