@@ -64,6 +64,12 @@ static bool is_mapped(const struct scene *scene)
     return strcmp(gda_provider_name(scene->world, job.right), "ipc") == 0;
 }
 
+/* Two PEs share one pair of QPs, so the first refusal may leave the other's request unanswered. */
+static const char *remote_refusal(void)
+{
+    return job.n_pes == 2 ? "" : "refused";
+}
+
 #define REQUIRE_ERROR(call, status, part)                                                          \
     (REQUIRE(call, status), REQUIRE(strstr(gda_last_error(), part) != NULL, true))
 
@@ -297,7 +303,7 @@ static void released_by_owner(void)
         REQUIRE_ERROR(gda_mr_import(scene.world, descriptor.data, descriptor.bytes, &mr),
                       GDA_ERR_INVALID, "has released");
     }
-    close_scene(scene, is_mapped(&scene) ? "has released the region" : "refused");
+    close_scene(scene, is_mapped(&scene) ? "has released the region" : remote_refusal());
 }
 
 /* One buffer in two worlds. Each has its own handles and descriptors, and outlives the other. */
@@ -415,7 +421,7 @@ static void keys_hold_by_themselves(void)
 
         if (!is_mapped(&scene))
             REQUIRE(overstep(&scene, (enum overstep)how), GDA_ERR_COMPLETION);
-        close_scene(scene, is_mapped(&scene) ? "" : is_local ? "local" : "refused");
+        close_scene(scene, is_mapped(&scene) ? "" : is_local ? "local" : remote_refusal());
     }
 }
 
