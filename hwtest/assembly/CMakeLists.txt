@@ -26,12 +26,13 @@ endforeach()
 
 # Not with GDASHMEM_CUDA_FLAGS, which may trade the code's quality for compile time.
 if(GDASHMEM_CUDA_FOUND)
-  gdashmem_add_test(assembly.cuda ${here}/registers.sh 56 put_
+  # 64 is what a group of 1,024 threads may have.
+  gdashmem_add_test(assembly.cuda ${here}/registers.sh "put_.*(_shmem|_regions)=64 put_=56"
     ${PROJECT_SOURCE_DIR}/tools/perf/post.c ${GDASHMEM_PLAIN_NVCC})
   # With more than 128, a group of 512 threads cannot launch.
-  gdashmem_add_test(assembly.cuda.collectives ${here}/registers.sh 128 collective_
+  gdashmem_add_test(assembly.cuda.collectives ${here}/registers.sh collective_=128
     ${here}/collective_probe.c ${GDASHMEM_PLAIN_NVCC})
-  gdashmem_add_test(assembly.cuda.transfers ${here}/registers.sh 128 transfer_
+  gdashmem_add_test(assembly.cuda.transfers ${here}/registers.sh transfer_=128
     ${here}/transfer_probe.c ${GDASHMEM_PLAIN_NVCC})
   add_test(NAME assembly.cuda.debug
     COMMAND ${debug_build} ${GDASHMEM_PLAIN_NVCC} -G -arch=sm_90 -cubin)

@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
-# registers.sh LIMIT PATTERN SOURCE NVCC...: on sm_90, the kernels whose names match take at most
-# that many registers, and nothing spills. Users' kernels pay for each one that the inline code needs.
+# registers.sh LIMITS SOURCE NVCC...: on sm_90, kernels stay within their registers, and nothing spills.
+# LIMITS is a list of PATTERN=REGISTERS, and the first that matches a kernel's name applies. Users'
+# kernels pay for each register that the inline code needs.
 set -euo pipefail
-limit=$1 pattern=$2
-shift 2
+limits=$1
+shift
 
 if [[ $("$2" --version) != *'release 13.0'* ]]; then
     echo "SKIPPED: the limit is for CUDA 13.0, and other compilers allocate differently"
@@ -13,14 +14,18 @@ cubin=$(mktemp)
 trap 'rm -f "$cubin"' EXIT
 
 "${@:2}" -arch=sm_90 -cubin --resource-usage -o "$cubin" "$1" 2>&1 |
-    awk -v limit="$limit" -v pattern="$pattern" '
+    awk -v limits="$limits" '
     !/^ptxas info|bytes spill/ { print }
     /Compiling entry function/ { kernel = $7 }
     /bytes spill stores/ { spilled += $5 }
-    /Used [0-9]+ registers/ && kernel ~ pattern && kernel !~ /_shmem/ {
-        print kernel ": " $5 " registers"
-        kernels++
-        too_large += $5 > limit
+    /Used [0-9]+ registers/ {
+        rules = split(limits, rule, /[ =]/)
+        for (i = 1; i < rules && kernel !~ rule[i]; i += 2);
+        if (i < rules) {
+            print kernel ": " $5 " registers"
+            kernels++
+            too_large += $5 > rule[i + 1] + 0
+        }
     }
     END {
         print spilled + 0 " bytes spilled"
