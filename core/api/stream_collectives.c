@@ -8,26 +8,20 @@
 #include "world/transports.h"
 
 #include <gdashmem/internal/coll/exchange.h>
-#include <stdlib.h>
-
-static size_t tuned(const char *name, size_t value)
-{
-    return getenv(name) ? strtoull(getenv(name), NULL, 0) : value;
-}
 
 enum {
     NETWORK_CHANNELS = 16, /* few, so that messages are long */
     SLICE_ALIGNMENT = 512,
     MIN_PART_BYTES = 4 << 10,
-    NETWORK_ONE_SHOT_BYTES = 4 << 10,
 };
 
-/* These count what a member would send in one shot, to all members together. */
-#define CHANNEL_BYTES tuned("TUNE_CHANNEL", 16 << 10)
-#define ONE_SHOT_BYTES tuned("TUNE_ONE_SHOT", 512 << 10)
-#define STAGED_BYTES tuned("TUNE_STAGED", 512 << 10)
-#define LL_BYTES tuned("TUNE_LL", 512 << 10)
-#define LL_CHANNEL_BYTES tuned("TUNE_LL_CHANNEL", 8 << 10)
+/* Limits on a call's volume, which is a block for each member. They come from an H100. */
+enum {
+    ONE_SHOT_BYTES = 512 << 10,       /* up to here, fewer steps are worth more than fewer bytes */
+    CHANNEL_BYTES = 16 << 10,         /* what is worth a channel of its own */
+    LL_CHANNEL_BYTES = 8 << 10,       /* the same with LL: a piece for each thread */
+    NETWORK_ONE_SHOT_BYTES = 4 << 10, /* this one is an estimate */
+};
 
 GDA_STATIC_ASSERT(GDA_STREAM_FIXED_THREADS + GDA_MAX_CHANNELS <= GDA_STREAM_THREADS,
                   "a group has a thread for each channel");
@@ -143,10 +137,9 @@ static void choose_algorithm(const gda_world *world, struct gda_stream_call *cal
     bool one_host = plan->levels.hosts == 1;
 
     plan->one_shot = volume <= (one_host ? ONE_SHOT_BYTES : NETWORK_ONE_SHOT_BYTES);
-    if (one_host && volume <= LL_BYTES &&
-        slice_of(call->bytes, channels) <= plan->ll_cell_bytes / 2)
+    if (one_host && plan->one_shot && slice_of(call->bytes, channels) <= plan->ll_cell_bytes / 2)
         plan->algorithm = GDA_STREAM_LL;
-    else if (one_host && volume > STAGED_BYTES)
+    else if (one_host && !plan->one_shot)
         plan->algorithm = direct_algorithm(world, call, extents);
     else
         plan->algorithm = GDA_STREAM_STAGED;
