@@ -17,12 +17,13 @@ start_mps "$scratch"
 nvidia-smi --query-gpu=name --format=csv,noheader | tee "$scratch/gpus"
 gpus=$(wc -l <"$scratch/gpus")
 for pes in "${@:-2}"; do
-    # With more than its share of a GPU, one of PyTorch's ranks can keep the others from starting.
-    export CUDA_MPS_ACTIVE_THREAD_PERCENTAGE=$((100 / ((pes + gpus - 1) / gpus)))
+    # gdashmem divides a GPU among its PEs. PyTorch's ranks need MPS to, or they can block each other.
+    share=$((100 / ((pes + gpus - 1) / gpus)))
     run=(timeout --kill-after=5 "${LIMIT:-300}" "$build/bin/gdashmem-run" -n "$pes")
     {
         "${run[@]}" "$build/tools/bench/streams/streambench-cuda"
-        "${run[@]}" python3 "$here/torch_allreduce.py" "$scratch/store$pes"
+        CUDA_MPS_ACTIVE_THREAD_PERCENTAGE=$share \
+            "${run[@]}" python3 "$here/torch_allreduce.py" "$scratch/store$pes"
     } | awk -F , '
         $1 == "name" { next }
         $1 != name { printf "\n%d PEs, %-36s from %5d KiB:", $2, $1, $3 / 1024; name = $1 }

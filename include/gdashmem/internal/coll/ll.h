@@ -232,7 +232,7 @@ GDA_FN gda_status gda_ll_collective(struct gda_exchange x)
 
     gda_sync_scope(x.scope);
     x.round = gda_load(&x.me.slot->exchanges);
-    status = gda_ll_exchange(&x, GDA_LL_POLLS_IN_FLIGHT);
+    status = gda_ll_exchange(&x, 2); /* more would take a calling kernel past 128 registers */
     if (gda_scope_rank(x.scope) == 0)
         gda_store(&x.me.slot->exchanges, x.round + 1);
     return status;
