@@ -78,6 +78,7 @@ static size_t lay_out_channels(const gda_world *world, unsigned slot, struct gda
     size_t least_part = MIN_PART_BYTES + hosts * locals * 128;
     size_t channels = gda_least(world->stream_channels, hosts > 1 ? NETWORK_CHANNELS : SIZE_MAX);
 
+    GDA_ASSUME(locals);
     plan->head_bytes =
         gda_round_up((GDA_CHANNEL_COUNTERS + 2 * (locals + hosts)) * sizeof(uint64_t), 128);
     channels = gda_least(channels, (buffer.head_bytes - GDA_TICKET_BYTES) / plan->head_bytes);
