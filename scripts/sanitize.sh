@@ -13,7 +13,7 @@ cmake -B "$build" -G Ninja -DCMAKE_BUILD_TYPE=None -DGDASHMEM_CUDA=OFF -DGDASHME
 mapfile -t plugins < <(ninja -C "$build" -t targets all |
     sed -n 's/^\(\(provider\|netmod\)-[a-z0-9]*\): phony/\1/p')
 ninja -C "$build" gdashmem-run sim "${plugins[@]}" "${units[@]/#/unit-}" \
-    {random,survivors,lifecycle}-cpu
+    {random,survivors,lifecycle,absent_member,broken_queue}-cpu
 
 # The simulator is preloaded ahead of the sanitizer's runtime.
 export ASAN_OPTIONS=verify_asan_link_order=0 UBSAN_OPTIONS=print_stacktrace=1

@@ -12,6 +12,8 @@ function(add_amd_tests name)
     cmake_path(GET example STEM stem)
     add_test(NAME ${name}.${stem} COMMAND ${here}/write_backs.sh ${example} ${ARGN} -O3)
   endforeach()
+  # It leaves its transfers to the library's stream kernels.
+  set_tests_properties(${name}.kv_cache PROPERTIES ENVIRONMENT MAY_HAVE_NONE=1)
 endfunction()
 
 foreach(toolchain IN LISTS GDASHMEM_TOOLCHAINS)
@@ -34,6 +36,7 @@ if(GDASHMEM_CUDA_FOUND)
     ${here}/collective_probe.c ${GDASHMEM_PLAIN_NVCC})
   gdashmem_add_test(assembly.cuda.transfers ${here}/registers.sh transfer_=128
     ${here}/transfer_probe.c ${GDASHMEM_PLAIN_NVCC})
+  set_tests_properties(assembly.cuda.transfers PROPERTIES ENVIRONMENT MAX_SPILLED=4)
   add_test(NAME assembly.cuda.debug
     COMMAND ${debug_build} ${GDASHMEM_PLAIN_NVCC} -G -arch=sm_90 -cubin)
 endif()

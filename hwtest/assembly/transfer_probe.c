@@ -1,6 +1,6 @@
 /*
  * SHMEM puts, signals and waits, for registers.sh. Groups of 1,024 threads leave each 64 registers,
- * and the first three kernels must fit in those without spills.
+ * and the first three kernels must fit in those. transfer_with_fence spills one.
  */
 #include <rocshmem/rocshmem.h>
 

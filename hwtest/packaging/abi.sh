@@ -6,7 +6,7 @@ source "$(dirname "$0")/common.bash"
 copy=$scratch/copy library=$(dirname "$(find "$build"/lib* -name libgdashmem.so)")
 
 mkdir "$copy"
-cp -r "$root"/{CMakeLists.txt,LICENSE,cmake,core,include,providers,sim,tools} "$copy"
+cp -r "$root"/{CMakeLists.txt,LICENSE,cmake,core,ep,include,providers,sim,tools} "$copy"
 
 # Builds hello with the copy's headers, and today's library.
 build_hello() {

@@ -12,7 +12,7 @@ export GIT_CONFIG_GLOBAL=/dev/null
 unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE
 git=(git --git-dir="$repository" --work-tree="$root" -C "$root" -c user.name=test -c user.email=test)
 builds git init --bare --initial-branch=main "$repository"
-builds "${git[@]}" add CMakeLists.txt LICENSE README.md CONTRIBUTING.md cmake core docs examples \
+builds "${git[@]}" add CMakeLists.txt LICENSE README.md CONTRIBUTING.md cmake core docs ep examples \
     hwtest include providers sim tools unit
 builds "${git[@]}" commit -m Snapshot
 

@@ -123,9 +123,8 @@ struct gda_backoff {
 #define gda_is_interrupted() false
 #define gda_interrupt_wait(state, backoff) GDA_ERR_INTERRUPTED
 #else
-GDA_EXPORT bool gda_is_interrupted(void);
-GDA_EXPORT gda_status gda_interrupt_wait(const struct gda_device_state *state,
-                                         struct gda_backoff *backoff);
+bool gda_is_interrupted(void);
+gda_status gda_interrupt_wait(const struct gda_device_state *state, struct gda_backoff *backoff);
 #endif
 
 /* Bits of gda_mailbox.abort. A wait on a queue watches the queue's own `failure` instead. */
