@@ -45,7 +45,7 @@ builds "${configure[@]}" -DGDASHMEM_TESTS=ON
 builds cmake --build "$user/build" --target hwtest-tiny hwtest-frozen
 builds ctest --test-dir "$inner" --output-on-failure -R '\.(tiny|frozen)\.2$'
 programs=("$root"/hwtest/suite/*.c)
-said err " 0 tests failed out of $((2 * ${#programs[@]}))$"
+said err " 0 tests failed out of $((2 * (${#programs[@]} + 1)))$" # and the test of regions
 builds env PROVIDERS=frozen "$root/hwtest/compatibility/examples.sh" "$inner"
 expect 0 env ROCSHMEM_PROVIDER=tiny ROCSHMEM_DEBUG_LEVEL=info "$inner/bin/gdashmem-run" -n 2 "$user/build/hello"
 said err 'tiny'
