@@ -129,8 +129,12 @@ static void release(const struct gda_device *device, void *base)
     free(allocation);
 }
 
-/* Skips zeros, so unused pages stay unallocated. ASan would stop a memcpy across its red zones. */
-static void copy_nonzero_words(uint64_t *to, const volatile uint64_t *from, size_t bytes)
+/*
+ * Skips zeros, so unused pages stay unallocated. The pages may hold ASan's red zones between global
+ * variables, so this is neither a memcpy nor instrumented.
+ */
+__attribute__((no_sanitize_address)) static void
+copy_nonzero_words(uint64_t *to, const volatile uint64_t *from, size_t bytes)
 {
     for (size_t i = 0; i < bytes / sizeof(*to); i++)
         if (from[i])
