@@ -6,9 +6,10 @@
  * is the token's holder. Results go back the same way: the holder reads them from its host's
  * outboxes and, unless it is the token's own rank, sends them on.
  *
- * Each dispatch and combine ends with a flag from every rank. So when they alternate on a slot, a
- * rank that starts one knows that all have finished reading the one before last, whose buffers it
- * reuses. Two of a kind in a row take a barrier between them.
+ * A dispatch ends with a flag from every rank. A combine ends with one from each rank of this host,
+ * and from each holder, which has first heard from its own host. So when they alternate on a slot,
+ * a rank that starts one knows that all have finished reading the one before last, whose buffers it
+ * reuses. Two of a kind in a row take a barrier between them, with the other kind's flags.
  */
 #ifndef EP_CALL_H
 #define EP_CALL_H

@@ -93,13 +93,13 @@ GDA_FN void ep_evict(const struct ep_slot *slot, unsigned rank)
 
 /*
  * Waits for a flag that `writer` sets, and masks that rank if it dies or is late. The time counts
- * from `start`, and is the timeout for each of `hops` ranks that may have to wait in turn.
+ * from `start`, and is that many `halves` of the timeout.
  */
 GDA_FN bool ep_wait(const struct ep_slot *slot, const uint64_t *flag, uint64_t round,
-                    unsigned writer, uint64_t start, unsigned hops)
+                    unsigned writer, uint64_t start, unsigned halves)
 {
     uint64_t mask = writer == slot->me ? 0 : gda_load_system(ep_mask_of(slot, writer), 8);
-    uint64_t limit = slot->timeout_ns * hops, spent = gda_clock_ns() - start;
+    uint64_t limit = slot->timeout_ns / 2 * halves, spent = gda_clock_ns() - start;
     gda_status status;
 
     if (mask == EP_EVICTED)
@@ -124,7 +124,7 @@ GDA_FN uint32_t ep_await_rank(const struct ep_call *call, enum ep_phase phase, u
     uint64_t value;
 
     if (!ep_wait(slot, flag, round, is_relayed ? slot->peers[rank].holder_in : rank, start,
-                 1 + is_relayed))
+                 is_relayed ? 4 : 2))
         return EP_SKIPPED;
     value = gda_load_system(flag, 8);
     if ((value & EP_SKIPPED) == EP_SKIPPED) {
@@ -188,11 +188,11 @@ GDA_FN void ep_await(const struct ep_call *call, uint64_t round)
 }
 
 /* A combine's flags go to this host's ranks, and from each holder to its guests. */
-GDA_FN void ep_signal_results(const struct ep_call *call, uint64_t round, bool to_host,
-                              bool to_guests)
+GDA_FN void ep_signal_results(const struct ep_call *call, enum ep_phase phase, uint64_t round,
+                              bool to_host, bool to_guests)
 {
     const struct ep_slot *slot = &call->slot;
-    uint64_t *flag = ep_flag(slot, EP_COMBINE, slot->me);
+    uint64_t *flag = ep_flag(slot, phase, slot->me);
 
     for (unsigned rank = gda_thread_id(); rank < slot->ranks; rank += gda_group_size()) {
         struct ep_peer peer = slot->peers[rank];
@@ -206,8 +206,13 @@ GDA_FN void ep_signal_results(const struct ep_call *call, uint64_t round, bool t
     }
 }
 
-GDA_FN void ep_await_results(const struct ep_call *call, uint64_t round, bool from_host,
-                             bool from_holders)
+/*
+ * A holder may first spend a timeout on a rank of its host, so it gets longer. Twice as long would
+ * make the guests of a stalled holder a whole timeout late for their next call, and have them
+ * masked.
+ */
+GDA_FN void ep_await_results(const struct ep_call *call, enum ep_phase phase, uint64_t round,
+                             bool from_host, bool from_holders)
 {
     const struct ep_slot *slot = &call->slot;
     uint64_t start = gda_clock_ns();
@@ -216,8 +221,28 @@ GDA_FN void ep_await_results(const struct ep_call *call, uint64_t round, bool fr
         struct ep_peer peer = slot->peers[rank];
 
         if (peer.base ? from_host : from_holders && peer.holder_out == rank)
-            ep_wait(slot, ep_flag(slot, EP_COMBINE, rank), round, rank, start,
-                    1 + (slot->relays && !peer.base));
+            ep_wait(slot, ep_flag(slot, phase, rank), round, rank, start,
+                    slot->relays && !peer.base ? 3 : 2);
+    }
+}
+
+/*
+ * Stands in for the flags of the call that was left out. On the rail, a dispatch overwrites what
+ * all ranks of a holder's host read. A dispatch's flags would not bring word from those whose own
+ * holder is masked, so the holder waits for its host and answers for it, as in a combine.
+ */
+GDA_FN void ep_barrier(const struct ep_call *call, uint64_t round)
+{
+    if (!call->slot.relays || call->phase != EP_DISPATCH) {
+        ep_signal(call, EP_BARRIER, round, 0);
+        ep_await_ranks(call, EP_BARRIER, round);
+        return;
+    }
+    GDA_ROLLED
+    for (unsigned step = 0; step < 2; step++) {
+        ep_signal_results(call, EP_BARRIER, round, step == 0, step == 1);
+        ep_await_results(call, EP_BARRIER, round, step == 0, step == 1);
+        gda_sync_group();
     }
 }
 
@@ -236,10 +261,8 @@ GDA_FN uint64_t ep_begin(const struct ep_call *call, bool *elected)
     if (gda_thread_id() == 0)
         *elected = gda_swap(&progress->barrier_claimed, round) != round;
     gda_sync_group();
-    if (*elected) {
-        ep_signal(call, EP_BARRIER, round, 0);
-        ep_await_ranks(call, EP_BARRIER, round);
-    }
+    if (*elected)
+        ep_barrier(call, round);
     if (gda_thread_id() == 0) {
         if (*elected) {
             gda_release_device();

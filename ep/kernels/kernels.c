@@ -53,9 +53,9 @@ GDA_BOUNDED_KERNEL(ep_combine_send, EP_MAX_THREADS, struct ep_call, call)
     if (!ep_is_last_group(&call, elected))
         return;
     ep_advance(&call, round);
-    ep_signal_results(&call, round, true, !call.slot.relays);
+    ep_signal_results(&call, EP_COMBINE, round, true, !call.slot.relays);
     if (call.slot.relays || call.waits)
-        ep_await_results(&call, round, true, !call.slot.relays);
+        ep_await_results(&call, EP_COMBINE, round, true, !call.slot.relays);
 }
 
 GDA_BOUNDED_KERNEL(ep_combine_relay, EP_MAX_THREADS, struct ep_call, call)
@@ -66,9 +66,9 @@ GDA_BOUNDED_KERNEL(ep_combine_relay, EP_MAX_THREADS, struct ep_call, call)
     ep_relay_results(&call, batch);
     if (!ep_is_last_group(&call, elected))
         return;
-    ep_signal_results(&call, ep_round(&call), false, true);
+    ep_signal_results(&call, EP_COMBINE, ep_round(&call), false, true);
     if (call.waits)
-        ep_await_results(&call, ep_round(&call), false, true);
+        ep_await_results(&call, EP_COMBINE, ep_round(&call), false, true);
 }
 
 GDA_BOUNDED_KERNEL(ep_combine_receive, EP_MAX_THREADS, struct ep_call, call)
@@ -88,7 +88,7 @@ GDA_BOUNDED_KERNEL(ep_await_flags, EP_MAX_THREADS, struct ep_call, call)
     else if (call.phase == EP_DISPATCH)
         ep_await(&call, ep_round(&call));
     else
-        ep_await_results(&call, ep_round(&call), !call.slot.relays, true);
+        ep_await_results(&call, EP_COMBINE, ep_round(&call), !call.slot.relays, true);
 }
 
 GDA_BOUNDED_KERNEL(ep_read_masks, EP_MAX_THREADS, struct ep_call, call)

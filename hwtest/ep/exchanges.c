@@ -75,10 +75,10 @@ static void routings(void)
     in_modes(GDA_EP_DECODE, GDA_EP_PREFILL, run_varied);
 }
 
-static void lag(uint64_t step)
+static void lag(uint64_t step, unsigned milliseconds)
 {
     if (step % (uint64_t)job.n_pes == (uint64_t)job.me)
-        usleep(3000);
+        usleep(milliseconds * 1000);
 }
 
 /* The inputs are overwritten between the halves. The second slot's rows are sent in place. */
@@ -101,14 +101,14 @@ static void run_overlapped(gda_ep *ep, struct round round)
         both[1].combine.rows = send_buffer;
         both[1].combine.in_place = true;
         for (unsigned slot = 0; slot < 2; slot++) {
-            lag(seed + slot);
+            lag(seed + slot, 3);
             REQUIRE_OK(gda_ep_receive(ep, slot, NULL));
             play_experts(&both[slot]);
             REQUIRE_OK(gda_ep_combine(ep, &both[slot].combine, NULL));
             REQUIRE_OK(gda_memset(both[slot].dispatch.rows, 0, both[slot].rows_bytes));
         }
         for (unsigned slot = 2; slot-- > 0;) {
-            lag(seed + slot + 1);
+            lag(seed + slot + 1, 3);
             REQUIRE_OK(gda_ep_receive(ep, slot, NULL));
             check_sums(&both[slot]);
             release(&both[slot].arena);
@@ -139,22 +139,22 @@ static void two_in_flight(void)
 /* A rank that has its flags reads on, while the others would overwrite their tokens. */
 static void run_unpaired(gda_ep *ep, struct round round)
 {
-    struct exchange e;
+    uint64_t last = (unsigned)job.n_pes;
+    struct exchange e = {0};
 
     round.routing = FULL;
-    for (round.seed = 0; round.seed < 4; round.seed++) {
-        if (round.seed)
-            release(&e.arena);
+    for (round.seed = 0; round.seed <= last; round.seed++) {
+        release(&e.arena);
         prepare(&e, ep, round, 0);
         e.dispatch.send_only = true;
         REQUIRE_OK(gda_ep_dispatch(ep, &e.dispatch, NULL));
-        lag(round.seed);
+        lag(round.seed, 30);
         REQUIRE_OK(gda_ep_receive(ep, 0, NULL));
         play_experts(&e);
     }
     e.combine.send_only = true;
     REQUIRE_OK(gda_ep_combine(ep, &e.combine, NULL));
-    lag(0);
+    lag(0, 30);
     REQUIRE_OK(gda_ep_receive(ep, 0, NULL));
     check_sums(&e);
     REQUIRE_OK(gda_memset(e.dispatch.rows, 0, e.rows_bytes));
@@ -288,10 +288,21 @@ static void run_with_a_mask(gda_ep *ep, struct round round)
     run_round(ep, vary(round, 2));
 }
 
+/* On the rail the masked rank's guests are not heard, yet they still read their holders' memory. */
+static void run_unpaired_with_a_mask(gda_ep *ep, struct round round)
+{
+    round.lost = 1 << 1;
+    REQUIRE_OK(gda_ep_mask(ep, 1, true, NULL));
+    if (job.me != 1)
+        run_unpaired(ep, round);
+}
+
 static void masked_rank(void)
 {
-    if (job.n_pes > 1)
-        in_modes(GDA_EP_DECODE, GDA_EP_PREFILL, run_with_a_mask);
+    if (job.n_pes == 1)
+        return;
+    in_modes(GDA_EP_DECODE, GDA_EP_DECODE, run_unpaired_with_a_mask);
+    in_modes(GDA_EP_DECODE, GDA_EP_PREFILL, run_with_a_mask);
 }
 
 #define REFUSED(call, status, words) (REQUIRE(call, status), REQUIRE_SAID(gda_last_error(), words))

@@ -9,19 +9,24 @@
 
 enum {
     VICTIM = 1,
-    TIMEOUT_MS = 2000,
+    TIMEOUT_MS = 3000,
 };
 
 static bool dies;
+static uint64_t *dispatched; /* on the victim, the ranks that have finished the first dispatch */
 
-static void fail_now(gda_ep *ep, struct exchange *e)
+static void fail_now(gda_ep *ep, struct exchange *e, const struct round *round)
 {
-    if (dies) {
-        usleep(300 * 1000); /* the others have its dispatch by then */
+    int waiting = 0;
+
+    REQUIRE_OK(gda_wait_for(gda_world_ctx(round->world), dispatched, 8, GDA_EQ, (uint64_t)job.n_pes,
+                            GDA_NO_PEER, GDA_NO_TIMEOUT));
+    if (dies)
         _exit(0);
-    }
+    for (int rank = 0; rank < job.n_pes; rank++)
+        waiting += rank != VICTIM && way_to(round, rank, VICTIM) == VICTIM;
     /* Those that gave up on it have told it so, and its late results must not reach them. */
-    for (int evictions = 0; evictions < job.n_pes - 1; usleep(10 * 1000)) {
+    for (int evictions = 0; evictions < waiting; usleep(10 * 1000)) {
         int32_t masks[64] = {0};
 
         REQUIRE_OK(gda_ep_query_masks(ep, masks, NULL));
@@ -51,10 +56,15 @@ static void run_rounds(gda_ep *ep, struct round round)
         prepare(&e, ep, round, 0);
         dispatch_and_check(&e);
     }
+    REQUIRE_OK(gda_atomic_add(queue_to(round.world, VICTIM), dispatched, 8, 1));
     if (job.me == VICTIM) {
-        fail_now(ep, &e);
+        fail_now(ep, &e, &round);
         return;
     }
+    /* On the rail this rank waits longest, as the victim is its holder. It must not be masked too.
+     */
+    if (!dies && job.me == job.n_pes - 1)
+        usleep(100 * 1000);
     if (is_prefill)
         combine_prefill(&p);
     else
@@ -90,6 +100,8 @@ int main(int argc, char **argv)
         .route = strcmp(argv[3], "rail") == 0 ? GDA_EP_ROUTE_RAIL : GDA_EP_ROUTE_DIRECT,
         .timeout_ns = dies ? GDA_NO_TIMEOUT : TIMEOUT_MS * MILLISECOND};
     round.most_tokens *= round.config.mode == GDA_EP_PREFILL ? 3 : 1;
+    dispatched = allocate_words(round.world, 1);
+    REQUIRE_OK(gda_memset(dispatched, 0, sizeof(*dispatched)));
     ep = create(&round);
     run_rounds(ep, round);
     if (!dies) {

@@ -18,3 +18,4 @@ survive mlx5-32 3 2 dies late direct
 survive mixed-mlx5 4 3 dies late rail
 survive mixed-mlx5 4 3 dies prefill rail
 survive mixed-mlx5 4 4 stalls decode direct
+survive mixed-mlx5 4 4 stalls decode rail
