@@ -32,11 +32,11 @@ static void make_gid(uint16_t port, enum family family, uint8_t gid[16])
     gid[15] = (uint8_t)port;
 }
 
-bool sim_gid(unsigned index, uint8_t gid[16], uint32_t *type)
+bool sim_gid(uint16_t port, unsigned index, uint8_t gid[16], uint32_t *type)
 {
     if (!has_family(index / 2) || (sim_settings.infiniband && index))
         return false;
-    make_gid(sim_fabric_port(), index / 2, gid);
+    make_gid(port, index / 2, gid);
     *type = index % 2 ? IBV_GID_TYPE_ROCE_V2 : IBV_GID_TYPE_ROCE_V1;
     if (sim_settings.infiniband)
         *type = IBV_GID_TYPE_IB;
@@ -66,7 +66,7 @@ bool sim_accept_path(const struct sim_path *path)
         return false;
     if (sim_settings.show_paths)
         sim_say("port %u, queue %#x: MTU %u, GID index %u, traffic class %u, service level %u",
-                sim_fabric_port(), path->queue, 128u << path->mtu, path->gid_index,
-                path->traffic_class, path->service_level);
+                path->port, path->queue, 128u << path->mtu, path->gid_index, path->traffic_class,
+                path->service_level);
     return true;
 }

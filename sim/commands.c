@@ -6,6 +6,11 @@
 #include <rdma/ib_user_ioctl_verbs.h>
 #include <sys/eventfd.h>
 
+static const struct sim_device *device_of(const struct sim_call *call)
+{
+    return &sim_settings.devices[call->context->device];
+}
+
 static int query_device(const struct sim_call *call)
 {
     struct ib_uverbs_ex_query_device_resp reply = {
@@ -32,12 +37,12 @@ static int query_device(const struct sim_call *call)
 
 static int query_port(const struct sim_call *call)
 {
-    const struct sim_device *device = sim_device_of(call);
+    const struct sim_device *device = device_of(call);
     struct ib_uverbs_query_port_resp_ex reply = {
         .legacy_resp = {.max_msg_sz = (uint32_t)sim_settings.max_message,
                         .gid_tbl_len = SIM_GIDS,
                         .pkey_tbl_len = 1,
-                        .lid = sim_settings.infiniband ? sim_fabric_port() : 0,
+                        .lid = sim_settings.infiniband ? sim_fabric_port(call->context->device) : 0,
                         .state = device->kind == SIM_DOWN ? IBV_PORT_DOWN : IBV_PORT_ACTIVE,
                         .active_width = 2, /* four lanes */
                         .active_speed = device->kind == SIM_SLOW ? 32 : 64 /* EDR or HDR */,
@@ -60,8 +65,9 @@ static int query_gid(const struct sim_call *call)
         .port_num = 1,
     };
 
-    if (!sim_gid(entry.gid_index, (uint8_t *)entry.gid, &entry.gid_type) ||
-        (sim_device_of(call)->kind == SIM_NO_ADDRESS && entry.gid_index >= SIM_LINK_LOCAL_GIDS))
+    if (!sim_gid(sim_fabric_port(call->context->device), entry.gid_index, (uint8_t *)entry.gid,
+                 &entry.gid_type) ||
+        (device_of(call)->kind == SIM_NO_ADDRESS && entry.gid_index >= SIM_LINK_LOCAL_GIDS))
         return entry.gid_index < SIM_GIDS ? ENODATA : EINVAL;
     sim_output(call, UVERBS_ATTR_QUERY_GID_ENTRY_RESP_ENTRY, &entry, sizeof(entry));
     return 0;

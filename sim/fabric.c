@@ -11,23 +11,22 @@
 #include <unistd.h>
 
 enum {
-    MAX_PORT = 0xbfff,
     MAX_LINKS = 4096,
     RECEIVE_BYTES = 2 * SIM_MAX_PAYLOAD,
 };
 
-/* A one-way connection to or from a port. Bytes [start, end) are yet to be sent or parsed. */
+/* A one-way connection to or from a PE. Bytes [start, end) are yet to be sent or parsed. */
 struct link {
-    uint16_t to_port; /* 0 if it is incoming */
+    uint16_t to_socket; /* 0 if it is incoming */
     char *buffer;
     size_t start, end, capacity;
 };
 
-/* Entry 0 is the listener. It stays open, so that the port keeps its number. */
+/* Entry 0 is the listener. It stays open, so that the ports keep their numbers. */
 static struct pollfd sockets[MAX_LINKS];
 static struct link links[MAX_LINKS];
 static unsigned link_count;
-static uint16_t own_port;
+static uint16_t own_socket;
 
 static struct sockaddr_un address_of(unsigned port)
 {
@@ -40,12 +39,12 @@ static struct sockaddr_un address_of(unsigned port)
     return address;
 }
 
-static struct link *add_link(int fd, uint16_t to_port)
+static struct link *add_link(int fd, uint16_t to_socket)
 {
     if (link_count == MAX_LINKS)
         sim_die("the fabric has more than %d ports. Run fewer PEs", MAX_LINKS / 2);
     sockets[link_count] = (struct pollfd){fd, POLLIN, 0};
-    links[link_count] = (struct link){.to_port = to_port};
+    links[link_count] = (struct link){.to_socket = to_socket};
     return &links[link_count++];
 }
 
@@ -71,15 +70,15 @@ static int open_socket(void)
 
 void sim_fabric_open(void)
 {
-    int fd = own_port ? -1 : open_socket();
+    int fd = own_socket ? -1 : open_socket();
 
-    for (unsigned port = 1; !own_port; port++) {
+    for (unsigned port = 1; !own_socket; port++) {
         struct sockaddr_un address = address_of(port);
 
         if (bind(fd, (struct sockaddr *)&address, sizeof(address)) == 0 &&
             listen(fd, MAX_LINKS) == 0)
-            own_port = (uint16_t)port;
-        else if (errno != EADDRINUSE || port == MAX_PORT)
+            own_socket = (uint16_t)port;
+        else if (errno != EADDRINUSE || port == SIM_MAX_SOCKETS - 1)
             sim_die("cannot listen at %s: %s", address.sun_path, strerror(errno));
     }
     if (fd >= 0)
@@ -92,9 +91,9 @@ void sim_fabric_close(void)
         remove_link(link_count - 1);
 }
 
-uint16_t sim_fabric_port(void)
+uint16_t sim_fabric_port(unsigned device)
 {
-    return own_port;
+    return (uint16_t)(own_socket + device * SIM_MAX_SOCKETS);
 }
 
 static char *make_room(struct link *link, size_t bytes)
@@ -122,7 +121,7 @@ static struct link *link_to(uint16_t port)
     int fd;
 
     for (unsigned i = 1; i < link_count; i++)
-        if (links[i].to_port == port)
+        if (links[i].to_socket == port)
             return &links[i];
     address = address_of(port);
     fd = open_socket();
@@ -130,12 +129,12 @@ static struct link *link_to(uint16_t port)
     return add_link(fd, port);
 }
 
-void *sim_fabric_send(uint16_t port, struct sim_packet packet)
+void *sim_fabric_send(struct sim_packet packet)
 {
-    struct link *link = link_to(port);
+    struct link *link = link_to(sim_socket_of(packet.to_port));
     char *at = make_room(link, sizeof(packet) + packet.payload_bytes);
 
-    packet.from_port = own_port;
+    packet.rail = sim_settings.rail;
     memcpy(at, &packet, sizeof(packet));
     link->end += sizeof(packet) + packet.payload_bytes;
     return at + sizeof(packet);
@@ -200,12 +199,12 @@ bool sim_fabric_move(void)
         moved |= sockets[i].revents != 0;
         if (fd >= 0)
             add_link(fd, 0);
-        else if (i && !links[i].to_port && sockets[i].revents && !receive(i))
+        else if (i && !links[i].to_socket && sockets[i].revents && !receive(i))
             remove_link(i);
     }
     for (unsigned i = link_count; i-- > 1;) {
-        if (links[i].to_port && !transmit(i)) {
-            sim_port_died(links[i].to_port);
+        if (links[i].to_socket && !transmit(i)) {
+            sim_socket_died(links[i].to_socket);
             remove_link(i);
         }
     }

@@ -5,6 +5,7 @@
 #include "nic.h"
 
 #include "trace.h"
+#include "traffic.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -39,6 +40,8 @@ void sim_unlock(void)
 
 void sim_queue_add(struct sim_queue *queue)
 {
+    queue->device = queue->pd->context->device;
+    queue->port = sim_fabric_port(queue->device);
     STAILQ_INIT(&queue->requests);
     STAILQ_INIT(&queue->deferred);
     LIST_INSERT_HEAD(&queues[queue->number % BUCKETS], queue, link);
@@ -53,6 +56,7 @@ static void put_to_sleep(struct sim_queue *queue)
 
 void sim_queue_remove(struct sim_queue *queue)
 {
+    sim_count_queue(queue);
     queue->state = IBV_QPS_RESET;
     sim_run_deferred(queue);
     for (struct sim_request *request = STAILQ_FIRST(&queue->requests), *next; request;
@@ -108,20 +112,24 @@ void sim_receive(const struct sim_packet *packet, const void *payload)
 {
     struct sim_queue *queue = sim_queue_find(packet->to_queue);
 
-    if (packet->operation != SIM_RESPONSE)
+    if (queue && queue->port != packet->to_port)
+        queue = NULL;
+    if (packet->operation != SIM_RESPONSE && sim_drops(packet))
+        sim_take_request(NULL, packet, payload);
+    else if (packet->operation != SIM_RESPONSE)
         sim_take_request(queue, packet, payload);
     else if (queue)
         sim_take_response(queue, packet, payload);
 }
 
-void sim_port_died(uint16_t port)
+void sim_socket_died(uint16_t number)
 {
     struct sim_queue *queue;
     struct sim_request *request;
 
     for (unsigned bucket = 0; bucket < BUCKETS; bucket++) {
         LIST_FOREACH (queue, &queues[bucket], link) {
-            if (queue->peer_port != port)
+            if (sim_socket_of(queue->peer_port) != number)
                 continue;
             STAILQ_FOREACH (request, &queue->requests, link)
                 if (request->answered < request->sent && !request->status)
@@ -188,4 +196,5 @@ void sim_nic_stop(void)
     powered = false;
     pthread_join(thread, NULL);
     sim_fabric_close();
+    sim_report_traffic();
 }

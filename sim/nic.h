@@ -54,6 +54,10 @@ struct sim_queue {
     struct sim_probe probe;
     const uint64_t *cq_doorbell; /* for the probe, if there is one */
 
+    /* sim_queue_add sets these from the PD. */
+    unsigned device;
+    uint16_t port;
+
     unsigned track; /* its track in the trace; 0 until it has one */
     int peer_pe;    /* set along with `track` */
 
@@ -75,7 +79,7 @@ void sim_queue_remove(struct sim_queue *queue);
 struct sim_queue *sim_queue_find(uint32_t number);
 void sim_queue_wake(struct sim_queue *queue, bool doorbell);
 void sim_receive(const struct sim_packet *packet, const void *payload);
-void sim_port_died(uint16_t port);
+void sim_socket_died(uint16_t number);
 
 /* requester.c */
 void sim_submit(struct sim_queue *queue, const struct sim_request *request);

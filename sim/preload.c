@@ -27,12 +27,7 @@
         (__typeof__(&name))next;                                                                   \
     })
 
-enum {
-    MAX_FDS = 1 << 16,
-};
-
 static const char prefix[] = "/dev/infiniband/uverbs";
-static uint8_t device_of_fd[MAX_FDS];
 
 /* rdma-core opens a netlink socket, asks, and closes it again, all in one thread. */
 static _Thread_local __attribute__((tls_model("initial-exec"))) struct netlink {
@@ -147,11 +142,6 @@ int __xstat(int version, const char *path, struct stat *status)
     return stat(path, status);
 }
 
-const struct sim_device *sim_device_of(const struct sim_call *call)
-{
-    return &sim_settings.devices[device_of_fd[call->context->fd_plus_one - 1]];
-}
-
 static int open_device(const char *path, int flags)
 {
     unsigned long index = strtoul(path + sizeof(prefix) - 1, NULL, 10);
@@ -163,12 +153,8 @@ static int open_device(const char *path, int flags)
         return -1;
     }
     fd = NEXT(open)("/dev/null", flags);
-    if (fd >= MAX_FDS)
-        sim_die("the program has more than %d files open", MAX_FDS);
-    if (fd >= 0) {
-        device_of_fd[fd] = (uint8_t)index;
-        sim_context_open(fd);
-    }
+    if (fd >= 0)
+        sim_context_open(fd, (unsigned)index);
     return fd;
 }
 

@@ -5,6 +5,7 @@
 #include "nic.h"
 
 #include "trace.h"
+#include "traffic.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -25,7 +26,7 @@ enum ibv_wc_status sim_violation(const struct sim_queue *queue, enum ibv_wc_stat
     va_start(arguments, format);
     vsnprintf(text, sizeof(text), format, arguments);
     va_end(arguments);
-    sim_say("port %u, queue %#x: %s", sim_fabric_port(), queue->number, text);
+    sim_say("port %u, queue %#x: %s", queue->port, queue->number, text);
     return status;
 }
 
@@ -132,6 +133,8 @@ static void send_piece(struct sim_queue *queue, struct sim_request *request)
     struct sim_packet packet = {
         .payload_bytes = request->operation == SIM_WRITE ? bytes : 0,
         .operation = request->operation,
+        .from_port = queue->port,
+        .to_port = queue->peer_port,
         .from_queue = queue->number,
         .to_queue = queue->peer_number,
         .first_psn = queue->send_psn,
@@ -145,7 +148,7 @@ static void send_piece(struct sim_queue *queue, struct sim_request *request)
         .strong_order = request->strong_order,
         .atomic = request->atomic,
     };
-    void *payload = sim_fabric_send(queue->peer_port, packet);
+    void *payload = sim_fabric_send(packet);
 
     if (request->is_inline) {
         memcpy(payload, request->inline_data, packet.payload_bytes);
@@ -154,6 +157,7 @@ static void send_piece(struct sim_queue *queue, struct sim_request *request)
 
         sim_dma_read(&region->memory, request->local - region->iova + offset, payload, bytes);
     }
+    sim_count_request(queue, bytes);
     queue->bytes_in_flight += sizeof(packet) + bytes;
     queue->fetches_in_flight += fetches(request);
 }

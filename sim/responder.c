@@ -27,15 +27,17 @@ struct sim_deferred {
 static void *respond(const struct sim_packet *request, enum ibv_wc_status status,
                      uint32_t payload_bytes, uint64_t old)
 {
-    return sim_fabric_send(request->from_port, (struct sim_packet){
-                                                   .payload_bytes = payload_bytes,
-                                                   .operation = SIM_RESPONSE,
-                                                   .to_queue = request->from_queue,
-                                                   .status = status,
-                                                   .request = request->request,
-                                                   .offset = request->offset,
-                                                   .atomic.operand = old,
-                                               });
+    return sim_fabric_send((struct sim_packet){
+        .payload_bytes = payload_bytes,
+        .operation = SIM_RESPONSE,
+        .from_port = request->to_port,
+        .to_port = request->from_port,
+        .to_queue = request->from_queue,
+        .status = status,
+        .request = request->request,
+        .offset = request->offset,
+        .atomic.operand = old,
+    });
 }
 
 /* A masked fetch-add, bit by bit: no carry leaves a bit that is set in the mask. */

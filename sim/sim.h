@@ -14,6 +14,7 @@
  *   nic.c               the thread's loop
  *   requester.c         turns WQEs into packets, and responses into completions
  *   responder.c         executes the packets that arrive
+ *   traffic.c           counts each NIC's peers and bytes
  *   fabric.c            carries packets between PEs, at the addresses of addresses.c
  *
  * Each vendor's folder adds its driver commands and its WQE, CQE and doorbell formats, through a
@@ -65,7 +66,7 @@ enum {
     SIM_MAX_DEVICES = 16,
 };
 
-/* An RDMA device of the host. Every working one leads to this process's single fabric port. */
+/* An RDMA device of the host. Each has a port on the fabric, and is a NIC of its own. */
 struct sim_device {
     enum {
         SIM_UP,
@@ -85,7 +86,8 @@ struct sim_settings {
     uint64_t seed;         /* 0 for a NIC that neither delays nor reorders */
     uint64_t show;         /* how many requests to print */
     uint64_t max_message;
-    bool infiniband, ipv6_only, show_paths;
+    bool infiniband, ipv6_only, show_paths, show_traffic;
+    uint16_t rail; /* packets from another one are dropped */
     enum ibv_mtu mtu;
     unsigned denied;          /* SIM_DENY bits */
     enum ibv_wc_status fault; /* injected into request number `fault_at`, counted from 1 */
@@ -112,9 +114,6 @@ void sim_unlock(void);
 /* A number below `bound`; always 0 without a seed. */
 uint64_t sim_random(uint64_t bound);
 uint64_t sim_now_ns(void);
-
-/* preload.c */
-const struct sim_device *sim_device_of(const struct sim_call *call);
 
 /* sysfs.c */
 void sim_create_sysfs(void);

@@ -182,6 +182,8 @@ void sim_load_settings(void)
     sim_settings.show = number_of("GDASHMEM_SIM_SHOW", "0");
     sim_settings.max_message = number_of("GDASHMEM_SIM_MAX_MESSAGE", "0x40000000");
     sim_settings.show_paths = number_of("GDASHMEM_SIM_SHOW_PATHS", "0");
+    sim_settings.show_traffic = number_of("GDASHMEM_SIM_SHOW_TRAFFIC", "0");
+    sim_settings.rail = (uint16_t)number_of("GDASHMEM_SIM_RAIL", "0");
     load_host();
     if (fault)
         load_fault(fault);

@@ -42,7 +42,7 @@ __attribute__((format(printf, 3, 4))) static void emit(char phase, unsigned trac
 }
 
 /*
- * A QP knows its peer only by port, so each port creates a symlink whose target is its PE number.
+ * A QP knows its peer only by port, so each PE creates a symlink whose target is its PE number.
  */
 static const char *link_of(unsigned port, char path[static PATH_MAX])
 {
@@ -67,12 +67,12 @@ void sim_trace_start(void)
     if (!pipe_path || pipe_fd >= 0)
         return;
     pipe_fd = open(pipe_path, O_WRONLY | O_CLOEXEC);
-    if (pipe_fd < 0 || (pe && symlink(pe, link_of(sim_fabric_port(), path)) != 0))
+    if (pipe_fd < 0 || (pe && symlink(pe, link_of(sim_fabric_port(0), path)) != 0))
         sim_die("cannot join the trace: %s. Leave %s to gdashmem-run", strerror(errno),
                 sim_settings.directory);
     process = (unsigned)getpid();
     emit('M', process, "\"name\":\"process_name\",\"args\":{\"name\":\"PE %d\"}",
-         pe_at(sim_fabric_port()));
+         pe_at(sim_fabric_port(0)));
 }
 
 /* A queue gets its track when it is first used. False without a trace. */
@@ -81,8 +81,8 @@ static bool has_track(struct sim_queue *queue)
     static unsigned tracks;
 
     if (pipe_fd >= 0 && !queue->track) {
-        queue->track = FIRST_TRACK + sim_fabric_port() * (unsigned)TRACKS_PER_PORT + tracks++;
-        queue->peer_pe = pe_at(queue->peer_port);
+        queue->track = FIRST_TRACK + sim_fabric_port(0) * (unsigned)TRACKS_PER_PORT + tracks++;
+        queue->peer_pe = pe_at(sim_socket_of(queue->peer_port));
         emit('M', queue->track,
              "\"name\":\"thread_name\",\"args\":{\"name\":\"queue %#x to PE %d\"}", queue->number,
              queue->peer_pe);

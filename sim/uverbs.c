@@ -26,7 +26,7 @@ struct sim_context *sim_context_of(int fd)
     return NULL;
 }
 
-void sim_context_open(int fd)
+void sim_context_open(int fd, unsigned device)
 {
     struct sim_context *context = contexts;
 
@@ -38,6 +38,7 @@ void sim_context_open(int fd)
     if (context->pages < 0 || ftruncate(context->pages, MAPPABLE_BYTES) != 0)
         sim_die("cannot create the doorbell pages: %s", strerror(errno));
     context->pages_used = 0;
+    context->device = device;
     context->devx = false;
     context->fd_plus_one = fd + 1;
     contexts_used += context == contexts + contexts_used;

@@ -21,6 +21,7 @@ struct sim_context {
     _Atomic int fd_plus_one; /* 0 while this slot is free */
     int pages;               /* a memfd that backs every mmap of the device */
     unsigned pages_used;
+    unsigned device; /* its place in sim_settings.devices */
     bool devx;
 };
 
@@ -49,7 +50,7 @@ static inline unsigned sim_method_of(const struct sim_call *call)
 }
 
 struct sim_context *sim_context_of(int fd); /* takes no lock */
-void sim_context_open(int fd);
+void sim_context_open(int fd, unsigned device);
 void sim_context_close(struct sim_context *context);
 int sim_serve(struct sim_context *context, struct ib_uverbs_ioctl_hdr *header);
 

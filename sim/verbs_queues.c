@@ -12,8 +12,12 @@ static int refuse(const struct sim_queue *queue, const char *why)
 static int connect_to_peer(struct sim_queue *queue, const struct ibv_qp_attr *attributes)
 {
     const struct ibv_ah_attr *route = &attributes->ah_attr;
-    struct sim_path path = {queue->number, attributes->path_mtu, route->grh.sgid_index,
-                            route->grh.traffic_class, route->sl};
+    struct sim_path path = {queue->port,
+                            queue->number,
+                            attributes->path_mtu,
+                            route->grh.sgid_index,
+                            route->grh.traffic_class,
+                            route->sl};
 
     if (path.mtu < IBV_MTU_256 || !sim_accept_path(&path) ||
         attributes->max_dest_rd_atomic > SIM_MAX_READS)

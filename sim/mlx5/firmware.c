@@ -257,7 +257,7 @@ static int set_bond_port(struct command *command, const struct sim_queue *queue)
     if (port > SIM_MLX5_BOND_PORTS || (port && sim_mlx5_has(SIM_MLX5_CONNECTX_4)))
         return refuse(command, BAD_PARAMETER, "the QP cannot be tied to this port of a bond");
     if (sim_settings.show_paths && (port || sim_mlx5_has(SIM_MLX5_BOND)))
-        sim_say("port %u, queue %#x: tied to port %u of the bond", sim_fabric_port(), queue->number,
+        sim_say("port %u, queue %#x: tied to port %u of the bond", queue->port, queue->number,
                 port ? port : 1);
     return 0;
 }
@@ -265,6 +265,7 @@ static int set_bond_port(struct command *command, const struct sim_queue *queue)
 static int init_to_rtr(struct command *command, struct sim_queue *queue)
 {
     struct sim_path path = {
+        .port = queue->port,
         .queue = queue->number,
         .mtu = bits(command, QPC + 0x08, 31, 29),
         .gid_index = bits(command, PATH + 0x08, 23, 16),
