@@ -37,6 +37,7 @@ struct request {
 struct pe_info {
     uint64_t host_id;
     uint64_t abi, heap_size, qps_per_pe, wave_buffers, max_teams, stream_buffer_size;
+    uint8_t host_queues, local_atomics;
     uint32_t device;
     uint32_t stream_groups, compute_units;
     char pci_address[16];
@@ -74,6 +75,11 @@ static gda_status compare_info(const struct pe_info *first, const struct pe_info
                         "the provider list is %s on PE 0 but %s on PE %d. Set ROCSHMEM_PROVIDER to "
                         "one value for the whole job",
                         lists[0], lists[1], pe);
+    if (theirs->host_queues != first->host_queues || theirs->local_atomics != first->local_atomics)
+        return gda_fail(
+            GDA_ERR_INVALID,
+            "ROCSHMEM_%s differs between PE 0 and PE %d. Set it to one value for the whole job",
+            theirs->host_queues != first->host_queues ? "HOST_QUEUES" : "LOCAL_ATOMICS", pe);
     status = compare_setting("HEAP_SIZE", pe, theirs->heap_size, first->heap_size);
     if (status == GDA_OK)
         status = compare_setting("GDA_NUM_QPS_PER_PE", pe, theirs->qps_per_pe, first->qps_per_pe);
@@ -130,6 +136,8 @@ static gda_status exchange_info(gda_world *world)
     all[env->my_pe].wave_buffers = world->settings.wave_buffers;
     all[env->my_pe].max_teams = world->settings.max_teams;
     all[env->my_pe].stream_buffer_size = world->settings.stream_buffer_size;
+    all[env->my_pe].host_queues = (uint8_t)world->settings.host_queues;
+    all[env->my_pe].local_atomics = (uint8_t)world->settings.local_atomics;
     all[env->my_pe].stream_groups = (uint32_t)world->settings.stream_groups;
     all[env->my_pe].compute_units = env->device->compute_units;
     memcpy(all[env->my_pe].pci_address, env->device->pci_address, sizeof(all->pci_address));
@@ -205,6 +213,8 @@ static gda_status build(gda_world *world, const struct request *request)
     if (status == GDA_OK)
         status = exchange_info(world);
     if (status == GDA_OK)
+        status = gda_peers_choose(world);
+    if (status == GDA_OK)
         status = gda_mesh_agree(world->mesh, gda_mrs_create(world));
     if (status == GDA_OK)
         status = gda_mesh_agree(world->mesh, gda_sides_create(world));
@@ -253,6 +263,7 @@ static gda_status take_down(gda_world *world, bool together)
     gda_device_state_destroy(world);
     gda_heap_destroy(&world->heap);
     gda_regions_destroy(&world->regions);
+    gda_peers_destroy(world);
     free(world->host_ids);
     free(world);
     gda_preinit_guard_allow();
@@ -350,7 +361,7 @@ gda_ctx *gda_world_ctx(gda_world *world)
 
 const char *gda_provider_name(const gda_world *world, int pe)
 {
-    if (!world || pe < 0 || pe >= world->env.n_pes)
+    if (!world || pe < 0 || pe >= world->env.n_pes || !gda_reaches(world, GDA_SIDE_KERNELS, pe))
         return NULL;
     return gda_provider_names[world->transports[gda_transport_to(world, pe)].provider];
 }

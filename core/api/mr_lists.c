@@ -44,9 +44,16 @@ static unsigned count_groups(const struct gda_mr_route *route)
     return bytes / MIN_SHARE < MAX_GROUPS ? (unsigned)(bytes / MIN_SHARE) : MAX_GROUPS;
 }
 
-static void copy_queue(gda_qp *copy, const gda_qp *qp, struct gda_device_state *state)
+/* Where only the kernels have a queue, the host's loopback queue stands in for it. */
+static void copy_queue(const gda_world *world, gda_qp *copy, const gda_qp *qp,
+                       struct gda_device_state *state)
 {
+    int pe = qp->pe;
+
+    if (gda_is_placeholder(qp) && gda_has_network_queues(world, GDA_SIDE_KERNELS, pe))
+        qp = qp->loopback_qp;
     *copy = *qp;
+    copy->pe = pe;
     copy->state = state;
     copy->mr_table = gda_mr_table_from(copy, gda_mr_row_of(qp, 0));
 }
@@ -65,8 +72,8 @@ static gda_status check_on_host(gda_world *world, const gda_qp *qp, const struct
     gda_status status;
 
     /* Other threads write the world's mailbox too, so the check runs on copies of the QPs. */
-    copy_queue(&copies[0], qp, &state);
-    copy_queue(&copies[1], qp->atomic_qp ? qp->atomic_qp : qp, &state);
+    copy_queue(world, &copies[0], qp, &state);
+    copy_queue(world, &copies[1], qp->atomic_qp ? qp->atomic_qp : qp, &state);
     copies[0].atomic_qp = &copies[1];
     checked.pieces = list->pieces ? &empty : NULL;
     checked.count = list->count != 0;

@@ -111,6 +111,12 @@ gda_status gda_options_apply(gda_world *world, const struct gda_world_options *g
         return gda_fail(GDA_ERR_INVALID,
                         "options.on_error is %d. Use GDA_RETURN_ERRORS or GDA_EXIT_ON_ERROR",
                         (int)options.on_error);
+    if (status == GDA_OK && options.peer_count && !options.peers)
+        return gda_fail(GDA_ERR_INVALID,
+                        "options.peer_count is %zu, but options.peers is null. Pass the list",
+                        options.peer_count);
+    world->peers.listed = options.peers;
+    world->peers.listed_count = options.peer_count;
     world->errors_are_fatal = options.on_error == GDA_EXIT_ON_ERROR;
     return status;
 }

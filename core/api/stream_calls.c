@@ -3,6 +3,7 @@
 #include "stream_calls.h"
 
 #include "devices/devices.h"
+#include "health/unconnected.h"
 #include "world/teams.h"
 #include "world/transports.h"
 
@@ -124,6 +125,10 @@ static gda_status check_transfer(const char *name, const gda_world *world,
     if (call->pe < 0)
         return gda_fail(GDA_ERR_BAD_PE, "%s: there is no PE %d. Use 0 to %d", name, rank,
                         gda_team_size(world, call->team) - 1);
+    if (!gda_reaches(world, GDA_SIDE_KERNELS, call->pe) ||
+        (call->op == GDA_SIGNAL_ADD && gda_diverts_atomics(world) &&
+         !gda_has_network_queues(world, GDA_SIDE_KERNELS, call->pe)))
+        return gda_refuse_unconnected(world, name, call->pe);
     if (!call->bytes)
         return GDA_OK;
     status = check_symmetric(name, world, gets ? call->from : call->to, call->bytes);

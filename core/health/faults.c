@@ -2,6 +2,7 @@
 
 #include "mr_faults.h"
 #include "stragglers.h"
+#include "unconnected.h"
 
 #include <gdashmem/internal/base/team_layout.h>
 #include <inttypes.h>
@@ -62,8 +63,8 @@ static const char *null_argument(gda_operation operation)
     }
 }
 
-static void explain_refusal(const gda_world *world, const struct gda_fault *fault, char *text,
-                            size_t size)
+static void explain_refusal(const gda_world *world, enum gda_side_id side,
+                            const struct gda_fault *fault, char *text, size_t size)
 {
     if (gda_explain_mr_refusal(fault, text, size))
         return;
@@ -107,6 +108,9 @@ static void explain_refusal(const gda_world *world, const struct gda_fault *faul
                          "gda_qp_depth and gda_wr_slots"
                        : "the request is longer than the queue or an inline write can carry. Use "
                          "gda_write or gda_read, which split it");
+        break;
+    case GDA_ERR_NOT_CONNECTED:
+        gda_explain_unconnected(world, side, fault->peer, text, size);
         break;
     case GDA_ERR_UNSUPPORTED:
         gda_append(
@@ -202,12 +206,13 @@ void gda_format_fault(gda_world *world, enum gda_side_id side, const struct gda_
 {
     snprintf(message, size, "PE %d: %s %s", world->env.my_pe, gda_operation_name(fault->operation),
              side == GDA_SIDE_HOST ? "on the host" : "in a kernel");
-    if (fault->provider >= 0 && fault->operation != GDA_OP_GET_QP)
+    if (fault->provider >= 0 && fault->operation != GDA_OP_GET_QP &&
+        fault->status != GDA_ERR_NOT_CONNECTED)
         gda_append(message, size, ", to PE %d over %s queue %d", fault->peer,
                    gda_provider_names[fault->provider], fault->queue);
     gda_append(message, size, ": ");
     if (gda_status_is_refusal((gda_status)fault->status))
-        explain_refusal(world, fault, message, size);
+        explain_refusal(world, side, fault, message, size);
     else
         explain_failure(world, side, fault, message, size);
 }

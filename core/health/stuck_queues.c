@@ -2,6 +2,7 @@
 
 #include "world/drain.h"
 
+#include <gdashmem/internal/base/fault.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -16,7 +17,7 @@ static struct gda_queue_mark mark_queue(const struct gda_side *side, const gda_q
     if (side->device->copy(side->device, copy, queue, sizeof(*copy)) != GDA_OK)
         return (struct gda_queue_mark){0};
     if (copy->transport == GDA_TRANSPORT_LOCAL || copy->reserved <= copy->completed)
-        return (struct gda_queue_mark){.has_failed = copy->failure};
+        return (struct gda_queue_mark){.has_failed = copy->failure && !gda_is_placeholder(copy)};
     cq = aligned_alloc(64, gda_round_up(copy->cq_bytes, 64));
     is_known = cq && gda_peek_at_queue(side->device, queue, copy, cq, &progress) == GDA_OK;
     free(cq);

@@ -30,6 +30,7 @@ const char *gda_status_name(gda_status status)
         NAME(GDA_ERR_DEVICE),
         NAME(GDA_ERR_SYSTEM),
         NAME(GDA_ERR_INTERRUPTED),
+        NAME(GDA_ERR_NOT_CONNECTED),
     };
 #undef NAME
     bool known = (size_t)status < sizeof(names) / sizeof(*names) && names[status];

@@ -64,8 +64,8 @@ static void fill_state(const gda_world *world, enum gda_side_id id, const struct
                       2 * (1 + (id == GDA_SIDE_HOST ? 0 : host_contexts));
 }
 
-static gda_qp *fill_queue(const gda_world *world, const struct gda_side *side,
-                          const struct image *image, size_t position, const gda_qp *staged)
+static void fill_queue(const gda_world *world, const struct gda_side *side,
+                       const struct image *image, size_t position, const gda_qp *staged)
 {
     const struct gda_regions *regions = &world->regions;
     const struct gda_mr *heap = world->heap.mr;
@@ -92,45 +92,77 @@ static gda_qp *fill_queue(const gda_world *world, const struct gda_side *side,
     qp->state = (struct gda_device_state *)(image->final + image->state);
     qp->marks = (uint64_t *)(image->final + marks);
     gda_seed_queue(qp, (uint64_t *)(image->staged + marks));
-    return qp;
 }
 
-/* A network queue's flushes go to the network queue with the same index that leads to this PE. */
-static void link_loopback_queues(const gda_world *world, const struct gda_side *side,
-                                 const struct image *image)
+/* It is complete whatever the index, so no quiet polls it. The failure stops the library's posts.
+ */
+static void fill_placeholder(const gda_world *world, const struct image *image, size_t position,
+                             int pe, unsigned index)
 {
+    ((gda_qp *)(image->staged + image->queues))[position] = (gda_qp){
+        .pe = pe,
+        .index = index,
+        .provider = (uint32_t)world->transports[GDA_TRANSPORT_NETWORK].provider,
+        .transport = GDA_TRANSPORT_NETWORK,
+        .caps = GDA_CAP_UNCONNECTED,
+        .state = (struct gda_device_state *)(image->final + image->state),
+        .depth = GDA_MIN_DEPTH,
+        .completed = (uint64_t)1 << 60,
+        .failure = GDA_ERR_NOT_CONNECTED,
+    };
+}
+
+/* Where the network queue to a PE is. Those to mapped peers follow the queues of all PEs. */
+static size_t network_position(const gda_world *world, const struct gda_side *side, int pe,
+                               int local_pe)
+{
+    bool is_mapped = gda_transport_to(world, pe) == GDA_TRANSPORT_LOCAL;
+
+    return (size_t)(is_mapped ? world->env.n_pes + local_pe : pe) * side->stride;
+}
+
+static void fill_network_queues(const gda_world *world, enum gda_side_id id,
+                                const struct image *image)
+{
+    const struct gda_side *side = &world->sides[id];
+    const gda_qp *next = world->transports[GDA_TRANSPORT_NETWORK].staged[id];
     gda_qp *queues = (gda_qp *)(image->staged + image->queues);
-    size_t own = (size_t)world->env.my_pe * side->stride;
+    gda_qp *final = (gda_qp *)(image->final + image->queues);
+    size_t loopback = network_position(world, side, world->env.my_pe, world->env.local_pe);
 
-    for (gda_qp *qp = queues; qp < queues + side->queue_count; qp++) {
-        gda_qp *for_atomics = queues[own + qp->index].atomic_qp;
+    for (int pe = 0, local_pe = 0; pe < world->env.n_pes;
+         local_pe += gda_is_on_my_host(world, pe++)) {
+        size_t first = network_position(world, side, pe, local_pe);
+        bool is_connected = gda_has_network_queues(world, id, pe);
 
-        if (qp->transport != GDA_TRANSPORT_LOCAL)
-            qp->loopback_qp = for_atomics
-                                  ? for_atomics
-                                  : (gda_qp *)(image->final + image->queues) + own + qp->index;
+        for (unsigned index = 0; index < side->stride; index++) {
+            gda_qp *ordinary = &queues[(size_t)pe * side->stride + index];
+
+            if (is_connected)
+                fill_queue(world, side, image, first + index, next++);
+            else
+                fill_placeholder(world, image, first + index, pe, index);
+            queues[first + index].loopback_qp = ordinary->loopback_qp = final + loopback + index;
+            if (ordinary->transport == GDA_TRANSPORT_LOCAL && gda_diverts_atomics(world)) {
+                ordinary->caps |=
+                    GDA_CAP_FOREIGN_ATOMICS | (is_connected ? 0 : GDA_CAP_STORES_SIGNALS);
+                ordinary->atomic_qp = final + first + index;
+            }
+        }
     }
 }
 
-/* Each peer's queues, in order of PE. After them come those that carry only atomics. */
 static void fill_queues(const gda_world *world, enum gda_side_id id, const struct image *image)
 {
     const struct gda_side *side = &world->sides[id];
-    const gda_qp *local = world->transports[GDA_TRANSPORT_LOCAL].staged[id];
-    const gda_qp *network = world->transports[GDA_TRANSPORT_NETWORK].staged[id];
-    size_t ordinary = (size_t)world->env.n_pes * side->stride, extra = ordinary;
+    const struct gda_queue_set *local = &world->transports[GDA_TRANSPORT_LOCAL].sets[id];
 
-    for (size_t i = 0; i < ordinary; i++) {
-        bool is_local = gda_transport_to(world, (int)(i / side->stride)) == GDA_TRANSPORT_LOCAL;
-        gda_qp *qp = fill_queue(world, side, image, i, is_local ? local++ : &network[i]);
-
-        if (is_local && network) {
-            qp->caps |= GDA_CAP_FOREIGN_ATOMICS;
-            qp->atomic_qp = (gda_qp *)(image->final + image->queues) + extra;
-            fill_queue(world, side, image, extra++, &network[i]);
-        }
-    }
-    link_loopback_queues(world, side, image);
+    for (unsigned i = 0; i < local->count; i++)
+        fill_queue(world, side, image,
+                   (size_t)local->queues[i]->pe * side->stride + local->queues[i]->index,
+                   local->queues[i]);
+    if (gda_has_network(world))
+        fill_network_queues(world, id, image);
 }
 
 static struct gda_p2p_peers find_p2p_peers(const gda_world *world)
@@ -165,6 +197,9 @@ static void fill_contexts(const gda_world *world, struct gda_side *side, const s
         .network = gda_has_network(world),
         .relaxed = world->settings.relaxed_ordering != 0,
         .counted = world->settings.stats != 0,
+        .partial = gda_has_network(world) &&
+                   (world->peers.is_partial ||
+                    (side == &world->sides[GDA_SIDE_HOST] && !world->settings.host_queues)),
         .team_slots = side->team_slots,
         .shared_team = gda_find_shared_team(world),
         .p2p = find_p2p_peers(world),

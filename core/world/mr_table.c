@@ -41,12 +41,15 @@ static gda_status copy(const struct gda_side *side, void *to, const void *from, 
 static gda_status point_queue_at(const struct gda_side *side, gda_qp *qp,
                                  const struct gda_mr_row *block, size_t capacity)
 {
-    uint32_t transport = 0, mask = (uint32_t)capacity - 1;
-    gda_status status = copy(side, &transport, &qp->transport, sizeof(transport));
-    uint64_t table = gda_mr_table_from(qp, block + transport * capacity);
+    uint32_t mask = (uint32_t)capacity - 1;
+    gda_qp fixed;
+    gda_status status = copy(side, &fixed, qp, offsetof(gda_qp, mr_table));
+    uint64_t table;
 
-    if (status == GDA_OK)
-        status = copy(side, &qp->mr_table, &table, sizeof(table));
+    if (status != GDA_OK || fixed.caps & GDA_CAP_UNCONNECTED)
+        return status;
+    table = gda_mr_table_from(qp, block + fixed.transport * capacity);
+    status = copy(side, &qp->mr_table, &table, sizeof(table));
     return status == GDA_OK ? copy(side, &qp->mr_mask, &mask, sizeof(mask)) : status;
 }
 

@@ -17,7 +17,8 @@ gda_status gda_check_peer_atomics(const gda_world *world)
     memcpy(addresses[world->env.my_pe], device->pci_address, sizeof(*addresses));
     status = gda_mesh_allgather(world->mesh, addresses, sizeof(*addresses));
     for (int pe = 0; pe < world->env.n_pes && status == GDA_OK && device->check_atomics; pe++)
-        status = device->check_atomics(device, addresses[pe], in_host);
+        if (gda_is_on_my_host(world, pe))
+            status = device->check_atomics(device, addresses[pe], in_host);
     free(addresses);
     return gda_mesh_agree(world->mesh, status);
 }

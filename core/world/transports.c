@@ -20,7 +20,13 @@ struct bring_up {
 
 static bool reaches(const gda_world *world, unsigned id, int pe)
 {
-    return id != GDA_TRANSPORT_LOCAL || gda_is_on_my_host(world, pe);
+    return id == GDA_TRANSPORT_LOCAL ? gda_is_on_my_host(world, pe) : world->peers.connected[pe];
+}
+
+static bool has_queues(const gda_world *world, unsigned id, enum gda_side_id side, int pe)
+{
+    return id == GDA_TRANSPORT_LOCAL ? gda_is_on_my_host(world, pe)
+                                     : gda_has_network_queues(world, side, pe);
 }
 
 static unsigned queues_per_peer(const gda_world *world)
@@ -132,12 +138,15 @@ static gda_status create_queues(struct bring_up *up, enum gda_side_id side_id)
 {
     const gda_world *world = up->world;
     const struct gda_side *side = &world->sides[side_id];
-    int peers = up->id == GDA_TRANSPORT_LOCAL ? world->env.local_pes : world->env.n_pes;
     struct gda_queue_set *set = &up->transport->sets[side_id];
-    size_t count = (size_t)peers * side->stride;
-    gda_qp *staged = aligned_alloc(_Alignof(gda_qp), count * sizeof(*staged));
+    size_t count = side->stride; /* to this PE */
+    gda_qp *staged;
 
-    up->transport->staged[side_id] = staged;
+    for (int pe = 0; pe < world->env.n_pes; pe++)
+        if (pe != world->env.my_pe && has_queues(world, up->id, side_id, pe))
+            count += side->stride;
+    staged = up->transport->staged[side_id] =
+        aligned_alloc(_Alignof(gda_qp), count * sizeof(*staged));
     set->device = side->device;
     set->queues = calloc(count, sizeof(gda_qp *));
     set->numbers = calloc(count, sizeof(*set->numbers));
@@ -145,7 +154,8 @@ static gda_status create_queues(struct bring_up *up, enum gda_side_id side_id)
         return gda_out_of_memory();
 
     for (int pe = 0; pe < world->env.n_pes; pe++) {
-        for (unsigned index = 0; index < side->stride && reaches(world, up->id, pe); index++) {
+        for (unsigned index = 0; index < side->stride && has_queues(world, up->id, side_id, pe);
+             index++) {
             staged[set->count] = (gda_qp){
                 .pe = pe,
                 .index = index,
@@ -312,6 +322,10 @@ gda_status gda_transports_open(gda_world *world)
                    gda_last_error());
         close_transport(world, id);
     }
+    if (is_complete && gda_has_network(world) && !gda_diverts_atomics(world) &&
+        world->transports[GDA_TRANSPORT_LOCAL].ops && gda_check_peer_atomics(world) != GDA_OK)
+        return gda_fail(GDA_ERR_UNSUPPORTED, "%s. Set ROCSHMEM_LOCAL_ATOMICS=nic",
+                        gda_last_error());
     if (is_complete) {
         gda_plan_flush(world);
         announce(world, reasons);

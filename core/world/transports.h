@@ -9,7 +9,7 @@ struct gda_transport {
     int provider;
     void *self;
     struct gda_queue_set sets[GDA_SIDES];
-    gda_qp *staged[GDA_SIDES]; /* what the sets point to: [reached PE][index] */
+    gda_qp *staged[GDA_SIDES]; /* what the sets point to: [PE that has queues][index] */
 };
 
 /* Collective. Tries the providers in the user's order until every PE can be reached. */
@@ -50,6 +50,33 @@ static inline unsigned gda_transport_to(const gda_world *world, int pe)
     return world->transports[GDA_TRANSPORT_LOCAL].ops && gda_is_on_my_host(world, pe)
                ? GDA_TRANSPORT_LOCAL
                : GDA_TRANSPORT_NETWORK;
+}
+
+/*
+ * Whether a side has network queues to a PE. It always has them to its own, for flushes. To another
+ * mapped peer they carry only atomics, and regions that cannot be mapped.
+ */
+static inline bool gda_has_network_queues(const gda_world *world, enum gda_side_id side, int pe)
+{
+    if (pe == world->env.my_pe)
+        return true;
+    if (gda_transport_to(world, pe) == GDA_TRANSPORT_LOCAL &&
+        world->settings.local_atomics == GDA_ATOMICS_BY_DEVICE)
+        return false;
+    return world->peers.connected[pe] && (side == GDA_SIDE_KERNELS || world->settings.host_queues);
+}
+
+static inline bool gda_reaches(const gda_world *world, enum gda_side_id side, int pe)
+{
+    return gda_transport_to(world, pe) == GDA_TRANSPORT_LOCAL ||
+           gda_has_network_queues(world, side, pe);
+}
+
+/* Whether atomics to a mapped peer must take the network, so that they meet those of other hosts.
+ */
+static inline bool gda_diverts_atomics(const gda_world *world)
+{
+    return gda_has_network(world) && world->settings.local_atomics == GDA_ATOMICS_BY_NIC;
 }
 
 /* Whether another process maps this one's symmetric memory. */

@@ -7,6 +7,7 @@
 
 #include "bootstrap/mesh.h"
 #include "memory/heap.h"
+#include "peers.h"
 #include "sides.h"
 #include "util/log.h"
 #include "util/providers.h"
@@ -25,6 +26,7 @@ struct gda_world {
     unsigned stream_channels; /* the most that a collective on a stream has; the same on all PEs */
 
     struct gda_mesh *mesh;               /* bootstrap/mesh.h */
+    struct gda_peers peers;              /* peers.h */
     struct gda_regions regions;          /* memory/regions.h */
     struct gda_heap heap;                /* memory/heap.h */
     struct gda_managed_heap *managed;    /* api/managed.h */

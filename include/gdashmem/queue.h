@@ -32,6 +32,8 @@ enum {
     GDA_CAP_REORDERS = 1 << 13, /* honours GDA_WR_RELAXED, unless a WQE has the fence flag too */
     GDA_CAP_COUNTED = 1 << 14,  /* set by the core: keep gda_qp.counts */
     GDA_CAP_DB_NEEDS_NO_ACQUIRE = 1 << 15, /* ring_sq_db reads nothing that other waves wrote */
+    GDA_CAP_UNCONNECTED = 1 << 16,    /* set by the core: a placeholder, which refuses all work */
+    GDA_CAP_STORES_SIGNALS = 1 << 17, /* set by the core: a signal that is set skips `atomic_qp` */
 };
 
 /* An address in a memory region, with the region's lkey or rkey. */
@@ -109,8 +111,7 @@ struct gda_qp {
     uint32_t control_rkey;
     struct gda_device_state *state;
     struct gda_qp *atomic_qp;
-    struct gda_qp
-        *loopback_qp; /* of a network queue: the one with its index that leads to this PE */
+    struct gda_qp *loopback_qp; /* the network queue with this index that leads to this PE */
 
     /* Set by the host as regions are added. See internal/base/mr_layout.h. */
     GDA_ALIGNED(16) uint64_t mr_table; /* its distance from `no_regions` */

@@ -42,6 +42,12 @@
     X(wave_buffers, MAX_WF_BUFFERS, COUNT, "1024", "1..65536",                                     \
       "4 KiB buffers in which waves fetch results and stage data")                                 \
     X(qps_per_pe, GDA_NUM_QPS_PER_PE, COUNT, "4", "1..1024", "kernels' queues to each peer")       \
+    X(peers, PEERS, TEXT, "all", "",                                                               \
+      "the PEs that get network queues: all, rail, host, none, or such as 0,4-7,+1,-1")            \
+    X(host_queues, HOST_QUEUES, FLAG, "on", "",                                                    \
+      "give the host network queues of its own, beside the kernels'")                              \
+    X(local_atomics, LOCAL_ATOMICS, CHOICE, "nic", "nic|device",                                   \
+      "in a job with a network, what does the atomics on mapped peers")                            \
     X(sq_size, GDA_SQ_SIZE, COUNT, "1024", "^64..16384", "slots in a send queue")                  \
     X(counter_base, GDA_COUNTER_BASE, COUNT, "0", "0..0x1000000000000",                            \
       "where queue counters start, rounded down to a multiple of 65536; for testing wraps")        \
@@ -121,6 +127,11 @@ enum gda_log_level {
     GDA_LOG_INFO,
     GDA_LOG_API,   /* every call that the host makes, with its arguments */
     GDA_LOG_TRACE, /* and the library's steps inside them */
+};
+
+enum gda_local_atomics {
+    GDA_ATOMICS_BY_NIC,
+    GDA_ATOMICS_BY_DEVICE,
 };
 
 enum gda_doorbell_choice {

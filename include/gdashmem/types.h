@@ -32,6 +32,8 @@ typedef enum gda_status {
     GDA_ERR_DEVICE,
     GDA_ERR_SYSTEM,
     GDA_ERR_INTERRUPTED, /* see gda_set_interrupt_flag */
+
+    GDA_ERR_NOT_CONNECTED, /* a refusal: the world was opened without the queues for this call */
 } gda_status;
 
 /* Who makes a call together, all with the same arguments. */
@@ -113,7 +115,8 @@ struct gda_condition {
 
 GDA_SHARED_FN bool gda_status_is_refusal(gda_status status)
 {
-    return status >= GDA_ERR_INVALID && status < GDA_ERR_COMPLETION;
+    return (status >= GDA_ERR_INVALID && status < GDA_ERR_COMPLETION) ||
+           status == GDA_ERR_NOT_CONNECTED;
 }
 
 /* The enumerator's name, such as "GDA_ERR_TIMEOUT". */

@@ -49,6 +49,10 @@ struct gda_world_options {
     uint64_t init_timeout_ns; /* for the other PEs to reach init, or GDA_NO_TIMEOUT */
     const char *providers;    /* such as "ipc,mlx5" */
     const char *settings;     /* any others, such as "HEAP_MEMORY=host USE_IB_HCA=mlx5_1" */
+
+    /* The PEs to which this one needs network queues, beside any in the setting PEERS. */
+    const int *peers;
+    size_t peer_count;
 };
 
 /* gda_init with options for this world alone. `size` is sizeof(*options). */
@@ -112,6 +116,7 @@ GDA_API gda_status gda_ctx_destroy(gda_ctx *ctx);
 
 GDA_API unsigned gda_qp_count(const gda_ctx *ctx);
 GDA_API gda_status gda_get_qp(const gda_ctx *ctx, int pe, unsigned index, gda_qp **qp);
+GDA_API bool gda_is_connected(const gda_ctx *ctx, int pe); /* whether this side has queues to it */
 GDA_API unsigned gda_qp_depth(const gda_qp *qp);
 GDA_API size_t gda_qp_max_message(const gda_qp *qp);
 

@@ -54,14 +54,23 @@ GDA_API gda_status gda_get_qp(const gda_ctx *handle, int pe, unsigned index, gda
     queue -= queue >= ctx->qp_count ? ctx->qp_count : 0;
     queue = (unsigned)pe * ctx->stride + (queue < ctx->stride ? queue : 0);
     *qp = &ctx->queues[valid ? queue : 0];
-    if (GDA_LIKELY(valid))
+    if (GDA_LIKELY(gda_both(valid, !ctx->partial)) || (valid && !gda_is_placeholder(*qp)))
         return GDA_OK;
     *qp = NULL;
+    if (valid)
+        return gda_record(ctx->state, gda_fault_of(GDA_ERR_NOT_CONNECTED, GDA_OP_GET_QP, pe));
     /* Not gda_refuse_pe: its trap is an external call, which slows each fence of a CUDA kernel. */
     if (!gda_is_pe(ctx, pe))
         return gda_record(ctx->state, gda_fault_of(GDA_ERR_BAD_PE, GDA_OP_GET_QP, pe));
     gda_refuse(gda_home_qp(ctx, pe), GDA_ERR_BAD_QUEUE, GDA_OP_GET_QP, NULL, index);
     return GDA_ERR_BAD_QUEUE;
+}
+
+GDA_API bool gda_is_connected(const gda_ctx *handle, int pe)
+{
+    const gda_ctx *ctx = gda_callers_ctx(handle);
+
+    return gda_is_pe(ctx, pe) && !gda_is_placeholder(gda_home_qp(ctx, pe));
 }
 
 GDA_API unsigned gda_qp_depth(const gda_qp *qp)

@@ -123,6 +123,8 @@ GDA_FN struct gda_addr_key gda_search_regions(const gda_qp *qp, const void *addr
 {
     struct gda_addr_key addr = {0, 0};
 
+    if (remote && gda_is_placeholder(qp))
+        return addr;
     GDA_ROLLED
     for (const struct gda_region *region = qp->state->regions; region; region = region->next) {
         const struct gda_addr_key *start;
@@ -179,14 +181,19 @@ GDA_FN struct gda_addr_key gda_lookup_local(const gda_qp *qp, const void *local,
     return gda_search_regions(qp, local, bytes, false, on_host);
 }
 
+GDA_FN gda_status gda_status_of_miss(const gda_qp *qp)
+{
+    return gda_is_placeholder(qp) ? GDA_ERR_NOT_CONNECTED : GDA_ERR_BAD_REMOTE_ADDRESS;
+}
+
 GDA_FN gda_status gda_find_remote(const gda_qp *qp, const void *symmetric, size_t bytes,
                                   gda_operation operation, struct gda_addr_key *remote)
 {
     *remote = gda_lookup_remote(qp, symmetric, bytes);
     if (GDA_LIKELY(remote->address))
         return GDA_OK;
-    gda_refuse(qp, GDA_ERR_BAD_REMOTE_ADDRESS, operation, symmetric, bytes);
-    return GDA_ERR_BAD_REMOTE_ADDRESS;
+    gda_refuse(qp, gda_status_of_miss(qp), operation, symmetric, bytes);
+    return gda_status_of_miss(qp);
 }
 
 /* The same for a word that must be naturally aligned. */

@@ -63,6 +63,15 @@ GDA_FN gda_status gda_record(struct gda_device_state *state, struct gda_fault fa
     return status;
 }
 
+/*
+ * A peer that is not connected has placeholders for QPs. They know no heap and no regions, so every
+ * address is refused, and the posting path needs no test for them.
+ */
+GDA_FN bool gda_is_placeholder(const gda_qp *qp)
+{
+    return qp->caps & GDA_CAP_UNCONNECTED;
+}
+
 GDA_COLD gda_status gda_refuse(const gda_qp *qp, gda_status status, gda_operation operation,
                                const void *address, uint64_t bytes)
 {

@@ -79,6 +79,8 @@ GDA_COLD gda_status gda_mr_refuse(const gda_qp *qp, gda_operation operation, uns
     gda_status status = remote ? GDA_ERR_BAD_REMOTE_ADDRESS : GDA_ERR_BAD_LOCAL_ADDRESS;
     struct gda_fault fault;
 
+    if (gda_is_placeholder(qp))
+        return gda_record(qp->state, gda_fault_on(qp, GDA_ERR_NOT_CONNECTED, operation));
     if (problem == GDA_MR_UNREACHABLE)
         status = GDA_ERR_UNSUPPORTED;
     else if (problem == GDA_MR_MISALIGNED || problem == GDA_MR_PART_OF_WORD)

@@ -167,6 +167,7 @@ struct gda_ctx {
     uint32_t network;      /* whether the job has a network transport */
     uint32_t relaxed;      /* its SHMEM puts are ordered only by a fence, a quiet or their signal */
     uint32_t counted;      /* whether statistics are on */
+    uint32_t partial;      /* some PE lacks this side's queues to some other */
     char *team_slots;      /* symmetric; see team_layout.h */
     uint64_t *shared_team; /* the packed form of GDA_TEAM_SHARED */
     struct gda_p2p_peers p2p;

@@ -69,6 +69,12 @@ GDA_FN gda_qp *gda_qp_for_atomics(gda_qp *qp)
     return GDA_UNLIKELY(qp->caps & GDA_CAP_FOREIGN_ATOMICS) ? qp->atomic_qp : qp;
 }
 
+/* Without a network queue to a mapped peer, its signals can still be set, by a store. */
+GDA_FN gda_qp *gda_qp_for_signal(gda_qp *qp, bool add)
+{
+    return !add && qp->caps & GDA_CAP_STORES_SIGNALS ? qp : gda_qp_for_atomics(qp);
+}
+
 GDA_FN void gda_discard_result(const gda_qp *qp, struct gda_wqe *wqe)
 {
     wqe->local = qp->sink;

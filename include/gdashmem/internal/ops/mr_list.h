@@ -100,8 +100,8 @@ GDA_COLD gda_status gda_list_find_signal(gda_qp *qp, const struct gda_mr_signal 
 
     if ((unsigned)signal->op > GDA_SIGNAL_ADD)
         return gda_refuse(qp, GDA_ERR_INVALID, GDA_OP_SIGNAL, NULL, (uint64_t)signal->op);
-    status = gda_mr_find_word(gda_qp_for_atomics(qp), signal->mr, signal->offset, 8,
-                              GDA_ACCESS_REMOTE_WRITE, GDA_OP_SIGNAL, &view);
+    status = gda_mr_find_word(gda_qp_for_signal(qp, signal->op == GDA_SIGNAL_ADD), signal->mr,
+                              signal->offset, 8, GDA_ACCESS_REMOTE_WRITE, GDA_OP_SIGNAL, &view);
     *word = gda_mr_at(&view, signal->offset);
     return status;
 }
@@ -331,7 +331,10 @@ GDA_FN gda_status gda_end_list(gda_qp *qp, const struct gda_list *list, bool sig
         gda_release_system();
     if (status == GDA_OK)
         status = gda_list_find_signal(qp, &list->signal, &word);
-    return status == GDA_OK ? gda_send_signal(gda_qp_for_atomics(qp), word, list->signal) : status;
+    if (status != GDA_OK)
+        return status;
+    return gda_send_signal(gda_qp_for_signal(qp, list->signal.op == GDA_SIGNAL_ADD), word,
+                           list->signal);
 }
 
 /*

@@ -50,7 +50,7 @@ GDA_FN gda_status gda_acquire_from_peers(const gda_ctx *ctx, gda_operation opera
     gda_status status = GDA_OK;
 
     if (GDA_MAY_NEED_FLUSH && ctx->network) {
-        gda_qp *own = gda_qp_for_atomics(gda_home_qp(ctx, ctx->my_pe));
+        gda_qp *own = gda_home_qp(ctx, ctx->my_pe)->loopback_qp;
 
         if (gda_needs_flush(own))
             status = gda_record_outcome(own, gda_flush_nic_writes(own), operation);

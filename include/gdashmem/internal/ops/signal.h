@@ -129,7 +129,7 @@ GDA_FN gda_status gda_op_put_signal(gda_qp *qp, void *symmetric, const void *loc
             return GDA_OK;
     }
     if (GDA_UNLIKELY(!gda_skips_checks(qp, fast))) {
-        gda_qp *signal_qp = gda_qp_for_atomics(qp);
+        gda_qp *signal_qp = gda_qp_for_signal(qp, add);
         bool sent = false;
 
         status = gda_find_remote_word(signal_qp, signal_word, 8, GDA_OP_SIGNAL, &signal);
