@@ -86,17 +86,19 @@ class Buffer:
     def _current_stream(self) -> int:
         return 0 if self._group.is_cpu else int(torch.cuda.current_stream().cuda_stream)
 
-    def synchronize(self) -> None:
-        """Our own. Waits for the device, and raises what a kernel has met, such as a bad id."""
+    def _wait_for_device(self) -> None:
         if not self._group.is_cpu:
             torch.cuda.synchronize()
+
+    def synchronize(self) -> None:
+        """Our own. Waits for the device, and raises what a kernel has met, such as a bad id."""
+        self._wait_for_device()
         for channel in self._channels():
             channel.raise_past_error()
 
     def destroy(self) -> None:
         """Collective. Without it, the buffers last until the process ends."""
-        if not self._group.is_cpu:
-            torch.cuda.synchronize()
+        self._wait_for_device()
         with contextlib.suppress(*[Error] * self.enable_shrink), contextlib.ExitStack() as closing:
             closing.callback(self._group.world.close)
             for channel in self._channels():
@@ -343,8 +345,9 @@ class Buffer:
 
     def low_latency_clean_mask_buffer(self) -> None:
         if self._restarts_at_clean:
-            for decode in self._decodes.values():
-                decode.clear()
+            self._wait_for_device()
+            for channel in self._channels():
+                channel.clear()
         self._restarts_at_clean = False
         for rank in range(self.group_size):
             self.low_latency_update_mask_buffer(rank, False)
@@ -353,7 +356,7 @@ class Buffer:
         self, dtype: Any, size: object = None, offset: int = 0, use_rdma_buffer: bool = False
     ) -> Tensor:
         """
-        After a fault, vLLM zeroes this tensor and then cleans the masks, to start decode afresh.
+        After a fault, vLLM zeroes this tensor and then cleans the masks, to start afresh.
         Our buffers are private, so the tensor is empty, and the next clean makes the fresh start.
         """
         _refuse(size=size, offset=offset)

@@ -104,6 +104,9 @@ class Channel:
             if not self.group.shrinks or error.status == "GDA_ERR_INVALID":
                 raise
 
+    def clear(self) -> None:
+        self.native.clear()
+
     def close(self) -> None:
         try:
             self.native.destroy()

@@ -43,7 +43,7 @@ class Decode(Channel):
         }
 
     def clear(self) -> None:
-        self.native.clear()
+        super().clear()
         self._handles.clear()
 
     def _free_slot(self) -> int:

@@ -353,12 +353,15 @@ def test_masks(first_provider):
         last, layer = buffer.group_size - 1, Layer(buffer, 60)
         masks = torch.ones(buffer.group_size, dtype=torch.int32, device=layer.device)
         layer.run_decode()
+        layer.run_prefill()
         for is_by_hand in False, True:
             dist.barrier()  # nobody waits for a masked rank to finish reading
             if buffer.rank != last:
                 buffer.low_latency_update_mask_buffer(last, is_by_hand)
                 for seed in 61, 62:
                     Layer(buffer, seed, lost=[last]).run_decode()
+                if is_by_hand:
+                    Layer(buffer, 63, lost=[last]).run_prefill()
                 buffer.low_latency_query_mask_buffer(masks)
                 assert masks.tolist() == [0] * last + [1]
             dist.barrier()
@@ -368,3 +371,4 @@ def test_masks(first_provider):
             assert not masks.any()
             dist.barrier()
             layer.run_decode()
+            layer.run_prefill()
