@@ -174,7 +174,10 @@ GDA_FN float ep_late_weight(const struct ep_call *call, unsigned token, unsigned
     return weight;
 }
 
-/* The key is the holder that wrote the row, if it came through the NIC. */
+/*
+ * The key is the holder, if the row comes through the NIC. It is set even if that is masked:
+ * another slot's kernel may mask it meanwhile, and a later choice must not then count as the first.
+ */
 GDA_FN void ep_find_part(const struct ep_call *call, struct ep_item *item, unsigned token,
                          unsigned k)
 {
@@ -191,10 +194,11 @@ GDA_FN void ep_find_part(const struct ep_call *call, struct ep_item *item, unsig
         return;
     if (!slot->has_network || slot->peers[rank].base) {
         ep_find_mapped(slot, item, slot->me, token, k, choice);
-    } else if (!ep_is_masked(slot, slot->peers[rank].holder_out)) {
-        item->rows[k] = ep_returned(slot, token, k);
-        item->keys[k] = (int32_t)slot->peers[rank].holder_out;
+        return;
     }
+    item->keys[k] = (int32_t)slot->peers[rank].holder_out;
+    if (!ep_is_masked(slot, slot->peers[rank].holder_out))
+        item->rows[k] = ep_returned(slot, token, k);
 }
 
 GDA_FN void ep_receive_results(const struct ep_call *call, struct ep_batch *batch)
