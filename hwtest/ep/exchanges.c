@@ -18,11 +18,16 @@ static struct round base_round(gda_ep_mode mode, gda_ep_route route)
                           .top_k = 4};
 }
 
-static struct round vary(struct round round, uint64_t seed)
+static uint64_t first_seed(void)
 {
     const char *base = getenv("SEED");
 
-    round.seed = seed + (base ? strtoull(base, NULL, 0) << 20 : 0);
+    return base ? strtoull(base, NULL, 0) << 20 : 0;
+}
+
+static struct round vary(struct round round, uint64_t seed)
+{
+    round.seed = first_seed() + seed;
     round.routing = seed % 2 ? UNEVEN : (enum routing)(seed / 2 % ROUTINGS);
     round.format = (gda_ep_format)(seed % 3);
     round.scale_format = (gda_ep_scales)(seed / 3 % 3);
@@ -199,20 +204,20 @@ static void shapes(void)
 }
 
 /* Rounds are queued 50 at a time, so the device goes from one to the next without the host. */
-static void a_thousand_rounds(void)
+static void run_a_thousand_decodes(gda_ep_mode mode, gda_ep_route route)
 {
     enum {
         QUEUED = 50
     };
     static struct exchange exchanges[QUEUED];
-    struct round round = base_round(GDA_EP_DECODE, GDA_EP_ROUTE_RAIL);
+    struct round round = base_round(mode, route);
     gda_ep *ep;
 
     round.config.hidden = 128;
     round.config.max_tokens = round.most_tokens = 2;
     ep = create(&round);
     for (unsigned i = 0; i < QUEUED; i++) {
-        round.seed = i;
+        round.seed = first_seed() + i;
         prepare(&exchanges[i], ep, round, 0);
     }
     for (unsigned done = 0; done < 1000; done += QUEUED) {
@@ -245,6 +250,29 @@ static void a_thousand_rounds(void)
     for (unsigned i = 0; i < QUEUED; i++)
         release(&exchanges[i].arena);
     finish(ep);
+}
+
+/* Each chunk is a round, out or back. */
+static void run_a_thousand_chunks(void)
+{
+    struct round round = base_round(GDA_EP_PREFILL, GDA_EP_ROUTE_RAIL);
+    gda_ep *ep;
+
+    round.config.hidden = 128;
+    round.config.max_tokens = 1;
+    round.most_tokens = 500;
+    round.routing = FULL;
+    round.seed = first_seed();
+    ep = create(&round);
+    run_prefill(ep, round);
+    finish(ep);
+}
+
+static void a_thousand_rounds(void)
+{
+    run_a_thousand_decodes(GDA_EP_DECODE, GDA_EP_ROUTE_RAIL);
+    run_a_thousand_decodes(GDA_EP_DECODE_LATE_WEIGHTS, GDA_EP_ROUTE_DIRECT);
+    run_a_thousand_chunks();
 }
 
 static void run_with_bad_ids(gda_ep *ep, struct round round)
