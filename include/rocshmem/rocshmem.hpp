@@ -59,9 +59,6 @@ static inline int rocshmem_init_thread(int, int *provided, MPI_Comm comm)
 }
 #endif
 
-// NOLINTNEXTLINE(readability-redundant-declaration): it adds the default
-GDA_EXPORT int rocshmem_hipmodule_init(void *module, gda_stream stream = nullptr);
-
 GDA_SHARED_FN void rocshmem_barrier(rocshmem_team_t team)
 {
     rocshmem_team_barrier(team);
@@ -116,50 +113,6 @@ GDA_RMA_TYPES(GDA_ROC_OLDER_FORMS)
 
 } // namespace rocshmem
 
-/*
- * Programs bind references to these routines, which an overloaded name does not allow. So each name
- * is one function, and a macro sends calls to the overloads.
- */
-
-GDA_SHARED_FN void gda_roc_fence()
-{
-    rocshmem::rocshmem_fence();
-}
-
-GDA_SHARED_FN void gda_roc_fence(int pe)
-{
-    rocshmem::rocshmem_fence_pe(pe);
-}
-
-GDA_SHARED_FN void gda_roc_ctx_fence(rocshmem_ctx ctx)
-{
-    rocshmem::rocshmem_ctx_fence(ctx);
-}
-
-GDA_SHARED_FN void gda_roc_ctx_fence(rocshmem_ctx ctx, int pe)
-{
-    rocshmem::rocshmem_ctx_fence_pe(ctx, pe);
-}
-
-GDA_SHARED_FN int gda_roc_wg_ctx_create(int64_t options, rocshmem_ctx *ctx)
-{
-    return rocshmem::rocshmem_wg_ctx_create(options, ctx);
-}
-
-GDA_SHARED_FN int gda_roc_wg_ctx_create(rocshmem_ctx *ctx)
-{
-    return rocshmem::rocshmem_wg_ctx_create(0, ctx);
-}
-
-namespace rocshmem
-{
-using ::gda_roc_ctx_fence;
-using ::gda_roc_fence;
-using ::gda_roc_wg_ctx_create;
-} // namespace rocshmem
-
-#define rocshmem_fence(...) gda_roc_fence(__VA_ARGS__)
-#define rocshmem_ctx_fence(...) gda_roc_ctx_fence(__VA_ARGS__)
-#define rocshmem_wg_ctx_create(...) gda_roc_wg_ctx_create(__VA_ARGS__)
+#include "overloads.hpp"
 
 #endif

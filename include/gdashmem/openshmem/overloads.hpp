@@ -73,14 +73,23 @@ extern "C++" {
                      nreduce);                                                                     \
     }
 
+/*
+ * A typed name must stay one function, or its address would need a target type. So its overloads
+ * have the prefix gda_, and a macro below sends calls there. The first overload is the routine
+ * itself, by its symbol, so that a profiling tool which defines it still defines that symbol.
+ */
 #define GDA_OSH_COMPLEX(name, real, op)                                                            \
+    GDA_OSH_EXPORT decltype(shmem_##name##op##_reduce) gda_shmem_##name##op##_reduce __asm__(      \
+        "shmem_" #name #op "_reduce");                                                             \
+    GDA_OSH_EXPORT decltype(shmem_##name##op##_to_all) gda_shmem_##name##op##_to_all __asm__(      \
+        "shmem_" #name #op "_to_all");                                                             \
     GDA_OSH_COMPLEX_REDUCE(shmem##op##_reduce, shmem_##name##op##_reduce, gda_osh_##name, real)    \
-    GDA_OSH_COMPLEX_REDUCE(shmem_##name##op##_reduce, shmem_##name##op##_reduce, gda_osh_##name,   \
-                           real)                                                                   \
+    GDA_OSH_COMPLEX_REDUCE(gda_shmem_##name##op##_reduce, shmem_##name##op##_reduce,               \
+                           gda_osh_##name, real)                                                   \
     template <template <typename> class Complex>                                                   \
-    inline void shmem_##name##op##_to_all(Complex<real> *dest, const Complex<real> *source,        \
-                                          int nreduce, int PE_start, int logPE_stride,             \
-                                          int PE_size, Complex<real> *pWrk, long *pSync)           \
+    inline void gda_shmem_##name##op##_to_all(Complex<real> *dest, const Complex<real> *source,    \
+                                              int nreduce, int PE_start, int logPE_stride,         \
+                                              int PE_size, Complex<real> *pWrk, long *pSync)       \
     {                                                                                              \
         static_assert(sizeof(*dest) == sizeof(gda_osh_##name), "this is no complex number");       \
         shmem_##name##op##_to_all(reinterpret_cast<gda_osh_##name *>(dest),                        \
@@ -157,5 +166,14 @@ GDA_OSH_COMPLEX(complexf, float, _prod)
 GDA_OSH_COMPLEX(complexd, double, _sum)
 GDA_OSH_COMPLEX(complexd, double, _prod)
 }
+
+#define shmem_complexf_sum_reduce(...) gda_shmem_complexf_sum_reduce(__VA_ARGS__)
+#define shmem_complexf_prod_reduce(...) gda_shmem_complexf_prod_reduce(__VA_ARGS__)
+#define shmem_complexd_sum_reduce(...) gda_shmem_complexd_sum_reduce(__VA_ARGS__)
+#define shmem_complexd_prod_reduce(...) gda_shmem_complexd_prod_reduce(__VA_ARGS__)
+#define shmem_complexf_sum_to_all(...) gda_shmem_complexf_sum_to_all(__VA_ARGS__)
+#define shmem_complexf_prod_to_all(...) gda_shmem_complexf_prod_to_all(__VA_ARGS__)
+#define shmem_complexd_sum_to_all(...) gda_shmem_complexd_sum_to_all(__VA_ARGS__)
+#define shmem_complexd_prod_to_all(...) gda_shmem_complexd_prod_to_all(__VA_ARGS__)
 
 #endif
