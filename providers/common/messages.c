@@ -1,6 +1,7 @@
 /* What NIC providers tell the user. */
 #include "nic.h"
 
+#include <gdashmem/util.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -9,12 +10,10 @@ void gda_nic_note(const struct gda_nic *nic, enum gda_note_level level, const ch
     char text[1024];
     va_list arguments;
 
-    if (nic->env->settings->debug_level < level)
-        return;
     va_start(arguments, format);
     vsnprintf(text, sizeof(text), format, arguments);
     va_end(arguments);
-    fprintf(stderr, "gdashmem: %s: PE %d: %s\n", level == GDA_NOTE_INFO ? "info" : "warning",
+    gda_log((enum gda_log_level)level, "%sPE %d: %s", level == GDA_NOTE_INFO ? "info: " : "",
             nic->env->my_pe, text);
 }
 
