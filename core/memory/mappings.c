@@ -39,10 +39,10 @@ static gda_status check_mapping(const char *line, const void *base, size_t bytes
             "the %zu bytes at %p lie in a shared mapping, which PEs on this host cannot "
             "map. Register private memory, or set ROCSHMEM_PROVIDER to a NIC's alone",
             bytes, base);
-    if (strncmp(rest + 1, "rw", 2) != 0)
+    /* The pages that replace these will be readable and writable, and not executable. */
+    if (strncmp(rest + 1, "rw", 2) != 0 && strncmp(rest + 1, "r--", 3) != 0)
         return gda_fail(GDA_ERR_INVALID,
-                        "the %zu bytes at %p are not all readable and writable. Register memory "
-                        "that is",
+                        "the %zu bytes at %p are not all readable data. Register memory that is",
                         bytes, base);
     return GDA_OK;
 }

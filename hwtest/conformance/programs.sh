@@ -49,7 +49,7 @@ said out 'has 3M'
 expect 0 env SHMEM_INFO=0 SHMEM_DEBUG=' Off' SHMEM_VERSION= SHMEM_SYMMETRIC_SIZE=' 2 MiB ' "$run" -n 2 "$program"
 [[ $(grep -c 'lacks 3M' "$scratch/out") == 2 && $(wc -l <"$scratch/out") == 2 ]] || fail "a setting was misread"
 ! grep -q 'on the cpu device' "$scratch/err" || fail "SHMEM_DEBUG=Off turned it on"
-expect 0 env SHMEM_SYMMETRIC_HEAP_SIZE=2M SHMEM_SYMETRIC_SIZE=8M "$run" -n 2 "$program"
+expect 0 env -u ROCSHMEM_HEAP_SIZE SHMEM_SYMMETRIC_HEAP_SIZE=2M SHMEM_SYMETRIC_SIZE=8M "$run" -n 2 "$program"
 said out 'lacks 3M'
 said err 'SHMEM_SYMETRIC_SIZE is not a setting.* Did you mean SHMEM_SYMMETRIC_SIZE'
 for size in lots -1 5x 1e30; do

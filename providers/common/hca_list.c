@@ -11,15 +11,37 @@ static struct gda_list_entry list_of(const struct gda_settings *settings)
     return (struct gda_list_entry){.rest = *settings->hca ? settings->hca : settings->hca_list};
 }
 
-/* Unlike in NCCL, a prefix does not end inside a number: mlx5_1 is not mlx5_10. */
+static bool host_has_device(const char *name, size_t length)
+{
+    struct ibv_device **devices = ibv_get_device_list(NULL);
+    bool found = false;
+
+    if (!devices)
+        return false;
+    for (struct ibv_device **device = devices; *device && !found; device++) {
+        const char *other = ibv_get_device_name(*device);
+
+        found = strncasecmp(name, other, length) == 0 && !other[length];
+    }
+    ibv_free_device_list(devices);
+    return found;
+}
+
+/*
+ * Unlike in NCCL, a prefix does not end inside a number: mlx5_1 is not mlx5_10. Nor is a device's
+ * whole name a prefix: rocep1s0f0 is not its virtual function, rocep1s0f0v0.
+ */
 static bool names_device(const struct gda_list_entry *entry, const char *name)
 {
     size_t length = strcspn(entry->text, ":");
 
     if (!length || strncasecmp(entry->text, name, length) != 0)
         return false;
-    return !name[length] || (!entry->is_exact && !(isdigit((unsigned char)name[length - 1]) &&
-                                                   isdigit((unsigned char)name[length])));
+    if (!name[length])
+        return true;
+    if (isdigit((unsigned char)name[length - 1]) && isdigit((unsigned char)name[length]))
+        return false;
+    return !entry->is_exact && !host_has_device(name, length);
 }
 
 /* 0 for all ports. NCCL lets further fields follow, and the port be empty before them. */

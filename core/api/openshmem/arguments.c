@@ -19,6 +19,12 @@ bool osh_array_fits(const void *array, ptrdiff_t stride, size_t count, size_t si
     if (!count || (array && count <= most && span <= most && lowest <= (uintptr_t)array &&
                    gda_is_plausible(ctx, (const void *)lowest, span + size)))
         return true;
+    if (count > PTRDIFF_MAX) {
+        osh_refuse("the elements at %p do not lie in memory: their count is negative, or its size "
+                   "in bytes wraps. Check the count",
+                   array);
+        return false;
+    }
     osh_refuse("the %zu elements at %p, with a stride of %td, do not lie in memory. Check the "
                "address, the count and the stride",
                count, array, stride);

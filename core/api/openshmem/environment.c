@@ -9,9 +9,9 @@
 
 #define MAX_HEAP (UINT64_C(1) << 46)
 
-/* The last is Open MPI's. */
+/* The first that is set holds. The last is Open MPI's, which a site may set for every job. */
 static const char *const size_names[] = {"SHMEM_SYMMETRIC_SIZE", "SMA_SYMMETRIC_SIZE",
-                                         "SHMEM_SYMMETRIC_HEAP_SIZE", NULL};
+                                         "ROCSHMEM_HEAP_SIZE", "SHMEM_SYMMETRIC_HEAP_SIZE", NULL};
 
 /* SHMEM_NAME, or else the deprecated SMA_NAME. Any value counts, unless it says "off". */
 static bool is_on(const char *name)
@@ -72,6 +72,7 @@ gda_status osh_adjust_settings(struct gda_settings *settings, const char **size_
     /* No kernel uses this world. */
     settings->device = GDA_DEVICE_CPU;
     settings->qps_per_pe = settings->wave_buffers = settings->max_contexts = 1;
+    settings->stream_buffer_size = 1;
 
     if (is_on("DEBUG") && settings->debug_level < GDA_LOG_INFO) {
         settings->debug_level = GDA_LOG_INFO;
@@ -84,7 +85,7 @@ gda_status osh_adjust_settings(struct gda_settings *settings, const char **size_
         if (!*size)
             continue;
         *size_setting = *name;
-        if (parse_size(size, &settings->heap_size) ||
+        if (strcmp(*name, "ROCSHMEM_HEAP_SIZE") == 0 || parse_size(size, &settings->heap_size) ||
             (gda_parse_size(size, &settings->heap_size) && settings->heap_size &&
              settings->heap_size <= MAX_HEAP))
             break;
