@@ -13,6 +13,13 @@ Pieces = Iterable[tuple[int, int, int]]
 registered: dict[_native.World, dict[int, object]] = {}
 
 
+def _keeper_of(array: Array) -> object:
+    """What keeps the memory in place. A bytearray or an mmap may move or close unless viewed."""
+    if _arrays.is_tensor(array):
+        return array.untyped_storage()
+    return array if hasattr(array, "__dlpack__") else memoryview(array)
+
+
 class RemoteRegion:
     """A region of some rank, as `World.attach` gives it."""
 
@@ -41,8 +48,7 @@ class Region(RemoteRegion):
     def __init__(self, native: _native.World, device: Device, array: Array, writable: bool) -> None:
         buffer = _arrays.describe(array, "array", device, writes=writable)
         super().__init__(native, native.register_region(buffer.address, buffer.bytes, writable))
-        memory = array.untyped_storage() if _arrays.is_tensor(array) else array
-        registered.setdefault(native, {})[self.handle] = memory
+        registered.setdefault(native, {})[self.handle] = _keeper_of(array)
         self._device = device
         self.descriptor = native.export_region(self.handle)
         """Send this to peers by any means, for `World.attach`."""

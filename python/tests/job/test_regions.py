@@ -39,6 +39,17 @@ def test_pages_move_between_ordinary_tensors(world):
         own.read(theirs, [])
 
 
+def test_a_registered_buffer_cannot_move(any_world):
+    if any_world.device != "cpu":
+        pytest.skip("a bytearray is host memory")
+    data = bytearray(64)
+    region = any_world.register(data)
+    with pytest.raises(BufferError):
+        data.extend(bytes(1 << 20))
+    region.close()
+    data.extend(bytes(1 << 20))
+
+
 def test_a_region_keeps_its_tensor_and_its_rights(world):
     weights = world.register(torch.full((9999,), 1.0 + world.rank, device=world.device), False)
     world.synchronize()
