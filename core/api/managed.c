@@ -4,6 +4,7 @@
  */
 #include "managed.h"
 
+#include "world/registry.h"
 #include "world/transports.h"
 
 #include <gdashmem/bindings.h>
@@ -201,8 +202,8 @@ gda_status gda_managed_on_peer(gda_world *world, const void *address, size_t byt
     GDA_LOG_CALL("managed_on_peer(%p, %zu bytes, PE %d)", address, bytes, pe);
     GDA_REQUIRE(mapped);
     *mapped = NULL;
-    if (!world)
-        return gda_refuse_null_world("gda_managed_on_peer");
+    if (gda_check_world(world, "gda_managed_on_peer") != GDA_OK)
+        return GDA_ERR_INVALID;
     if (pe < 0 || pe >= world->env.n_pes)
         return gda_fail(GDA_ERR_BAD_PE, "there is no PE %d. Use 0 to %d", pe, world->env.n_pes - 1);
     heap = world->managed;

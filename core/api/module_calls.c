@@ -1,6 +1,7 @@
 /* Calls on GPU modules that a program has loaded itself. */
 #include "default_world.h"
 #include "stream_calls.h"
+#include "world/registry.h"
 #include "world/transports.h"
 
 #include <rocshmem/rocshmem.h>
@@ -33,7 +34,9 @@ gda_status gda_check_module(gda_world *world, void *module)
     void *copy;
 
     GDA_LOG_CALL("gda_check_module(%p)", module);
-    return world ? check_module(world, module, &copy) : gda_refuse_null_world("gda_check_module");
+    if (gda_check_world(world, "gda_check_module") != GDA_OK)
+        return GDA_ERR_INVALID;
+    return check_module(world, module, &copy);
 }
 
 static gda_status init_module(gda_world *world, void *module, gda_stream stream)

@@ -94,11 +94,14 @@ gda_status gda_post_list_on_stream(gda_world *world, const struct gda_list *list
     struct gda_mr_info info;
     gda_status status;
 
-    if (!world)
-        return gda_refuse_null_world("gda_post_list_on_stream");
+    if (gda_check_world(world, "gda_post_list_on_stream") != GDA_OK)
+        return GDA_ERR_INVALID;
     if (!list)
         return gda_fail(GDA_ERR_INVALID, "gda_post_list_on_stream was given no list. Pass one");
     GDA_LOG_CALL("gda_post_list_on_stream(%zu pieces, stream %p)", list->count, stream);
+    if (list->count > PTRDIFF_MAX / sizeof(*list->pieces))
+        return gda_fail(GDA_ERR_TOO_LARGE, "the list's count is negative, or its size in bytes "
+                                           "wraps. Check the count");
     if (!list->count && !list->signal.mr)
         return GDA_OK;
     if (gda_mr_query(world, list->count ? list->remote : list->signal.mr, &info) != GDA_OK)

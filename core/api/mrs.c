@@ -3,6 +3,7 @@
 
 #include "world/mr_descriptor.h"
 #include "world/mr_slots.h"
+#include "world/registry.h"
 #include "world/transports.h"
 
 #include <gdashmem/regions.h>
@@ -189,8 +190,8 @@ static gda_status finish(gda_world *world, struct gda_mr_entry *entry, gda_statu
 
 static gda_status check_pointers(const char *call, const gda_world *world, const void *result)
 {
-    if (!world)
-        return gda_refuse_null_world(call);
+    if (gda_check_world(world, call) != GDA_OK)
+        return GDA_ERR_INVALID;
     return result ? GDA_OK
                   : gda_fail(GDA_ERR_INVALID, "%s has nowhere to put its result. Pass a pointer",
                              call);
@@ -284,14 +285,11 @@ gda_status gda_mr_query(gda_world *world, gda_mr_handle mr, struct gda_mr_info *
     return entry ? GDA_OK : GDA_ERR_INVALID;
 }
 
-gda_status gda_mr_release(gda_world *world, gda_mr_handle mr)
+static gda_status release(gda_world *world, gda_mr_handle mr)
 {
     gda_status status, revoked = GDA_OK;
     struct gda_mr_entry *entry;
 
-    GDA_LOG_CALL("gda_mr_release(%#" PRIx64 ")", mr);
-    if (!world)
-        return gda_refuse_null_world("gda_mr_release");
     pthread_mutex_lock(&world->mr_table->lock);
     entry = gda_mr_table_find(world, mr);
     status = entry ? gda_mr_table_remove(world, entry) : GDA_ERR_INVALID;
@@ -302,6 +300,14 @@ gda_status gda_mr_release(gda_world *world, gda_mr_handle mr)
         unbind(world, entry);
     free(entry);
     return status == GDA_OK ? revoked : status;
+}
+
+gda_status gda_mr_release(gda_world *world, gda_mr_handle mr)
+{
+    GDA_LOG_CALL("gda_mr_release(%#" PRIx64 ")", mr);
+    if (gda_check_world(world, "gda_mr_release") != GDA_OK)
+        return GDA_ERR_INVALID;
+    return release(world, mr);
 }
 
 gda_status gda_mrs_create(gda_world *world)
@@ -323,7 +329,7 @@ void gda_mrs_destroy(gda_world *world)
 
     for (uint32_t index = 0; table && index < table->used; index++)
         if (table->entries[index])
-            gda_mr_release(world, table->entries[index]->handle);
+            release(world, table->entries[index]->handle);
     if (table)
         gda_mr_table_destroy(world);
     free(table);

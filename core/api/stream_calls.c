@@ -4,6 +4,7 @@
 
 #include "devices/devices.h"
 #include "health/unconnected.h"
+#include "world/registry.h"
 #include "world/teams.h"
 #include "world/transports.h"
 
@@ -46,8 +47,8 @@ gda_status gda_launch_stream_call(gda_world *world, struct gda_stream_call *call
 gda_status gda_limit_stream_groups(gda_world *world, unsigned groups)
 {
     GDA_LOG_CALL("limit_stream_groups(%u)", groups);
-    if (!world)
-        return gda_refuse_null_world("gda_limit_stream_groups");
+    if (gda_check_world(world, "gda_limit_stream_groups") != GDA_OK)
+        return GDA_ERR_INVALID;
     world->stream_group_cap = groups;
     return GDA_OK;
 }
@@ -61,8 +62,8 @@ unsigned gda_allowed_stream_groups(const gda_world *world, size_t wanted)
 
 gda_status gda_check_stream_team(const char *name, const gda_world *world, const uint64_t *team)
 {
-    if (!world)
-        return gda_refuse_null_world(name);
+    if (gda_check_world(world, name) != GDA_OK)
+        return GDA_ERR_INVALID;
     if (gda_team_size(world, (gda_team)team) > 0)
         return GDA_OK;
     return gda_fail(GDA_ERR_INVALID,
@@ -232,8 +233,8 @@ gda_status gda_wait_until_on_stream(gda_world *world, const uint64_t *word, gda_
     gda_status status;
 
     GDA_LOG_CALL("%s(%p)", name, (const void *)word);
-    if (!world)
-        return gda_refuse_null_world(name);
+    if (gda_check_world(world, name) != GDA_OK)
+        return GDA_ERR_INVALID;
     status = check_word(name, world, word);
     if (status == GDA_OK && (unsigned)compare > GDA_LE)
         status = gda_fail(GDA_ERR_INVALID,

@@ -1,5 +1,6 @@
 /* The calls of <gdashmem/bindings.h> that report or cause a world's failure. */
 #include "health/faults.h"
+#include "world/registry.h"
 
 #include <gdashmem/bindings.h>
 #include <sched.h>
@@ -17,8 +18,8 @@ gda_status gda_world_check(gda_world *world)
     gda_status status;
     bool failed;
 
-    if (!world)
-        return gda_refuse_null_world("gda_world_check");
+    if (gda_check_world(world, "gda_world_check") != GDA_OK)
+        return GDA_ERR_INVALID;
     failed = gda_mesh_failure(world->mesh, NULL, 0);
     for (unsigned side = 0; side < GDA_SIDES; side++)
         failed |= __atomic_load_n(&world->sides[side].mailbox->failure.status, __ATOMIC_ACQUIRE);
@@ -47,8 +48,8 @@ gda_status gda_world_await_stream(gda_world *world, gda_stream stream, uint64_t 
     gda_status status;
 
     GDA_LOG_CALL("world_await_stream(%p)", stream);
-    if (!world)
-        return gda_refuse_null_world("gda_world_await_stream");
+    if (gda_check_world(world, "gda_world_await_stream") != GDA_OK)
+        return GDA_ERR_INVALID;
     while ((status = world->env.device->stream_query(stream)) == GDA_AGAIN) {
         uint64_t waited = gda_clock_ns() - start, sleep = waited / SLEEP_FRACTION;
 
@@ -70,8 +71,8 @@ gda_status gda_world_abort(gda_world *world, const char *why)
     char message[GDA_MESSAGE_BYTES];
 
     GDA_LOG_CALL("world_abort(%p)", (void *)world);
-    if (!world)
-        return gda_refuse_null_world("gda_world_abort");
+    if (gda_check_world(world, "gda_world_abort") != GDA_OK)
+        return GDA_ERR_INVALID;
     GDA_REQUIRE(why);
     snprintf(message, sizeof(message),
              "PE %d aborted the world: %.200s. Finalize or close it, and init again",

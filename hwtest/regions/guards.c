@@ -1,8 +1,12 @@
 /* What regions refuse, and that a refused request touches nothing. */
 #include "buffers.h"
 
+#include <gdashmem/bindings.h>
 #include <gdashmem/internal/base/mr_layout.h>
+#include <gdashmem/streams.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 enum {
     BYTES = 1000,
@@ -306,6 +310,54 @@ static void released_by_owner(void)
     close_scene(scene, is_mapped(&scene) ? "has released the region" : remote_refusal());
 }
 
+static bool refuses_all(const struct scene *scene)
+{
+    struct gda_list list = {GDA_WR_WRITE, 0, 0, NULL, 0, {scene->remote, 0, 1, GDA_SIGNAL_ADD}};
+    gda_world *world = scene->world;
+    struct gda_mr_info info;
+    gda_mr_handle mr;
+    void *mapped;
+
+    return gda_mr_release(world, scene->target.mr) == GDA_ERR_INVALID &&
+           gda_mr_register(world, &info, sizeof(info), 0, &mr) == GDA_ERR_INVALID &&
+           gda_mr_query(world, scene->remote, &info) == GDA_ERR_INVALID &&
+           gda_post_list_on_stream(world, &list, NULL) == GDA_ERR_INVALID &&
+           gda_barrier_on_stream(world, GDA_TEAM_WORLD, NULL) == GDA_ERR_INVALID &&
+           gda_managed_on_peer(world, &info, 1, 0, &mapped) == GDA_ERR_INVALID &&
+           gda_world_abort(world, "it is too late") == GDA_ERR_INVALID &&
+           gda_world_check(world) == GDA_ERR_INVALID &&
+           strstr(gda_last_error(), "a world that has ended");
+}
+
+/* As destructors do it: in a forked child, which shares the peers' memory, and after finalize. */
+static void released_too_late(void)
+{
+    struct scene scene = open_scene(0, GDA_ACCESS_ALL);
+    pid_t child = fork();
+    int status = -1;
+
+    if (child == 0)
+        _exit(!refuses_all(&scene));
+    REQUIRE(waitpid(child, &status, 0), child);
+    rocshmem_barrier_all();
+    REQUIRE_OK(gda_mr_fetch_add(scene.qp, scene.remote, 0, 8, 0, NULL));
+    REQUIRE_OK(gda_quiet_qp(scene.qp));
+    REQUIRE(status, 0);
+    close_scene(scene, "");
+    REQUIRE(refuses_all(&scene), true);
+}
+
+static void count_that_wraps(void)
+{
+    struct scene scene = open_scene(0, GDA_ACCESS_ALL);
+    struct gda_mr_piece piece = {0, 0, 8};
+    struct gda_list list = {GDA_WR_WRITE, scene.remote, scene.local.mr, &piece, 1, GDA_ZERO};
+
+    list.count += (size_t)1 << 61;
+    REQUIRE_ERROR(gda_post_list_on_stream(scene.world, &list, NULL), GDA_ERR_TOO_LARGE, "wraps");
+    close_scene(scene, "");
+}
+
 /* One buffer in two worlds. Each has its own handles and descriptors, and outlives the other. */
 static void two_worlds(void)
 {
@@ -428,11 +480,10 @@ static void keys_hold_by_themselves(void)
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
-        CASE(bad_registrations), CASE(damaged_descriptors),
-        CASE(bad_ranges),        CASE(missing_rights),
-        CASE(released_handles),  CASE(released_by_owner),
-        CASE(two_worlds),        CASE(half_a_word),
-        CASE(most_regions),      CASE(keys_hold_by_themselves)};
+        CASE(bad_registrations), CASE(damaged_descriptors), CASE(bad_ranges),
+        CASE(missing_rights),    CASE(released_handles),    CASE(released_by_owner),
+        CASE(two_worlds),        CASE(half_a_word),         CASE(most_regions),
+        CASE(released_too_late), CASE(count_that_wraps),    CASE(keys_hold_by_themselves)};
 
     return RUN_CASES(cases);
 }
