@@ -238,6 +238,8 @@ static gda_status build(gda_world *world, const struct request *request)
     if (status == GDA_OK)
         status = gda_cq_watchdog_start(world);
     status = gda_mesh_agree(world->mesh, status);
+    if (status == GDA_OK)
+        status = gda_teams_route_world(world);
     gda_mesh_end_start_up(world->mesh, world->settings.timeout);
     return status;
 }

@@ -1,4 +1,7 @@
-/* The calls of <rocshmem/streams.h>: those of <gdashmem/streams.h> under the error policy. */
+/*
+ * The calls of <rocshmem/streams.h>: those of <gdashmem/streams.h> under the error policy. These
+ * collectives also meet members that call them from kernels.
+ */
 #include "default_world.h"
 #include "stream_calls.h"
 #include "world/registry.h"
@@ -82,22 +85,31 @@ void rocshmem_signal_wait_until_on_stream(uint64_t *sig_addr, int cmp, uint64_t 
     check(gda_wait_until_on_stream(default_world(), sig_addr, (gda_compare)cmp, value, stream));
 }
 
+static void enqueue_copy(rocshmem_team_t team, gda_pattern pattern, void *to, const void *from,
+                         size_t bytes, int root, gda_stream stream)
+{
+    struct gda_stream_call call = {
+        .team = team, .to = to, .from = from, .pe = root, .plan.pattern = pattern};
+
+    check(gda_enqueue_collective(default_world(), call, bytes, true, stream));
+}
+
 void rocshmem_alltoallmem_on_stream(rocshmem_team_t team, void *dest, const void *source,
                                     size_t bytes, gda_stream stream)
 {
-    check(gda_alltoall_on_stream(default_world(), team, dest, source, bytes, stream));
+    enqueue_copy(team, GDA_ALLTOALL, dest, source, bytes, 0, stream);
 }
 
 void rocshmem_fcollectmem_on_stream(rocshmem_team_t team, void *dest, const void *source,
                                     size_t bytes, gda_stream stream)
 {
-    check(gda_allgather_on_stream(default_world(), team, dest, source, bytes, stream));
+    enqueue_copy(team, GDA_FCOLLECT, dest, source, bytes, 0, stream);
 }
 
 void rocshmem_broadcastmem_on_stream(rocshmem_team_t team, void *dest, const void *source,
                                      size_t bytes, int pe_root, gda_stream stream)
 {
-    check(gda_broadcast_on_stream(default_world(), team, dest, source, bytes, pe_root, stream));
+    enqueue_copy(team, GDA_BROADCAST, dest, source, bytes, pe_root, stream);
 }
 
 int gda_shmem_reduce_on_stream(rocshmem_ctx_t ctx, rocshmem_team_t team, void *dest,
@@ -114,7 +126,7 @@ int gda_shmem_reduce_on_stream(rocshmem_ctx_t ctx, rocshmem_team_t team, void *d
     };
     gda_world *world =
         call.ctx ? gda_world_of(gda_shmem_context(ctx, GDA_OP_COLLECTIVE)->state) : default_world();
-    gda_status status = gda_enqueue_collective(world, call, count, stream);
+    gda_status status = gda_enqueue_collective(world, call, count, true, stream);
 
     gda_shmem_escalate_last_error(world, status);
     return status == GDA_OK ? ROCSHMEM_SUCCESS : ROCSHMEM_ERROR;

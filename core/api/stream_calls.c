@@ -72,6 +72,13 @@ gda_status gda_check_stream_team(const char *name, const gda_world *world, const
                     name);
 }
 
+gda_status gda_check_stream_route(const char *name, const gda_world *world, const uint64_t *team)
+{
+    return gda_team_route(world, team, GDA_SIDE_KERNELS) == GDA_ROUTE_NONE
+               ? gda_refuse_unconnected(world, name, -1)
+               : GDA_OK;
+}
+
 gda_status gda_check_stream_buffer(const char *name, const gda_world *world, const char *role,
                                    const void *buffer, size_t bytes)
 {
@@ -249,6 +256,8 @@ static gda_status order(const char *name, gda_world *world, enum gda_stream_verb
     gda_status status = gda_check_stream_team(name, world, team);
 
     GDA_LOG_CALL("%s(team %p)", name, (void *)team);
+    if (status == GDA_OK && call.team)
+        status = gda_check_stream_route(name, world, team);
     return status == GDA_OK ? gda_launch_stream_call(world, &call, 1, BARRIER_THREADS, stream)
                             : status;
 }

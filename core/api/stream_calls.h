@@ -11,6 +11,7 @@ gda_status gda_find_stream_plugin(const gda_world *world, const struct gda_strea
 
 /* `name` is the call's, for messages. */
 gda_status gda_check_stream_team(const char *name, const gda_world *world, const uint64_t *team);
+gda_status gda_check_stream_route(const char *name, const gda_world *world, const uint64_t *team);
 gda_status gda_check_stream_buffer(const char *name, const gda_world *world, const char *role,
                                    const void *buffer, size_t bytes);
 bool gda_is_symmetric(const gda_world *world, const void *buffer, size_t bytes);
@@ -22,8 +23,11 @@ unsigned gda_allowed_stream_groups(const gda_world *world, size_t wanted);
 gda_status gda_launch_stream_call(gda_world *world, struct gda_stream_call *call, unsigned groups,
                                   unsigned threads, gda_stream stream);
 
-/* `call` has the context, the team, the buffers, the pattern, and a root or a reduction. */
+/*
+ * `call` has the context, the team, the buffers, the pattern, and a root or a reduction. With
+ * `meets_kernels` other members may make the call from kernels, which costs a launch and a barrier.
+ */
 gda_status gda_enqueue_collective(gda_world *world, struct gda_stream_call call, size_t count,
-                                  gda_stream stream);
+                                  bool meets_kernels, gda_stream stream);
 
 #endif

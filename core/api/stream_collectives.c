@@ -4,6 +4,7 @@
  */
 #include "stream_calls.h"
 
+#include "world/routes.h"
 #include "world/stream_buffers.h"
 #include "world/transports.h"
 
@@ -13,6 +14,7 @@ enum {
     NETWORK_CHANNELS = 16, /* few, so that messages are long */
     SLICE_ALIGNMENT = 512,
     MIN_PART_BYTES = 4 << 10,
+    OPENING_THREADS = 256,
 };
 
 /* Limits on a call's volume, which is a block for each member. They come from an H100. */
@@ -33,42 +35,6 @@ static const char *const names[] = {
     [GDA_REDUCE] = "allreduce_on_stream",
     [GDA_REDUCE_SCATTER] = "reduce_scatter_on_stream",
 };
-
-static uint64_t host_of(const gda_world *world, struct gda_team_shape shape, unsigned rank)
-{
-    return world->host_ids[gda_pe_of_rank(shape, (int)rank)];
-}
-
-/* Whether each `locals` members that are `step` ranks apart share a host. */
-static bool is_grid(const gda_world *world, struct gda_team_shape shape, unsigned locals,
-                    unsigned step)
-{
-    for (unsigned rank = 0; rank < (unsigned)shape.size; rank++)
-        if (host_of(world, shape, rank) !=
-            host_of(world, shape, rank - rank / step % locals * step))
-            return false;
-    return true;
-}
-
-/* The grid with the most members on a host. Launchers number PEs host by host, or round robin. */
-static struct gda_levels find_levels(const gda_world *world, struct gda_team_shape shape,
-                                     unsigned rank)
-{
-    unsigned members = (unsigned)shape.size;
-    unsigned locals = members < GDA_MAX_LOCALS ? members : GDA_MAX_LOCALS;
-
-    for (; locals > 1 && world->transports[GDA_TRANSPORT_LOCAL].ops; locals--) {
-        unsigned hosts = members / locals;
-
-        if (members % locals)
-            continue;
-        if (is_grid(world, shape, locals, 1))
-            return (struct gda_levels){hosts, locals, rank / locals, locals, 1, rank % locals};
-        if (is_grid(world, shape, locals, hosts))
-            return (struct gda_levels){hosts, 1, rank % hosts, locals, hosts, rank / hosts};
-    }
-    return (struct gda_levels){members, 1, rank, 1, 1, 0};
-}
 
 /* Cuts the team's buffer into channels, in the same way for every call. Gives their number. */
 static size_t lay_out_channels(const gda_world *world, unsigned slot, struct gda_stream_plan *plan)
@@ -97,6 +63,7 @@ static size_t lay_out_channels(const gda_world *world, unsigned slot, struct gda
 struct extents {
     size_t to, from; /* in bytes; a source that this member does not read has none */
     bool overlap;
+    bool is_skewed; /* they overlap, and neither is the other, or a block of it */
 };
 
 /* Misaligned reductions are faster through the inboxes. Only the heap is aligned alike on all. */
@@ -160,7 +127,7 @@ static void plan_collective(const gda_world *world, struct gda_stream_call *call
     const struct gda_side *kernels = &world->sides[GDA_SIDE_KERNELS];
     size_t members = (size_t)shape.size, channels, wanted;
 
-    plan->levels = find_levels(world, shape, (unsigned)gda_rank_of_pe(shape, world->env.my_pe));
+    plan->levels = gda_find_levels(world, shape);
     plan->first_pe = shape.start;
     plan->pe_stride = shape.stride;
     plan->qp_stride = shape.stride * (int)kernels->ctx.stride;
@@ -182,7 +149,7 @@ static void plan_collective(const gda_world *world, struct gda_stream_call *call
 }
 
 static gda_status check_buffers(const gda_world *world, const struct gda_stream_call *call,
-                                struct extents *extents)
+                                bool meets_kernels, struct extents *extents)
 {
     gda_pattern pattern = call->plan.pattern;
     const char *name = names[pattern];
@@ -198,8 +165,10 @@ static gda_status check_buffers(const gda_world *world, const struct gda_stream_
         return status;
     status = gda_check_stream_buffer(name, world, "source", call->from, extents->from);
     extents->overlap = to < from + extents->from && from < to + extents->to;
-    if (status == GDA_OK && extents->overlap && to != from &&
-        (extents->to == extents->from || (to < from ? from - to : to - from) % call->bytes))
+    extents->is_skewed =
+        extents->overlap && to != from &&
+        (extents->to == extents->from || (to < from ? from - to : to - from) % call->bytes);
+    if (status == GDA_OK && extents->is_skewed && !meets_kernels)
         return gda_fail(GDA_ERR_INVALID,
                         "%s: the source and the destination overlap in part. Pass separate "
                         "buffers, the same one, or one that is a block of the other",
@@ -207,8 +176,23 @@ static gda_status check_buffers(const gda_world *world, const struct gda_stream_
     return status;
 }
 
+/* Sets `call->opening` if channels may follow. */
+static gda_status open_among_kernels(gda_world *world, struct gda_stream_call *call, bool vote,
+                                     gda_stream stream)
+{
+    struct gda_member me = gda_member_by_handle(&world->sides[GDA_SIDE_HOST].ctx, call->team);
+    struct gda_stream_call first = *call;
+
+    first.verb = GDA_STREAM_OPEN_COLLECTIVE;
+    first.value = vote;
+    first.opening = (uint64_t *)gda_stream_buffer_of(world, me.shape.slot).base + 1;
+    if (vote && gda_is_long(&me, call->plan.pattern, call->bytes))
+        call->opening = first.opening;
+    return gda_launch_stream_call(world, &first, 1, OPENING_THREADS, stream);
+}
+
 gda_status gda_enqueue_collective(gda_world *world, struct gda_stream_call call, size_t count,
-                                  gda_stream stream)
+                                  bool meets_kernels, gda_stream stream)
 {
     const char *name = names[call.plan.pattern];
     gda_status status = gda_check_stream_team(name, world, call.team);
@@ -231,8 +215,12 @@ gda_status gda_enqueue_collective(gda_world *world, struct gda_stream_call call,
         return GDA_OK;
     call.verb = GDA_STREAM_COLLECTIVE;
     call.bytes = count * size;
-    status = check_buffers(world, &call, &extents);
-    if (status != GDA_OK)
+    status = check_buffers(world, &call, meets_kernels, &extents);
+    if (status == GDA_OK)
+        status = gda_check_stream_route(name, world, call.team);
+    if (status == GDA_OK && meets_kernels)
+        status = open_among_kernels(world, &call, !extents.is_skewed, stream);
+    if (status != GDA_OK || (meets_kernels && !call.opening))
         return status;
     plan_collective(world, &call, extents);
     /* The cpu device's lanes take turns, so there more of them gain nothing. */
@@ -249,7 +237,7 @@ static gda_status enqueue_copy(gda_world *world, gda_team team, gda_pattern patt
     struct gda_stream_call call = {
         .team = team, .to = to, .from = from, .pe = root, .plan.pattern = pattern};
 
-    return gda_enqueue_collective(world, call, bytes, stream);
+    return gda_enqueue_collective(world, call, bytes, false, stream);
 }
 
 gda_status gda_broadcast_on_stream(gda_world *world, gda_team team, void *to, const void *from,
@@ -301,7 +289,7 @@ static gda_status enqueue_reduction(gda_world *world, gda_team team, gda_pattern
         return gda_fail(GDA_ERR_UNSUPPORTED,
                         "%s: and, or and xor take integers. Use an integer type of that size",
                         names[pattern]);
-    return gda_enqueue_collective(world, call, count, stream);
+    return gda_enqueue_collective(world, call, count, false, stream);
 }
 
 gda_status gda_allreduce_on_stream(gda_world *world, gda_team team, void *to, const void *from,

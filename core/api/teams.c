@@ -6,6 +6,7 @@
 #include "default_world.h"
 #include "health/abort.h"
 #include "world/registry.h"
+#include "world/routes.h"
 #include "world/stream_buffers.h"
 #include "world/transports.h"
 
@@ -26,16 +27,54 @@ struct slot_vote {
 
 static const struct gda_reduction all_agree = {GDA_REDUCE_AND, GDA_UNSIGNED, 1, NULL};
 
-static gda_status agree(gda_world *world, gda_shmem_ctx handle, gda_team parent, void *bits,
-                        size_t bytes)
+/* What each member of the parent tells the others of its new team. */
+struct proposal {
+    gda_team team; /* GDA_TEAM_INVALID if its arguments are */
+    uint64_t routes;
+};
+
+/* The world's own team can always be split: without a route, over the bootstrap network. */
+static bool takes_mesh(const gda_world *world, const uint64_t *parent)
+{
+    return parent == GDA_TEAM_WORLD &&
+           gda_team_route(world, parent, GDA_SIDE_HOST) == GDA_ROUTE_NONE;
+}
+
+static gda_status explain_collective(gda_world *world, int failed)
 {
     char why[GDA_MESSAGE_BYTES];
     gda_status status;
 
-    if (!gda_shmem_reduce(handle, parent, bits, bits, bytes, all_agree, false, GDA_THREAD))
+    if (!failed)
         return GDA_OK;
     status = gda_world_error(world, why, sizeof(why));
     return gda_fail(status == GDA_OK ? GDA_ERR_PEER : status, "cannot split a team: %s", why);
+}
+
+static void merge_votes(void *mine, const void *theirs)
+{
+    for (size_t i = 0; i < sizeof(struct slot_vote); i++)
+        ((uint8_t *)mine)[i] &= ((const uint8_t *)theirs)[i];
+}
+
+/* Only the first `bytes` of the vote count. */
+static gda_status agree(gda_world *world, gda_shmem_ctx handle, gda_team parent,
+                        struct slot_vote *vote, size_t bytes)
+{
+    if (takes_mesh(world, parent))
+        return gda_mesh_combine(world->mesh, vote, sizeof(*vote), merge_votes);
+    return explain_collective(
+        world, gda_shmem_reduce(handle, parent, vote, vote, bytes, all_agree, false, GDA_THREAD));
+}
+
+static gda_status gather(gda_world *world, gda_shmem_ctx handle, gda_team parent,
+                         struct proposal mine, struct proposal *all)
+{
+    if (!takes_mesh(world, parent))
+        return explain_collective(
+            world, gda_shmem_fcollect(handle, parent, all, &mine, sizeof(mine), GDA_THREAD));
+    all[world->env.my_pe] = mine;
+    return gda_mesh_allgather(world->mesh, all, sizeof(mine));
 }
 
 /* False if the members do not all lie in the parent, or are not distinct. */
@@ -70,12 +109,15 @@ static int choose_slot(const struct slot_vote *vote, size_t slots, unsigned skip
     return choice;
 }
 
-/* Collective on the parent. A rank in it that this PE's team has, but that names another, or -1. */
+/*
+ * Collective on the parent. Gives a rank in it that this PE's team has, but that names another, or
+ * -1. `routes` are those that all members can take.
+ */
 static int find_dissenter(gda_shmem_ctx handle, gda_world *world, gda_team parent,
-                          struct gda_team_shape shape, bool valid)
+                          struct gda_team_shape shape, bool valid, uint8_t *routes)
 {
     struct gda_team_shape all = gda_shape_of(&world->sides[GDA_SIDE_HOST].ctx, parent);
-    gda_team mine, *named = (gda_team *)calloc((size_t)all.size, sizeof(*named));
+    struct proposal mine = {0}, *named = calloc((size_t)all.size, sizeof(*named));
     int dissenter = -1;
 
     if (!named) {
@@ -83,38 +125,25 @@ static int find_dissenter(gda_shmem_ctx handle, gda_world *world, gda_team paren
         gda_end_job(world, gda_last_error());
     }
     shape.mapped = false; /* it differs between hosts */
-    mine = valid ? gda_team_pack(shape) : GDA_TEAM_INVALID;
-    valid &= !gda_shmem_fcollect(handle, parent, (void *)named, (const void *)&mine, sizeof(mine),
-                                 GDA_THREAD);
+    mine.team = valid ? gda_team_pack(shape) : GDA_TEAM_INVALID;
+    mine.routes = *routes = valid && gda_rank_of_pe(shape, world->env.my_pe) >= 0
+                                ? gda_possible_routes(world, shape)
+                                : 0;
+    valid &= gather(world, handle, parent, mine, named) == GDA_OK;
     for (int rank = 0; valid && rank < shape.size && dissenter < 0; rank++) {
         int other = gda_rank_of_pe(all, gda_pe_of_rank(shape, rank));
 
         /* A PE with invalid arguments reports them itself. */
-        if (named[other] && named[other] != mine)
+        if (named[other].team && named[other].team != mine.team)
             dissenter = other;
+        *routes &= (uint8_t)named[other].routes;
     }
-    free((void *)named);
+    free(named);
     return dissenter;
 }
 
-/* Collectives on either side refuse a team whose slot does not hold its handle. */
-static gda_status open_slot(const gda_world *world, const uint64_t *team)
-{
-    uint64_t bits = (uintptr_t)team;
-    gda_status status = GDA_OK;
-
-    for (unsigned id = 0; id < GDA_SIDES && status == GDA_OK; id++) {
-        const struct gda_side *side = &world->sides[id];
-        const struct gda_device *device = side->control->memory.device;
-
-        status = device->copy(device, &gda_slot_of(&side->ctx, gda_team_unpack(team))->team, &bits,
-                              sizeof(bits));
-    }
-    return status;
-}
-
 static gda_status take_slot(gda_world *world, gda_shmem_ctx handle, gda_team parent,
-                            struct gda_team_shape shape, bool valid, gda_team *team)
+                            struct gda_team_shape shape, bool valid, uint8_t routes, gda_team *team)
 {
     bool member = valid && gda_rank_of_pe(shape, world->env.my_pe) >= 0;
     size_t slots = gda_team_slot_count(world);
@@ -122,7 +151,7 @@ static gda_status take_slot(gda_world *world, gda_shmem_ctx handle, gda_team par
     /* Another thread's split may claim the slot first. The two then try different ones. */
     for (unsigned skip = 0;; skip = gda_team_unpack(parent).slot) {
         struct slot_vote vote = {.valid = valid};
-        uint8_t claimed, all_claimed;
+        bool claimed;
         gda_status status;
         int slot;
 
@@ -142,11 +171,11 @@ static gda_status take_slot(gda_world *world, gda_shmem_ctx handle, gda_team par
                 world->settings.heap_size ? "Destroy one, or raise ROCSHMEM_MAX_NUM_TEAMS"
                                           : "Give the world a heap");
         shape.slot = (unsigned)slot;
-        all_claimed = claimed = !member || gda_team_claim_slot(world, gda_team_pack(shape));
-        status = agree(world, handle, parent, &all_claimed, 1);
-        if (status == GDA_OK && all_claimed) {
+        vote.valid = claimed = !member || gda_team_claim_slot(world, gda_team_pack(shape));
+        status = agree(world, handle, parent, &vote, 1);
+        if (status == GDA_OK && vote.valid) {
             *team = member ? gda_team_pack(shape) : GDA_TEAM_INVALID;
-            return member ? open_slot(world, *team) : GDA_OK;
+            return member ? gda_team_open_slot(world, *team, routes) : GDA_OK;
         }
         if (member && claimed)
             gda_team_release_slot(world, gda_team_pack(shape));
@@ -162,6 +191,7 @@ static gda_status split(gda_world *world, gda_shmem_ctx handle, gda_team parent,
     struct gda_team_shape of_parent = gda_shape_of(&world->sides[GDA_SIDE_HOST].ctx, parent);
     struct gda_team_shape shape = {0};
     gda_status status;
+    uint8_t routes;
     int dissenter;
     bool valid;
 
@@ -179,8 +209,8 @@ static gda_status split(gda_world *world, gda_shmem_ctx handle, gda_team parent,
         return gda_fail(GDA_ERR_INVALID,
                         "the parent of a split is no team of this PE. Pass one that exists");
     valid = team && sub_shape(world, of_parent, start, stride, size, &shape);
-    dissenter = find_dissenter(handle, world, parent, shape, valid);
-    status = take_slot(world, handle, parent, shape, valid && dissenter < 0, team);
+    dissenter = find_dissenter(handle, world, parent, shape, valid, &routes);
+    status = take_slot(world, handle, parent, shape, valid && dissenter < 0, routes, team);
     if (dissenter >= 0)
         return gda_fail(GDA_ERR_INVALID,
                         "cannot split: PE %d of the parent names a team with PE %d in it, which "

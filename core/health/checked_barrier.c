@@ -2,7 +2,9 @@
 
 #include "abort.h"
 #include "stragglers.h"
+#include "world/registry.h"
 
+#include <gdashmem/internal/coll/barrier.h>
 #include <inttypes.h>
 
 struct arrival {
@@ -47,6 +49,8 @@ static void describe(const struct arrival *arrival, char *text, size_t size)
         gda_append(text, size, " registers %" PRIu64 " bytes as symmetric memory", arrival->first);
     else if (arrival->call == GDA_CALL_UNREGISTER)
         gda_append(text, size, " unregisters symmetric buffer number %" PRIu64, arrival->first);
+    else if (arrival->call == GDA_CALL_BARRIER)
+        gda_append(text, size, " is in a barrier");
     else
         gda_append(text, size, " finalizes");
 }
@@ -96,6 +100,23 @@ gda_status gda_checked_barrier(gda_world *world, enum gda_call call, uint64_t fi
                                uint64_t second)
 {
     return meet(world, call, first, second, GDA_OK);
+}
+
+/* A timeout has been spread as the job's failure, which is where its message then comes from. */
+gda_status gda_barrier_without_queues(const gda_ctx *ctx)
+{
+    gda_world *world = gda_world_of(ctx->state);
+    gda_status status = gda_checked_barrier(world, GDA_CALL_BARRIER, 0, 0);
+
+    if (status == GDA_OK)
+        return GDA_OK;
+    if (world->errors_are_fatal)
+        gda_end_job(world, gda_last_error());
+    if (status == GDA_ERR_INVALID)
+        gda_mesh_spread_failure(world->mesh, gda_last_error());
+    gda_record(ctx->state, gda_fault_of(status == GDA_ERR_INTERRUPTED ? status : GDA_ERR_PEER,
+                                        GDA_OP_BARRIER, -1));
+    return status == GDA_ERR_INVALID ? GDA_ERR_PEER : status;
 }
 
 gda_status gda_quiet_and_check(gda_world *world, enum gda_call call, uint64_t first,

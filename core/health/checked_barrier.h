@@ -12,6 +12,7 @@ enum gda_call {
     GDA_CALL_FREE,
     GDA_CALL_REGISTER,
     GDA_CALL_UNREGISTER,
+    GDA_CALL_BARRIER,
     GDA_CALL_FINALIZE,
 };
 

@@ -18,6 +18,16 @@ gda_team gda_find_shared_team(const gda_world *world);
 gda_status gda_teams_create(gda_world *world);
 void gda_teams_destroy(gda_world *world);
 
+/* Collective, after gda_teams_create. Chooses the routes of the world's own team. */
+gda_status gda_teams_route_world(gda_world *world);
+
+/* Makes a claimed slot ready on both sides. `possible` is what all members' routes have in common.
+ */
+gda_status gda_team_open_slot(gda_world *world, const uint64_t *team, uint8_t possible);
+
+enum gda_team_route gda_team_route(const gda_world *world, const uint64_t *team,
+                                   enum gda_side_id side);
+
 /* Any thread may make these calls. Claiming fails if another team has the slot. */
 bool gda_team_exists(const gda_world *world, const uint64_t *team);
 bool gda_team_slot_is_free(const gda_world *world, size_t slot);

@@ -340,6 +340,24 @@ static void network_bytes(void)
     REQUIRE_OK(gda_finalize(counted));
 }
 
+/* The short one runs in one work-group anyway. For the long one the members vote against channels.
+ */
+static void partial_overlap_with_shmem_names(void)
+{
+    for (size_t words = 2; words <= 20000; words *= 10000) {
+        uint64_t *buffer = (uint64_t *)allocate((words + 1) * 8), mine = stamp(job.me, 0);
+        uint64_t *from = buffer + 1;
+
+        REQUIRE_OK(gda_memcpy(from, &mine, sizeof(mine)));
+        REQUIRE_OK((gda_status)rocshmem_ctx_uint64_xor_reduce_on_stream(
+            ROCSHMEM_CTX_DEFAULT, ROCSHMEM_TEAM_WORLD, buffer, from, (int)words, NULL));
+        for (int pe = 0; pe < job.n_pes; pe++)
+            mine ^= pe == job.me ? 0 : stamp(pe, 0);
+        REQUIRE(read_word(buffer), mine);
+        rocshmem_free(buffer);
+    }
+}
+
 /* The last PE stays away. The others give up, and leave their destinations alone. */
 static void missing_member(void)
 {
@@ -387,9 +405,10 @@ static void own_world(void)
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
-        CASE(every_reduction), CASE(sizes),         CASE(places),         CASE(misaligned),
-        CASE(identical_bits),  CASE(many_calls),    CASE(unequal_limits), CASE(graph_replay),
-        CASE(own_world),       CASE(network_bytes), CASE(missing_member),
+        CASE(every_reduction), CASE(sizes),          CASE(places),
+        CASE(misaligned),      CASE(identical_bits), CASE(many_calls),
+        CASE(unequal_limits),  CASE(graph_replay),   CASE(own_world),
+        CASE(network_bytes),   CASE(missing_member), CASE(partial_overlap_with_shmem_names),
     };
 
     return RUN_CASES(cases);

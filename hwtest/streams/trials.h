@@ -10,7 +10,7 @@ enum {
     GUARD_BYTES = 256,
     GUARD = 0xa5,
     MAX_TRIALS = 80,
-    MAX_MEMBERS = 8,
+    MAX_MEMBERS = 16,
 };
 
 enum place {

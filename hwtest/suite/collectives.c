@@ -124,12 +124,18 @@ GDA_SHARED_FN int call(rocshmem_ctx_t ctx, rocshmem_team_t team, struct step ste
 
 /*
  * Calls the host routine without a scope suffix, if there is one. A work-group's reduction, or its
- * collection of bytes, is run on a stream instead.
+ * copy of bytes, is run on a stream instead.
  */
 static int call_unscoped(rocshmem_ctx_t ctx, rocshmem_team_t team, struct step step)
 {
-    if (step.type == TYPE_mem && step.routine == FCOLLECT && step.scope == GDA_GROUP) {
-        rocshmem_fcollectmem_on_stream(team, step.to, step.from, (size_t)step.count, NULL);
+    if (step.type == TYPE_mem && step.scope == GDA_GROUP) {
+        if (step.routine == BROADCAST)
+            rocshmem_broadcastmem_on_stream(team, step.to, step.from, (size_t)step.count, step.root,
+                                            NULL);
+        else if (step.routine == FCOLLECT)
+            rocshmem_fcollectmem_on_stream(team, step.to, step.from, (size_t)step.count, NULL);
+        else
+            rocshmem_alltoallmem_on_stream(team, step.to, step.from, (size_t)step.count, NULL);
         return 0;
     }
     switch (step.type) {
@@ -412,6 +418,29 @@ static void in_place_and_unregistered(void)
     }
 }
 
+/*
+ * All call on streams but the last PE, then all, then only the first. Long collectives take
+ * channels only the second time, and must leave both those and the team's slot in step.
+ */
+static void kernels_meet_streams(void)
+{
+    for (int i = 0; i < 9; i++) {
+        int bytes = i < 3 ? 40 : 66000 / job.n_pes + 1000;
+        struct trial trials[] = {
+            trial_of(TYPE_mem, bytes, EACH_PATTERN, GROUP),
+            trial_of(TYPE_int, i < 3 ? 10 : 16500, 1 << REDUCE, GROUP),
+            trial_of(TYPE_int, bytes / 4, 1 << SCATTER, GROUP),
+        };
+
+        for (size_t k = 0; k < sizeof(trials) / sizeof(*trials); k++) {
+            trials[k].on_host = trials[k].unscoped =
+                i % 3 == 1 || (i % 3 ? job.me == 0 : job.right != 0);
+            trials[k].unregistered = i >= 6;
+            run_trial(trials[k]);
+        }
+    }
+}
+
 /* 4096 + 1 + ... + 1 - 4096. A sum that is rounded to 16 bits at each step loses the ones. */
 static void float_accumulation(void)
 {
@@ -590,8 +619,14 @@ static void alltoallv(void)
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
-        CASE(every_type),    CASE(sizes),     CASE(in_place_and_unregistered), CASE(on_teams),
-        CASE(teams_at_once), CASE(alltoallv), CASE(float_accumulation),
+        CASE(every_type),
+        CASE(sizes),
+        CASE(in_place_and_unregistered),
+        CASE(on_teams),
+        CASE(teams_at_once),
+        CASE(alltoallv),
+        CASE(float_accumulation),
+        CASE(kernels_meet_streams),
     };
 
     return RUN_CASES(cases);

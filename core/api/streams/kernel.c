@@ -25,6 +25,7 @@ GDA_BOUNDED_KERNEL(stream_call, GDA_STREAM_THREADS, struct gda_stream_call, call
 {
     struct gda_condition condition = {call.value, (gda_compare)call.op, GDA_UNSIGNED, 8};
     gda_shmem_ctx ctx = {call.ctx, NULL};
+    uint64_t opening;
 
     switch (call.verb) {
     case GDA_STREAM_QUIET:
@@ -45,8 +46,16 @@ GDA_BOUNDED_KERNEL(stream_call, GDA_STREAM_THREADS, struct gda_stream_call, call
     case GDA_STREAM_WAIT:
         gda_shmem_wait(ctx, call.signal, condition);
         break;
+    case GDA_STREAM_OPEN_COLLECTIVE:
+        opening = gda_open_stream_collective(call.ctx, call.team, call.plan.pattern, call.to,
+                                             call.from, call.bytes, call.pe, call.how, call.value);
+        if (gda_thread_id() == 0)
+            gda_store(call.opening, opening);
+        break;
     case GDA_STREAM_COLLECTIVE:
-        gda_run_stream_collective(&call);
+        opening = call.opening ? gda_load(call.opening) : (uint64_t)GDA_ALL_ON_STREAMS;
+        if (opening != GDA_RAN_AS_IN_KERNELS)
+            gda_run_stream_collective(&call, opening == GDA_OPENING_FAILED);
         break;
     }
 }

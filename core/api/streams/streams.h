@@ -4,14 +4,14 @@
 
 #include <gdashmem/device.h>
 #include <gdashmem/internal/api/collective_ops.h>
+#include <gdashmem/internal/base/team_layout.h>
 
 enum {
     GDA_STREAM_THREADS = 512, /* the most in a work-group */
-    GDA_MAX_LOCALS = 64,
     GDA_STREAM_FIXED_THREADS =
         3 * GDA_MAX_LOCALS,   /* a group needs these, and one for each channel */
     GDA_CHANNEL_COUNTERS = 3, /* words at the start of a channel's head, before its flags */
-    GDA_TICKET_BYTES = 128,   /* at the start of a stream buffer, before the channels' heads */
+    GDA_TICKET_BYTES = 128,   /* start a stream buffer: the tickets, then the opening's result */
 };
 
 enum gda_stream_verb {
@@ -22,6 +22,7 @@ enum gda_stream_verb {
     GDA_STREAM_GET,
     GDA_STREAM_PUT_SIGNAL,
     GDA_STREAM_WAIT,
+    GDA_STREAM_OPEN_COLLECTIVE, /* `value` is this member's vote */
     GDA_STREAM_COLLECTIVE,
 };
 
@@ -30,16 +31,6 @@ enum gda_stream_algorithm {
     GDA_STREAM_STAGED, /* through the team's stream buffer */
     GDA_STREAM_PULL,   /* members load from each other's sources */
     GDA_STREAM_PUSH,   /* they store to each other's destinations, and a reduction pulls too */
-};
-
-/*
- * A team as a grid. The `locals` members of one host map each other's memory, and the members with
- * the same local index on all `hosts` talk through their QPs. A member's rank is
- * host * host_step + local * local_step.
- */
-struct gda_levels {
-    unsigned hosts, host_step, host;
-    unsigned locals, local_step, local;
 };
 
 /* How a collective runs. It is the same on all members, but for addresses and their own place. */
@@ -79,6 +70,7 @@ struct gda_stream_call {
     uint64_t *signal;
     uint64_t value;
     struct gda_reduction how;
+    uint64_t *opening; /* null, or the gda_opening_result of the kernel before this one */
     struct gda_stream_plan plan;
 };
 

@@ -67,9 +67,25 @@ GDA_API int gda_shmem_alltoallv(gda_shmem_ctx ctx, gda_team team, void *to, cons
 GDA_API int gda_shmem_reduce(gda_shmem_ctx ctx, gda_team team, void *to, const void *from,
                              size_t count, struct gda_reduction how, bool scatter, gda_scope scope);
 
-/* For the library's own kernel, which defines it on a GPU: a work-group's part of a collective. */
+typedef enum gda_opening_result {
+    GDA_ALL_ON_STREAMS,
+    GDA_RAN_AS_IN_KERNELS,
+    GDA_OPENING_FAILED,
+} gda_opening_result;
+
+/*
+ * For the library's own kernel. One work-group starts a collective that other members may be
+ * calling from kernels. It runs all of it, unless the collective is long and every member votes for
+ * channels.
+ */
+GDA_API gda_opening_result gda_open_stream_collective(const gda_ctx *ctx, gda_team team,
+                                                      gda_pattern pattern, void *to,
+                                                      const void *from, size_t bytes, int root,
+                                                      struct gda_reduction how, bool vote);
+
+/* That kernel defines this on a GPU: a work-group's part of a collective in channels. */
 struct gda_stream_call;
-GDA_API void gda_run_stream_collective(const struct gda_stream_call *call);
+GDA_API void gda_run_stream_collective(const struct gda_stream_call *call, bool has_failed);
 
 /* Waits for the quorum, or with `once` only looks. An empty set returns at once. */
 GDA_API size_t gda_shmem_wait_many(gda_shmem_ctx ctx, struct gda_word_set set,

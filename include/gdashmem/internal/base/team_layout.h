@@ -66,15 +66,43 @@ GDA_SHARED_FN int gda_rank_of_pe(struct gda_team_shape shape, int pe)
     return pe >= 0 && gda_pe_of_rank(shape, rank) == pe ? rank : -1;
 }
 
+enum {
+    GDA_MAX_LOCALS = 64,
+};
+
+/*
+ * A team as a grid. The `locals` members of one host map each other's memory, and the members with
+ * the same local index on all `hosts` talk through their QPs. A member's rank is
+ * host * host_step + local * local_step.
+ */
+struct gda_levels {
+    unsigned hosts, host_step, host;
+    unsigned locals, local_step, local;
+};
+
+/* How the members of a team reach each other, on one side. It is the same on all of them. */
+enum gda_team_route {
+    GDA_ROUTE_DIRECT,
+    GDA_ROUTE_RAILS, /* within each host, and between members with the same local index */
+    GDA_ROUTE_NONE,
+};
+
+struct gda_team_routing {
+    uint32_t route;
+    int32_t stride; /* the team's */
+    struct gda_levels levels;
+};
+
 /*
  * The start of a team's slot. Two inboxes follow, which collectives use alternately, and then two
  * words for each PE, for alltoallv. A member waits for all that is sent to it, so once its call has
  * returned, no write of that call is still on its way to the slot.
  */
 struct gda_team_slot {
-    uint64_t team;             /* the handle of a split team, until it is destroyed */
-    uint64_t syncs, exchanges; /* how many this PE has made */
-    uint64_t has_failed;       /* zero outside gda_scope_has_failed */
+    uint64_t team;                   /* the handle of a split team, until it is destroyed */
+    uint64_t syncs, exchanges;       /* how many this PE has made */
+    uint64_t has_failed;             /* zero outside gda_scope_has_failed */
+    struct gda_team_routing routing; /* only where the context is `partial` */
     GDA_ALIGNED(128) uint64_t flags[2][GDA_BARRIER_ROUNDS][GDA_BARRIER_RADIX];
 };
 

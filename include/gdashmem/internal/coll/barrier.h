@@ -3,7 +3,7 @@
  *
  * The barrier is a dissemination of radix 8: in round r each member writes a flag to the 7 members
  * at multiples of 8^r ahead of it, and waits for the 7 as far behind. So up to 8 members need one
- * round.
+ * round. On rails the members of each host do that first, and then those of each rail.
  */
 #ifndef GDASHMEM_INTERNAL_COLL_BARRIER_H
 #define GDASHMEM_INTERNAL_COLL_BARRIER_H
@@ -74,6 +74,24 @@ GDA_FN bool gda_team_is_destroyed(const gda_ctx *ctx, const uint64_t *team)
     return gda_member_of(ctx, team).rank != gda_member_by_handle(ctx, team).rank;
 }
 
+GDA_FN unsigned gda_route_of(const struct gda_member *me)
+{
+    return GDA_UNLIKELY(me->ctx->partial) ? me->slot->routing.route : (unsigned)GDA_ROUTE_DIRECT;
+}
+
+/* Narrows a team on rails to the members on this host, or else to those on this rail. */
+GDA_FN void gda_narrow_to_level(struct gda_member *me, bool host)
+{
+    const struct gda_team_routing *routing = &me->slot->routing;
+    const struct gda_levels *levels = &routing->levels;
+
+    me->rank = (int)(host ? levels->local : levels->host);
+    me->shape.size = (int)(host ? levels->locals : levels->hosts);
+    me->shape.stride = routing->stride * (int)(host ? levels->local_step : levels->host_step);
+    me->shape.start = me->ctx->my_pe - me->rank * me->shape.stride;
+    me->shape.mapped = host;
+}
+
 /* The rank `steps` after the caller's, around the team. `steps` is 0 to the team's size. */
 GDA_FN int gda_rank_ahead(const struct gda_member *me, int steps)
 {
@@ -105,10 +123,11 @@ GDA_FN char *gda_mapped_slot(const struct gda_member *me, int rank, const void *
 
 /*
  * One round of dissemination: tell the members at 1 to RADIX - 1 times `distance` ahead, and hear
- * from those as far behind.
+ * from those as far behind. A flag is the barrier's count, plus one for a vote.
  */
 GDA_FN gda_status gda_barrier_round(const struct gda_member *me, unsigned round, int distance,
-                                    uint64_t count, gda_scope scope, gda_operation operation)
+                                    uint64_t count, bool vote, gda_scope scope,
+                                    gda_operation operation)
 {
     struct gda_condition arrived = {count, GDA_GE, GDA_UNSIGNED, 8};
     int first = 1 + (int)gda_scope_rank(scope), step = (int)gda_scope_size(scope);
@@ -127,9 +146,10 @@ GDA_FN gda_status gda_barrier_round(const struct gda_member *me, unsigned round,
         gda_status sent = GDA_OK;
 
         if (me->p2p || me->shape.mapped)
-            gda_store_system(gda_mapped_slot(me, rank, &flags[i]), 8, count);
+            gda_store_system(gda_mapped_slot(me, rank, &flags[i]), 8, count + vote);
         else
-            sent = gda_put_value_at(qp, gda_remote_in_control(qp, &flags[i]), count, 8, operation);
+            sent = gda_put_value_at(qp, gda_remote_in_control(qp, &flags[i]), count + vote, 8,
+                                    operation);
         status = status == GDA_OK ? sent : status;
     }
     GDA_ROLLED
@@ -137,6 +157,17 @@ GDA_FN gda_status gda_barrier_round(const struct gda_member *me, unsigned round,
         status = gda_op_watch(me->ctx, &flags[i], arrived, false, operation,
                               gda_member_pe(me, gda_rank_ahead(me, size - i * distance)), &seen);
     return status;
+}
+
+GDA_FN bool gda_round_is_unanimous(const struct gda_member *me, unsigned round, int distance,
+                                   uint64_t count)
+{
+    bool unanimous = true;
+
+    GDA_ROLLED
+    for (int i = 1; i < GDA_BARRIER_RADIX && i * distance < me->shape.size; i++)
+        unanimous &= gda_load_system(&me->slot->flags[count % 2][round][i], 8) > count;
+    return unanimous;
 }
 
 GDA_FN uint64_t *gda_barrier_counter(const struct gda_member *me, const uint64_t *team)
@@ -147,11 +178,13 @@ GDA_FN uint64_t *gda_barrier_counter(const struct gda_member *me, const uint64_t
 /*
  * Flags hold the number of barriers entered, so they are never reset. Two sets are used
  * alternately, since the next barrier may use another context, whose QP could overtake this one's.
+ *
+ * `*vote` stays true if every member has passed a true one. A null `vote` counts as false.
  */
-GDA_FN gda_status gda_run_barrier(const struct gda_member *me, const uint64_t *team,
-                                  gda_scope scope, gda_operation operation)
+GDA_FN gda_status gda_run_barrier(struct gda_member me, const uint64_t *team, bool on_rails,
+                                  bool *vote, gda_scope scope, gda_operation operation)
 {
-    uint64_t *counter = gda_barrier_counter(me, team);
+    uint64_t *counter = gda_barrier_counter(&me, team);
     gda_status status = GDA_OK;
     unsigned round = 0;
     uint64_t count;
@@ -162,12 +195,21 @@ GDA_FN gda_status gda_run_barrier(const struct gda_member *me, const uint64_t *t
     if (gda_scope_rank(scope) + 1 == gda_scope_size(scope))
         gda_store(counter, count);
 
+    if (on_rails)
+        gda_narrow_to_level(&me, true);
     GDA_ROLLED
-    for (int distance = 1; distance < me->shape.size; distance *= GDA_BARRIER_RADIX) {
+    for (int distance = 1; distance < me.shape.size; round++) {
         if (status == GDA_OK)
-            status = gda_barrier_round(me, round, distance, count, scope, operation);
-        round++;
+            status =
+                gda_barrier_round(&me, round, distance, count, vote && *vote, scope, operation);
         gda_sync_scope(scope);
+        if (vote)
+            *vote &= gda_round_is_unanimous(&me, round, distance, count);
+        distance *= GDA_BARRIER_RADIX;
+        if (on_rails && me.shape.mapped && distance >= me.shape.size) {
+            gda_narrow_to_level(&me, false);
+            distance = 1;
+        }
     }
     return status;
 }
@@ -196,6 +238,22 @@ GDA_COLD bool gda_scope_has_failed(struct gda_team_slot *slot, gda_scope scope, 
     return true;
 }
 
+#if !GDA_GPU_PASS
+/* The host's barrier among all PEs, over the bootstrap network. */
+gda_status gda_barrier_without_queues(const gda_ctx *ctx);
+#endif
+
+GDA_FN gda_status gda_sync_without_route(const gda_ctx *ctx, const uint64_t *team,
+                                         gda_operation operation)
+{
+#if !GDA_GPU_PASS
+    if (team == GDA_TEAM_WORLD && ctx->state->side == GDA_SIDE_HOST)
+        return gda_barrier_without_queues(ctx);
+#endif
+    (void)team;
+    return gda_record(ctx->state, gda_fault_of(GDA_ERR_NOT_CONNECTED, operation, -1));
+}
+
 /* Orders earlier stores, but completes nothing. One caller of the scope at a time for each team. */
 GDA_COLD gda_status gda_sync_any_team(const gda_ctx *ctx, const uint64_t *team, gda_scope scope,
                                       gda_operation operation)
@@ -208,7 +266,9 @@ GDA_COLD gda_status gda_sync_any_team(const gda_ctx *ctx, const uint64_t *team, 
     }
     if (me.rank < 0)
         return gda_record(ctx->state, gda_fault_of(GDA_ERR_INVALID, GDA_OP_TEAM, -1));
-    return gda_run_barrier(&me, team, scope, operation);
+    if (gda_route_of(&me) == GDA_ROUTE_NONE)
+        return gda_sync_without_route(ctx, team, operation);
+    return gda_run_barrier(me, team, gda_route_of(&me) == GDA_ROUTE_RAILS, NULL, scope, operation);
 }
 
 /*
@@ -222,7 +282,7 @@ GDA_FN gda_status gda_op_team_sync(const gda_ctx *ctx, const uint64_t *team, gda
     if (!me.p2p)
         return gda_sync_any_team(ctx, team, scope, GDA_OP_BARRIER);
     me.p2p = true; /* as a constant, this compiles the QP path out */
-    return gda_run_barrier(&me, team, scope, GDA_OP_BARRIER);
+    return gda_run_barrier(me, team, false, NULL, scope, GDA_OP_BARRIER);
 }
 
 /* Completes what any thread of the scope has posted. */

@@ -1,11 +1,13 @@
 /*
  * An exchange is the pattern behind every data collective: each member sends some bytes to each
- * member, which stores them or reduces them. There are four algorithms for it.
+ * member, which stores them or reduces them. There are five algorithms for it.
  *
- *   LL      small, between kernels that map each other: through the inbox, with no fence (ll.h)
- *   staged  small, otherwise: put into the receiver's inbox, then a barrier
- *   push    large copies: put straight into the destination, between two barriers
- *   pull    large reductions, between kernels that map each other: loaded from the sources
+ *   LL         small, between kernels that map each other: through the inbox, with no fence (ll.h)
+ *   staged     small, otherwise: put into the receiver's inbox, then a barrier
+ *   push       large copies: put straight into the destination, between two barriers
+ *   pull       large reductions, between kernels that map each other: loaded from the sources
+ *   forwarded  any size, on rails: through the sender's neighbour on the receiver's rail
+ * (forward.h)
  *
  * The first two take any size, in rounds, and any buffers. Every member hears from every other in
  * each round, so none gets two rounds ahead, and two inboxes used alternately are enough.
@@ -32,8 +34,17 @@ struct gda_delivery {
 enum gda_algorithm {
     GDA_ALGO_LL,
     GDA_ALGO_STAGED,
+    GDA_ALGO_FORWARDED,
     GDA_ALGO_PUSH,
     GDA_ALGO_PULL,
+};
+
+/* Blocks of different sizes, by member, in elements. The exchange's `bytes` is the largest. */
+struct gda_uneven {
+    size_t element_bytes;
+    const size_t *from_counts; /* null if this member sends nothing */
+    const size_t *from_offsets, *to_offsets;
+    const uint64_t *to_counts; /* every second word */
 };
 
 /*
@@ -56,6 +67,7 @@ struct gda_exchange {
     bool combines;
     bool disjoint; /* where `to` and `from` overlap, no other member touches them */
     enum gda_algorithm algorithm;
+    const struct gda_uneven *uneven; /* null, but for an alltoallv that is forwarded */
 
     /* The present round. */
     size_t offset, length;
@@ -102,6 +114,15 @@ GDA_FN unsigned gda_cell_bytes(const struct gda_member *me)
 GDA_FN unsigned gda_round_bytes(const struct gda_member *me)
 {
     return gda_uses_ll(me) ? gda_cell_bytes(me) / 2 : gda_cell_bytes(me);
+}
+
+/*
+ * In kernels a long collective opens with a barrier, whatever its algorithm. Members that call it
+ * on a stream vote there, and leave the team's slot for their channels only if all have.
+ */
+GDA_FN bool gda_is_long(const struct gda_member *me, gda_pattern pattern, size_t bytes)
+{
+    return bytes > (size_t)gda_cell_bytes(me) * (pattern == GDA_REDUCE ? me->shape.size : 1);
 }
 
 GDA_FN void gda_set_pattern(struct gda_exchange *x, gda_pattern pattern)
@@ -226,11 +247,9 @@ GDA_FN gda_status gda_await_delivery(const struct gda_member *me, const uint64_t
 }
 
 /* Combines all cells into the first, in order of rank, so that every member gets the same bits. */
-GDA_FN void gda_fold_inbox(const struct gda_member *me, char *inbox, unsigned bytes,
+GDA_FN void gda_fold_inbox(const struct gda_member *me, char *inbox, size_t cell, unsigned bytes,
                            const struct gda_reduction *how, gda_scope scope)
 {
-    size_t cell = gda_cell_bytes(me);
-
 #if !GDA_GPU_PASS
     if (how->combiner) {
         for (int rank = 1; rank < me->shape.size; rank++)
@@ -261,7 +280,7 @@ GDA_COLD gda_status gda_empty_inbox(const struct gda_exchange *x)
     gda_status status = GDA_OK;
 
     if (x->combines)
-        gda_fold_inbox(me, inbox, bytes, &x->how, scope);
+        gda_fold_inbox(me, inbox, gda_cell_bytes(me), bytes, &x->how, scope);
     GDA_ROLLED
     for (int rank = 0; rank < (x->combines ? 1 : me->shape.size) && status == GDA_OK; rank++)
         if (gda_sends(x, rank))
@@ -354,7 +373,9 @@ GDA_FN bool gda_goes_direct(const struct gda_member *me, const struct gda_exchan
 
 GDA_FN void gda_choose_algorithm(struct gda_exchange *x)
 {
-    if (gda_goes_direct(&x->me, x))
+    if (gda_route_of(&x->me) == GDA_ROUTE_RAILS)
+        x->algorithm = GDA_ALGO_FORWARDED;
+    else if (gda_goes_direct(&x->me, x))
         x->algorithm = x->combines ? GDA_ALGO_PULL : GDA_ALGO_PUSH;
     else
         x->algorithm = gda_uses_ll(&x->me) ? GDA_ALGO_LL : GDA_ALGO_STAGED;
@@ -368,6 +389,9 @@ GDA_FN void gda_plan_round(struct gda_exchange *x)
         x->to + rank * x->to_step,      x->from + x->offset, 0, x->from_step, NULL, NULL, NULL,
         x->algorithm == GDA_ALGO_STAGED};
 
+    /* A broadcast that is forwarded takes only one cell, which can then be the whole inbox. */
+    if (x->algorithm == GDA_ALGO_FORWARDED && x->root >= 0)
+        most = gda_inbox_bytes(x->me.ctx->n_pes);
     x->length = x->algorithm >= GDA_ALGO_PUSH ? x->bytes : gda_least(x->bytes - x->offset, most);
     if (x->algorithm == GDA_ALGO_LL)
         return;

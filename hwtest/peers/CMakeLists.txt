@@ -1,0 +1,6 @@
+foreach(device IN LISTS GDASHMEM_DEVICES)
+  gdashmem_add_program(peers ${device} peers.c)
+endforeach()
+foreach(script rails choices)
+  add_test(NAME peers.${script} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script}.sh ${PROJECT_BINARY_DIR})
+endforeach()

@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# rails.sh BUILD_DIRECTORY [DEVICE]: barriers and collectives where only rails are connected.
+set -euo pipefail
+# shellcheck source=hwtest/peers/common.bash
+source "$(dirname "$0")/common.bash"
+
+# 5 queues to each of 3 peers, and as many to the PE itself.
+job "peers/peers-$device" 4 16 barriers refusals uneven_blocks teams_off_the_grid
+every_nic 16 '20 queues, 3 peers'
+job "collectives-$device" 4 16 sizes alltoallv on_teams
+every_nic 16 '20 queues, 3 peers'
+job "streams/on_stream-$device" 4 16 misaligned
+every_nic 16 '20 queues, 3 peers'
+
+ROUND_ROBIN=1 NIC=bnxt job "collectives-$device" 3 6 sizes in_place_and_unregistered \
+    teams_at_once alltoallv kernels_meet_streams
+every_nic 6 '15 queues, 2 peers'
+ROUND_ROBIN=1 NIC=ionic job "streams/on_stream-$device" 2 6 sizes
+every_nic 6 '10 queues, 1 peers'
+
+ROCSHMEM_STATS=on job "peers/peers-$device" 2 4 long_call_takes_channels
+
+# A barrier takes two rounds along the rail, or within the host.
+job "peers/peers-$device" 9 18 barriers
+job "peers/peers-$device" 2 18 barriers
