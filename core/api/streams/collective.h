@@ -105,7 +105,7 @@ GDA_FN void run_ll(const struct gda_stream_call *call, struct channel *c, size_t
         give_up(c, status);
 }
 
-GDA_API void gda_run_stream_collective(const struct gda_stream_call *call, bool has_failed)
+GDA_API void gda_run_stream_collective(const struct gda_stream_call *call)
 {
     GDA_GROUP_MEMORY(struct channel, c);
     const struct gda_stream_plan *plan = &call->plan;
@@ -117,7 +117,7 @@ GDA_API void gda_run_stream_collective(const struct gda_stream_call *call, bool 
         gda_release_system();
     } else if (gda_thread_id() + 1 == gda_group_size()) {
         c->call = *call;
-        c->failed = has_failed;
+        c->failed = call->opening && gda_load(call->opening) == GDA_OPENING_FAILED;
     }
     GDA_ROLLED
     for (unsigned drawn = 0; take_channel(plan, c, drawn); drawn++) {

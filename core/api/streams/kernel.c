@@ -25,7 +25,7 @@ GDA_BOUNDED_KERNEL(stream_call, GDA_STREAM_THREADS, struct gda_stream_call, call
 {
     struct gda_condition condition = {call.value, (gda_compare)call.op, GDA_UNSIGNED, 8};
     gda_shmem_ctx ctx = {call.ctx, NULL};
-    uint64_t opening;
+    gda_opening_result opening;
 
     switch (call.verb) {
     case GDA_STREAM_QUIET:
@@ -53,9 +53,8 @@ GDA_BOUNDED_KERNEL(stream_call, GDA_STREAM_THREADS, struct gda_stream_call, call
             gda_store(call.opening, opening);
         break;
     case GDA_STREAM_COLLECTIVE:
-        opening = call.opening ? gda_load(call.opening) : (uint64_t)GDA_ALL_ON_STREAMS;
-        if (opening != GDA_RAN_AS_IN_KERNELS)
-            gda_run_stream_collective(&call, opening == GDA_OPENING_FAILED);
+        if (!call.opening || gda_load(call.opening) != GDA_RAN_AS_IN_KERNELS)
+            gda_run_stream_collective(&call);
         break;
     }
 }

@@ -2,6 +2,7 @@
 #ifndef GDASHMEM_INTERNAL_API_COLLECTIVE_IMPL_H
 #define GDASHMEM_INTERNAL_API_COLLECTIVE_IMPL_H
 
+#include <gdashmem/internal/api/alltoallv.h>
 #include <gdashmem/internal/api/collective_ops.h>
 #include <gdashmem/internal/api/collective_plan.h>
 #include <gdashmem/internal/api/word_sets_impl.h>
@@ -176,100 +177,6 @@ GDA_API gda_opening_result gda_open_stream_collective(const gda_ctx *ctx, gda_te
     if (result == GDA_RAN_AS_IN_KERNELS)
         gda_run_plan(&plan);
     return result;
-}
-
-/*
- * On rails the receivers do the storing. So each sender tells them its count, and its largest, from
- * which all know the number of rounds. `places` has two words for each member.
- */
-GDA_FN int gda_forward_uneven(struct gda_member me, const uint64_t *team, char *to,
-                              const char *from, const struct gda_uneven *uneven, uint64_t *places,
-                              gda_scope scope)
-{
-    struct gda_reduction none = GDA_ZERO;
-    size_t members = (size_t)me.shape.size, largest = 0;
-    bool sends = uneven->from_counts;
-    struct gda_plan plan;
-
-    for (size_t i = 0; i < members && sends; i++)
-        largest = uneven->from_counts[i] > largest ? uneven->from_counts[i] : largest;
-    gda_sync_scope(scope);
-    for (size_t i = gda_scope_rank(scope); i < members; i += gda_scope_size(scope)) {
-        places[2 * i] = sends ? uneven->from_counts[i] : 0;
-        places[2 * i + 1] = largest;
-    }
-    gda_start_plan(&plan, me, team, GDA_ALLTOALL, (char *)places, (char *)places,
-                   2 * sizeof(*places), 0, none, scope);
-    if (gda_scope_has_failed(me.slot, scope, gda_run_plan(&plan)))
-        return 1;
-    for (size_t i = 0; i < members; i++)
-        largest = places[2 * i + 1] > largest ? places[2 * i + 1] : largest;
-    gda_start_plan(&plan, me, team, GDA_ALLTOALL, to, from, largest * uneven->element_bytes, 0,
-                   none, scope);
-    plan.x.uneven = uneven;
-    return gda_run_plan(&plan);
-}
-
-/* Receivers first tell each sender where its data goes, and how much room there is. */
-GDA_COLD int gda_alltoallv(const gda_ctx *ctx, gda_team team, void *to, const size_t *to_counts,
-                           const size_t *to_offsets, const void *from, const size_t *from_counts,
-                           const size_t *from_offsets, size_t size, gda_scope scope)
-{
-    struct gda_reduction none = GDA_ZERO;
-    struct gda_member me = gda_member_of(ctx, team);
-    uint64_t *places = (uint64_t *)gda_inbox(&me, 2);
-    struct gda_delivery what = {(char *)to,  (const char *)from, size,   0,
-                                from_counts, from_offsets,       places, false};
-    gda_status status = GDA_OK;
-    bool fits = true;
-    int failed;
-
-    if (GDA_UNLIKELY(me.rank < 0))
-        return gda_shmem_refuse(ctx, GDA_OP_TEAM);
-    if (GDA_UNLIKELY(!to_counts || !to_offsets || !from_counts || !from_offsets))
-        return gda_shmem_refuse(ctx, GDA_OP_COLLECTIVE);
-    gda_sync_scope(scope);
-    for (size_t i = gda_scope_rank(scope); i < (size_t)me.shape.size; i += gda_scope_size(scope)) {
-        places[2 * i] = to_offsets[i];
-        places[2 * i + 1] = to_counts[i];
-    }
-    /* With these fences the exchange is also the barrier that frees the destinations. */
-    gda_release_system();
-    failed = gda_planned_collective(ctx, team, GDA_ALLTOALL, (char *)places, (char *)places,
-                                    2 * sizeof(*places), 0, none, scope);
-    gda_acquire_system();
-    if (gda_scope_has_failed(me.slot, scope, failed)) {
-        gda_skip_barriers(&me, team, scope, 1);
-        return 1;
-    }
-
-    for (size_t i = 0; i < (size_t)me.shape.size; i++)
-        fits &= !from_counts[i] ||
-                (from_counts[i] <= places[2 * i + 1] && from &&
-                 (from_counts[i] | from_offsets[i] | places[2 * i]) <= GDA_MAX_COLLECTIVE_BYTES &&
-                 gda_is_plausible(ctx, from, (from_offsets[i] + from_counts[i]) * size));
-    if (gda_route_of(&me) == GDA_ROUTE_RAILS) {
-        struct gda_uneven uneven = {size, from_counts, from_offsets, to_offsets, places};
-
-        for (size_t i = 0; i < (size_t)me.shape.size && fits; i++)
-            fits = !from_counts[i] ||
-                   gda_lookup_remote(gda_member_qp(&me, me.rank), (char *)to + places[2 * i] * size,
-                                     from_counts[i] * size)
-                       .address;
-        if (!fits) {
-            failed = gda_shmem_refuse(ctx, GDA_OP_COLLECTIVE);
-            uneven.from_counts = NULL;
-        }
-        return gda_forward_uneven(me, team, (char *)to, (const char *)from, &uneven, places,
-                                  scope) ||
-               failed;
-    }
-    if (!fits)
-        failed = gda_shmem_refuse(ctx, GDA_OP_COLLECTIVE);
-    else
-        gda_keep_worst_error(ctx, &status, gda_deliver(&me, &what, scope));
-    gda_keep_worst_error(ctx, &status, gda_await_delivery(&me, team, scope));
-    return failed || status != GDA_OK;
 }
 
 GDA_API int gda_shmem_alltoallv(gda_shmem_ctx handle, gda_team team, void *to,

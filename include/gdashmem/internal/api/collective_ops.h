@@ -85,7 +85,7 @@ GDA_API gda_opening_result gda_open_stream_collective(const gda_ctx *ctx, gda_te
 
 /* That kernel defines this on a GPU: a work-group's part of a collective in channels. */
 struct gda_stream_call;
-GDA_API void gda_run_stream_collective(const struct gda_stream_call *call, bool has_failed);
+GDA_API void gda_run_stream_collective(const struct gda_stream_call *call);
 
 /* Waits for the quorum, or with `once` only looks. An empty set returns at once. */
 GDA_API size_t gda_shmem_wait_many(gda_shmem_ctx ctx, struct gda_word_set set,

@@ -201,6 +201,13 @@ GDA_FN void gda_start_plan(struct gda_plan *plan, struct gda_member me, const ui
     plan->gave_up = false;
 }
 
+GDA_COLD int gda_refuse_without_route(const gda_ctx *ctx)
+{
+    gda_shmem_check(
+        ctx, gda_record(ctx->state, gda_fault_of(GDA_ERR_NOT_CONNECTED, GDA_OP_COLLECTIVE, -1)));
+    return 1;
+}
+
 GDA_COLD int gda_planned_collective(const gda_ctx *ctx, const uint64_t *team, gda_pattern pattern,
                                     char *to, const char *from, size_t bytes, int root,
                                     struct gda_reduction how, gda_scope scope)
@@ -213,11 +220,8 @@ GDA_COLD int gda_planned_collective(const gda_ctx *ctx, const uint64_t *team, gd
     if (GDA_UNLIKELY((pattern == GDA_BROADCAST && gda_pe_of_rank(me.shape, root) < 0) ||
                      (bytes && !gda_buffers_are_plausible(&me, pattern, to, from, bytes, root))))
         return gda_shmem_refuse(ctx, GDA_OP_COLLECTIVE);
-    if (gda_route_of(&me) == GDA_ROUTE_NONE) {
-        gda_shmem_check(ctx, gda_record(ctx->state, gda_fault_of(GDA_ERR_NOT_CONNECTED,
-                                                                 GDA_OP_COLLECTIVE, -1)));
-        return 1;
-    }
+    if (gda_route_of(&me) == GDA_ROUTE_NONE)
+        return gda_refuse_without_route(ctx);
     gda_start_plan(&plan, me, team, pattern, to, from, bytes, root, how, scope);
     return gda_run_plan(&plan);
 }
