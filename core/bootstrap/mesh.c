@@ -51,18 +51,39 @@ gda_status gda_mesh_allgather(struct gda_mesh *mesh, void *all, size_t each)
     return status;
 }
 
+/* Copies the elements whose index has that bit to `packed`, or back. Gives their bytes. */
+static size_t pack(const struct gda_mesh *mesh, char *all, char *packed, size_t each, int bit,
+                   bool back)
+{
+    size_t bytes = 0;
+
+    for (int i = bit; i < mesh->n_pes; i = (i + 1) | bit, bytes += each)
+        memcpy(back ? all + i * each : packed + bytes, back ? packed + bytes : all + i * each,
+               each);
+    return bytes;
+}
+
+/*
+ * Bruck's too, so that it needs no link to every PE. Element i travels i PEs backwards, in one step
+ * for each bit of i.
+ */
 gda_status gda_mesh_alltoall(struct gda_mesh *mesh, const void *out, void *in, size_t each)
 {
+    char *moving = malloc(2 * (size_t)mesh->n_pes * each), *packed;
     gda_status status = GDA_OK;
 
-    gda_make_room_for_sockets(2 * (size_t)mesh->n_pes);
-    memcpy((char *)in + mesh->my_pe * each, (const char *)out + mesh->my_pe * each, each);
-    for (int distance = 1; distance < mesh->n_pes && status == GDA_OK; distance++)
-        status = gda_link_send(mesh, before(mesh, distance),
-                               (const char *)out + before(mesh, distance) * each, each);
-    for (int distance = 1; distance < mesh->n_pes && status == GDA_OK; distance++)
-        status = gda_link_receive(mesh, after(mesh, distance),
-                                  (char *)in + after(mesh, distance) * each, each);
+    if (!moving)
+        return gda_out_of_memory();
+    packed = moving + mesh->n_pes * each;
+    for (int i = 0; i < mesh->n_pes; i++)
+        memcpy(moving + i * each, (const char *)out + before(mesh, i) * each, each);
+    for (int bit = 1; bit < mesh->n_pes && status == GDA_OK; bit *= 2) {
+        status = exchange(mesh, bit, packed, packed, pack(mesh, moving, packed, each, bit, false));
+        pack(mesh, moving, packed, each, bit, true);
+    }
+    for (int i = 0; i < mesh->n_pes; i++)
+        memcpy((char *)in + after(mesh, i) * each, moving + i * each, each);
+    free(moving);
     return status;
 }
 
