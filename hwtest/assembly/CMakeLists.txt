@@ -36,7 +36,6 @@ if(GDASHMEM_CUDA_FOUND)
     ${here}/collective_probe.c ${GDASHMEM_PLAIN_NVCC})
   gdashmem_add_test(assembly.cuda.transfers ${here}/registers.sh transfer_=128
     ${here}/transfer_probe.c ${GDASHMEM_PLAIN_NVCC})
-  set_tests_properties(assembly.cuda.transfers PROPERTIES ENVIRONMENT MAX_SPILLED=4)
   add_test(NAME assembly.cuda.debug
     COMMAND ${debug_build} ${GDASHMEM_PLAIN_NVCC} -G -arch=sm_90 -cubin)
 endif()

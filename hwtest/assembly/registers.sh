@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # registers.sh LIMITS SOURCE NVCC...: on sm_90, kernels stay within their registers and do not spill.
 # LIMITS is a list of PATTERN=REGISTERS, and the first that matches a kernel's name applies. Users'
-# kernels pay for each register that the inline code needs. MAX_SPILLED allows that many bytes.
+# kernels pay for each register that the inline code needs.
 set -euo pipefail
 limits=$1
 shift
@@ -14,7 +14,7 @@ cubin=$(mktemp)
 trap 'rm -f "$cubin"' EXIT
 
 "${@:2}" -arch=sm_90 -cubin --resource-usage -o "$cubin" "$1" 2>&1 |
-    awk -v limits="$limits" -v max_spilled="${MAX_SPILLED:-0}" '
+    awk -v limits="$limits" '
     !/^ptxas info|bytes spill/ { print }
     /Compiling entry function/ { kernel = $7 }
     /bytes spill stores/ { spilled += $5 }
@@ -29,5 +29,5 @@ trap 'rm -f "$cubin"' EXIT
     }
     END {
         print spilled + 0 " bytes spilled"
-        exit !kernels || too_large || spilled > max_spilled + 0
+        exit !kernels || too_large || spilled
     }'

@@ -1,6 +1,6 @@
 /*
- * A benchmark of the SHMEM calls. It uses only the rocSHMEM API and <gdashmem/kernel.h>, so that
- * ../nvshmem can build the same sources for NVSHMEM.
+ * A benchmark of the SHMEM calls. It uses only the rocSHMEM API, <gdashmem/kernel.h> and the
+ * collectives of <gdashmem/streams.h>, so that ../nvshmem can build the same sources for NVSHMEM.
  */
 #ifndef TOOLS_BENCH_SHMEM_BENCH_H
 #define TOOLS_BENCH_SHMEM_BENCH_H

@@ -1,6 +1,8 @@
 /* Host calls on a stream. A size is for each pair of PEs, or that of a reduction's result. */
 #include "bench.h"
 
+#include <gdashmem/streams.h>
+
 /* No call of the library: what the GPU can do when all PEs copy their own memory at once. */
 static void copy(const struct job *job)
 {
@@ -31,37 +33,38 @@ static void barrier(const struct job *job)
 
 static void broadcast(const struct job *job)
 {
-    rocshmem_broadcastmem_on_stream(job->team, job->to, job->from, job->bytes, 0, NULL);
+    must(gda_broadcast_on_stream(rocshmem_gda_world(), job->team, job->to, job->from, job->bytes, 0,
+                                 NULL));
 }
 
 static void alltoall(const struct job *job)
 {
-    rocshmem_alltoallmem_on_stream(job->team, job->to, job->from, job->bytes, NULL);
+    must(gda_alltoall_on_stream(rocshmem_gda_world(), job->team, job->to, job->from, job->bytes,
+                                NULL));
 }
 
 static void fcollect(const struct job *job)
 {
-    rocshmem_fcollectmem_on_stream(job->team, job->to, job->from, job->bytes, NULL);
+    must(gda_allgather_on_stream(rocshmem_gda_world(), job->team, job->to, job->from, job->bytes,
+                                 NULL));
 }
 
 static void sum_scatter(const struct job *job)
 {
-    rocshmem_ctx_float_sum_reduce_scatter_on_stream(ROCSHMEM_CTX_DEFAULT, job->team,
-                                                    (float *)job->to, (const float *)job->from,
-                                                    (int)(job->bytes / 4), NULL);
+    must(gda_reduce_scatter_on_stream(rocshmem_gda_world(), job->team, job->to, job->from,
+                                      job->bytes / 4, GDA_FLOAT32, GDA_REDUCE_SUM, NULL));
 }
 
 static void sum_float(const struct job *job)
 {
-    rocshmem_ctx_float_sum_reduce_on_stream(ROCSHMEM_CTX_DEFAULT, job->team, (float *)job->to,
-                                            (const float *)job->from, (int)(job->bytes / 4), NULL);
+    must(gda_allreduce_on_stream(rocshmem_gda_world(), job->team, job->to, job->from,
+                                 job->bytes / 4, GDA_FLOAT32, GDA_REDUCE_SUM, NULL));
 }
 
 static void sum_bfloat16(const struct job *job)
 {
-    rocshmem_ctx_bfloat16_sum_reduce_on_stream(
-        ROCSHMEM_CTX_DEFAULT, job->team, (rocshmem_bfloat16_t *)job->to,
-        (const rocshmem_bfloat16_t *)job->from, (int)(job->bytes / 2), NULL);
+    must(gda_allreduce_on_stream(rocshmem_gda_world(), job->team, job->to, job->from,
+                                 job->bytes / 2, GDA_BFLOAT16, GDA_REDUCE_SUM, NULL));
 }
 
 #define ON_STREAM(call, result, element, ...)                                                      \

@@ -59,18 +59,13 @@ typedef __nv_bfloat16 rocshmem_bfloat16_t;
 #define rocshmem_putmem_signal_wave nvshmemx_putmem_signal_warp
 #define rocshmem_putmem_signal_wg nvshmemx_putmem_signal_block
 
-#define rocshmem_alltoallmem_on_stream nvshmemx_alltoallmem_on_stream
 #define rocshmem_barrier_all_on_stream nvshmemx_barrier_all_on_stream
-#define rocshmem_broadcastmem_on_stream nvshmemx_broadcastmem_on_stream
-#define rocshmem_fcollectmem_on_stream nvshmemx_fcollectmem_on_stream
 #define rocshmem_getmem_on_stream nvshmemx_getmem_on_stream
 #define rocshmem_putmem_on_stream nvshmemx_putmem_on_stream
 #define rocshmem_putmem_signal_on_stream nvshmemx_putmem_signal_on_stream
 
 /* NVSHMEM has no contexts. The inner macro lets an argument list that is a macro expand. */
 #define DROP_CONTEXT(call, ctx, ...) call(__VA_ARGS__)
-#define rocshmem_ctx_bfloat16_sum_reduce_on_stream(...)                                            \
-    DROP_CONTEXT(nvshmemx_bfloat16_sum_reduce_on_stream, __VA_ARGS__)
 #define rocshmem_ctx_bfloat16_sum_reduce_wg(...)                                                   \
     DROP_CONTEXT(nvshmemx_bfloat16_sum_reduce_block, __VA_ARGS__)
 #define rocshmem_ctx_double_sum_reduce_wg(...)                                                     \
@@ -78,10 +73,6 @@ typedef __nv_bfloat16 rocshmem_bfloat16_t;
 #define rocshmem_ctx_float_max_reduce_wg(...)                                                      \
     DROP_CONTEXT(nvshmemx_float_max_reduce_block, __VA_ARGS__)
 #define rocshmem_ctx_float_sum_reduce(...) DROP_CONTEXT(nvshmem_float_sum_reduce, __VA_ARGS__)
-#define rocshmem_ctx_float_sum_reduce_on_stream(...)                                               \
-    DROP_CONTEXT(nvshmemx_float_sum_reduce_on_stream, __VA_ARGS__)
-#define rocshmem_ctx_float_sum_reduce_scatter_on_stream(...)                                       \
-    DROP_CONTEXT(nvshmemx_float_sum_reducescatter_on_stream, __VA_ARGS__)
 #define rocshmem_ctx_float_sum_reduce_scatter_wg(...)                                              \
     DROP_CONTEXT(nvshmemx_float_sum_reducescatter_block, __VA_ARGS__)
 #define rocshmem_ctx_float_sum_reduce_wave(...)                                                    \
