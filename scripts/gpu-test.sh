@@ -55,13 +55,16 @@ for program in "${regions[@]}"; do
     done
 done
 
-for configuration in ipc-32 mixed-mlx5 ro-openmpi; do
+for configuration in ipc-32 mixed-mlx5 bnxt-32 ionic-32 ro-openmpi; do
     run_one "ep.$configuration" env "ROCSHMEM_DEVICE=$device" \
         "$hwtest/run.sh" "$build" ep/ep-exchanges "$configuration" 4
 done
 for job in ipc-32.2 ipc-64.5 mixed-mlx5.4; do
     run_one "streams.$job" env CUDA_DEVICE_MAX_CONNECTIONS=2 "$hwtest/run.sh" "$build" \
         "streams/on_stream-$device" "${job%.*}" "${job#*.}"
+done
+for script in rails choices; do
+    run_one "peers.$script" env CUDA_DEVICE_MAX_CONNECTIONS=1 "$hwtest/peers/$script.sh" "$build" "$device"
 done
 run_one examples "$root/examples/run.sh" "$build" "$device"
 run_one check "$hwtest/tools/check.sh" "$build" "$device"

@@ -88,6 +88,7 @@ MOVES_CASE(mem, char, AS_BYTES)
 
 void moves(void)
 {
+    int last;
     long *words;
 
     open_team();
@@ -107,8 +108,9 @@ void moves(void)
 
     words[2] = rank;
     REQUIRE((spelling == TYPED ? shmem_team_sync(team) : shmem_sync(team)) == 0);
-    REQUIRE(shmem_long_g(words + 2, shmem_team_translate_pe(team, members - 1, SHMEM_TEAM_WORLD)) ==
-            members - 1);
+    last = shmem_team_translate_pe(team, members - 1, SHMEM_TEAM_WORLD);
+    /* On rails not every PE reaches the last. */
+    REQUIRE(!shmem_pe_accessible(last) || shmem_long_g(words + 2, last) == members - 1);
     close_team();
 }
 

@@ -20,6 +20,11 @@ every_nic 6 '10 queues, 1 peers'
 
 ROCSHMEM_STATS=on job "peers/peers-$device" 2 4 long_call_takes_channels
 
+job conformance/openshmem-c 2 4 moves reductions
+job ../bin/gdashmem-info 3 6 --check
+said out '^  as set +ok +PE 5 to PE 1 over mlx5'
+said out '^  mlx5 +ok +PE 0 to PE 2 over mlx5'
+
 # A barrier takes two rounds along the rail, or within the host.
 job "peers/peers-$device" 9 18 barriers
 job "peers/peers-$device" 2 18 barriers

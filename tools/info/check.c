@@ -1,7 +1,7 @@
 /*
  * gdashmem-info --check. Starts a job with the current settings, and then with each provider alone.
  * Each time, every PE runs writes, reads and atomics against the next PE, from the host and from a
- * kernel.
+ * kernel. Where only rails are connected, that is the next PE on its rail.
  */
 #include <gdashmem/info.h>
 #include <gdashmem/kernel.h>
@@ -38,9 +38,12 @@ struct buffers {
     uint32_t status; /* GDA_OK if it gave a wrong value */
 };
 
+static bool on_rails;
+
 struct trial {
     const gda_ctx *ctx;
     struct buffers *buffers;
+    int next, previous;
 };
 
 GDA_SHARED_FN gda_status run_step(struct trial trial, gda_qp *qp, unsigned step, bool *right)
@@ -76,12 +79,11 @@ GDA_SHARED_FN gda_status run_step(struct trial trial, gda_qp *qp, unsigned step,
 /* Gives the step that failed, or DONE. */
 GDA_SHARED_FN unsigned run_steps(struct trial trial, uint32_t *status)
 {
-    int next = (gda_my_pe(trial.ctx) + 1) % gda_n_pes(trial.ctx);
     unsigned step = WRITE;
     bool right = true;
     gda_qp *qp;
 
-    *status = gda_get_qp(trial.ctx, next, 0, &qp);
+    *status = gda_get_qp(trial.ctx, trial.next, 0, &qp);
     while (*status == GDA_OK && step < DONE &&
            (*status = run_step(trial, qp, step, &right)) == GDA_OK && right)
         step++;
@@ -99,12 +101,12 @@ static uint64_t word_of(int pe, unsigned i)
 }
 
 /* Checks the buffers after all PEs are done. Returns what is wrong, or null. */
-static const char *inspect(const struct buffers *buffers, int me, int n_pes)
+static const char *inspect(const struct buffers *buffers, struct trial trial)
 {
     for (unsigned i = 0; i < WORDS; i++) {
-        if (buffers->written[i] != word_of((me + n_pes - 1) % n_pes, i))
+        if (buffers->written[i] != word_of(trial.previous, i))
             return "a write delivered wrong bytes";
-        if (buffers->read[i] != word_of((me + 1) % n_pes, i))
+        if (buffers->read[i] != word_of(trial.next, i))
             return "a read delivered wrong bytes";
     }
     if (buffers->counter != ADDS * 0x100000001 + 1 || buffers->halves[0] ||
@@ -124,10 +126,9 @@ static bool describe_problem(gda_world *world, const char *what, gda_status stat
 }
 
 /* False, with the reason in `line`, unless everything arrived. */
-static bool exercise(gda_world *world, bool from_kernel, char *line)
+static bool exercise(gda_world *world, struct trial trial, bool from_kernel, char *line)
 {
     static struct buffers copy;
-    struct trial trial = {gda_world_ctx(world), NULL};
     int me = gda_my_pe(trial.ctx);
     gda_status status = gda_malloc(world, sizeof(copy), (void **)&trial.buffers);
     const char *wrong;
@@ -151,9 +152,23 @@ static bool exercise(gda_world *world, bool from_kernel, char *line)
     if ((status = gda_barrier(trial.ctx, GDA_THREAD)) != GDA_OK ||
         (status = gda_memcpy(&copy, trial.buffers, sizeof(copy))) != GDA_OK)
         return describe_problem(world, "the last barrier", status, line);
-    wrong = inspect(&copy, me, gda_n_pes(trial.ctx));
+    wrong = inspect(&copy, trial);
     snprintf(line, LINE_BYTES, "%s", wrong ? wrong : "");
     return !wrong;
+}
+
+/* The nearest PE in that direction, which on rails must be on another host. It may be `me`. */
+static int find_neighbour(gda_world *world, int me, int n_pes, int step)
+{
+    int pe = me, host = gda_host_of(world, me);
+    bool skips = false;
+
+    for (int i = 0; i < n_pes && on_rails && !skips; i++)
+        skips = !gda_provider_name(world, i) || gda_host_of(world, i) != host;
+    do
+        pe = (pe + n_pes + step) % n_pes;
+    while (skips && pe != me && (!gda_provider_name(world, pe) || gda_host_of(world, pe) == host));
+    return pe;
 }
 
 /*
@@ -162,17 +177,21 @@ static bool exercise(gda_world *world, bool from_kernel, char *line)
  */
 static bool check(const char *name, int me, int n_pes)
 {
-    const int next = (me + 1) % n_pes;
+    struct trial trial = {0};
     char line[LINE_BYTES];
     gda_world *world;
+    int next;
 
     if (gda_init(NULL, &world) != GDA_OK) {
         if (me == 0)
             printf("  %-8s refused  %s\n", name, gda_last_error());
         return false;
     }
+    trial.ctx = gda_world_ctx(world);
+    trial.next = next = find_neighbour(world, me, n_pes, 1);
+    trial.previous = find_neighbour(world, me, n_pes, -1);
     for (int from_kernel = 0; from_kernel < 2; from_kernel++) {
-        if (!exercise(world, from_kernel, line)) {
+        if (!exercise(world, trial, from_kernel, line)) {
             printf("  %-8s FAILED   PE %d to PE %d over %s, from %s: %s\n", name, me, next,
                    gda_provider_name(world, next), from_kernel ? "a kernel" : "the host", line);
             _exit(EXIT_FAILURE);
@@ -192,6 +211,7 @@ int main(void)
 {
     static const char *const providers[] = {GDA_PROVIDERS(NAME_OF)};
     int me = 0, n_pes = 1, devices;
+    const char *peers;
     bool job_works;
 
     /* The library's notes on NICs and fallbacks belong to the report. */
@@ -207,6 +227,11 @@ int main(void)
         printf("\nCheck of %d PEs on the %s device\n", n_pes, gda_device_name());
     }
     setenv("ROCSHMEM_TIMEOUT", "30", 0);
+    /* The check needs the host's queues, and a ring of PEs. */
+    unsetenv("ROCSHMEM_HOST_QUEUES");
+    peers = getenv("ROCSHMEM_PEERS");
+    on_rails = peers && strcasestr(peers, "rail");
+    setenv("ROCSHMEM_PEERS", on_rails ? "rail" : "all", 1);
     job_works = check("as set", me, n_pes);
 
     setenv("ROCSHMEM_DEBUG_LEVEL", "info", 0);

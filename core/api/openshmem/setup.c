@@ -197,7 +197,8 @@ OSH_DEFINE(int, _num_pes, void)
 
 OSH_DEFINE(int, shmem_pe_accessible, int pe)
 {
-    return pe >= 0 && pe < pshmem_n_pes();
+    return pe >= 0 && pe < pshmem_n_pes() &&
+           (!gda_host_world || gda_reaches(gda_host_world, GDA_SIDE_HOST, pe));
 }
 
 OSH_DEFINE(int, shmem_addr_accessible, const void *addr, int pe)
