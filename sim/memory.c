@@ -1,5 +1,7 @@
 #include "memory.h"
 
+#include "posted.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -141,6 +143,7 @@ static void forget_region(struct sim_object *object)
 {
     struct sim_region *region = (struct sim_region *)object;
 
+    sim_push_writes(object->context->device);
     sim_unpin(&region->memory);
     region->pd->users--;
     LIST_REMOVE(region, link);

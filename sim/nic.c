@@ -4,6 +4,7 @@
  */
 #include "nic.h"
 
+#include "posted.h"
 #include "trace.h"
 #include "traffic.h"
 
@@ -42,6 +43,7 @@ void sim_queue_add(struct sim_queue *queue)
 {
     queue->device = queue->pd->context->device;
     queue->port = sim_fabric_port(queue->device);
+    sim_count_queue(queue);
     STAILQ_INIT(&queue->requests);
     STAILQ_INIT(&queue->deferred);
     LIST_INSERT_HEAD(&queues[queue->number % BUCKETS], queue, link);
@@ -56,7 +58,7 @@ static void put_to_sleep(struct sim_queue *queue)
 
 void sim_queue_remove(struct sim_queue *queue)
 {
-    sim_count_queue(queue);
+    sim_count_peer(queue);
     queue->state = IBV_QPS_RESET;
     sim_run_deferred(queue);
     for (struct sim_request *request = STAILQ_FIRST(&queue->requests), *next; request;
@@ -106,6 +108,11 @@ void sim_queue_wake(struct sim_queue *queue, bool doorbell)
     if (sim_random(4) == 1 && queue->state != IBV_QPS_ERR)
         queue->asleep_until = sim_now_ns() + sim_random(MAX_DELAY_NS);
     LIST_INSERT_HEAD(&awake, queue, awake_link);
+}
+
+struct sim_queue *sim_next_awake(const struct sim_queue *queue)
+{
+    return queue ? LIST_NEXT(queue, awake_link) : LIST_FIRST(&awake);
 }
 
 void sim_receive(const struct sim_packet *packet, const void *payload)
@@ -170,6 +177,7 @@ static void *run(void *unused)
         sim_settings.vendor->poll_doorbells();
         worked = run_queues();
         worked |= sim_fabric_move();
+        worked |= sim_land_due_writes();
         pthread_mutex_unlock(&lock);
         idle = worked ? 0 : idle + 1;
     }

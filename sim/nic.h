@@ -78,6 +78,7 @@ void sim_queue_add(struct sim_queue *queue);
 void sim_queue_remove(struct sim_queue *queue);
 struct sim_queue *sim_queue_find(uint32_t number);
 void sim_queue_wake(struct sim_queue *queue, bool doorbell);
+struct sim_queue *sim_next_awake(const struct sim_queue *queue); /* after null, the first */
 void sim_receive(const struct sim_packet *packet, const void *payload);
 void sim_socket_died(uint16_t number);
 

@@ -4,6 +4,7 @@
  */
 #include "nic.h"
 
+#include "posted.h"
 #include "trace.h"
 #include "traffic.h"
 
@@ -115,11 +116,13 @@ void sim_submit(struct sim_queue *queue, const struct sim_request *decoded)
 
     *request = *decoded;
     request->id = ++queue->last_id;
-    submitted++;
-    if (sim_settings.fault == IBV_WC_RESP_TIMEOUT_ERR)
-        request->is_stuck = submitted >= sim_settings.fault_at;
-    else if (submitted == sim_settings.fault_at)
-        request->status = sim_settings.fault;
+    if (sim_settings.faulty_devices >> queue->device & 1) {
+        submitted++;
+        if (sim_settings.fault == IBV_WC_RESP_TIMEOUT_ERR)
+            request->is_stuck = submitted >= sim_settings.fault_at;
+        else if (submitted == sim_settings.fault_at)
+            request->status = sim_settings.fault;
+    }
     sim_trace_fetched(queue, request);
     STAILQ_INSERT_TAIL(&queue->requests, request, link);
     if (!queue->unsent)
@@ -155,6 +158,7 @@ static void send_piece(struct sim_queue *queue, struct sim_request *request)
     } else if (packet.payload_bytes) {
         const struct sim_region *region = local_region(queue, request);
 
+        sim_push_writes(queue->device);
         sim_dma_read(&region->memory, request->local - region->iova + offset, payload, bytes);
     }
     sim_count_request(queue, bytes);
@@ -189,6 +193,7 @@ static void store_result(const struct sim_queue *queue, struct sim_request *requ
     const struct sim_region *region = local_region(queue, request);
     uint64_t old = packet->atomic.operand;
 
+    sim_push_writes(queue->device);
     if (request->big_endian_result)
         old = __builtin_bswap64(old) >> (64 - 8 * request->bytes);
     if (region)

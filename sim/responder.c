@@ -7,9 +7,14 @@
  *   - reads and atomics are always deferred, so later writes can pass them;
  *   - with adaptive routing some writes are deferred too, so later writes can pass those;
  *   - the list runs in order, so a read or an atomic never passes anything;
- *   - a write in strong order first runs the list, so it passes nothing either.
+ *   - a write in strong order first runs the list, so it passes nothing either;
+ *   - a write is answered before it lands (posted.h), so another NIC's requests can pass it;
+ *   - an atomic that waits at another NIC runs between this one's read and its write.
  */
 #include "nic.h"
+
+#include "posted.h"
+#include "traffic.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -54,13 +59,38 @@ static uint64_t add_in_fields(uint64_t old, const struct sim_atomic *atomic)
     return sum;
 }
 
-static uint64_t run_atomic(const struct sim_packet *packet, const struct sim_pinned *memory,
-                           uint64_t offset)
+static void execute(const struct sim_queue *queue, const struct sim_packet *packet,
+                    const void *payload);
+
+/* Runs the atomics on the same word that are next in line on the QPs of other NICs. */
+static void run_rival_atomics(const struct sim_queue *queue, const struct sim_packet *packet)
+{
+    static bool is_running;
+
+    if (is_running || !sim_has_several_nics())
+        return;
+    is_running = true;
+    for (struct sim_queue *other = NULL; (other = sim_next_awake(other));) {
+        struct sim_deferred *rival = STAILQ_FIRST(&other->deferred);
+
+        if (other->device != queue->device && rival && rival->packet.operation >= SIM_FETCH_ADD &&
+            rival->packet.address / 8 == packet->address / 8) {
+            STAILQ_REMOVE_HEAD(&other->deferred, link);
+            execute(other, &rival->packet, NULL);
+            free(rival);
+        }
+    }
+    is_running = false;
+}
+
+static uint64_t run_atomic(const struct sim_queue *queue, const struct sim_packet *packet,
+                           const struct sim_pinned *memory, uint64_t offset)
 {
     const struct sim_atomic *atomic = &packet->atomic;
     uint64_t old = 0, value;
 
     sim_dma_read(memory, offset, &old, packet->bytes);
+    run_rival_atomics(queue, packet);
     if (packet->operation == SIM_FETCH_ADD)
         value = add_in_fields(old, atomic);
     else if ((old & atomic->compare_mask) == (atomic->compare & atomic->compare_mask))
@@ -75,15 +105,15 @@ static uint64_t run_atomic(const struct sim_packet *packet, const struct sim_pin
  * The bytes of one write may land in any order, so a seed writes the tail first. Aligned 8-byte
  * words are never split.
  */
-static void run_write(const struct sim_packet *packet, const struct sim_pinned *memory,
-                      uint64_t offset, const char *payload)
+static void run_write(const struct sim_queue *queue, const struct sim_packet *packet,
+                      const struct sim_pinned *memory, uint64_t offset, const char *payload)
 {
     uint64_t cut = (packet->address + sim_random(packet->bytes)) & ~(uint64_t)7;
     size_t head = cut > packet->address ? cut - packet->address : 0;
 
-    sim_dma_write(memory, offset + head, payload + head, packet->bytes - head);
+    sim_post_write(queue->device, memory, offset + head, payload + head, packet->bytes - head);
     if (head)
-        sim_dma_write(memory, offset, payload, head);
+        sim_post_write(queue->device, memory, offset, payload, head);
 }
 
 static enum ibv_wc_status check(const struct sim_queue *queue, const struct sim_packet *packet,
@@ -127,16 +157,18 @@ static void execute(const struct sim_queue *queue, const struct sim_packet *pack
     enum ibv_wc_status status = check(queue, packet, &region);
     uint64_t offset = region ? packet->address - region->iova : 0;
 
+    if (!status && packet->bytes && packet->operation != SIM_WRITE)
+        sim_push_writes(queue->device);
     if (status || !packet->bytes) {
         respond(packet, status, 0, 0);
     } else if (packet->operation == SIM_WRITE) {
-        run_write(packet, &region->memory, offset, payload);
+        run_write(queue, packet, &region->memory, offset, payload);
         respond(packet, status, 0, 0);
     } else if (packet->operation == SIM_READ) {
         sim_dma_read(&region->memory, offset, respond(packet, status, packet->bytes, 0),
                      packet->bytes);
     } else {
-        respond(packet, status, 0, run_atomic(packet, &region->memory, offset));
+        respond(packet, status, 0, run_atomic(queue, packet, &region->memory, offset));
     }
 }
 

@@ -14,6 +14,7 @@
  *   nic.c               the thread's loop
  *   requester.c         turns WQEs into packets, and responses into completions
  *   responder.c         executes the packets that arrive
+ *   posted.c            holds back writes on their way to memory
  *   traffic.c           counts each NIC's peers and bytes
  *   fabric.c            carries packets between PEs, at the addresses of addresses.c
  *
@@ -92,6 +93,7 @@ struct sim_settings {
     unsigned denied;          /* SIM_DENY bits */
     enum ibv_wc_status fault; /* injected into request number `fault_at`, counted from 1 */
     uint64_t fault_at;
+    unsigned faulty_devices; /* a bit for each whose requests count */
     unsigned device_count;
     struct sim_device devices[SIM_MAX_DEVICES];
 };

@@ -124,7 +124,10 @@ unsigned sim_choices(const char *variable, const char *const *names, size_t coun
 static void load_fault(const char *text)
 {
     size_t length = strcspn(text, "@");
+    const char *device = text_of("GDASHMEM_SIM_FAULTY_NIC", NULL);
 
+    sim_settings.faulty_devices =
+        device ? 1u << number_in("GDASHMEM_SIM_FAULTY_NIC", device) % SIM_MAX_DEVICES : ~0u;
     sim_settings.fault = CHOICE_IN("GDASHMEM_SIM_FAULT", text, length, fault_names);
     sim_settings.fault_at = number_in("GDASHMEM_SIM_FAULT", text[length] ? text + length + 1 : "1");
 }

@@ -10,6 +10,8 @@ static struct traffic {
     bool is_peer[SIM_MAX_SOCKETS];
 } nics[SIM_MAX_DEVICES];
 
+static unsigned nics_in_use;
+
 static bool leaves_pe(const struct sim_queue *queue)
 {
     return queue->peer_port && sim_socket_of(queue->peer_port) != sim_socket_of(queue->port);
@@ -17,10 +19,19 @@ static bool leaves_pe(const struct sim_queue *queue)
 
 void sim_count_queue(const struct sim_queue *queue)
 {
+    nics_in_use += nics[queue->device].queues++ == 0;
+}
+
+bool sim_has_several_nics(void)
+{
+    return nics_in_use > 1;
+}
+
+void sim_count_peer(const struct sim_queue *queue)
+{
     struct traffic *nic = &nics[queue->device];
     bool *is_peer = &nic->is_peer[sim_socket_of(queue->peer_port)];
 
-    nic->queues++;
     if (leaves_pe(queue) && !*is_peer) {
         *is_peer = true;
         nic->peers++;
@@ -55,4 +66,5 @@ void sim_report_traffic(void)
                     nic->bytes, nic->dropped);
         nics[i] = (struct traffic){0};
     }
+    nics_in_use = 0;
 }
