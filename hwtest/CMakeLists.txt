@@ -13,7 +13,7 @@ foreach(program IN LISTS programs)
   endforeach()
   foreach(configuration IN LISTS configurations)
     set(sizes 1 2 3 8)
-    if(configuration MATCHES "^(bnxt-64|mixed-bnxt)$|^ionic-|-cpu-rung$|^ro-(mpich|libfabric)$")
+    if(configuration MATCHES "^(bnxt-64|mixed-bnxt)$|^(ionic|two)-|-cpu-rung$|^ro-(mpich|libfabric)$")
       set(sizes 2 3) # other configurations have the rest
     endif()
     foreach(pes IN LISTS sizes)

@@ -4,6 +4,7 @@
 #include "util/log.h"
 #include "util/providers.h"
 #include "util/settings.h"
+#include "world/nics.h"
 
 #include <gdashmem/info.h>
 #include <sys/resource.h>
@@ -68,11 +69,37 @@ static gda_status probe(const struct gda_provider_env *env, int id, char *found,
     return status == GDA_OK ? gda_providers[id]->probe(env, found, size) : status;
 }
 
+static void print_queues_of(FILE *out, const struct gda_provider_env *env)
+{
+    uint64_t queues = env->settings->qps_per_pe;
+
+    fprintf(out, "kernels' queue%s %u", env->nic + env->nic_count < queues ? "s" : "", env->nic);
+    for (unsigned i = 1; i <= 4 && env->nic + i * env->nic_count < queues; i++)
+        fprintf(out, i < 4 ? ", %u" : ", ...", env->nic + i * env->nic_count);
+    fputs(env->nic ? "\n" : "; the host's queue; all atomics\n", out);
+}
+
+/* Which queues each NIC would carry. A peer with fewer NICs would lower their number. */
+static void print_nics(FILE *out, struct gda_provider_env env, int id)
+{
+    char found[GDA_MESSAGE_BYTES];
+
+    env.nic_count = gda_nics_on_offer(&env, id);
+    fprintf(out, "\nNICs of %s, for the first PE of this host\n", gda_provider_names[id]);
+    for (env.nic = 0; env.nic < env.nic_count; env.nic++) {
+        bool works = probe(&env, id, found, sizeof(found)) == GDA_OK;
+
+        fprintf(out, "  %-6u %s\n  %-6s ", env.nic, works ? found : gda_last_error(), "");
+        print_queues_of(out, &env);
+    }
+}
+
 /* Listed providers come first, in order, each with the part it would play. */
 static gda_status print_providers(FILE *out, const struct gda_provider_env *env,
                                   const struct gda_provider_list *list)
 {
     bool has_local = false, has_network = false;
+    int with_nics = -1;
     char found[GDA_MESSAGE_BYTES];
 
     gda_provider_list_format(list, found, sizeof(found));
@@ -95,9 +122,12 @@ static gda_status print_providers(FILE *out, const struct gda_provider_env *env,
         } else {
             role = local ? "within a host" : has_local ? "between hosts" : "for all PEs";
             *(local ? &has_local : &has_network) = true;
+            with_nics = gda_providers[id]->count_nics ? id : with_nics;
         }
         fprintf(out, "  %-6s %-8s %s: %s\n", gda_provider_names[id], verdict, role, found);
     }
+    if (with_nics >= 0)
+        print_nics(out, *env, with_nics);
     if (has_local || has_network)
         return GDA_OK;
     return gda_fail(GDA_ERR_UNSUPPORTED, "no provider in the list works on this host. Mend one, or "
@@ -107,7 +137,8 @@ static gda_status print_providers(FILE *out, const struct gda_provider_env *env,
 gda_status gda_print_info(FILE *out)
 {
     struct gda_settings settings;
-    struct gda_provider_env env = {.n_pes = 1, .local_pes = 1, .settings = &settings};
+    struct gda_provider_env env = {
+        .n_pes = 1, .local_pes = 1, .settings = &settings, .nic_count = 1};
     struct gda_provider_list list;
     gda_status status = gda_settings_load(&settings);
 

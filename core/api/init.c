@@ -204,7 +204,6 @@ static gda_status build(gda_world *world, const struct request *request)
     world->env.n_pes = member.n_pes;
     world->env.mpi = member.mpi;
     world->env.settings = &world->settings;
-    world->transport_count = GDA_TRANSPORT_NETWORK + 1;
     gda_log_as_pe(member.my_pe);
     GDA_LOG_CALL("init(PE %d of %d)", member.my_pe, member.n_pes);
     world->errors_are_fatal |= world->for_shmem && world->settings.on_error == GDA_ON_ERROR_EXIT;
@@ -214,6 +213,8 @@ static gda_status build(gda_world *world, const struct request *request)
         status = exchange_info(world);
     if (status == GDA_OK)
         status = gda_peers_choose(world);
+    if (status == GDA_OK)
+        status = gda_nics_choose(world);
     if (status == GDA_OK)
         status = gda_mesh_agree(world->mesh, gda_mrs_create(world));
     if (status == GDA_OK)

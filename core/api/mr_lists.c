@@ -2,6 +2,7 @@
 #include "api/streams/lists.h"
 #include "devices/devices.h"
 #include "health/faults.h"
+#include "stream_calls.h"
 #include "world/mr_table.h"
 #include "world/registry.h"
 #include "world/transports.h"
@@ -15,13 +16,22 @@ enum {
     STAGED_PIECES = 8192,
 };
 
+/* A thread takes one piece at a time, so groups of this size get equal numbers of them. */
+static unsigned count_threads(const struct gda_list_call *call)
+{
+    size_t each = call->is_striped ? (call->list.count - 1) / call->parts + 1 : THREADS;
+
+    return (unsigned)((each - 1) / ((each - 1) / THREADS + 1) + 1);
+}
+
 static gda_status launch(const gda_world *world, const struct gda_list_call *call,
                          gda_stream stream)
 {
     static const void *_Atomic loaded[GDA_DEVICE_KINDS];
     const struct gda_device *device = world->env.device;
-    struct gda_launch shape = {
-        .groups = call->parts ? call->parts : 1, .group_size = THREADS, .stream = stream};
+    struct gda_launch shape = {.groups = call->parts ? call->parts : 1,
+                               .group_size = count_threads(call),
+                               .stream = stream};
     const void *table = loaded[device->kind];
     gda_status status = GDA_OK;
 
@@ -33,11 +43,16 @@ static gda_status launch(const gda_world *world, const struct gda_list_call *cal
     return device->launch(((const struct gda_list_plugin *)table)->kernel(), &shape, call);
 }
 
-/* Threads do the copying to a mapped peer. The host may not see the pieces, only the regions. */
+/* The host may not see the pieces, only the regions. */
+static uint64_t likely_bytes(const struct gda_mr_route *route)
+{
+    return route->remote.bytes < route->local.bytes ? route->remote.bytes : route->local.bytes;
+}
+
+/* Threads do the copying to a mapped peer. */
 static unsigned count_groups(const struct gda_mr_route *route)
 {
-    uint64_t bytes =
-        route->remote.bytes < route->local.bytes ? route->remote.bytes : route->local.bytes;
+    uint64_t bytes = likely_bytes(route);
 
     if (route->qp->transport != GDA_TRANSPORT_LOCAL || bytes < MIN_SHARE)
         return 1;
@@ -59,9 +74,9 @@ static void copy_queue(const gda_world *world, gda_qp *copy, const gda_qp *qp,
 }
 
 /* Refuses all that can be known without the pieces, with a message of this call's own. */
-static gda_status check_on_host(gda_world *world, const gda_qp *qp, const struct gda_list *list,
-                                unsigned *groups)
+static gda_status check_on_host(gda_world *world, const gda_qp *qp, struct gda_list_call *call)
 {
+    const struct gda_list *list = &call->list;
     struct gda_mailbox mailbox = {0};
     struct gda_device_state state = {.mailbox = &mailbox};
     struct gda_mr_piece empty = {0};
@@ -83,7 +98,10 @@ static gda_status check_on_host(gda_world *world, const gda_qp *qp, const struct
         return gda_fail(status, "%s", message);
     }
     route = gda_list_route(copies, list);
-    *groups = list->count ? count_groups(&route) : 1;
+    call->parts = list->count > 1 ? gda_count_stripes(world, call->pe, likely_bytes(&route)) : 1;
+    call->is_striped = call->parts > 1;
+    if (list->count && !call->is_striped)
+        call->parts = count_groups(&route);
     return GDA_OK;
 }
 
@@ -106,9 +124,8 @@ gda_status gda_post_list_on_stream(gda_world *world, const struct gda_list *list
         return GDA_OK;
     if (gda_mr_query(world, list->count ? list->remote : list->signal.mr, &info) != GDA_OK)
         return GDA_ERR_BAD_REMOTE_ADDRESS;
-    call = (struct gda_list_call){gda_world_ctx(world), info.pe, *list, 1};
-    status = check_on_host(world, gda_home_qp(&world->sides[GDA_SIDE_HOST].ctx, info.pe), list,
-                           &call.parts);
+    call = (struct gda_list_call){gda_world_ctx(world), info.pe, *list, 1, false};
+    status = check_on_host(world, gda_home_qp(&world->sides[GDA_SIDE_HOST].ctx, info.pe), &call);
     device = world->env.device;
     if (status == GDA_OK && list->count &&
         !device->reaches(device, list->pieces, list->count * sizeof(*list->pieces)))
@@ -121,6 +138,7 @@ gda_status gda_post_list_on_stream(gda_world *world, const struct gda_list *list
     if (status != GDA_OK || call.parts == 1 || !list->signal.mr)
         return status;
     call.parts = 0;
+    call.is_striped = false;
     return launch(world, &call, stream);
 }
 

@@ -6,7 +6,12 @@
 #include <stdlib.h>
 
 enum {
-    ANY_PROVIDER = -1,
+    ANY = -1,
+};
+
+/* Which queues count. */
+struct filter {
+    int provider, transport;
 };
 
 static void add(struct gda_stats *sum, struct gda_stats part)
@@ -18,7 +23,8 @@ static void add(struct gda_stats *sum, struct gda_stats part)
     sum->staged += part.staged;
 }
 
-static gda_status add_side(const struct gda_side *side, int provider, struct gda_stats *peers)
+static gda_status add_side(const struct gda_side *side, struct filter filter,
+                           struct gda_stats *peers)
 {
     size_t bytes = side->queue_count * sizeof(gda_qp);
     gda_qp *queues = aligned_alloc(_Alignof(gda_qp), bytes);
@@ -28,7 +34,8 @@ static gda_status add_side(const struct gda_side *side, int provider, struct gda
     for (unsigned i = 0; i < side->queue_count && status == GDA_OK; i++) {
         const uint64_t *counts = queues[i].counts;
 
-        if (provider == ANY_PROVIDER || (int)queues[i].provider == provider)
+        if ((filter.provider == ANY || (int)queues[i].provider == filter.provider) &&
+            (filter.transport == ANY || (int)queues[i].transport == filter.transport))
             add(&peers[queues[i].pe],
                 (struct gda_stats){counts[GDA_COUNT_OPERATIONS], counts[GDA_COUNT_BYTES],
                                    counts[GDA_COUNT_DOORBELLS], counts[GDA_COUNT_WAITS_FOR_ROOM],
@@ -39,7 +46,7 @@ static gda_status add_side(const struct gda_side *side, int provider, struct gda
 }
 
 /* Gives the counts of each peer, and after them their total. The caller frees them in any case. */
-static gda_status collect(const gda_world *world, int provider, struct gda_stats **peers)
+static gda_status collect(const gda_world *world, struct filter filter, struct gda_stats **peers)
 {
     int n_pes = world->env.n_pes;
     gda_status status = GDA_OK;
@@ -48,7 +55,7 @@ static gda_status collect(const gda_world *world, int provider, struct gda_stats
     if (!*peers)
         return gda_out_of_memory();
     for (unsigned side = 0; side < GDA_SIDES && status == GDA_OK; side++)
-        status = add_side(&world->sides[side], provider, *peers);
+        status = add_side(&world->sides[side], filter, *peers);
     for (int pe = 0; pe < n_pes; pe++)
         add(&(*peers)[n_pes], (*peers)[pe]);
     return status;
@@ -57,7 +64,7 @@ static gda_status collect(const gda_world *world, int provider, struct gda_stats
 static gda_status read_one(const gda_world *world, int provider, int index, struct gda_stats *stats)
 {
     struct gda_stats *peers;
-    gda_status status = collect(world, provider, &peers);
+    gda_status status = collect(world, (struct filter){provider, ANY}, &peers);
 
     *stats = peers ? peers[index] : (struct gda_stats){0};
     free(peers);
@@ -86,7 +93,7 @@ gda_status gda_stats_read_peer(gda_world *world, int pe, struct gda_stats *stats
         return gda_fail(GDA_ERR_BAD_PE,
                         "gda_stats_read_peer was given PE %d. Pass one from 0 to %d", pe,
                         world->env.n_pes - 1);
-    return read_one(world, ANY_PROVIDER, pe, stats);
+    return read_one(world, ANY, pe, stats);
 }
 
 static void print_counts(FILE *out, const struct gda_stats *stats)
@@ -100,14 +107,17 @@ static void print_counts(FILE *out, const struct gda_stats *stats)
     fputc('\n', out);
 }
 
-static gda_status dump_provider(const gda_world *world, int provider, FILE *out)
+static gda_status dump_transport(const gda_world *world, unsigned id, FILE *out)
 {
+    const struct gda_transport *transport = &world->transports[id];
+    char nic[80] = "";
     int me = world->env.my_pe, n_pes = world->env.n_pes;
     struct gda_stats *peers;
-    gda_status status = collect(world, provider, &peers);
+    gda_status status = collect(world, (struct filter){ANY, (int)id}, &peers);
 
     if (status == GDA_OK && peers) {
-        fprintf(out, "PE %d over %s: ", me, gda_provider_names[provider]);
+        gda_append_nic(world, transport->provider, transport->env.nic, nic, sizeof(nic));
+        fprintf(out, "PE %d over %s%s: ", me, gda_provider_names[transport->provider], nic);
         print_counts(out, &peers[n_pes]);
         for (int pe = 0; pe < n_pes; pe++) {
             if (!peers[pe].operations && !peers[pe].doorbells)
@@ -134,7 +144,7 @@ gda_status gda_stats_dump(gda_world *world, FILE *out)
     for (unsigned transport = 0; transport < world->transport_count && status == GDA_OK;
          transport++)
         if (world->transports[transport].ops)
-            status = dump_provider(world, world->transports[transport].provider, out);
+            status = dump_transport(world, transport, out);
     return status;
 }
 

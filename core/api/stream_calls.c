@@ -9,6 +9,7 @@
 #include "world/transports.h"
 
 #include <gdashmem/internal/base/address.h>
+#include <gdashmem/internal/ops/stripes.h>
 #include <gdashmem/provider.h>
 
 enum {
@@ -154,11 +155,19 @@ static size_t share_of(const gda_world *world, const struct gda_stream_call *cal
     return gda_round_up(call->bytes / gda_allowed_stream_groups(world, MAX_GROUPS) + 1, MIN_SHARE);
 }
 
+unsigned gda_count_stripes(const gda_world *world, int pe, size_t bytes)
+{
+    return bytes >= GDA_MIN_STRIPED_BYTES && gda_transport_to(world, pe) != GDA_TRANSPORT_LOCAL
+               ? world->nics.count
+               : 1;
+}
+
 static gda_status transfer(gda_world *world, struct gda_stream_call call, gda_stream stream)
 {
     if (!call.bytes)
         return GDA_OK;
     call.share = share_of(world, &call);
+    call.stripes = gda_count_stripes(world, call.pe, call.bytes);
     return gda_launch_stream_call(world, &call, (unsigned)((call.bytes - 1) / call.share + 1),
                                   THREADS, stream);
 }
@@ -215,7 +224,8 @@ gda_status gda_put_signal_on_stream(gda_world *world, gda_team team, void *remot
         status =
             gda_fail(GDA_ERR_INVALID,
                      "%s: the signal operation is unknown. Use SIGNAL_SET or SIGNAL_ADD", name);
-    if (status == GDA_OK && bytes > share_of(world, &call)) {
+    if (status == GDA_OK &&
+        (bytes > share_of(world, &call) || gda_count_stripes(world, call.pe, bytes) > 1)) {
         status = transfer(world, call, stream);
         call.bytes = 0;
     }

@@ -30,4 +30,7 @@ gda_status gda_launch_stream_call(gda_world *world, struct gda_stream_call *call
 gda_status gda_enqueue_collective(gda_world *world, struct gda_stream_call call, size_t count,
                                   bool meets_kernels, gda_stream stream);
 
+/* How many NICs share a transfer of this size to a PE. */
+unsigned gda_count_stripes(const gda_world *world, int pe, size_t bytes);
+
 #endif

@@ -207,9 +207,11 @@ void gda_format_fault(gda_world *world, enum gda_side_id side, const struct gda_
     snprintf(message, size, "PE %d: %s %s", world->env.my_pe, gda_operation_name(fault->operation),
              side == GDA_SIDE_HOST ? "on the host" : "in a kernel");
     if (fault->provider >= 0 && fault->operation != GDA_OP_GET_QP &&
-        fault->status != GDA_ERR_NOT_CONNECTED)
+        fault->status != GDA_ERR_NOT_CONNECTED) {
         gda_append(message, size, ", to PE %d over %s queue %d", fault->peer,
                    gda_provider_names[fault->provider], fault->queue);
+        gda_append_nic(world, fault->provider, (unsigned)fault->queue, message, size);
+    }
     gda_append(message, size, ": ");
     if (gda_status_is_refusal((gda_status)fault->status))
         explain_refusal(world, side, fault, message, size);

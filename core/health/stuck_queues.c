@@ -63,11 +63,11 @@ void gda_describe_stuck_queue(gda_world *world, const struct gda_queue_mark *mar
             if (now.completed >= now.reserved ||
                 (now.completed != marks->completed && !now.has_failed))
                 continue;
-            snprintf(text, size,
-                     "%s queue %u to PE %d, %s, %s after %" PRIu64 " of %" PRIu64 " slots",
-                     gda_provider_names[copy.provider], copy.index, copy.pe,
-                     id == GDA_SIDE_HOST ? "on the host" : "for kernels",
-                     now.has_failed ? "has failed" : "is stuck", now.completed, now.reserved);
+            snprintf(text, size, "%s queue %u", gda_provider_names[copy.provider], copy.index);
+            gda_append_nic(world, (int)copy.provider, copy.index, text, size);
+            gda_append(text, size, " to PE %d, %s, %s after %" PRIu64 " of %" PRIu64 " slots",
+                       copy.pe, id == GDA_SIDE_HOST ? "on the host" : "for kernels",
+                       now.has_failed ? "has failed" : "is stuck", now.completed, now.reserved);
             return;
         }
     }

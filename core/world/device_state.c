@@ -121,14 +121,34 @@ static size_t network_position(const gda_world *world, const struct gda_side *si
     return (size_t)(is_mapped ? world->env.n_pes + local_pe : pe) * side->stride;
 }
 
+/*
+ * What a network queue needs if the PE has several NICs. `qp` will live at `final`. Without masked
+ * atomics a signal is set by a write, which may stay on a further NIC.
+ */
+static void link_to_other_nics(const gda_world *world, gda_qp *qp, gda_qp *final)
+{
+    unsigned nic = gda_nic_of_queue(world, qp->index);
+
+    qp->caps |= GDA_CAP_READS_BACK;
+    qp->read_back = qp->reserved;
+    if (qp->pe == world->env.my_pe && qp->index + 1 < world->nics.count)
+        qp->next_loopback_qp = final + 1;
+    if (nic == 0)
+        return;
+    qp->caps |= GDA_CAP_FURTHER_NIC | GDA_CAP_STORES_SIGNALS;
+    qp->caps &= ~(uint32_t)GDA_CAP_MASKED_ATOMICS;
+    qp->atomic_qp = final - nic;
+}
+
 static void fill_network_queues(const gda_world *world, enum gda_side_id id,
                                 const struct image *image)
 {
     const struct gda_side *side = &world->sides[id];
-    const gda_qp *next = world->transports[GDA_TRANSPORT_NETWORK].staged[id];
     gda_qp *queues = (gda_qp *)(image->staged + image->queues);
     gda_qp *final = (gda_qp *)(image->final + image->queues);
     size_t loopback = network_position(world, side, world->env.my_pe, world->env.local_pe);
+    size_t taken[GDA_MAX_NICS] = {0}; /* of each NIC's staged queues */
+    bool has_several = world->nics.count > 1;
 
     for (int pe = 0, local_pe = 0; pe < world->env.n_pes;
          local_pe += gda_is_on_my_host(world, pe++)) {
@@ -137,16 +157,22 @@ static void fill_network_queues(const gda_world *world, enum gda_side_id id,
 
         for (unsigned index = 0; index < side->stride; index++) {
             gda_qp *ordinary = &queues[(size_t)pe * side->stride + index];
+            unsigned nic = gda_nic_of_queue(world, index);
+            const gda_qp *staged = world->transports[GDA_TRANSPORT_NETWORK + nic].staged[id];
 
-            if (is_connected)
-                fill_queue(world, side, image, first + index, next++);
-            else
+            if (gda_has_network_queue(world, id, pe, index)) {
+                fill_queue(world, side, image, first + index, &staged[taken[nic]++]);
+                if (has_several)
+                    link_to_other_nics(world, &queues[first + index], final + first + index);
+            } else {
                 fill_placeholder(world, image, first + index, pe, index);
-            queues[first + index].loopback_qp = ordinary->loopback_qp = final + loopback + index;
+            }
+            queues[first + index].loopback_qp = ordinary->loopback_qp =
+                final + loopback + (has_several ? 0 : index);
             if (ordinary->transport == GDA_TRANSPORT_LOCAL && gda_diverts_atomics(world)) {
                 ordinary->caps |=
                     GDA_CAP_FOREIGN_ATOMICS | (is_connected ? 0 : GDA_CAP_STORES_SIGNALS);
-                ordinary->atomic_qp = final + first + index;
+                ordinary->atomic_qp = final + first + index - nic;
             }
         }
     }
@@ -195,6 +221,7 @@ static void fill_contexts(const gda_world *world, struct gda_side *side, const s
         .qp_count = (uint32_t)world->settings.qps_per_pe,
         .stride = side->stride,
         .network = gda_has_network(world),
+        .nics = world->nics.count,
         .relaxed = world->settings.relaxed_ordering != 0,
         .counted = world->settings.stats != 0,
         .partial = gda_has_network(world) &&
@@ -206,7 +233,8 @@ static void fill_contexts(const gda_world *world, struct gda_side *side, const s
     };
     for (size_t i = 0; i < gda_context_count(world); i++) {
         contexts[i] = side->ctx;
-        contexts[i].home = (uint32_t)(i / 2 % side->stride);
+        contexts[i].home =
+            side == world->sides + GDA_SIDE_HOST ? 0 : (uint32_t)(i / 2 % side->stride);
         if (i > 0)
             contexts[i].relaxed = i % 2;
     }

@@ -120,6 +120,40 @@ static gda_status wait_for_queue(gda_world *world, unsigned position, gda_qp *co
     return gda_record(state, fault);
 }
 
+/*
+ * The host cannot post on a kernel's QP, so it reads back on its own to the same NIC of that peer.
+ * Without one it can only take the CQE's word.
+ */
+static gda_status read_back_for(const gda_world *world, const gda_qp *copy)
+{
+    gda_qp *home = gda_home_qp(&world->sides[GDA_SIDE_HOST].ctx, copy->pe);
+    gda_qp *qp = copy->pe == world->env.my_pe ? home->loopback_qp : gda_qp_for_atomics(home);
+    gda_outcome outcome;
+
+    qp += copy->transport - GDA_TRANSPORT_NETWORK;
+    if (!gda_reads_back(qp) || gda_load(&qp->failure))
+        return GDA_OK;
+    outcome = gda_read_back(qp, true);
+    if (outcome != GDA_OK)
+        return gda_record_outcome(qp, outcome, GDA_OP_POST);
+    return gda_engine_drain(qp, GDA_OP_QUIET);
+}
+
+static gda_status complete_queue(gda_world *world, unsigned position, gda_qp *copy)
+{
+    uint64_t *known = &world->drain->completed[position], before = *known;
+    bool lacks_read_back = gda_reads_back(copy) && copy->reserved > copy->read_back;
+    gda_status status = GDA_OK;
+
+    if (copy->reserved > copy->completed)
+        status = wait_for_queue(world, position, copy);
+    else
+        *known = copy->reserved;
+    if (status == GDA_OK && lacks_read_back && (status = read_back_for(world, copy)) != GDA_OK)
+        *known = before;
+    return status;
+}
+
 static gda_status drain(gda_world *world)
 {
     const struct gda_side *kernels = &world->sides[GDA_SIDE_KERNELS];
@@ -141,9 +175,10 @@ static gda_status drain(gda_world *world)
     for (unsigned i = 0; i < kernels->queue_count && status != GDA_ERR_INTERRUPTED; i++) {
         uint64_t reserved = gda_load(&queues[i].reserved);
 
-        if (reserved > world->drain->completed[i] && reserved > gda_load(&queues[i].completed)) {
+        if (reserved > world->drain->completed[i] &&
+            (reserved > gda_load(&queues[i].completed) || gda_reads_back(&queues[i]))) {
             gda_qp copy = queues[i];
-            gda_status result = wait_for_queue(world, i, &copy);
+            gda_status result = complete_queue(world, i, &copy);
 
             status = status == GDA_OK ? result : status;
             if (result == GDA_ERR_TIMEOUT && world->errors_are_fatal)

@@ -3,7 +3,6 @@
 void gda_plan_flush(const gda_world *world)
 {
     const struct gda_transport *transport = &world->transports[GDA_TRANSPORT_NETWORK];
-    const struct gda_queue_set *set = &transport->sets[GDA_SIDE_KERNELS];
     const struct gda_device *device = world->env.device;
     bool wanted = world->settings.flush == GDA_FLUSH_ON ||
                   (world->settings.flush == GDA_FLUSH_AUTO && device->needs_flush);
@@ -19,6 +18,10 @@ void gda_plan_flush(const gda_world *world)
             device->description);
     else
         gda_log(GDA_LOG_INFO, "PE %d: kernels flush the NIC's writes", world->env.my_pe);
-    for (unsigned i = 0; i < set->count; i++)
-        set->queues[i]->caps |= GDA_CAP_NEEDS_FLUSH;
+    for (unsigned nic = 0; nic < world->nics.count; nic++) {
+        const struct gda_queue_set *set = &transport[nic].sets[GDA_SIDE_KERNELS];
+
+        for (unsigned i = 0; i < set->count; i++)
+            set->queues[i]->caps |= GDA_CAP_NEEDS_FLUSH;
+    }
 }

@@ -19,6 +19,11 @@ struct header {
     uint8_t access, in_gpu;
 };
 
+GDA_STATIC_ASSERT(sizeof(struct header) + (1 + GDA_MAX_NICS) * sizeof(struct gda_exchange_blob) +
+                          sizeof(uint64_t) <=
+                      GDA_MAX_DESCRIPTOR,
+                  "a descriptor has room for every transport");
+
 static size_t blob_offset(unsigned transport)
 {
     return sizeof(struct header) + transport * sizeof(struct gda_exchange_blob);

@@ -46,7 +46,7 @@ gda_status gda_sides_create(gda_world *world)
     *host = (struct gda_side){.device = &gda_cpu_device,
                               .buffer_count = HOST_BUFFERS,
                               .buffer_bytes = host_buffer_bytes(world),
-                              .stride = 1};
+                              .stride = world->nics.count};
     gda_regions_init(&world->regions, &world->env, world->transport_count);
     status = gda_heap_create(&world->heap, &world->regions, &world->settings,
                              control_bytes(world, kernels) + gda_stream_buffers_bytes(world));

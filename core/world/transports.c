@@ -23,10 +23,13 @@ static bool reaches(const gda_world *world, unsigned id, int pe)
     return id == GDA_TRANSPORT_LOCAL ? gda_is_on_my_host(world, pe) : world->peers.connected[pe];
 }
 
-static bool has_queues(const gda_world *world, unsigned id, enum gda_side_id side, int pe)
+static bool has_queue(const gda_world *world, unsigned id, enum gda_side_id side, int pe,
+                      unsigned index)
 {
-    return id == GDA_TRANSPORT_LOCAL ? gda_is_on_my_host(world, pe)
-                                     : gda_has_network_queues(world, side, pe);
+    if (id == GDA_TRANSPORT_LOCAL)
+        return gda_is_on_my_host(world, pe);
+    return id == GDA_TRANSPORT_NETWORK + gda_nic_of_queue(world, index) &&
+           gda_has_network_queue(world, side, pe, index);
 }
 
 static unsigned queues_per_peer(const gda_world *world)
@@ -44,7 +47,7 @@ static gda_status open_provider(struct bring_up *up)
     if (status == GDA_OK)
         status = gda_provider_load(transport->provider);
     if (status == GDA_OK)
-        status = gda_providers[transport->provider]->open(&up->world->env, &transport->self,
+        status = gda_providers[transport->provider]->open(&transport->env, &transport->self,
                                                           &up->addresses[up->world->env.my_pe]);
     if (status == GDA_OK)
         transport->ops = gda_providers[transport->provider];
@@ -139,12 +142,13 @@ static gda_status create_queues(struct bring_up *up, enum gda_side_id side_id)
     const gda_world *world = up->world;
     const struct gda_side *side = &world->sides[side_id];
     struct gda_queue_set *set = &up->transport->sets[side_id];
-    size_t count = side->stride; /* to this PE */
+    size_t count = 0;
     gda_qp *staged;
 
     for (int pe = 0; pe < world->env.n_pes; pe++)
-        if (pe != world->env.my_pe && has_queues(world, up->id, side_id, pe))
-            count += side->stride;
+        for (unsigned index = 0; index < side->stride; index++)
+            count += has_queue(world, up->id, side_id, pe, index);
+    GDA_ASSUME(count); /* every transport leads to this PE */
     staged = up->transport->staged[side_id] =
         aligned_alloc(_Alignof(gda_qp), count * sizeof(*staged));
     set->device = side->device;
@@ -154,8 +158,9 @@ static gda_status create_queues(struct bring_up *up, enum gda_side_id side_id)
         return gda_out_of_memory();
 
     for (int pe = 0; pe < world->env.n_pes; pe++) {
-        for (unsigned index = 0; index < side->stride && has_queues(world, up->id, side_id, pe);
-             index++) {
+        for (unsigned index = 0; index < side->stride; index++) {
+            if (!has_queue(world, up->id, side_id, pe, index))
+                continue;
             staged[set->count] = (gda_qp){
                 .pe = pe,
                 .index = index,
@@ -224,7 +229,7 @@ static void close_transport(gda_world *world, unsigned id)
     memset(transport, 0, sizeof(*transport));
 }
 
-static gda_status open_transport(gda_world *world, unsigned id, int provider)
+static gda_status open_transport(gda_world *world, unsigned id, int provider, unsigned nics)
 {
     size_t n_pes = (size_t)world->env.n_pes;
     struct bring_up up = {
@@ -239,6 +244,9 @@ static gda_status open_transport(gda_world *world, unsigned id, int provider)
 
     GDA_LOG_STEP("opening %s", gda_provider_names[provider]);
     up.transport->provider = provider;
+    up.transport->env = world->env;
+    up.transport->env.nic = id == GDA_TRANSPORT_LOCAL ? 0 : id - GDA_TRANSPORT_NETWORK;
+    up.transport->env.nic_count = nics;
     status = gda_mesh_agree(world->mesh, open_provider(&up));
     GDA_ASSUME(status != GDA_OK || up.transport->ops); /* all PEs succeeded, so this one did */
     if (status == GDA_OK)
@@ -306,11 +314,13 @@ gda_status gda_transports_open(gda_world *world)
         int provider = world->providers.ids[i];
         unsigned id = gda_provider_kinds[provider] == GDA_PROVIDER_IS_LOCAL ? GDA_TRANSPORT_LOCAL
                                                                             : GDA_TRANSPORT_NETWORK;
-        gda_status status;
+        unsigned nics = provider == world->nics.provider ? world->nics.count : 1;
+        gda_status status = GDA_OK;
 
         if (world->transports[id].ops)
             continue;
-        status = open_transport(world, id, provider);
+        for (unsigned nic = 0; nic < nics && status == GDA_OK; nic++)
+            status = open_transport(world, id + nic, provider, nics);
         if (status == GDA_OK) {
             is_complete =
                 id == GDA_TRANSPORT_NETWORK || local_suffices(world, reasons, sizeof(reasons));
@@ -320,13 +330,15 @@ gda_status gda_transports_open(gda_world *world)
             return status;
         gda_append(reasons, sizeof(reasons), "\n  %s: %s", gda_provider_names[provider],
                    gda_last_error());
-        close_transport(world, id);
+        for (unsigned nic = 0; nic < nics; nic++)
+            close_transport(world, id + nic);
     }
     if (is_complete && gda_has_network(world) && !gda_diverts_atomics(world) &&
         world->transports[GDA_TRANSPORT_LOCAL].ops && gda_check_peer_atomics(world) != GDA_OK)
         return gda_fail(GDA_ERR_UNSUPPORTED, "%s. Set ROCSHMEM_LOCAL_ATOMICS=nic",
                         gda_last_error());
     if (is_complete) {
+        gda_nics_confirm(world);
         gda_plan_flush(world);
         announce(world, reasons);
         return GDA_OK;

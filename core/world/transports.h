@@ -7,9 +7,10 @@
 struct gda_transport {
     const struct gda_provider_ops *ops; /* null if the job does not use this transport */
     int provider;
+    struct gda_provider_env env; /* the world's, with this transport's NIC */
     void *self;
     struct gda_queue_set sets[GDA_SIDES];
-    gda_qp *staged[GDA_SIDES]; /* what the sets point to: [PE that has queues][index] */
+    gda_qp *staged[GDA_SIDES]; /* what the sets point to: by PE, and then by index */
 };
 
 /* Collective. Tries the providers in the user's order until every PE can be reached. */
@@ -64,6 +65,20 @@ static inline bool gda_has_network_queues(const gda_world *world, enum gda_side_
         world->settings.local_atomics == GDA_ATOMICS_BY_DEVICE)
         return false;
     return world->peers.connected[pe] && (side == GDA_SIDE_KERNELS || world->settings.host_queues);
+}
+
+static inline unsigned gda_nic_of_queue(const gda_world *world, unsigned index)
+{
+    return index % world->transports[GDA_TRANSPORT_NETWORK].env.nic_count;
+}
+
+/* The same for one index. What goes to a mapped peer takes only the first NIC. */
+static inline bool gda_has_network_queue(const gda_world *world, enum gda_side_id side, int pe,
+                                         unsigned index)
+{
+    return gda_has_network_queues(world, side, pe) &&
+           (pe == world->env.my_pe || gda_transport_to(world, pe) != GDA_TRANSPORT_LOCAL ||
+            gda_nic_of_queue(world, index) == 0);
 }
 
 static inline bool gda_reaches(const gda_world *world, enum gda_side_id side, int pe)

@@ -7,6 +7,7 @@
 
 #include "bootstrap/mesh.h"
 #include "memory/heap.h"
+#include "nics.h"
 #include "peers.h"
 #include "sides.h"
 #include "util/log.h"
@@ -27,6 +28,7 @@ struct gda_world {
 
     struct gda_mesh *mesh;               /* bootstrap/mesh.h */
     struct gda_peers peers;              /* peers.h */
+    struct gda_nics nics;                /* nics.h */
     struct gda_regions regions;          /* memory/regions.h */
     struct gda_heap heap;                /* memory/heap.h */
     struct gda_managed_heap *managed;    /* api/managed.h */

@@ -25,6 +25,12 @@ job ../bin/gdashmem-info 3 6 --check
 said out '^  as set +ok +PE 5 to PE 1 over mlx5'
 said out '^  mlx5 +ok +PE 0 to PE 2 over mlx5'
 
+# With two NICs, each has 2 of the kernels' queues and 1 of the host's to each peer.
+for program in "collectives-$device" "streams/on_stream-$device"; do
+    GDASHMEM_SIM_NICS=up,up ROCSHMEM_GDA_NUM_NICS_PER_PE=2 job "$program" 2 4 sizes
+    every_nic 8 '6 queues, 1 peers'
+done
+
 # A barrier takes two rounds along the rail, or within the host.
 job "peers/peers-$device" 9 18 barriers
 job "peers/peers-$device" 2 18 barriers

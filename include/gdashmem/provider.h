@@ -36,6 +36,10 @@ struct gda_mpi_group {
 
 struct sockaddr;
 
+enum {
+    GDA_MAX_NICS = 8, /* of one PE */
+};
+
 /* Valid from open to close. */
 struct gda_provider_env {
     int my_pe, n_pes;
@@ -46,6 +50,9 @@ struct gda_provider_env {
 
     /* Where the other PEs reach this one. Loopback if that will do for all; null in probe. */
     const struct sockaddr *bootstrap_address;
+
+    /* For a provider with count_nics: which of the PE's best `nic_count` NICs to open, from 0. */
+    unsigned nic, nic_count;
 };
 
 struct gda_memory {
@@ -84,6 +91,15 @@ struct gda_provider_ops {
 
     /* Says what it would use, or fails with the reason. It keeps nothing. */
     gda_status (*probe)(const struct gda_provider_env *env, char *found, size_t size);
+
+    /*
+     * Optional, as a pair, for a NIC provider that can be opened once for each of several NICs. The
+     * first says how many this PE could use, up to `env->nic_count`, and keeps nothing. Such a
+     * provider has no coarse operations, and its read returns only once the earlier writes through
+     * the peer's NIC are in memory.
+     */
+    unsigned (*count_nics)(const struct gda_provider_env *env);
+    const char *(*nic_name)(const void *self);
 
     gda_status (*open)(const struct gda_provider_env *env, void **self,
                        struct gda_exchange_blob *address);

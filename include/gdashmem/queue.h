@@ -34,6 +34,8 @@ enum {
     GDA_CAP_DB_NEEDS_NO_ACQUIRE = 1 << 15, /* ring_sq_db reads nothing that other waves wrote */
     GDA_CAP_UNCONNECTED = 1 << 16,    /* set by the core: a placeholder, which refuses all work */
     GDA_CAP_STORES_SIGNALS = 1 << 17, /* set by the core: a signal that is set skips `atomic_qp` */
+    GDA_CAP_READS_BACK = 1 << 18,  /* set by the core: one of several NICs; see queue/read_back.h */
+    GDA_CAP_FURTHER_NIC = 1 << 19, /* set by the core: not the first, so atomics take `atomic_qp` */
 };
 
 /* An address in a memory region, with the region's lkey or rkey. */
@@ -102,7 +104,7 @@ struct gda_qp {
     uint32_t cq_bytes;
     uint32_t index; /* among this peer's queues */
     union {
-        uint32_t transport; /* GDA_TRANSPORT_LOCAL or GDA_TRANSPORT_NETWORK */
+        uint32_t transport; /* GDA_TRANSPORT_LOCAL, or GDA_TRANSPORT_NETWORK plus its NIC */
         uint32_t path;      /* its earlier name */
     };
     uint32_t buffer_key;
@@ -111,7 +113,8 @@ struct gda_qp {
     uint32_t control_rkey;
     struct gda_device_state *state;
     struct gda_qp *atomic_qp;
-    struct gda_qp *loopback_qp; /* the network queue with this index that leads to this PE */
+    struct gda_qp *loopback_qp;      /* a network queue that leads to this PE, for flushes */
+    struct gda_qp *next_loopback_qp; /* of that queue: the next NIC's, or null */
 
     /* Set by the host as regions are added. See internal/base/mr_layout.h. */
     GDA_ALIGNED(16) uint64_t mr_table; /* its distance from `no_regions` */
@@ -123,8 +126,9 @@ struct gda_qp {
     GDA_ALIGNED(32) uint64_t no_regions[8]; /* zeros: the table of regions until there is one */
 
     GDA_ALIGNED(128) uint64_t last_fetch; /* the end of the latest read or atomic */
-    uint64_t deferred; /* the end of the latest post that may have left its slots unrung */
-    uint64_t flushed;  /* with GDA_CAP_NEEDS_FLUSH: results of slots below this are visible */
+    uint64_t deferred;  /* the end of the latest post that may have left its slots unrung */
+    uint64_t flushed;   /* with GDA_CAP_NEEDS_FLUSH: results of slots below this are visible */
+    uint64_t read_back; /* with GDA_CAP_READS_BACK: the end of the latest read-back */
 
     GDA_ALIGNED(128) uint64_t completed;
     uint64_t failure;     /* a gda_status; once set, the queue takes no more work */

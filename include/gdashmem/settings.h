@@ -53,6 +53,13 @@
       "where queue counters start, rounded down to a multiple of 65536; for testing wraps")        \
     X(hca, USE_IB_HCA, TEXT, "", "", "the NIC to use")                                             \
     X(hca_list, HCA_LIST, TEXT, "", "", "the NICs to choose from, or after ^ those to avoid")      \
+    X(nics_per_pe, GDA_NUM_NICS_PER_PE, COUNT, "0", "0..8",                                        \
+      "NICs for each PE, nearest first; 0 for one, or for those that the next settings choose")    \
+    X(merge_nics, GDA_MERGE_NICS, FLAG, "off", "", "use every NIC within GDA_NET_MERGE_LEVEL")     \
+    X(merge_level, GDA_NET_MERGE_LEVEL, CHOICE, "pix", "pix|pxb|phb|sys",                          \
+      "the farthest NIC to merge: past one PCIe switch, several, one socket, or any")              \
+    X(force_merge, GDA_NET_FORCE_MERGE, TEXT, "", "",                                              \
+      "a PE's NICs, in order; PEs take the groups between semicolons in turn")                     \
     X(gid_index, GDA_GID_INDEX, TEXT, "", "", "the entry of the port's GID table to use")          \
     X(traffic_class, GDA_TRAFFIC_CLASS, COUNT, "0", "0..255", "traffic class of all packets")      \
     X(service_level, GDA_SERVICE_LEVEL, COUNT, "0", "0..15",                                       \
@@ -97,7 +104,7 @@
 #define GDA_IGNORED_SETTINGS                                                                       \
     "HEAP_ALLOCATOR_TYPE|UNIQUEID_WITH_MPI|MAX_SYMM_REGIONS|GDA_NUM_USER_BUFFERS|"                 \
     "GDA_ALTERNATE_QP_PORTS|GDA_PCIE_RELAXED_ORDERING|GDA_OVERRIDE_NIC_FIRMWARE_CHECK|"            \
-    "GDA_ALLTOALLV_WG_ALGO|GDA_MERGE_NICS|GDA_NET_MERGE_LEVEL|GDA_NET_FORCE_MERGE|GDA_NIC_POLICY|" \
+    "GDA_ALLTOALLV_WG_ALGO|GDA_NIC_POLICY|"                                                        \
     "RO_PROGRESS_DELAY|RO_NET_CPU_QUEUE|SDMA_ENABLED|SDMA_THRESHOLD|SDMA_NUM_CHANNELS|"            \
     "SDMA_SPREAD_CHANNELS|LDS_STAGE_PUT_THRESHOLD|LDS_STAGE_GET_THRESHOLD|LDS_STAGE_TILE_BYTES|"   \
     "SLAB_SIZE|NUM_DCIs|NUM_DCT|USE_CQ_GPU_MEM|USE_SQ_GPU_MEM|LIB_DIR"
@@ -132,6 +139,13 @@ enum gda_log_level {
 enum gda_local_atomics {
     GDA_ATOMICS_BY_NIC,
     GDA_ATOMICS_BY_DEVICE,
+};
+
+enum gda_pci_distance {
+    GDA_PCI_PIX,
+    GDA_PCI_PXB,
+    GDA_PCI_PHB,
+    GDA_PCI_SYS,
 };
 
 enum gda_doorbell_choice {

@@ -86,6 +86,11 @@ static gda_status open_bnxt(const struct gda_provider_env *env, void **self,
     return status;
 }
 
+static unsigned count_nics(const struct gda_provider_env *env)
+{
+    return gda_nic_count(&vendor, env);
+}
+
 static gda_status probe(const struct gda_provider_env *env, char *found, size_t size)
 {
     struct gda_exchange_blob unused;
@@ -274,6 +279,8 @@ static void explain(uint32_t error, char *text, size_t size)
 GDA_PLUGIN_EXPORT const struct gda_provider_ops gda_provider = {
     .abi = GDA_DEVICE_ABI,
     .probe = probe,
+    .count_nics = count_nics,
+    .nic_name = gda_nic_device_name,
     .open = open_bnxt,
     .close = close_bnxt,
     .register_memory = gda_nic_register_memory,

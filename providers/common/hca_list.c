@@ -6,9 +6,30 @@
 #include <stdlib.h>
 #include <strings.h>
 
-static struct gda_list_entry list_of(const struct gda_settings *settings)
+/* Semicolons separate groups of NICs, and the PEs take the groups in turn. */
+static void copy_group(const char *groups, int pe, GDA_SETTING_TEXT list)
 {
-    return (struct gda_list_entry){.rest = *settings->hca ? settings->hca : settings->hca_list};
+    const char *starts[sizeof(GDA_SETTING_TEXT)];
+    int count = 0;
+
+    for (const char *at = groups; *(at += strspn(at, "; \t")); at += strcspn(at, ";"))
+        starts[count++] = at;
+    if (count)
+        memcpy(list, starts[pe % count], strcspn(starts[pe % count], ";"));
+}
+
+struct gda_hca_list gda_hca_list_of(const struct gda_provider_env *env)
+{
+    const struct gda_settings *settings = env->settings;
+    struct gda_hca_list list = {.setting = "GDA_NET_FORCE_MERGE", .is_ordered = true};
+
+    if (!*settings->hca)
+        copy_group(settings->force_merge, env->my_pe, list.text);
+    if (*list.text)
+        return list;
+    list = (struct gda_hca_list){.setting = *settings->hca ? "USE_IB_HCA" : "HCA_LIST"};
+    memcpy(list.text, *settings->hca ? settings->hca : settings->hca_list, sizeof(list.text));
+    return list;
 }
 
 static bool host_has_device(const char *name, size_t length)
@@ -52,29 +73,31 @@ static unsigned long port_of(const struct gda_list_entry *entry)
     return colon ? strtoul(colon + 1, NULL, 10) : 0;
 }
 
-bool gda_hca_is_wanted(const struct gda_settings *settings, const char *name, unsigned port)
+unsigned gda_hca_position(const struct gda_hca_list *list, const char *name, unsigned port)
 {
-    bool has_choices = false, is_chosen = false;
+    unsigned choices = 0, position = 0;
 
-    for (struct gda_list_entry entry = list_of(settings); gda_next_list_entry(&entry);) {
+    for (struct gda_list_entry entry = {.rest = list->text}; gda_next_list_entry(&entry);) {
         bool covers = !port_of(&entry) || port_of(&entry) == port || (!port && !entry.excludes);
 
         covers &= names_device(&entry, name);
         if (covers && entry.excludes)
-            return false;
-        has_choices |= !entry.excludes;
-        is_chosen |= covers;
+            return 0;
+        choices += !entry.excludes;
+        if (covers && !position)
+            position = choices;
     }
-    return is_chosen || !has_choices;
+    return choices ? position : 1;
 }
 
-void gda_hca_warn_of_misses(const struct gda_nic *nic, struct ibv_device **devices)
+void gda_hca_warn_of_misses(const struct gda_hca_list *list, const struct gda_nic *nic,
+                            struct ibv_device **devices)
 {
     static atomic_flag has_warned = ATOMIC_FLAG_INIT;
-    const struct gda_settings *settings = nic->env->settings;
-    struct gda_list_entry entry = list_of(settings);
+    struct gda_list_entry entry = {.rest = list->text};
 
-    if (nic->env->local_pe != 0 || !*entry.rest || atomic_flag_test_and_set(&has_warned))
+    if ((nic->env->local_pe != 0 && !list->is_ordered) || !*entry.rest ||
+        atomic_flag_test_and_set(&has_warned))
         return;
     while (gda_next_list_entry(&entry)) {
         struct ibv_device **device = devices;
@@ -85,6 +108,6 @@ void gda_hca_warn_of_misses(const struct gda_nic *nic, struct ibv_device **devic
             gda_nic_note(nic, GDA_NOTE_WARNING,
                          "%s in ROCSHMEM_%s matches no device of this host, and has no effect. "
                          "Compare it with `ibv_devices`",
-                         entry.text, *settings->hca ? "USE_IB_HCA" : "HCA_LIST");
+                         entry.text, list->setting);
     }
 }

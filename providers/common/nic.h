@@ -1,7 +1,7 @@
 /*
  * The libibverbs set-up that NIC providers share. A provider embeds a struct gda_nic, and uses:
  *
- *   ports.c      to find the vendor's usable ports, and open the best one for this PE
+ *   ports.c      to find the vendor's usable ports, and open the best ones for this PE
  *   topology.c   through ports.c, to rank ports by PCIe distance
  *   address.c    to choose a GID, and to build the address vector (ibv_ah_attr) for a peer
  *   memory.c     to register host and GPU memory as MRs
@@ -45,7 +45,11 @@ struct gda_nic {
     struct gda_nic_address address;
 };
 
-/* Opens the vendor's best port for this PE, among those that work and that the settings allow. */
+/*
+ * Among the vendor's ports that work and that the settings allow, a PE uses the best
+ * `env->nic_count`. These say how many of those there are, and open number `env->nic`.
+ */
+unsigned gda_nic_count(const struct gda_nic_vendor *vendor, const struct gda_provider_env *env);
 gda_status gda_nic_open(struct gda_nic *nic, const struct gda_nic_vendor *vendor,
                         const struct gda_provider_env *env);
 void gda_nic_close(struct gda_nic *nic);
@@ -65,6 +69,7 @@ gda_status gda_nic_route(const struct gda_nic *nic, int pe, const struct gda_nic
                          struct ibv_ah_attr *route, enum ibv_mtu *mtu);
 
 /* For the provider table. `self` must start with a struct gda_nic. */
+const char *gda_nic_device_name(const void *self);
 gda_status gda_nic_register_memory(void *self, const struct gda_memory *memory, void **registration,
                                    uint32_t *lkey, struct gda_exchange_blob *blob);
 gda_status gda_nic_attach_memory(void *self, void *registration, int pe,

@@ -1,5 +1,5 @@
 /*
- * Chooses this PE's port. It opens each of the vendor's devices that the settings allow, lists the
+ * Chooses this PE's ports. It opens each of the vendor's devices that the settings allow, lists the
  * ports that are active and have a GID, and lets topology.c pick among them. The reasons why other
  * ports were unusable are kept for the log, or for the error if no port is left.
  */
@@ -15,6 +15,8 @@
 struct search {
     const struct gda_nic_vendor *vendor;
     const struct gda_provider_env *env;
+    struct gda_hca_list list;
+    struct ibv_device **all; /* the host's, of any vendor */
     unsigned count;
     struct gda_place places[GDA_MAX_PORTS];
     struct ibv_device *devices[GDA_MAX_PORTS];
@@ -96,8 +98,9 @@ static void survey_device(struct search *search, struct ibv_device *device)
     for (unsigned port = 1; port <= nic.device.phys_port_cnt && search->count < GDA_MAX_PORTS;
          port++) {
         struct gda_place *place = &search->places[search->count];
+        unsigned position = gda_hca_position(&search->list, gda_nic_name(&nic), port);
 
-        if (!gda_hca_is_wanted(search->env->settings, gda_nic_name(&nic), port))
+        if (!position)
             continue;
         if (use_port(&nic, (uint8_t)port) != GDA_OK) {
             note_refusal(search);
@@ -105,6 +108,8 @@ static void survey_device(struct search *search, struct ibv_device *device)
         }
         read_pci_address(device, place->pci_address);
         place->merit = 2 * rate_of(&nic.port) + !nic.address.is_roce;
+        place->position = search->list.is_ordered ? position : 0;
+        place->is_roce = nic.address.is_roce;
         place->is_routable = gda_nic_is_routable(&nic);
         search->devices[search->count] = device;
         search->port_numbers[search->count++] = (uint8_t)port;
@@ -112,21 +117,19 @@ static void survey_device(struct search *search, struct ibv_device *device)
     gda_nic_close(&nic);
 }
 
-static gda_status explain_absence(const struct search *search, struct ibv_device **devices)
+static gda_status explain_absence(const struct search *search)
 {
-    const struct gda_settings *settings = search->env->settings;
     const char *provider = search->vendor->provider;
-    char names[256] = "", filter[300] = "";
+    char names[256] = "", filter[320] = "";
 
     if (*search->refusals)
         return gda_fail(GDA_ERR_UNSUPPORTED, "%s", search->refusals);
-    for (; devices && *devices; devices++)
+    for (struct ibv_device **devices = search->all; devices && *devices; devices++)
         snprintf(names + strlen(names), sizeof(names) - strlen(names), " %s",
                  ibv_get_device_name(*devices));
-    if (*settings->hca || *settings->hca_list)
-        snprintf(filter, sizeof(filter), " that ROCSHMEM_%s=%s allows",
-                 *settings->hca ? "USE_IB_HCA" : "HCA_LIST",
-                 *settings->hca ? settings->hca : settings->hca_list);
+    if (*search->list.text)
+        snprintf(filter, sizeof(filter), " that ROCSHMEM_%s=%s allows", search->list.setting,
+                 search->list.text);
     return gda_fail(GDA_ERR_UNSUPPORTED,
                     "this host has no %s NIC%s (RDMA devices:%s). Check `ibv_devices`, or try the "
                     "simulator with `gdashmem-run --sim %s`",
@@ -135,10 +138,18 @@ static gda_status explain_absence(const struct search *search, struct ibv_device
 
 static gda_status open_nearest(struct gda_nic *nic, const struct search *search)
 {
-    unsigned best = gda_nearest_place(search->env, search->places, search->count);
-    gda_status status = open_device(nic, search, search->devices[best]);
-    char text[256];
+    const struct gda_provider_env *env = search->env;
+    unsigned chosen[GDA_MAX_NICS], best;
+    char text[256], rank[48] = "the best";
+    gda_status status;
 
+    if (gda_nearest_places(env, search->places, search->count, chosen) <= env->nic)
+        return gda_fail(GDA_ERR_UNSUPPORTED,
+                        "one of this PE's %s NICs has gone since they were counted. Check the "
+                        "links with `ibv_devinfo`",
+                        search->vendor->provider);
+    best = chosen[env->nic];
+    status = open_device(nic, search, search->devices[best]);
     if (status != GDA_OK)
         return status;
     status = use_port(nic, search->port_numbers[best]);
@@ -152,7 +163,9 @@ static gda_status open_nearest(struct gda_nic *nic, const struct search *search)
         return status;
     }
     gda_nic_describe(nic, text, sizeof(text));
-    gda_nic_note(nic, GDA_NOTE_INFO, "%s; the best of %u usable%s%s", text, search->count,
+    if (env->nic_count > 1)
+        snprintf(rank, sizeof(rank), "NIC %u of the best %u", env->nic, env->nic_count);
+    gda_nic_note(nic, GDA_NOTE_INFO, "%s; %s of %u usable%s%s", text, rank, search->count,
                  *search->refusals ? ", since " : "", search->refusals);
     return GDA_OK;
 }
@@ -163,27 +176,54 @@ static int by_name(const void *first, const void *second)
                       ibv_get_device_name(*(struct ibv_device *const *)second));
 }
 
+static void begin_search(struct search *search)
+{
+    int count = 0;
+
+    search->list = gda_hca_list_of(search->env);
+    search->all = ibv_get_device_list(&count);
+    /* Sorted, because the order of the list can differ between runs. */
+    if (search->all)
+        qsort(search->all, (size_t)count, sizeof(struct ibv_device *), by_name);
+    for (struct ibv_device **device = search->all; device && *device; device++)
+        if (search->vendor->recognises(*device) &&
+            gda_hca_position(&search->list, ibv_get_device_name(*device), 0))
+            survey_device(search, *device);
+}
+
+static void end_search(const struct search *search)
+{
+    if (search->all)
+        ibv_free_device_list(search->all);
+}
+
+unsigned gda_nic_count(const struct gda_nic_vendor *vendor, const struct gda_provider_env *env)
+{
+    struct search search = {.vendor = vendor, .env = env};
+    unsigned chosen[GDA_MAX_NICS];
+
+    begin_search(&search);
+    end_search(&search);
+    return gda_nearest_places(env, search.places, search.count, chosen);
+}
+
 gda_status gda_nic_open(struct gda_nic *nic, const struct gda_nic_vendor *vendor,
                         const struct gda_provider_env *env)
 {
-    int count = 0;
-    struct ibv_device **devices = ibv_get_device_list(&count);
     struct search search = {.vendor = vendor, .env = env};
     gda_status status;
 
-    /* Sorted, because the order of the list can differ between runs. */
-    if (devices)
-        qsort(devices, (size_t)count, sizeof(struct ibv_device *), by_name);
-    for (struct ibv_device **device = devices; device && *device; device++)
-        if (vendor->recognises(*device) &&
-            gda_hca_is_wanted(env->settings, ibv_get_device_name(*device), 0))
-            survey_device(&search, *device);
-    status = search.count ? open_nearest(nic, &search) : explain_absence(&search, devices);
-    if (status == GDA_OK && devices)
-        gda_hca_warn_of_misses(nic, devices);
-    if (devices)
-        ibv_free_device_list(devices);
+    begin_search(&search);
+    status = search.count ? open_nearest(nic, &search) : explain_absence(&search);
+    if (status == GDA_OK && search.all)
+        gda_hca_warn_of_misses(&search.list, nic, search.all);
+    end_search(&search);
     return status;
+}
+
+const char *gda_nic_device_name(const void *self)
+{
+    return gda_nic_name(self);
 }
 
 void gda_nic_close(struct gda_nic *nic)

@@ -1,4 +1,4 @@
-/* Which NIC is nearest, by the host's PCIe tree. */
+/* Which NICs are nearest, by the host's PCIe tree. */
 #ifndef PROVIDERS_COMMON_TOPOLOGY_H
 #define PROVIDERS_COMMON_TOPOLOGY_H
 
@@ -12,15 +12,17 @@ enum {
 struct gda_place {
     char pci_address[16]; /* empty if unknown */
     bool is_routable;     /* a routable port wins over any that is not, however near */
-    unsigned merit;       /* breaks ties in distance; higher is better */
+    bool is_roce;
+    unsigned position; /* in the user's own order, from 1, which overrules the rest; or 0 */
+    unsigned merit;    /* breaks ties in distance; higher is better */
 };
 
 /*
- * Returns the index of the port that is nearest to this PE's GPU, or on the cpu device to its
+ * Chooses up to `env->nic_count` ports, nearest first to this PE's GPU, or on the cpu device to its
  * cores. GPUs with the same nearest ports are spread over them round-robin. Without a GPU, the
- * host's PEs are.
+ * host's PEs are. Returns how many indexes it has stored.
  */
-unsigned gda_nearest_place(const struct gda_provider_env *env, const struct gda_place *places,
-                           unsigned count);
+unsigned gda_nearest_places(const struct gda_provider_env *env, const struct gda_place *places,
+                            unsigned count, unsigned chosen[static GDA_MAX_NICS]);
 
 #endif

@@ -91,6 +91,11 @@ static gda_status open_ionic(const struct gda_provider_env *env, void **self,
     return GDA_OK;
 }
 
+static unsigned count_nics(const struct gda_provider_env *env)
+{
+    return gda_nic_count(&vendor, env);
+}
+
 static gda_status probe(const struct gda_provider_env *env, char *found, size_t size)
 {
     void *ionic = NULL;
@@ -236,6 +241,8 @@ static void explain(uint32_t error, char *text, size_t size)
 GDA_PLUGIN_EXPORT const struct gda_provider_ops gda_provider = {
     .abi = GDA_DEVICE_ABI,
     .probe = probe,
+    .count_nics = count_nics,
+    .nic_name = gda_nic_device_name,
     .open = open_ionic,
     .close = close_ionic,
     .register_memory = gda_nic_register_memory,

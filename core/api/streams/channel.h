@@ -23,6 +23,7 @@
 
 #include <gdashmem/internal/coll/exchange.h>
 #include <gdashmem/internal/ops/signal.h>
+#include <gdashmem/internal/ops/stripes.h>
 
 /*
  * The channel that a group is running, in its shared memory. A step changes it only between its two
@@ -183,9 +184,18 @@ GDA_FN gda_status send_to_host(gda_qp *qp, const char *to, const char *from, siz
     return gda_record_outcome(qp, outcome, GDA_OP_COLLECTIVE);
 }
 
-GDA_FN gda_qp *qp_to_host(const struct channel *c, unsigned host)
+/*
+ * With several NICs, channels, steps and hosts take them in turn. A step's flag follows its data on
+ * one QP, and that flag's next value waits for an answer, so NICs need no order among themselves.
+ */
+GDA_FN gda_qp *qp_to_host(const struct channel *c, unsigned host, uint64_t step)
 {
-    return gda_home_qp(c->call.ctx, pe_at(&c->call.plan, host, levels_of(c)->local));
+    const gda_ctx *ctx = c->call.ctx;
+    gda_qp *qp = gda_home_qp(ctx, pe_at(&c->call.plan, host, levels_of(c)->local));
+
+    if (!gda_reads_back(qp))
+        return qp;
+    return gda_qp_on_nic(qp, (unsigned)(c->index + step + host) % ctx->nics);
 }
 
 /*
@@ -210,7 +220,7 @@ GDA_COLD char *network_step(struct channel *c, size_t place, const char *from, s
     /* A team that fits no grid has mapped peers at this level too. */
     GDA_ROLLED
     for (unsigned host = 0; host < hosts && bytes && status == GDA_OK; host++) {
-        gda_qp *qp = qp_to_host(c, host);
+        gda_qp *qp = qp_to_host(c, host, step);
 
         if (host == me)
             gda_data_copy(to, from + me * from_step, bytes, gda_thread_id(), gda_group_size());
@@ -225,8 +235,8 @@ GDA_COLD char *network_step(struct channel *c, size_t place, const char *from, s
     for (unsigned i = 1 + gda_thread_id(); i < hosts && status == GDA_OK; i += gda_group_size()) {
         unsigned host = (me + i) % hosts;
 
-        status =
-            send_to_host(qp_to_host(c, host), to, from + host * from_step, bytes, &flags[me], step);
+        status = send_to_host(qp_to_host(c, host, step), to, from + host * from_step, bytes,
+                              &flags[me], step);
     }
     /* No lane may wait for a peer while another, in lockstep with it, has yet to send. */
     gda_sync_group();

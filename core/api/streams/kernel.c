@@ -6,6 +6,7 @@
 
 #if GDA_GPU_PASS
 #include "collective.h"
+#include "striped.h"
 #endif
 
 GDA_FN void transfer(gda_shmem_ctx ctx, const struct gda_stream_call *call)
@@ -37,7 +38,10 @@ GDA_BOUNDED_KERNEL(stream_call, GDA_STREAM_THREADS, struct gda_stream_call, call
         break;
     case GDA_STREAM_PUT:
     case GDA_STREAM_GET:
-        transfer(ctx, &call);
+        if (call.stripes == 1)
+            transfer(ctx, &call);
+        else if (gda_thread_id() == 0)
+            gda_run_striped_transfer(&call);
         break;
     case GDA_STREAM_PUT_SIGNAL:
         gda_shmem_put_signal(ctx, call.to, call.from, call.bytes, call.signal, call.value, call.op,

@@ -9,7 +9,8 @@ struct gda_list_call {
     gda_ctx *ctx;
     int pe;
     struct gda_list list;
-    unsigned parts; /* as for gda_post_list_part */
+    unsigned parts;  /* as for gda_post_list_part */
+    bool is_striped; /* each part takes the queue with its number, and so a NIC of its own */
 };
 
 struct gda_list_plugin {

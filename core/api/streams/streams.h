@@ -63,10 +63,11 @@ struct gda_stream_call {
     gda_team team;
     void *to;
     const void *from;
-    size_t bytes; /* of a collective, one block */
-    size_t share; /* of a put or a get, for each work-group */
-    int pe;       /* or the root's rank */
-    int op;       /* on the signal: an update or a comparison */
+    size_t bytes;     /* of a collective, one block */
+    size_t share;     /* of a put or a get, for each work-group */
+    unsigned stripes; /* and the NICs that share it */
+    int pe;           /* or the root's rank */
+    int op;           /* on the signal: an update or a comparison */
     uint64_t *signal;
     uint64_t value;
     struct gda_reduction how;

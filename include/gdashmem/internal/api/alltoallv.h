@@ -121,7 +121,7 @@ GDA_FN int gda_put_blocks(struct gda_alltoallv_call *call)
     x->what = what;
     if (what.counts)
         gda_keep_worst_error(x->me.ctx, &status, gda_deliver(&x->me, &x->what, x->scope));
-    gda_keep_worst_error(x->me.ctx, &status, gda_await_delivery(&x->me, x->team, x->scope));
+    gda_keep_worst_error(x->me.ctx, &status, gda_await_delivery(x));
     return status != GDA_OK;
 }
 

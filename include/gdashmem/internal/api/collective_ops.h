@@ -87,6 +87,9 @@ GDA_API gda_opening_result gda_open_stream_collective(const gda_ctx *ctx, gda_te
 struct gda_stream_call;
 GDA_API void gda_run_stream_collective(const struct gda_stream_call *call);
 
+/* And this, for one thread: a put or a get that several NICs share. */
+GDA_API void gda_run_striped_transfer(const struct gda_stream_call *call);
+
 /* Waits for the quorum, or with `once` only looks. An empty set returns at once. */
 GDA_API size_t gda_shmem_wait_many(gda_shmem_ctx ctx, struct gda_word_set set,
                                    struct gda_condition condition, gda_quorum quorum, bool once);

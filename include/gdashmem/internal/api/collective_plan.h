@@ -127,7 +127,7 @@ GDA_FN void gda_run_forwarded_round(struct gda_plan *plan, gda_status *status)
         return;
     }
     gda_keep_worst_error(x->me.ctx, status, gda_forward_along_rail(x));
-    gda_keep_worst_error(x->me.ctx, status, gda_complete_delivery(&x->me, x->scope));
+    gda_keep_worst_error(x->me.ctx, status, gda_complete_delivery(&x->me, x->scope, false));
     gda_meet_members(x, status);
     gda_keep_worst_error(x->me.ctx, status, gda_collect_forwarded(x));
 }
@@ -167,7 +167,7 @@ GDA_COLD int gda_run_plan(struct gda_plan *plan)
             gda_pull(x);
         else if (gda_sends(x, x->me.rank))
             gda_keep_worst_error(x->me.ctx, &status, gda_deliver(&x->me, &x->what, x->scope));
-        gda_keep_worst_error(x->me.ctx, &status, gda_await_delivery(&x->me, x->team, x->scope));
+        gda_keep_worst_error(x->me.ctx, &status, gda_await_delivery(x));
         if (x->algorithm == GDA_ALGO_STAGED)
             gda_keep_worst_error(x->me.ctx, &status, gda_empty_inbox(x));
     }

@@ -88,7 +88,7 @@ GDA_API gda_status gda_mr_masked_compare_swap(gda_qp *qp, gda_mr_handle remote, 
                             old);
 }
 
-/* A mapped peer's atomics may be on another QP, which no index of this one can stand for. */
+/* The atomics may be on another QP, which no index of this one can stand for. */
 GDA_API gda_status gda_qp_index(gda_qp *qp, uint64_t *index)
 {
     if (gda_is_null(qp))
@@ -96,7 +96,9 @@ GDA_API gda_status gda_qp_index(gda_qp *qp, uint64_t *index)
     if (gda_is_null(index))
         return gda_refuse_null(qp->state, GDA_OP_POLL);
     *index = gda_load(&qp->reserved);
-    if (GDA_UNLIKELY(qp->caps & GDA_CAP_FOREIGN_ATOMICS))
+    if (gda_runs_no_atomics(qp) &&
+        (qp->caps & GDA_CAP_FOREIGN_ATOMICS ||
+         gda_load(&qp->atomic_qp->last_fetch) > gda_load(&qp->atomic_qp->completed)))
         return gda_engine_drain(qp->atomic_qp, GDA_OP_POLL);
     return GDA_OK;
 }

@@ -352,7 +352,10 @@ GDA_API void gda_shmem_fence_pe(gda_shmem_ctx handle, int pe)
     GDA_LOG_CALL("fence(PE %d)", pe);
     pe = gda_shmem_world_pe(handle, pe);
     if (gda_shmem_check_pe(handle, ctx, pe, GDA_OP_FENCE) && ctx->network)
-        gda_shmem_check(ctx, gda_fence_qp(gda_home_qp(ctx, pe)));
+        gda_shmem_check(ctx,
+                        GDA_UNLIKELY(ctx->nics > 1)
+                            ? gda_order_queues(ctx, gda_home_qp(ctx, pe), 1, ctx->stride, false)
+                            : gda_fence_qp(gda_home_qp(ctx, pe)));
     gda_release_system();
 }
 
@@ -383,7 +386,7 @@ GDA_API void gda_shmem_quiet_pes(gda_shmem_ctx handle, const int *pes, size_t co
         int pe = gda_shmem_world_pe(handle, pes[i]);
 
         if (gda_shmem_check_pe(handle, ctx, pe, GDA_OP_QUIET) && ctx->network)
-            gda_shmem_check(ctx, gda_visit_queues(gda_home_qp(ctx, pe), 1, ctx->stride, true));
+            gda_shmem_check(ctx, gda_order_queues(ctx, gda_home_qp(ctx, pe), 1, ctx->stride, true));
     }
     if (ctx->network)
         gda_shmem_check(ctx, gda_complete_kernel_posts(ctx));

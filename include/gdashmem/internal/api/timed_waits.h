@@ -63,17 +63,36 @@ GDA_API gda_status gda_poll_cq_for(gda_qp *qp, uint64_t index, uint64_t timeout_
     }
 }
 
-/* As in gda_drain_qp, work that bypassed the queue is done already. */
+GDA_FN gda_status gda_drain_for(gda_qp *qp, uint64_t start, uint64_t timeout_ns)
+{
+    uint64_t reserved = gda_load(&qp->reserved), spent = gda_clock_ns() - start;
+
+    return gda_load(&qp->completed) < reserved
+               ? gda_poll_cq_for(qp, reserved, spent < timeout_ns ? timeout_ns - spent : 0)
+               : gda_record_outcome(qp, gda_acquire_nic_writes(qp), GDA_OP_QUIET);
+}
+
+/* A read-back follows a drain here, since its wait for room would ignore the timeout. */
 GDA_API gda_status gda_quiet_qp_for(gda_qp *data_qp, uint64_t timeout_ns)
 {
     if (gda_is_null(data_qp))
         return GDA_ERR_BAD_QUEUE;
-    gda_qp *qp = gda_qp_for_atomics(data_qp);
-    uint64_t reserved = gda_load(&qp->reserved);
-    gda_status status = gda_load(&qp->completed) < reserved
-                            ? gda_poll_cq_for(qp, reserved, timeout_ns)
-                            : gda_record_outcome(qp, gda_acquire_nic_writes(qp), GDA_OP_QUIET);
+    gda_qp *qp = gda_qp_to_drain(data_qp);
+    uint64_t start = gda_clock_ns();
+    bool has_read_back = false;
+    gda_status status;
 
+    while ((status = gda_drain_for(qp, start, timeout_ns)) == GDA_OK && gda_reads_back(qp)) {
+        has_read_back = !has_read_back;
+        if (has_read_back)
+            status = gda_start_read_back(qp);
+        else if (gda_atomics_may_be_in_flight(qp))
+            qp = qp->atomic_qp;
+        else
+            break;
+        if (status != GDA_OK)
+            break;
+    }
     gda_release_system();
     return status;
 }

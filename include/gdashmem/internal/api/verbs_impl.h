@@ -52,7 +52,10 @@ GDA_API gda_status gda_get_qp(const gda_ctx *handle, int pe, unsigned index, gda
     if (gda_is_null(qp))
         return gda_refuse_null(ctx->state, GDA_OP_GET_QP);
     queue -= queue >= ctx->qp_count ? ctx->qp_count : 0;
-    queue = (unsigned)pe * ctx->stride + (queue < ctx->stride ? queue : 0);
+    /* The host's queues on further NICs are the library's own. */
+    if (!GDA_GPU_PASS && valid && ctx->state->side == GDA_SIDE_HOST)
+        queue = 0;
+    queue += (unsigned)pe * ctx->stride;
     *qp = &ctx->queues[valid ? queue : 0];
     if (GDA_LIKELY(gda_both(valid, !ctx->partial)) || (valid && !gda_is_placeholder(*qp)))
         return GDA_OK;
@@ -90,10 +93,10 @@ GDA_API void *gda_peer_pointer(const gda_qp *qp, const void *symmetric)
     return (void *)(uintptr_t)gda_lookup_remote(qp, symmetric, 1).address;
 }
 
-/* Any wave that waits may post a flush on such a queue, so it stays shared. */
-GDA_FN bool gda_carries_flushes(const gda_qp *qp)
+/* On such a queue any wave may post a flush when it waits, or a read-back when it quiets. */
+GDA_FN bool gda_stays_shared(const gda_qp *qp)
 {
-    return gda_needs_flush(qp) && qp->loopback_qp == qp;
+    return gda_reads_back(qp) || (gda_needs_flush(qp) && qp->loopback_qp == qp);
 }
 
 GDA_FN gda_status gda_set_owner(gda_qp *qp, unsigned owner)
@@ -101,7 +104,7 @@ GDA_FN gda_status gda_set_owner(gda_qp *qp, unsigned owner)
     struct gda_backoff backoff = GDA_ZERO;
     uint64_t reserved = gda_load(&qp->reserved);
 
-    if (gda_carries_flushes(qp))
+    if (gda_stays_shared(qp))
         return GDA_OK;
     if (qp->owner)
         return gda_refuse(qp, GDA_ERR_INVALID, GDA_OP_OWN, NULL, 0);
@@ -135,7 +138,7 @@ GDA_API gda_status gda_share_qp(gda_qp *qp)
 {
     if (gda_is_null(qp))
         return GDA_ERR_BAD_QUEUE;
-    if (gda_carries_flushes(qp))
+    if (gda_stays_shared(qp))
         return GDA_OK;
     if (!qp->owner)
         return gda_refuse(qp, GDA_ERR_INVALID, GDA_OP_OWN, NULL, 0);
@@ -307,7 +310,7 @@ GDA_API gda_status gda_quiet_qp(gda_qp *qp)
     if (gda_is_null(qp))
         return GDA_ERR_BAD_QUEUE;
     GDA_LOG_CALL("gda_quiet_qp(PE %d)", qp->pe);
-    gda_status status = gda_drain_qp(qp);
+    gda_status status = gda_read_back_and_drain(qp);
 
     gda_acquire_system();
     gda_release_system();

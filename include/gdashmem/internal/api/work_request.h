@@ -22,7 +22,7 @@ GDA_FN struct gda_wqe gda_unaddressed_wqe(const struct gda_send_wr *wr)
 GDA_FN bool gda_fits_queue(const gda_qp *qp, const struct gda_wqe *wqe)
 {
     return !gda_opcode_is_atomic(wqe->opcode) ||
-           (!(qp->caps & GDA_CAP_FOREIGN_ATOMICS) && gda_is_native(qp, wqe));
+           (!gda_runs_no_atomics(qp) && gda_is_native(qp, wqe));
 }
 
 GDA_FN gda_status gda_check_size(const gda_qp *qp, const struct gda_send_wr *wr)
@@ -40,6 +40,17 @@ GDA_FN gda_status gda_check_size(const gda_qp *qp, const struct gda_send_wr *wr)
 }
 
 /*
+ * A NIC's fence flag does not cover atomics that took another NIC. This may wait while the caller
+ * holds slots, since nothing on the first NIC waits for those of a further one.
+ */
+GDA_FN gda_status gda_fence_across_nics(gda_qp *qp, const struct gda_send_wr *wr)
+{
+    if (GDA_LIKELY(!(wr->flags & GDA_WR_FENCE)) || !gda_atomics_may_be_in_flight(qp))
+        return GDA_OK;
+    return gda_await_placement(qp->atomic_qp, GDA_OP_POST);
+}
+
+/*
  * Checks a request and looks up its keys. An empty one becomes a write that touches nothing.
  * `on_host` is as for gda_lookup_local.
  */
@@ -52,6 +63,9 @@ GDA_FN gda_status gda_resolve(gda_qp *qp, const struct gda_send_wr *wr, struct g
     *wqe = gda_unaddressed_wqe(wr);
     if (GDA_UNLIKELY(status != GDA_OK))
         return gda_refuse(qp, status, GDA_OP_POST, wr->remote, wr->bytes);
+    status = gda_fence_across_nics(qp, wr);
+    if (GDA_UNLIKELY(status != GDA_OK))
+        return status;
     if (!wr->bytes) {
         wqe->opcode = GDA_WR_WRITE;
         return GDA_OK;

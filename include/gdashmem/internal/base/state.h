@@ -162,9 +162,10 @@ struct gda_ctx {
     struct gda_device_state *state;
     int32_t my_pe, n_pes;
     uint32_t qp_count;
-    uint32_t stride;       /* queues for each peer: qp_count for kernels, 1 for the host */
+    uint32_t stride;       /* queues for each peer: qp_count for kernels, one a NIC for the host */
     uint32_t home;         /* the index of this context's own queues */
     uint32_t network;      /* whether the job has a network transport */
+    uint32_t nics;         /* the number of those transports, but at least 1 */
     uint32_t relaxed;      /* its SHMEM puts are ordered only by a fence, a quiet or their signal */
     uint32_t counted;      /* whether statistics are on */
     uint32_t partial;      /* some PE lacks this side's queues to some other */

@@ -17,6 +17,7 @@
 
 #include <gdashmem/internal/coll/barrier.h>
 #include <gdashmem/internal/coll/combine.h>
+#include <gdashmem/internal/ops/stripes.h>
 
 /*
  * The puts of one member to all the others. With `counts`, as in alltoallv, sizes and offsets come
@@ -159,19 +160,37 @@ GDA_FN gda_status gda_find_destination(const gda_qp *qp, const struct gda_delive
     return GDA_OK;
 }
 
-/* Posts the puts to the members that are not mapped, one thread for each. */
+/* How many NICs share each put. Those of an alltoallv may be large, whatever its element. */
+GDA_FN unsigned gda_stripes_of(const struct gda_member *me, const struct gda_delivery *what)
+{
+    return what->counts || what->bytes >= GDA_MIN_STRIPED_BYTES ? me->ctx->nics : 1;
+}
+
+/* Posts the puts to the members that are not mapped, one thread for each put or stripe. */
 GDA_COLD gda_status gda_post_to_members(const struct gda_member *me,
                                         const struct gda_delivery *what, gda_scope scope)
 {
     gda_status status = GDA_OK;
 
     GDA_ROLLED
-    for (int i = 1 + (int)gda_scope_rank(scope); i < me->shape.size && status == GDA_OK;
-         i += (int)gda_scope_size(scope)) {
-        struct gda_delivery part = gda_part_for(what, gda_rank_ahead(me, i));
-        gda_qp *qp = gda_member_qp(me, gda_rank_ahead(me, i));
+    for (unsigned i = gda_scope_rank(scope); status == GDA_OK; i += gda_scope_size(scope)) {
+        unsigned stripes = gda_stripes_of(me, what), nic = i % stripes;
+        int steps = 1 + (int)(i / stripes);
+
+        if (steps >= me->shape.size)
+            break;
+        struct gda_delivery part = gda_part_for(what, gda_rank_ahead(me, steps));
+        gda_qp *qp = gda_member_qp(me, gda_rank_ahead(me, steps));
         struct gda_addr_key remote;
 
+        if (stripes > 1 && gda_reads_back(qp)) {
+            size_t start = gda_stripe_start(part.bytes, stripes, nic);
+
+            qp = gda_qp_on_nic(qp, nic);
+            part.to += start;
+            part.from += start;
+            part.bytes = gda_stripe_start(part.bytes, stripes, nic + 1) - start;
+        }
         if (!part.bytes || qp->transport == GDA_TRANSPORT_LOCAL)
             continue;
         status = gda_find_destination(qp, &part, &remote);
@@ -220,27 +239,36 @@ GDA_FN gda_status gda_deliver(const struct gda_member *me, const struct gda_deli
     return posted == GDA_OK ? copied : posted;
 }
 
-GDA_COLD gda_status gda_complete_delivery(const struct gda_member *me, gda_scope scope)
+GDA_COLD gda_status gda_complete_delivery(const struct gda_member *me, gda_scope scope,
+                                          bool is_striped)
 {
-    gda_status status = me->shape.mapped ? GDA_OK : gda_quiet_scope(me->ctx, scope, false);
+    gda_status status = me->shape.mapped ? GDA_OK : gda_quiet_scope(me->ctx, scope, is_striped);
 
     gda_sync_scope(scope);
     return status;
 }
 
+GDA_FN bool gda_is_striped(const struct gda_exchange *x)
+{
+    return !x->me.shape.mapped && gda_stripes_of(&x->me, &x->what) > 1;
+}
+
 /* After gda_deliver: waits until all members' data has arrived, and the source may be reused. */
-GDA_FN gda_status gda_await_delivery(const struct gda_member *me, const uint64_t *team,
-                                     gda_scope scope)
+GDA_FN gda_status gda_await_delivery(const struct gda_exchange *x)
 {
     /* In a barrier of one round, each flag follows the data on its queue. */
-    bool flags_follow = me->shape.size <= GDA_BARRIER_RADIX;
+    bool flags_follow = x->me.shape.size <= GDA_BARRIER_RADIX && !gda_is_striped(x);
     gda_status status = GDA_OK;
 
     for (int step = 0; step < 2; step++) {
-        gda_status result = step == flags_follow
-                                ? gda_complete_delivery(me, scope)
-                                : gda_sync_any_team(me->ctx, team, scope, GDA_OP_COLLECTIVE);
+        gda_status result = GDA_OK;
 
+        if (step == flags_follow)
+            result = gda_complete_delivery(&x->me, x->scope, gda_is_striped(x));
+        else if (gda_is_striped(x) && gda_scope_has_failed(x->me.slot, x->scope, status != GDA_OK))
+            gda_skip_barriers(&x->me, x->team, x->scope, 1); /* the flags' NIC may still work */
+        else
+            result = gda_sync_any_team(x->me.ctx, x->team, x->scope, GDA_OP_COLLECTIVE);
         status = status == GDA_OK ? result : status;
     }
     return status;

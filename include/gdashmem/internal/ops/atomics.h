@@ -3,6 +3,7 @@
 #define GDASHMEM_INTERNAL_OPS_ATOMICS_H
 
 #include <gdashmem/internal/ops/fetch.h>
+#include <gdashmem/internal/queue/read_back.h>
 
 /* A WQE without its addresses. Swap and the bitwise updates are encoded as masked atomics. */
 GDA_FN struct gda_wqe gda_wqe_for_update(gda_update update, unsigned bytes, uint64_t operand,
@@ -62,14 +63,23 @@ GDA_FN struct gda_wqe gda_masked_swap_wqe(unsigned bytes, uint64_t compare, uint
 }
 
 /*
- * A NIC's atomics are not atomic with respect to a GPU's, so one provider carries all of a job's.
+ * A NIC's atomics are not atomic with respect to a GPU's or another NIC's, so the first NIC carries
+ * all of a job's.
  */
-GDA_FN gda_qp *gda_qp_for_atomics(gda_qp *qp)
+GDA_FN bool gda_runs_no_atomics(const gda_qp *qp)
 {
-    return GDA_UNLIKELY(qp->caps & GDA_CAP_FOREIGN_ATOMICS) ? qp->atomic_qp : qp;
+    return GDA_UNLIKELY(qp->caps & (GDA_CAP_FOREIGN_ATOMICS | GDA_CAP_FURTHER_NIC));
 }
 
-/* Without a network queue to a mapped peer, its signals can still be set, by a store. */
+GDA_FN gda_qp *gda_qp_for_atomics(gda_qp *qp)
+{
+    return gda_runs_no_atomics(qp) ? qp->atomic_qp : qp;
+}
+
+/*
+ * Without a network queue to a mapped peer, its signals can still be set, by a store. On a further
+ * NIC they are set by a write, behind their data.
+ */
 GDA_FN gda_qp *gda_qp_for_signal(gda_qp *qp, bool add)
 {
     return !add && qp->caps & GDA_CAP_STORES_SIGNALS ? qp : gda_qp_for_atomics(qp);
@@ -94,7 +104,7 @@ GDA_COLD gda_outcome gda_post_atomic(gda_qp *qp, struct gda_wqe wqe)
 }
 
 /* Runs an addressed `wqe` on `qp`, which carries the atomics of `data_qp`. */
-GDA_FN gda_status gda_run_atomic(const gda_qp *data_qp, gda_qp *qp, struct gda_wqe wqe,
+GDA_FN gda_status gda_run_atomic(gda_qp *data_qp, gda_qp *qp, struct gda_wqe wqe,
                                  gda_operation operation, uint64_t *old)
 {
     unsigned provider = gda_provider_of(qp);
@@ -103,9 +113,12 @@ GDA_FN gda_status gda_run_atomic(const gda_qp *data_qp, gda_qp *qp, struct gda_w
 
     gda_count_operation(qp, wqe.bytes, GDA_THREAD);
 
-    /* The caller's earlier stores to this peer bypassed the QP that carries the atomic. */
-    if (qp != data_qp)
+    /* The caller's earlier writes to this peer bypassed the QP that carries the atomic. */
+    if (qp != data_qp) {
         gda_release_system();
+        if (gda_reads_back(data_qp) && (status = gda_await_placement(data_qp, operation)) != GDA_OK)
+            return status;
+    }
 
     if (gda_provider_has(provider, atomic)) {
         status = gda_checked(qp, gda_provider_call(provider, atomic, &wqe, &value), operation);

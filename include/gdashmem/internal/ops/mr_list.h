@@ -321,7 +321,12 @@ GDA_FN gda_status gda_end_list(gda_qp *qp, const struct gda_list *list, bool sig
     gda_status status = gda_review_list(qp, list, &carrier);
     struct gda_addr_key word;
 
+    if (status == GDA_OK && signals &&
+        gda_signal_changes_nic(qp, list->signal.op == GDA_SIGNAL_ADD))
+        carrier = qp;
     if (carrier)
+        status = gda_start_read_back(carrier);
+    if (carrier && status == GDA_OK)
         status = gda_complete_list(carrier, list->opcode);
     if (status != GDA_OK || !signals)
         return status;

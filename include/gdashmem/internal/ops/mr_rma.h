@@ -99,15 +99,15 @@ GDA_FN bool gda_mr_route_holds(const struct gda_mr_route *route, struct gda_mr_p
 
 /* Whether one WQE on this QP can move the piece. All the checks together take one branch. */
 GDA_FN bool gda_mr_is_fast_path(const struct gda_mr_route *route, gda_mr_handle local,
-                                struct gda_mr_piece piece)
+                                struct gda_mr_piece piece, bool signals)
 {
     const gda_qp *qp = route->qp;
+    unsigned slow_caps = GDA_CAP_COUNTED | (signals ? GDA_CAP_FURTHER_NIC : 0);
     bool posted = gda_both(qp->transport != GDA_TRANSPORT_LOCAL,
                            gda_both(!gda_is_coarse(gda_provider_of(qp), GDA_WR_WRITE),
                                     !gda_is_coarse(gda_provider_of(qp), GDA_WR_READ)));
-    bool plain =
-        gda_both(piece.bytes - 1 < qp->max_message,
-                 gda_both(!(qp->caps & GDA_CAP_COUNTED), !gda_mr_has(local, GDA_MR_ON_HOST)));
+    bool plain = gda_both(piece.bytes - 1 < qp->max_message,
+                          gda_both(!(qp->caps & slow_caps), !gda_mr_has(local, GDA_MR_ON_HOST)));
 
     return gda_both(gda_both(posted, plain), gda_mr_route_holds(route, piece));
 }
@@ -199,7 +199,7 @@ GDA_FN gda_status gda_op_mr_transfer(gda_qp *qp, gda_opcode opcode, gda_mr_handl
     gda_lanes owners = gda_owning_lanes(qp, scope);
     struct gda_mr_route route = gda_mr_route_on(qp, opcode, remote, local);
     struct gda_wqe wqe = gda_mr_wqe(&route, opcode, piece);
-    bool fast = gda_mr_is_fast_path(&route, local, piece);
+    bool fast = gda_mr_is_fast_path(&route, local, piece, false);
 
     if (owners && gda_owner_post(qp, owners, scope, fast, &wqe, NULL, NULL))
         return GDA_OK;
@@ -224,7 +224,7 @@ GDA_FN gda_status gda_op_mr_write_signal(gda_qp *qp, gda_mr_handle remote, gda_m
     struct gda_wqe flag = gda_signal_wqe(qp, word, signal.value, signal.op == GDA_SIGNAL_ADD);
     bool signals = gda_both(gda_mr_holds(&view, signal.offset, 8),
                             gda_both(word.address % 8 == 0, (unsigned)signal.op <= GDA_SIGNAL_ADD));
-    bool fast = gda_both(signals, gda_mr_is_fast_path(&route, local, piece));
+    bool fast = gda_both(signals, gda_mr_is_fast_path(&route, local, piece, true));
 
     if (owners && gda_owner_post(qp, owners, scope, fast, &flag, &data, NULL))
         return GDA_OK;

@@ -36,12 +36,59 @@ GDA_FN gda_status gda_fence_qp(gda_qp *qp)
 }
 
 /* Work that bypassed the queue is done already; only its atomics can be in flight. */
+GDA_FN gda_qp *gda_qp_to_drain(gda_qp *qp)
+{
+    return GDA_UNLIKELY(qp->caps & GDA_CAP_FOREIGN_ATOMICS) ? qp->atomic_qp : qp;
+}
+
 GDA_FN gda_status gda_drain_qp(gda_qp *data_qp)
 {
-    gda_qp *qp = gda_qp_for_atomics(data_qp);
+    gda_qp *qp = gda_qp_to_drain(data_qp);
     gda_status status = gda_engine_drain(qp, GDA_OP_QUIET);
 
     return status == GDA_OK ? gda_record_outcome(qp, gda_flush_fetches(qp), GDA_OP_QUIET) : status;
+}
+
+/*
+ * With several NICs, a fence or a drain has two steps before it. The first posts read-backs. The
+ * second waits for those behind atomics that took another NIC.
+ */
+enum gda_nic_step {
+    GDA_NO_NIC_STEP,
+    GDA_BEFORE_FENCE,
+    GDA_BEFORE_DRAIN,
+    GDA_AWAIT_ATOMICS,
+};
+
+GDA_FN gda_status gda_take_nic_step(gda_qp *qp, unsigned step)
+{
+    gda_status status = GDA_OK;
+
+    if (step == GDA_AWAIT_ATOMICS)
+        return qp->caps & GDA_CAP_FURTHER_NIC && gda_read_back_is_in_flight(qp->atomic_qp)
+                   ? gda_record_outcome(qp->atomic_qp, gda_await_read_back(qp->atomic_qp),
+                                        GDA_OP_QUIET)
+                   : GDA_OK;
+    if (step == GDA_BEFORE_DRAIN)
+        status = gda_start_read_back(gda_qp_to_drain(qp));
+    return status == GDA_OK && gda_atomics_lack_read_back(qp) ? gda_start_read_back(qp->atomic_qp)
+                                                              : status;
+}
+
+GDA_FN gda_status gda_read_back_and_drain(gda_qp *qp)
+{
+    if (GDA_UNLIKELY(qp->caps & (GDA_CAP_FOREIGN_ATOMICS | GDA_CAP_READS_BACK))) {
+        gda_status status = gda_take_nic_step(qp, GDA_BEFORE_DRAIN);
+
+        if (status != GDA_OK || (status = gda_take_nic_step(qp, GDA_AWAIT_ATOMICS)) != GDA_OK)
+            return status;
+    }
+    return gda_drain_qp(qp);
+}
+
+GDA_FN gda_status gda_first_error(gda_status first, gda_status second)
+{
+    return first == GDA_OK ? second : first;
 }
 
 /* After a wait has seen a word that a peer wrote, makes the peer's earlier writes visible. */
@@ -60,15 +107,16 @@ GDA_FN gda_status gda_acquire_from_peers(const gda_ctx *ctx, gda_operation opera
 }
 
 /*
- * Fences or drains `count` QPs, `stride` apart. Lanes that call with the same list split it among
- * themselves. A failed QP does not stop the others, unless it is about to end the job with a
- * timeout that each of them might repeat.
+ * Fences or drains `count` QPs, `stride` apart, or takes a `step` on each. Lanes that call with the
+ * same list split it among themselves. A failed QP does not stop the others, unless it is about to
+ * end the job with a timeout that each of them might repeat.
  */
-GDA_COLD gda_status gda_visit_queues(gda_qp *queues, unsigned count, unsigned stride, bool drain)
+GDA_FN gda_status gda_visit_each(gda_qp *queues, unsigned count, unsigned stride, bool drain,
+                                 unsigned step)
 {
     /* From one first QP the lists are: itself, one for each peer, and all. The key tells them
      * apart. */
-    uint64_t key = (uintptr_t)queues | (count == 1) << 2 | (stride == 1) << 1 | drain;
+    uint64_t key = (uintptr_t)queues | step << 3 | (count == 1) << 2 | (stride == 1) << 1 | drain;
     gda_status status = GDA_OK;
     struct gda_turns turns;
 
@@ -78,7 +126,9 @@ GDA_COLD gda_status gda_visit_queues(gda_qp *queues, unsigned count, unsigned st
             for (unsigned i = gda_rank_among(turns.lane_group); i < count;
                  i += gda_count_bits(turns.lane_group)) {
                 gda_qp *qp = &queues[(size_t)i * stride];
-                gda_status result = drain ? gda_drain_qp(qp) : gda_fence_qp(qp);
+                gda_status result = step    ? gda_take_nic_step(qp, step)
+                                    : drain ? gda_drain_qp(qp)
+                                            : gda_fence_qp(qp);
 
                 status = status == GDA_OK ? result : status;
                 if (GDA_UNLIKELY(result == GDA_ERR_TIMEOUT) && qp->state->errors_are_fatal)
@@ -92,6 +142,30 @@ GDA_COLD gda_status gda_visit_queues(gda_qp *queues, unsigned count, unsigned st
     return status;
 }
 
+GDA_COLD gda_status gda_visit_queues(gda_qp *queues, unsigned count, unsigned stride, bool drain)
+{
+    return gda_visit_each(queues, count, stride, drain, GDA_NO_NIC_STEP);
+}
+
+GDA_COLD gda_status gda_visit_nics(gda_qp *queues, unsigned count, unsigned stride, unsigned step)
+{
+    GDA_ASSUME(step != GDA_NO_NIC_STEP);
+    return gda_visit_each(queues, count, stride, false, step);
+}
+
+/* All read-backs are posted before any is awaited, so together they take one round trip. */
+GDA_FN gda_status gda_order_queues(const gda_ctx *ctx, gda_qp *queues, unsigned count,
+                                   unsigned stride, bool drain)
+{
+    gda_status status = GDA_OK;
+
+    if (GDA_UNLIKELY(ctx->nics > 1)) {
+        status = gda_visit_nics(queues, count, stride, drain ? GDA_BEFORE_DRAIN : GDA_BEFORE_FENCE);
+        status = gda_first_error(status, gda_visit_nics(queues, count, stride, GDA_AWAIT_ATOMICS));
+    }
+    return gda_first_error(status, gda_visit_queues(queues, count, stride, drain));
+}
+
 /* A context's own queue to each peer, or every queue that it can name. */
 GDA_FN gda_status gda_visit_context(const gda_ctx *ctx, bool every_queue, bool drain)
 {
@@ -100,8 +174,8 @@ GDA_FN gda_status gda_visit_context(const gda_ctx *ctx, bool every_queue, bool d
     if (!ctx->network)
         return GDA_OK;
     if (every_queue)
-        return gda_visit_queues(ctx->queues, peers * ctx->stride, 1, drain);
-    return gda_visit_queues(gda_home_qp(ctx, 0), peers, ctx->stride, drain);
+        return gda_order_queues(ctx, ctx->queues, peers * ctx->stride, 1, drain);
+    return gda_order_queues(ctx, gda_home_qp(ctx, 0), peers, ctx->stride, drain);
 }
 
 GDA_FN gda_status gda_op_fence(const gda_ctx *ctx, bool every_queue)

@@ -100,6 +100,18 @@ GDA_FN gda_status gda_copy_before_signal(gda_qp *qp, const gda_qp *signal_qp,
     return status;
 }
 
+/* Then it must wait until all that the QP has carried is in the peer's memory. */
+GDA_FN bool gda_signal_changes_nic(const gda_qp *qp, bool add)
+{
+    return add && qp->caps & GDA_CAP_FURTHER_NIC;
+}
+
+/* These QPs take the full checks, which find out whether the signal stays with its data. */
+GDA_FN bool gda_signal_skips_checks(const gda_qp *qp, bool fast)
+{
+    return gda_both(fast, !(qp->caps & (GDA_CAP_COUNTED | GDA_CAP_FURTHER_NIC)));
+}
+
 GDA_FN bool gda_signal_is_fast_path(const gda_qp *qp, const uint64_t *word)
 {
     return gda_both(gda_in_heap(qp, word, 8), (uintptr_t)word % 8 == 0);
@@ -128,7 +140,7 @@ GDA_FN gda_status gda_op_put_signal(gda_qp *qp, void *symmetric, const void *loc
         if (gda_owner_post(qp, owners, scope, fast, &flag, &data, NULL))
             return GDA_OK;
     }
-    if (GDA_UNLIKELY(!gda_skips_checks(qp, fast))) {
+    if (GDA_UNLIKELY(!gda_signal_skips_checks(qp, fast))) {
         gda_qp *signal_qp = gda_qp_for_signal(qp, add);
         bool sent = false;
 
@@ -140,24 +152,27 @@ GDA_FN gda_status gda_op_put_signal(gda_qp *qp, void *symmetric, const void *loc
         gda_count_operation(qp, bytes, scope);
         if (coarse) {
             status = gda_copy_before_signal(qp, signal_qp, remote, local, bytes, scope);
-            qp = signal_qp;
             sent = true;
-            if (gda_provider_has(gda_provider_of(qp), atomic)) {
+            if (gda_provider_has(gda_provider_of(signal_qp), atomic)) {
                 if (gda_scope_rank(scope) == 0 && status == GDA_OK)
-                    status = gda_raise_signal(qp, signal, value, add);
+                    status = gda_raise_signal(signal_qp, signal, value, add);
                 gda_sync_scope(scope);
                 return status;
             }
-        } else if (bytes && !gda_find_plain(qp, local, bytes, &lkey)) {
+        } else if ((bytes && !gda_find_plain(qp, local, bytes, &lkey)) ||
+                   gda_signal_changes_nic(qp, add)) {
             gda_sync_scope(scope);
-            if (gda_scope_rank(scope) == 0)
+            if (gda_scope_rank(scope) == 0 && bytes)
                 status = gda_post_slow(qp, GDA_WR_WRITE, remote, (void *)local, bytes, mode);
+            if (gda_scope_rank(scope) == 0 && status == GDA_OK && gda_signal_changes_nic(qp, add))
+                status = gda_await_placement(qp, GDA_OP_PUT);
             sent = true;
         }
         /* As constants, these take no registers during the calls above. */
         if (sent) {
             remote.address = remote.key = lkey = 0;
             local = NULL;
+            qp = gda_qp_for_signal(qp, add);
             bytes = 0;
         }
     }

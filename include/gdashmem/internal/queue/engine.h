@@ -270,19 +270,12 @@ GDA_FN bool gda_needs_flush(const gda_qp *qp)
     return GDA_MAY_NEED_FLUSH && GDA_UNLIKELY(qp->caps & GDA_CAP_NEEDS_FLUSH);
 }
 
-/*
- * On some GPUs a running kernel can see a NIC's writes out of order. The NIC's read of GPU memory
- * returns only after its earlier writes there, so a flush makes it read: it posts a write of 8
- * bytes on the loopback queue, and waits for the CQE. That also covers the results of all reads and
- * atomics that `qp` had completed before, which `flushed` records.
- */
-GDA_COLD gda_outcome gda_flush_nic_writes(gda_qp *qp)
+GDA_FN gda_outcome gda_flush_one_nic(gda_qp *loopback)
 {
-    gda_qp *loopback = qp->loopback_qp;
     unsigned provider = gda_provider_of(loopback);
-    uint64_t completed = gda_load(&qp->completed), index;
     struct gda_wqe wqe = GDA_ZERO;
     gda_outcome outcome;
+    uint64_t index;
 
     GDA_ASSUME(!gda_provider_has(provider, write));
     wqe.opcode = GDA_WR_WRITE;
@@ -292,8 +285,25 @@ GDA_COLD gda_outcome gda_flush_nic_writes(gda_qp *qp)
     wqe.remote = loopback->remote_heap + (loopback->sink - loopback->heap);
     wqe.rkey = loopback->rkey;
     outcome = gda_post_wqes(loopback, provider, &wqe, NULL, false, &index);
-    if (outcome == GDA_OK)
-        outcome = gda_await(loopback, provider, index);
+    return outcome == GDA_OK ? gda_await(loopback, provider, index) : outcome;
+}
+
+/*
+ * On some GPUs a running kernel can see a NIC's writes out of order. The NIC's read of GPU memory
+ * returns only after its earlier writes there, so a flush makes it read: it posts a write of 8
+ * bytes on the loopback queue, and waits for the CQE. Any of the PE's NICs may have carried the
+ * data, so it does that on each. That also covers the results of all reads and atomics that `qp`
+ * had completed before, which `flushed` records.
+ */
+GDA_COLD gda_outcome gda_flush_nic_writes(gda_qp *qp)
+{
+    gda_qp *loopback = qp->loopback_qp;
+    uint64_t completed = gda_load(&qp->completed);
+    gda_outcome outcome;
+
+    do
+        outcome = gda_flush_one_nic(loopback);
+    while (outcome == GDA_OK && (loopback = loopback->next_loopback_qp));
     if (outcome == GDA_OK) {
         gda_release_device();
         gda_raise_to(&qp->flushed, completed);
