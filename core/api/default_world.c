@@ -1,6 +1,7 @@
 #include "default_world.h"
 
 #include "health/abort.h"
+#include "health/faults.h"
 #include "init.h"
 #include "world/registry.h"
 #include "world/transports.h"
@@ -119,6 +120,8 @@ void gda_shmem_escalate_last_error(gda_world *world, gda_status status)
         return;
     if (world->errors_are_fatal)
         gda_end_job(world, gda_last_error());
+    if (gda_status_is_refusal(status))
+        gda_record_last_error(world, status);
     gda_log(GDA_LOG_WARN, "%s", gda_last_error());
 }
 

@@ -96,13 +96,13 @@ gda_status gda_stats_read_peer(gda_world *world, int pe, struct gda_stats *stats
     return read_one(world, ANY, pe, stats);
 }
 
-static void print_counts(FILE *out, const struct gda_stats *stats)
+static void print_counts(FILE *out, const struct gda_stats *stats, bool shows_staged)
 {
     fprintf(out,
             "%" PRIu64 " operations, %" PRIu64 " bytes, %" PRIu64 " doorbells, %" PRIu64
             " waits for room",
             stats->operations, stats->bytes, stats->doorbells, stats->waits_for_room);
-    if (stats->staged)
+    if (shows_staged && stats->staged)
         fprintf(out, ", %" PRIu64 " staged", stats->staged);
     fputc('\n', out);
 }
@@ -118,12 +118,12 @@ static gda_status dump_transport(const gda_world *world, unsigned id, FILE *out)
     if (status == GDA_OK && peers) {
         gda_append_nic(world, transport->provider, transport->env.nic, nic, sizeof(nic));
         fprintf(out, "PE %d over %s%s: ", me, gda_provider_names[transport->provider], nic);
-        print_counts(out, &peers[n_pes]);
+        print_counts(out, &peers[n_pes], false); /* scripts parse this line as it is */
         for (int pe = 0; pe < n_pes; pe++) {
             if (!peers[pe].operations && !peers[pe].doorbells)
                 continue;
             fprintf(out, "  PE %d to PE %d: ", me, pe);
-            print_counts(out, &peers[pe]);
+            print_counts(out, &peers[pe], true);
         }
     }
     free(peers);

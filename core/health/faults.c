@@ -79,6 +79,13 @@ static void explain_refusal(const gda_world *world, enum gda_side_id side,
                    fault->wanted, world->settings.qps_per_pe);
         break;
     case GDA_ERR_BAD_REMOTE_ADDRESS:
+        if (fault->wanted > PTRDIFF_MAX) { /* the inline code has clamped it */
+            gda_append(text, size,
+                       "the count is negative, or its size in bytes wraps. Check it against the "
+                       "symmetric object at %#" PRIx64,
+                       fault->address);
+            break;
+        }
         gda_append(text, size,
                    "the %" PRIu64 " bytes at %#" PRIx64 " are not all symmetric memory (the heap "
                    "is %p to %p). Pass this PE's own address of a symmetric object",
@@ -242,6 +249,32 @@ bool gda_describe_fault(gda_world *world, enum gda_side_id side, gda_status stat
     return describe(world, side, gda_status_is_refusal(status), message, size) != GDA_OK;
 }
 
+/* Guards the `last_refusal` of all worlds. */
+static pthread_mutex_t refusal_lock = PTHREAD_MUTEX_INITIALIZER;
+
+void gda_record_last_error(gda_world *world, gda_status status)
+{
+    pthread_mutex_lock(&refusal_lock);
+    world->last_refusal.status = status;
+    snprintf(world->last_refusal.message, sizeof(world->last_refusal.message), "%s",
+             gda_last_error());
+    /* So a refusal in a mailbox, if there is one, is later than this one. */
+    for (unsigned side = 0; side < GDA_SIDES; side++)
+        __atomic_store_n(&world->sides[side].mailbox->refusal.status, GDA_OK, __ATOMIC_RELEASE);
+    pthread_mutex_unlock(&refusal_lock);
+}
+
+static gda_status describe_last_refusal(const gda_world *world, char *message, size_t size)
+{
+    gda_status status;
+
+    pthread_mutex_lock(&refusal_lock);
+    status = world->last_refusal.status;
+    snprintf(message, size, "%s", world->last_refusal.message);
+    pthread_mutex_unlock(&refusal_lock);
+    return status;
+}
+
 gda_status gda_world_error(gda_world *world, char *message, size_t size)
 {
     char text[GDA_MESSAGE_BYTES] = "";
@@ -252,6 +285,8 @@ gda_status gda_world_error(gda_world *world, char *message, size_t size)
     status = describe(world, GDA_SIDE_KERNELS, false, text, sizeof(text));
     if (status == GDA_OK)
         status = describe(world, GDA_SIDE_KERNELS, true, text, sizeof(text));
+    if (status == GDA_OK)
+        status = describe_last_refusal(world, text, sizeof(text));
     if (message)
         snprintf(message, size, "%s", text);
     return status;

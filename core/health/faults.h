@@ -11,4 +11,7 @@ bool gda_describe_fault(gda_world *world, enum gda_side_id side, gda_status stat
 void gda_format_fault(gda_world *world, enum gda_side_id side, const struct gda_fault *fault,
                       char *message, size_t size);
 
+/* Keeps gda_last_error for gda_world_error, when host code refuses a call that has no status. */
+void gda_record_last_error(gda_world *world, gda_status status);
+
 #endif

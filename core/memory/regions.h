@@ -9,6 +9,7 @@
 #include "devices/cpu/memory.h"
 
 #include <gdashmem/provider.h>
+#include <gdashmem/util.h>
 #include <sys/queue.h>
 
 struct gda_mr {

@@ -33,7 +33,7 @@ static unsigned host_buffer_bytes(const gda_world *world)
     return world->for_shmem || bytes > HOST_BUFFER_BYTES ? HOST_BUFFER_BYTES : (unsigned)bytes;
 }
 
-gda_status gda_sides_create(gda_world *world)
+static gda_status create(gda_world *world)
 {
     struct gda_side *kernels = &world->sides[GDA_SIDE_KERNELS];
     struct gda_side *host = &world->sides[GDA_SIDE_HOST];
@@ -64,4 +64,24 @@ gda_status gda_sides_create(gda_world *world)
                                          control_bytes(world, side) - gda_mr_counter_bytes(world));
     }
     return GDA_OK;
+}
+
+/* A heap that fits only without the default stream buffers gets the smallest ones. */
+gda_status gda_sides_create(gda_world *world)
+{
+    gda_status status = create(world);
+
+    if (world->settings.stream_buffer_size || !world->settings.heap_size)
+        return status;
+    status = gda_mesh_agree(world->mesh, status);
+    if (status == GDA_OK || gda_mesh_is_broken(world->mesh))
+        return status;
+    gda_regions_destroy(&world->regions);
+    world->settings.stream_buffer_size = 1;
+    status = create(world);
+    if (gda_mesh_agree(world->mesh, status) == GDA_OK && world->env.my_pe == 0)
+        gda_log(GDA_LOG_WARN, "the stream buffers do not fit beside the heap, so large collectives "
+                              "on streams will be slow. Lower ROCSHMEM_HEAP_SIZE, or set "
+                              "ROCSHMEM_STREAM_BUFFER_SIZE");
+    return status;
 }

@@ -43,6 +43,11 @@ struct gda_world {
     _Atomic uint64_t checked_barriers;   /* health/checked_barrier.h: how many were entered */
     struct gda_monitor *monitor;         /* health/monitor.h */
     struct gda_cq_watchdog *cq_watchdog; /* health/cq_watchdog.h */
+
+    struct { /* health/faults.h */
+        gda_status status;
+        char message[GDA_MESSAGE_BYTES];
+    } last_refusal;
 };
 
 static inline bool gda_is_on_my_host(const gda_world *world, int pe)

@@ -62,12 +62,11 @@ static void counts_that_wrap(void)
     long *to = allocate(64), from[2] = {7, 8};
     uint64_t *signal = (uint64_t *)to + 1;
 
-    REFUSED(rocshmem_long_put(to, from, wraps, job.right), "not all symmetric");
-    REFUSED(rocshmem_long_get_nbi(from, to, wraps, job.right), "not all symmetric");
-    REFUSED(rocshmem_int_put((int *)to, (int *)from, (size_t)1 << 62, job.right),
-            "not all symmetric");
+    REFUSED(rocshmem_long_put(to, from, wraps, job.right), "bytes wraps");
+    REFUSED(rocshmem_long_get_nbi(from, to, wraps, job.right), "bytes wraps");
+    REFUSED(rocshmem_int_put((int *)to, (int *)from, (size_t)1 << 62, job.right), "bytes wraps");
     REFUSED(rocshmem_long_put_signal(to, from, wraps, signal, 1, ROCSHMEM_SIGNAL_SET, job.right),
-            "not all symmetric");
+            "bytes wraps");
     REFUSED(rocshmem_long_wait_until_any(to, wraps, NULL, ROCSHMEM_CMP_EQ, 1), "more words");
     REFUSED(rocshmem_long_wait_until_all(to, INT_MAX, NULL, ROCSHMEM_CMP_EQ, 0), "more words");
     REFUSED(rocshmem_ctx_long_sum_reduce(CTX, WORLD, to, to, INT_MAX), "too large");

@@ -12,6 +12,9 @@ foreach(device IN LISTS GDASHMEM_DEVICES)
 endforeach()
 gdashmem_add_test(compatibility.programs ${CMAKE_CURRENT_SOURCE_DIR}/programs.sh ${PROJECT_BINARY_DIR})
 
+add_library(plain_provider OBJECT plain_provider.c)
+target_link_libraries(plain_provider PRIVATE gdashmem)
+
 if(TARGET provider-mlx5)
   add_library(nic_provider OBJECT nic_provider.c)
   target_compile_options(nic_provider PRIVATE -Werror=incompatible-pointer-types)

@@ -70,6 +70,27 @@ static void other_side(void)
     INSIST(gda_quiet(from_kernel) == GDA_OK);
 }
 
+/* With errors returned, the world has the message of a stream call too. */
+static void stream_error(void)
+{
+    long *word = rocshmem_calloc(1, sizeof(*word));
+
+    rocshmem_putmem_on_stream(word, word, sizeof(*word), 9, NULL);
+    INSIST(gda_device_synchronize() == GDA_OK);
+    INSIST(world_says(GDA_ERR_BAD_PE, "there is no PE 9"));
+}
+
+/* Over a network, this put is staged. */
+static void counters(void)
+{
+    long *words = rocshmem_calloc(100, sizeof(*words)), source[100] = {0};
+
+    rocshmem_reset_stats();
+    rocshmem_long_put(words, source, 100, next_pe());
+    rocshmem_quiet();
+    rocshmem_dump_stats();
+}
+
 static int openshmem_heap(void)
 {
     shmem_init();
@@ -84,9 +105,8 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } cases[] = {
-        {"read-only", read_only},
-        {"last-team", last_team},
-        {"other-side", other_side},
+        {"read-only", read_only},       {"last-team", last_team}, {"other-side", other_side},
+        {"stream-error", stream_error}, {"counters", counters},
     };
     size_t i = 0;
 

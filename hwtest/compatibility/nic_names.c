@@ -26,10 +26,10 @@ const char *ibv_get_device_name(struct ibv_device *device)
 
 static bool allows(const char *list, const struct ibv_device *device)
 {
-    static struct gda_settings settings;
+    struct gda_hca_list parsed = {.setting = "HCA_LIST"};
 
-    snprintf(settings.hca_list, sizeof(settings.hca_list), "%s", list);
-    return gda_hca_is_wanted(&settings, device->name, 1);
+    snprintf(parsed.text, sizeof(parsed.text), "%s", list);
+    return gda_hca_position(&parsed, device->name, 1) != 0;
 }
 
 int main(void)

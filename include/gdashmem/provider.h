@@ -12,7 +12,7 @@
 #include <gdashmem/device.h>
 #include <gdashmem/queue.h>
 #include <gdashmem/region_types.h>
-#include <gdashmem/util.h>
+#include <gdashmem/settings.h>
 
 /* A provider's CMakeLists.txt names its kind, which gives it its place in `auto`. */
 typedef enum gda_provider_kind {

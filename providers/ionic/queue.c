@@ -3,6 +3,7 @@
 #include "layout.h"
 
 #include <errno.h>
+#include <gdashmem/util.h>
 #include <unistd.h>
 
 enum {

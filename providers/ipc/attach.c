@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <gdashmem/util.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
