@@ -51,6 +51,8 @@ static void describe(const struct arrival *arrival, char *text, size_t size)
         gda_append(text, size, " unregisters symmetric buffer number %" PRIu64, arrival->first);
     else if (arrival->call == GDA_CALL_BARRIER)
         gda_append(text, size, " is in a barrier");
+    else if (arrival->call == GDA_CALL_ALLGATHER)
+        gda_append(text, size, " shares %" PRIu64 " bytes to set something up", arrival->first);
     else
         gda_append(text, size, " finalizes");
 }
@@ -72,9 +74,8 @@ static gda_status explain_failure(gda_world *world, const struct arrival *mine, 
     return status;
 }
 
-/* `before` is how this PE's part of the call has gone so far. */
-static gda_status meet(gda_world *world, enum gda_call call, uint64_t first, uint64_t second,
-                       gda_status before)
+gda_status gda_agree_and_check(gda_world *world, enum gda_call call, uint64_t first,
+                               uint64_t second, gda_status before)
 {
     struct arrival mine = {call, first, second, world->env.my_pe};
     struct extremes all = {mine, mine, before != GDA_OK};
@@ -99,7 +100,7 @@ static gda_status meet(gda_world *world, enum gda_call call, uint64_t first, uin
 gda_status gda_checked_barrier(gda_world *world, enum gda_call call, uint64_t first,
                                uint64_t second)
 {
-    return meet(world, call, first, second, GDA_OK);
+    return gda_agree_and_check(world, call, first, second, GDA_OK);
 }
 
 /* A timeout has been spread as the job's failure, which is where its message then comes from. */
@@ -122,7 +123,7 @@ gda_status gda_barrier_without_queues(const gda_ctx *ctx)
 gda_status gda_quiet_and_check(gda_world *world, enum gda_call call, uint64_t first,
                                uint64_t second)
 {
-    return meet(world, call, first, second, gda_quiet_for_collective(world));
+    return gda_agree_and_check(world, call, first, second, gda_quiet_for_collective(world));
 }
 
 gda_status gda_quiet_for_collective(gda_world *world)

@@ -13,11 +13,16 @@ enum gda_call {
     GDA_CALL_REGISTER,
     GDA_CALL_UNREGISTER,
     GDA_CALL_BARRIER,
+    GDA_CALL_ALLGATHER,
     GDA_CALL_FINALIZE,
 };
 
 gda_status gda_checked_barrier(gda_world *world, enum gda_call call, uint64_t first,
                                uint64_t second);
+
+/* The same. `before` is how this PE's part of the call has gone, and a failure fails it on all. */
+gda_status gda_agree_and_check(gda_world *world, enum gda_call call, uint64_t first,
+                               uint64_t second, gda_status before);
 
 /*
  * A quiet, and then that barrier. If the quiet fails on any PE, the call fails on all, so that none

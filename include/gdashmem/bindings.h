@@ -1,4 +1,4 @@
-/* What a binding for a garbage-collected language needs besides the verbs. Host code only. */
+/* What a language binding, or a library on top, needs besides the verbs. Host code only. */
 #ifndef GDASHMEM_BINDINGS_H
 #define GDASHMEM_BINDINGS_H
 
@@ -44,5 +44,13 @@ GDA_EXPORT gda_status gda_world_await_stream(gda_world *world, gda_stream stream
  * GDA_ERR_PEER, in running kernels too, and their message quotes `why`.
  */
 GDA_EXPORT gda_status gda_world_abort(gda_world *world, const char *why);
+
+/*
+ * Collective, for setting up. It takes the bootstrap network, and so needs no queues. `all` is host
+ * memory with `bytes` for each PE, of which the caller has filled in its own. If `status` is a
+ * failure on any PE, nothing moves, and all get the lowest such PE's status and last error.
+ */
+GDA_EXPORT gda_status gda_bootstrap_allgather(gda_world *world, gda_status status, void *all,
+                                              size_t bytes);
 
 #endif
