@@ -127,8 +127,7 @@ struct ep_slot {
 struct ep_call {
     struct ep_slot slot;
     enum ep_phase phase;
-    bool waits;      /* the kernel that sends also waits for the flags */
-    bool is_barrier; /* EP_AWAIT runs the barrier that the call may need, in place of its flags */
+    bool waits; /* the kernel that sends also waits for the flags */
     bool in_place, is_first_chunk;
     uint32_t tokens, top_k, words, scale_words;
     gda_ep_format format;
@@ -154,6 +153,7 @@ enum ep_kernel {
     EP_COMBINE_SEND,
     EP_COMBINE_RELAY,
     EP_COMBINE_RECEIVE,
+    EP_EARLY_BARRIER,
     EP_AWAIT,
     EP_READ_MASKS,
     EP_KERNELS,

@@ -23,15 +23,12 @@ static size_t all_tokens(const struct ep_call *call)
 gda_status ep_launch_barrier(gda_ep *ep, const struct ep_call *call, gda_stream stream)
 {
     enum ep_phase *last = &ep->slots[call->slot.index].last_phase;
-    struct ep_call barrier;
 
     if (*last != call->phase) {
         *last = call->phase;
         return GDA_OK;
     }
-    barrier = *call;
-    barrier.is_barrier = true;
-    return ep_launch(ep, EP_AWAIT, &barrier, 1, stream);
+    return ep_launch(ep, EP_EARLY_BARRIER, call, 1, stream);
 }
 
 gda_status ep_launch_send(gda_ep *ep, const struct ep_call *call, gda_stream stream)

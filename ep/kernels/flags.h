@@ -115,6 +115,16 @@ GDA_FN bool ep_wait(const struct ep_slot *slot, const uint64_t *flag, uint64_t r
     return status == GDA_OK;
 }
 
+/* Whether a relayed flag says that the holder has given up on its rank, which is then masked. */
+GDA_FN bool ep_is_skipped(const struct ep_slot *slot, unsigned rank, uint64_t value)
+{
+    if ((value & EP_SKIPPED) != EP_SKIPPED)
+        return false;
+    if (!ep_is_masked(slot, rank))
+        ep_mask(slot, rank, EP_FAULT_LOST, GDA_ERR_PEER);
+    return true;
+}
+
 /* Waits for one rank's flag of ep_signal, and gives its tokens or EP_SKIPPED. */
 GDA_FN uint32_t ep_await_rank(const struct ep_call *call, enum ep_phase phase, uint64_t round,
                               unsigned rank, uint64_t start, bool is_relayed)
@@ -127,12 +137,9 @@ GDA_FN uint32_t ep_await_rank(const struct ep_call *call, enum ep_phase phase, u
                  is_relayed ? 4 : 2))
         return EP_SKIPPED;
     value = gda_load_system(flag, 8);
-    if ((value & EP_SKIPPED) == EP_SKIPPED) {
-        if (!ep_is_masked(slot, rank))
-            ep_mask(slot, rank, EP_FAULT_LOST, GDA_ERR_PEER);
+    if (ep_is_skipped(slot, rank, value))
         return EP_SKIPPED;
-    }
-    if (phase == EP_BARRIER || (value | EP_SKIPPED) == ep_flag_value(call, round, EP_SKIPPED))
+    if ((value | EP_SKIPPED) == ep_flag_value(call, round, EP_SKIPPED))
         return value & EP_SKIPPED;
     ep_mask(slot, rank, EP_FAULT_MISMATCH, GDA_ERR_INVALID);
     return EP_SKIPPED;
@@ -168,8 +175,6 @@ GDA_FN void ep_await_ranks(const struct ep_call *call, enum ep_phase phase, uint
             tokens = ep_await_rank(call, phase, round, rank, start, is_relayed);
             if (slot->relays && !peer.base && !is_relayed)
                 ep_relay_flag(slot, ep_flag(slot, phase, rank), ep_flag_value(call, round, tokens));
-            if (phase == EP_BARRIER)
-                continue;
             tokens = tokens == EP_SKIPPED ? 0 : tokens;
             call->tokens_of[rank] = tokens;
             gda_raise_to(&call->tokens_of[slot->ranks], tokens);
@@ -188,11 +193,11 @@ GDA_FN void ep_await(const struct ep_call *call, uint64_t round)
 }
 
 /* A combine's flags go to this host's ranks, and from each holder to its guests. */
-GDA_FN void ep_signal_results(const struct ep_call *call, enum ep_phase phase, uint64_t round,
-                              bool to_host, bool to_guests)
+GDA_FN void ep_signal_results(const struct ep_call *call, uint64_t round, bool to_host,
+                              bool to_guests)
 {
     const struct ep_slot *slot = &call->slot;
-    uint64_t *flag = ep_flag(slot, phase, slot->me);
+    uint64_t *flag = ep_flag(slot, EP_COMBINE, slot->me);
 
     for (unsigned rank = gda_thread_id(); rank < slot->ranks; rank += gda_group_size()) {
         struct ep_peer peer = slot->peers[rank];
@@ -211,8 +216,8 @@ GDA_FN void ep_signal_results(const struct ep_call *call, enum ep_phase phase, u
  * make the guests of a stalled holder a whole timeout late for their next call, and have them
  * masked.
  */
-GDA_FN void ep_await_results(const struct ep_call *call, enum ep_phase phase, uint64_t round,
-                             bool from_host, bool from_holders)
+GDA_FN void ep_await_results(const struct ep_call *call, uint64_t round, bool from_host,
+                             bool from_holders)
 {
     const struct ep_slot *slot = &call->slot;
     uint64_t start = gda_clock_ns();
@@ -221,59 +226,9 @@ GDA_FN void ep_await_results(const struct ep_call *call, enum ep_phase phase, ui
         struct ep_peer peer = slot->peers[rank];
 
         if (peer.base ? from_host : from_holders && peer.holder_out == rank)
-            ep_wait(slot, ep_flag(slot, phase, rank), round, rank, start,
+            ep_wait(slot, ep_flag(slot, EP_COMBINE, rank), round, rank, start,
                     slot->relays && !peer.base ? 3 : 2);
     }
-}
-
-/*
- * Stands in for the flags of the call that was left out. On the rail, a dispatch overwrites what
- * all ranks of a holder's host read. A dispatch's flags would not bring word from those whose own
- * holder is masked, so the holder waits for its host and answers for it, as in a combine.
- */
-GDA_FN void ep_barrier(const struct ep_call *call, uint64_t round)
-{
-    if (!call->slot.relays || call->phase != EP_DISPATCH) {
-        ep_signal(call, EP_BARRIER, round, 0);
-        ep_await_ranks(call, EP_BARRIER, round);
-        return;
-    }
-    GDA_ROLLED
-    for (unsigned step = 0; step < 2; step++) {
-        ep_signal_results(call, EP_BARRIER, round, step == 0, step == 1);
-        ep_await_results(call, EP_BARRIER, round, step == 0, step == 1);
-        gda_sync_group();
-    }
-}
-
-/*
- * All groups of a sending kernel call this first, for their round. If the slot's last call was of
- * the same phase, other ranks may still be reading its buffers, and the first group to arrive runs
- * a barrier.
- */
-GDA_FN uint64_t ep_begin(const struct ep_call *call, bool *elected)
-{
-    struct ep_progress *progress = call->slot.progress;
-    uint64_t round = ep_round(call) + 1;
-
-    if (GDA_LIKELY(gda_load(&progress->last_phase) != (uint64_t)call->phase))
-        return round;
-    if (gda_thread_id() == 0)
-        *elected = gda_swap(&progress->barrier_claimed, round) != round;
-    gda_sync_group();
-    if (*elected)
-        ep_barrier(call, round);
-    if (gda_thread_id() == 0) {
-        if (*elected) {
-            gda_release_device();
-            gda_store(&progress->barrier_passed, round);
-        }
-        for (unsigned spins = 0; gda_load(&progress->barrier_passed) != round; spins++)
-            gda_relax(spins);
-        gda_acquire_device();
-    }
-    gda_sync_group();
-    return round;
 }
 
 #endif

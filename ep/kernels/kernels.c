@@ -2,6 +2,7 @@
  * Compiled as C, HIP or CUDA. At most one work-group of a kernel waits for other ranks, and none
  * waits for a group that has not started, so any grid works.
  */
+#include "barrier.h"
 #include "combine.h"
 #include "dispatch.h"
 #include "prefill.h"
@@ -13,7 +14,7 @@ GDA_BOUNDED_KERNEL(ep_count, EP_MAX_THREADS, struct ep_call, call)
 
     ep_tally_choices(&call);
     if (ep_is_last_group(&call, elected))
-        ep_exchange_counts(&call, round);
+        ep_exchange_counts(call, round);
 }
 
 GDA_BOUNDED_KERNEL(ep_dispatch_send, EP_MAX_THREADS, struct ep_call, call)
@@ -53,9 +54,9 @@ GDA_BOUNDED_KERNEL(ep_combine_send, EP_MAX_THREADS, struct ep_call, call)
     if (!ep_is_last_group(&call, elected))
         return;
     ep_advance(&call, round);
-    ep_signal_results(&call, EP_COMBINE, round, true, !call.slot.relays);
+    ep_signal_results(&call, round, true, !call.slot.relays);
     if (call.slot.relays || call.waits)
-        ep_await_results(&call, EP_COMBINE, round, true, !call.slot.relays);
+        ep_await_results(&call, round, true, !call.slot.relays);
 }
 
 GDA_BOUNDED_KERNEL(ep_combine_relay, EP_MAX_THREADS, struct ep_call, call)
@@ -66,9 +67,9 @@ GDA_BOUNDED_KERNEL(ep_combine_relay, EP_MAX_THREADS, struct ep_call, call)
     ep_relay_results(&call, batch);
     if (!ep_is_last_group(&call, elected))
         return;
-    ep_signal_results(&call, EP_COMBINE, ep_round(&call), false, true);
+    ep_signal_results(&call, ep_round(&call), false, true);
     if (call.waits)
-        ep_await_results(&call, EP_COMBINE, ep_round(&call), false, true);
+        ep_await_results(&call, ep_round(&call), false, true);
 }
 
 GDA_BOUNDED_KERNEL(ep_combine_receive, EP_MAX_THREADS, struct ep_call, call)
@@ -78,17 +79,21 @@ GDA_BOUNDED_KERNEL(ep_combine_receive, EP_MAX_THREADS, struct ep_call, call)
     ep_receive_results(&call, batch);
 }
 
-/* One group: after a sending kernel that did not wait, or before one that needs a barrier. */
-GDA_BOUNDED_KERNEL(ep_await_flags, EP_MAX_THREADS, struct ep_call, call)
+/* One group, before a sending kernel that may need a barrier. */
+GDA_BOUNDED_KERNEL(ep_early_barrier, EP_MAX_THREADS, struct ep_call, call)
 {
     GDA_GROUP_MEMORY(bool, elected);
 
-    if (call.is_barrier)
-        ep_begin(&call, elected);
-    else if (call.phase == EP_DISPATCH)
+    ep_begin(&call, elected);
+}
+
+/* One group, after a sending kernel that did not wait. */
+GDA_BOUNDED_KERNEL(ep_await_flags, EP_MAX_THREADS, struct ep_call, call)
+{
+    if (call.phase == EP_DISPATCH)
         ep_await(&call, ep_round(&call));
     else
-        ep_await_results(&call, EP_COMBINE, ep_round(&call), !call.slot.relays, true);
+        ep_await_results(&call, ep_round(&call), !call.slot.relays, true);
 }
 
 GDA_BOUNDED_KERNEL(ep_read_masks, EP_MAX_THREADS, struct ep_call, call)
@@ -100,8 +105,9 @@ GDA_BOUNDED_KERNEL(ep_read_masks, EP_MAX_THREADS, struct ep_call, call)
 const struct gda_kernel *ep_find_kernel(enum ep_kernel kernel)
 {
     static const struct gda_kernel *const kernels[EP_KERNELS] = {
-        &ep_count,         &ep_dispatch_send,   &ep_dispatch_receive, &ep_combine_send,
-        &ep_combine_relay, &ep_combine_receive, &ep_await_flags,      &ep_read_masks};
+        &ep_count,         &ep_dispatch_send, &ep_dispatch_receive,
+        &ep_combine_send,  &ep_combine_relay, &ep_combine_receive,
+        &ep_early_barrier, &ep_await_flags,   &ep_read_masks};
 
     return kernels[kernel];
 }

@@ -54,30 +54,11 @@ GDA_FN uint32_t ep_tally_from(const struct ep_call *call, unsigned rank, unsigne
     return ep_choice_words(slot, peer.holders_base, peer.bay_in)[word];
 }
 
-/* A host that has lost a rank does not hear that rank's guests, yet must run as many chunks. */
-GDA_FN void ep_agree_on_most_tokens(struct ep_call call, uint64_t round)
-{
-    call.tokens = (uint32_t)gda_load(&call.tokens_of[call.slot.ranks]);
-    ep_signal(&call, EP_AGREEMENT, round, 0);
-    ep_await_ranks(&call, EP_AGREEMENT, round);
-}
-
-/* One group sends the tally as if it were a dispatch's choices, and sums up what the others sent.
- */
-GDA_FN void ep_exchange_counts(const struct ep_call *call, uint64_t round)
+GDA_FN void ep_sum_tallies(const struct ep_call *call)
 {
     const struct ep_slot *slot = &call->slot;
-    unsigned words = ep_tally_of_rank(slot, slot->ranks);
     uint32_t *starts = slot->summary + EP_SUMMARY_STARTS, *expert_rows = starts + slot->ranks + 1;
 
-    for (unsigned i = gda_thread_id(); i < words; i += gda_group_size()) {
-        ep_own_choice(call, 0, 0)[i] = slot->tally[i];
-        slot->tally[i] = 0;
-    }
-    gda_sync_group();
-    ep_advance(call, round);
-    ep_signal(call, EP_DISPATCH, round, words);
-    ep_await(call, round);
     for (unsigned rank = gda_thread_id(); rank < slot->ranks; rank += gda_group_size())
         starts[rank + 1] = ep_tally_from(call, rank, ep_tally_of_rank(slot, slot->me));
     for (unsigned local = gda_thread_id(); local < slot->local_experts; local += gda_group_size()) {
@@ -88,11 +69,41 @@ GDA_FN void ep_exchange_counts(const struct ep_call *call, uint64_t round)
         expert_rows[local] = rows;
     }
     gda_sync_group();
-    if (slot->relays)
-        ep_agree_on_most_tokens(*call, round);
+}
+
+/*
+ * One group sends the tally as if it were a dispatch's choices, and sums up what the others sent.
+ * On the rail a second pass spreads the most tokens: a host that has lost a rank does not hear that
+ * rank's guests, yet must run as many chunks.
+ */
+GDA_FN void ep_exchange_counts(struct ep_call call, uint64_t round)
+{
+    const struct ep_slot *slot = &call.slot;
+    unsigned words = ep_tally_of_rank(slot, slot->ranks);
+    uint32_t *starts = slot->summary + EP_SUMMARY_STARTS;
+
+    for (unsigned i = gda_thread_id(); i < words; i += gda_group_size()) {
+        ep_own_choice(&call, 0, 0)[i] = slot->tally[i];
+        slot->tally[i] = 0;
+    }
+    if (gda_thread_id() == 0)
+        gda_store(&call.tokens_of[slot->ranks], 0);
+    gda_sync_group();
+    ep_advance(&call, round);
+    GDA_ROLLED
+    for (unsigned pass = 0; pass <= (unsigned)slot->relays; pass++) {
+        enum ep_phase phase = pass ? EP_AGREEMENT : EP_DISPATCH;
+
+        ep_signal(&call, phase, round, pass ? 0 : words);
+        gda_sync_group();
+        ep_await_ranks(&call, phase, round);
+        if (pass == 0)
+            ep_sum_tallies(&call);
+        call.tokens = (uint32_t)gda_load(&call.tokens_of[slot->ranks]);
+    }
     if (gda_thread_id() != 0)
         return;
-    slot->summary[EP_SUMMARY_MOST_TOKENS] = (uint32_t)gda_load(&call->tokens_of[slot->ranks]);
+    slot->summary[EP_SUMMARY_MOST_TOKENS] = call.tokens;
     for (unsigned rank = 0; rank < slot->ranks; rank++)
         starts[rank + 1] += starts[rank];
 }
