@@ -1,7 +1,8 @@
 # The header joins the generated ones, which the wrappers find and which are installed.
 configure_file(ep.h ${GDASHMEM_GENERATED_DIR}/gdashmem/ep.h COPYONLY)
 
-add_library(gdashmem_ep SHARED decode.c failures.c launch.c prefill.c setup.c topology.c)
+add_library(gdashmem_ep SHARED agreement.c decode.c failures.c launch.c prefill.c setup.c
+  topology.c)
 target_link_libraries(gdashmem_ep PUBLIC gdashmem)
 target_link_options(gdashmem_ep PRIVATE LINKER:--no-undefined)
 set_target_properties(gdashmem_ep PROPERTIES VERSION ${PROJECT_VERSION}

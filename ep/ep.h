@@ -27,11 +27,11 @@ typedef enum gda_ep_mode {
     GDA_EP_PREFILL,
 } gda_ep_mode;
 
-/* How a token reaches a rank on another host. */
+/* How a token reaches a rank on another host. If any two are not connected, AUTO is the rail. */
 typedef enum gda_ep_route {
-    GDA_EP_ROUTE_AUTO,   /* on the rail for prefill, and direct for decode */
+    GDA_EP_ROUTE_AUTO,   /* otherwise on the rail for prefill, and direct for decode */
     GDA_EP_ROUTE_DIRECT, /* once for each rank */
-    GDA_EP_ROUTE_RAIL,   /* once for each host, to the rank with the sender's place in its host */
+    GDA_EP_ROUTE_RAIL,   /* once for each host, to a rank there that the sender is connected to */
 } gda_ep_route;
 
 typedef enum gda_ep_format {
@@ -62,12 +62,17 @@ struct gda_ep_config {
     uint32_t *error_flag; /* if set, kernels store 1 there when gda_ep_error has news */
 };
 
-/* What gda_ep_create takes from the heap. `world` may be another of the same ranks, with no heap.
+/*
+ * The most that gda_ep_create takes from the heap. `world` may be another of the same ranks, with
+ * no heap or with other peers.
  */
 GDA_EXPORT gda_status gda_ep_heap_bytes(gda_world *world, const struct gda_ep_config *config,
                                         size_t size, size_t *bytes);
 
-/* Collective. `size` is sizeof(*config). */
+/*
+ * Collective. `size` is sizeof(*config). It fails on all ranks if their configurations differ, or
+ * with GDA_ERR_NOT_CONNECTED if the world lacks queues that the route needs.
+ */
 GDA_EXPORT gda_status gda_ep_create(gda_world *world, const struct gda_ep_config *config,
                                     size_t size, gda_ep **ep);
 

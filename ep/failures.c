@@ -84,7 +84,7 @@ gda_status gda_ep_error(gda_ep *ep, gda_stream stream)
 static gda_status barrier(const gda_ep *ep)
 {
     gda_status status = gda_barrier(ep->slots[0].device.ctx, GDA_THREAD);
-    char message[1024] = "";
+    char message[EP_MESSAGE_BYTES] = "";
 
     if (status == GDA_OK)
         return GDA_OK;

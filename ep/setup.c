@@ -3,6 +3,7 @@
 
 #include <gdashmem/provider.h>
 #include <gdashmem/util.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum {
@@ -130,25 +131,40 @@ static size_t lay_out_slot(const struct gda_ep_config *config, const struct ep_t
     return used;
 }
 
+/* Raises `bytes` to the size of the block on that route. */
+static gda_status measure(gda_world *world, const struct gda_ep_config *config, gda_ep_route route,
+                          size_t *bytes)
+{
+    unsigned ranks = (unsigned)gda_n_pes(gda_world_ctx(world));
+    struct ep_topology topology;
+    struct ep_slot slot;
+    gda_status status = ep_topology_find(world, route, (struct ep_links){0}, &topology);
+
+    if (status == GDA_OK) {
+        size_t needed = lay_out_slot(config, &topology, ranks, config->slots - 1, &slot);
+
+        *bytes = needed > *bytes ? needed : *bytes;
+    }
+    ep_topology_free(&topology);
+    return status;
+}
+
+/* One rank cannot tell whether AUTO will need the rails, so this allows for them. */
 gda_status gda_ep_heap_bytes(gda_world *world, const struct gda_ep_config *given, size_t size,
                              size_t *bytes)
 {
-    struct ep_topology topology = {0};
     struct gda_ep_config config;
-    struct ep_slot slot;
     gda_status status;
-    int ranks;
 
     EP_REQUIRE(world);
     EP_REQUIRE(given);
     EP_REQUIRE(bytes);
-    ranks = gda_n_pes(gda_world_ctx(world));
-    status = read_config(given, size, ranks, &config);
+    *bytes = 0;
+    status = read_config(given, size, gda_n_pes(gda_world_ctx(world)), &config);
     if (status == GDA_OK)
-        status = ep_topology_find(world, &config, &topology);
-    if (status == GDA_OK)
-        *bytes = lay_out_slot(&config, &topology, (unsigned)ranks, config.slots - 1, &slot);
-    ep_topology_free(&topology);
+        status = measure(world, &config, ep_route_of(&config, (struct ep_links){0}), bytes);
+    if (status == GDA_OK && config.route == GDA_EP_ROUTE_AUTO)
+        status = measure(world, &config, GDA_EP_ROUTE_RAIL, bytes);
     return status;
 }
 
@@ -262,10 +278,37 @@ static gda_status allocate(gda_ep *ep, struct ep_topology *topology)
     return upload_peers(ep, topology);
 }
 
+/* Each step ends alike on all ranks. */
+static gda_status set_up(gda_ep *ep, struct ep_links links)
+{
+    struct ep_topology topology = {0};
+    gda_status status = ep_compare_configs(ep->world, &ep->config, links);
+
+    if (status == GDA_OK)
+        status = ep_agree(ep->world, ep_topology_find(ep->world, ep_route_of(&ep->config, links),
+                                                      links, &topology));
+    if (status == GDA_OK) {
+        status = allocate(ep, &topology);
+        status = links.bits ? ep_try_links(ep, &topology, status) : ep_agree(ep->world, status);
+    }
+    ep_topology_free(&topology);
+    return status == GDA_OK ? gda_ep_reset(ep) : status;
+}
+
+/* In a world that has failed, freeing fails too, and would replace the message. */
+static gda_status give_up(gda_ep *ep, gda_status status)
+{
+    char message[EP_MESSAGE_BYTES];
+
+    snprintf(message, sizeof(message), "%s", gda_last_error());
+    gda_ep_destroy(ep);
+    return gda_fail(status, "%s", message);
+}
+
 gda_status gda_ep_create(gda_world *world, const struct gda_ep_config *config, size_t size,
                          gda_ep **created)
 {
-    struct ep_topology topology = {0};
+    struct ep_links links;
     gda_status status;
     gda_ep *ep;
 
@@ -275,23 +318,17 @@ gda_status gda_ep_create(gda_world *world, const struct gda_ep_config *config, s
     EP_REQUIRE(config);
     ep = calloc(1, sizeof(*ep));
     if (!ep)
-        return gda_out_of_memory();
+        return ep_agree(world, gda_out_of_memory());
     ep->world = world;
     status = read_config(config, size, gda_n_pes(gda_world_ctx(world)), &ep->config);
+    status = ep_gather_links(world, status == GDA_OK ? load_kernels(ep) : status, &links);
     if (status == GDA_OK)
-        status = load_kernels(ep);
-    if (status == GDA_OK)
-        status = ep_topology_find(world, &ep->config, &topology);
-    if (status == GDA_OK)
-        status = allocate(ep, &topology);
-    ep_topology_free(&topology);
-    if (status == GDA_OK)
-        status = gda_ep_reset(ep);
-    if (status == GDA_OK)
-        *created = ep;
-    else
-        gda_ep_destroy(ep);
-    return status;
+        status = set_up(ep, links);
+    free(links.bits);
+    if (status != GDA_OK)
+        return give_up(ep, status);
+    *created = ep;
+    return GDA_OK;
 }
 
 /* Freeing begins with a barrier, so no rank still reads this one's memory. */

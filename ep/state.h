@@ -6,6 +6,10 @@
 
 #include <gdashmem/device.h>
 
+enum {
+    EP_MESSAGE_BYTES = 1024,
+};
+
 struct ep_host_slot {
     struct ep_slot device;
     uint64_t *tokens_of; /* as in struct ep_call */
@@ -30,6 +34,17 @@ struct gda_ep {
     struct ep_host_slot slots[GDA_EP_MAX_SLOTS];
 };
 
+/* A bit for each pair of ranks, set if their kernels reach each other. Null `bits` is all set. */
+struct ep_links {
+    uint8_t *bits;
+    size_t row_bytes;
+};
+
+static inline bool ep_are_linked(struct ep_links links, unsigned from, unsigned to)
+{
+    return !links.bits || (links.bits[from * links.row_bytes + to / 8] >> to % 8 & 1);
+}
+
 /* Who holds whose tokens. */
 struct ep_topology {
     struct ep_peer *peers; /* `base` is null, since the block is not allocated yet */
@@ -39,9 +54,24 @@ struct ep_topology {
     bool has_network, relays;
 };
 
-gda_status ep_topology_find(gda_world *world, const struct gda_ep_config *config,
+/* All ranks come to the same status, unless one is out of memory. `route` is not AUTO. */
+gda_status ep_topology_find(gda_world *world, gda_ep_route route, struct ep_links links,
                             struct ep_topology *topology);
 void ep_topology_free(struct ep_topology *topology);
+
+static inline gda_ep_route ep_route_of(const struct gda_ep_config *config, struct ep_links links)
+{
+    if (config->route != GDA_EP_ROUTE_AUTO)
+        return config->route;
+    return config->mode == GDA_EP_PREFILL || links.bits ? GDA_EP_ROUTE_RAIL : GDA_EP_ROUTE_DIRECT;
+}
+
+/* These are collective. `status` is this rank's so far, and a failure fails the call on all. */
+gda_status ep_agree(gda_world *world, gda_status status);
+gda_status ep_gather_links(gda_world *world, gda_status status, struct ep_links *links);
+gda_status ep_compare_configs(gda_world *world, const struct gda_ep_config *config,
+                              struct ep_links links);
+gda_status ep_try_links(const gda_ep *ep, const struct ep_topology *topology, gda_status status);
 
 static inline size_t ep_summary_bytes(const struct ep_slot *slot)
 {

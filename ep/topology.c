@@ -8,12 +8,14 @@
 struct island_member {
     unsigned island, place; /* counted in the order of ranks */
     unsigned size, first;   /* of the island; `first` indexes `by_island` */
+    unsigned bays_taken;    /* by the island whose senders are being placed */
 };
 
 struct islands {
     struct island_member *members;
     unsigned *by_island;
     unsigned count, largest, smallest;
+    bool is_by_host;
 };
 
 static bool maps_its_host(gda_world *world)
@@ -24,13 +26,12 @@ static bool maps_its_host(gda_world *world)
 static void find_islands(gda_world *world, unsigned ranks, struct islands *islands)
 {
     struct island_member *members = islands->members;
-    bool is_by_host = maps_its_host(world);
     unsigned filled = 0;
 
     islands->smallest = ranks;
     /* The lowest rank's entry counts its island. */
     for (unsigned rank = 0; rank < ranks; rank++) {
-        unsigned lowest = is_by_host ? (unsigned)gda_host_of(world, (int)rank) : rank;
+        unsigned lowest = islands->is_by_host ? (unsigned)gda_host_of(world, (int)rank) : rank;
 
         members[rank].island = lowest == rank ? islands->count++ : members[lowest].island;
         members[rank].place = members[lowest].size++;
@@ -58,53 +59,132 @@ static unsigned bays_for_each_island(const struct islands *islands)
     return (islands->largest + islands->smallest - 1) / islands->smallest;
 }
 
-static void find_holder(const struct islands *islands, bool is_direct, unsigned from, unsigned to,
-                        uint32_t *holder, uint32_t *bay)
+static gda_status refuse_direct(const struct islands *islands, unsigned from, unsigned to)
 {
-    const struct island_member *sender = &islands->members[from], *receiver = &islands->members[to];
+    const char *why =
+        islands->is_by_host && islands->largest > 1
+            ? "which GDA_EP_ROUTE_DIRECT needs. Leave config.route at GDA_EP_ROUTE_AUTO"
+        : islands->is_by_host ? "and no rank shares a host with them. Name one in the other's peers"
+                              : "and no rank can forward without ipc. Add it to ROCSHMEM_PROVIDER";
 
-    GDA_ASSUME(receiver->size > 0);
-    if (sender->island == receiver->island)
-        *holder = from;
-    else if (is_direct)
-        *holder = to;
-    else
-        *holder = islands->by_island[receiver->first + sender->place % receiver->size];
-    *bay = is_direct
-               ? from
-               : sender->island * bays_for_each_island(islands) + sender->place / receiver->size;
+    return gda_fail(GDA_ERR_NOT_CONNECTED,
+                    "ranks %u and %u are not connected, %s, or set ROCSHMEM_PEERS=all", from, to,
+                    why);
 }
 
-static void assign_holders(const struct islands *islands, bool wants_rail, unsigned me,
-                           unsigned ranks, struct ep_topology *topology)
+static gda_status check_direct(const struct islands *islands, struct ep_links links, unsigned ranks)
 {
+    for (unsigned from = 0; from < ranks && links.bits; from++)
+        for (unsigned to = 0; to < ranks; to++)
+            if (!ep_are_linked(links, from, to))
+                return refuse_direct(islands, from, to);
+    return GDA_OK;
+}
+
+/*
+ * The sender's holder in the receiver's island: the member in its own place, or else the next one
+ * that it reaches and that has a bay left for its island. Gives `ranks` if there is none.
+ */
+static unsigned choose_holder(const struct islands *islands, struct ep_links links, unsigned from,
+                              const struct island_member *receiver, unsigned ranks)
+{
+    for (unsigned step = 0; step < receiver->size; step++) {
+        unsigned place = (islands->members[from].place + step) % receiver->size;
+        unsigned rank = islands->by_island[receiver->first + place];
+
+        if (ep_are_linked(links, from, rank) &&
+            islands->members[rank].bays_taken < bays_for_each_island(islands))
+            return rank;
+    }
+    return ranks;
+}
+
+/* Finds one rank's holders in all other islands, and notes those that concern `me`. */
+static gda_status place_sender(struct islands *islands, struct ep_links links, unsigned from,
+                               unsigned me, unsigned ranks, struct ep_peer *peers)
+{
+    struct island_member *members = islands->members;
+    unsigned first_bay = members[from].island * bays_for_each_island(islands);
+
+    for (unsigned first = 0; first < ranks; first += members[islands->by_island[first]].size) {
+        const unsigned *receivers = &islands->by_island[first];
+        const struct island_member *receiver = &members[*receivers];
+        unsigned holder = from, bay = first_bay;
+
+        if (receiver->island != members[from].island) {
+            holder = choose_holder(islands, links, from, receiver, ranks);
+            if (holder == ranks)
+                return gda_fail(GDA_ERR_NOT_CONNECTED,
+                                "rank %u has no peer of its own on the host of rank %u, to forward "
+                                "its tokens there. Give the group the same rails on each host, or "
+                                "set ROCSHMEM_PEERS=all",
+                                from, *receivers);
+            bay += members[holder].bays_taken++;
+        }
+        if (receiver->island == members[me].island) {
+            peers[from].holder_in = holder;
+            peers[from].bay_in = bay;
+        }
+        for (unsigned i = 0; i < receiver->size && from == me; i++) {
+            peers[receivers[i]].holder_out = holder;
+            peers[receivers[i]].bay_out = bay;
+        }
+    }
+    return GDA_OK;
+}
+
+/* Each rank places all senders, so all find the same holders, or the same fault. */
+static gda_status route_on_rails(struct islands *islands, struct ep_links links, unsigned me,
+                                 unsigned ranks, struct ep_peer *peers)
+{
+    gda_status status = GDA_OK;
+
+    for (unsigned i = 0; i < ranks && status == GDA_OK; i++) {
+        unsigned from = islands->by_island[i];
+
+        for (unsigned rank = 0; rank < ranks && islands->members[from].place == 0; rank++)
+            islands->members[rank].bays_taken = 0;
+        status = place_sender(islands, links, from, me, ranks, peers);
+    }
+    return status;
+}
+
+static gda_status assign_holders(struct islands *islands, gda_ep_route route, struct ep_links links,
+                                 unsigned me, unsigned ranks, struct ep_topology *topology)
+{
+    gda_status status;
     bool is_direct;
 
     topology->has_network = islands->count > 1;
-    topology->relays = topology->has_network && wants_rail && islands->largest > 1;
+    topology->relays = topology->has_network && route == GDA_EP_ROUTE_RAIL && islands->largest > 1;
     is_direct = topology->has_network && !topology->relays;
     topology->bays = is_direct ? ranks : islands->count * bays_for_each_island(islands);
-    for (unsigned rank = 0; rank < ranks; rank++) {
-        struct ep_peer *peer = &topology->peers[rank];
+    status = is_direct ? check_direct(islands, links, ranks)
+                       : route_on_rails(islands, links, me, ranks, topology->peers);
+    for (unsigned rank = 0; rank < ranks && status == GDA_OK; rank++) {
+        bool is_mapped = islands->members[rank].island == islands->members[me].island;
 
-        find_holder(islands, is_direct, rank, me, &peer->holder_in, &peer->bay_in);
-        find_holder(islands, is_direct, me, rank, &peer->holder_out, &peer->bay_out);
-        topology->is_mapped[rank] = islands->members[rank].island == islands->members[me].island;
-        if (!topology->is_mapped[rank] && peer->holder_in == me)
+        topology->is_mapped[rank] = is_mapped;
+        if (is_direct)
+            topology->peers[rank] = (struct ep_peer){.holder_in = is_mapped ? rank : me,
+                                                     .bay_in = rank,
+                                                     .holder_out = is_mapped ? me : rank,
+                                                     .bay_out = me};
+        if (!is_mapped && topology->peers[rank].holder_in == me)
             topology->guests[topology->guest_count++] = rank;
     }
+    return status;
 }
 
-gda_status ep_topology_find(gda_world *world, const struct gda_ep_config *config,
+gda_status ep_topology_find(gda_world *world, gda_ep_route route, struct ep_links links,
                             struct ep_topology *topology)
 {
     const gda_ctx *ctx = gda_world_ctx(world);
     unsigned me = (unsigned)gda_my_pe(ctx), ranks = (unsigned)gda_n_pes(ctx);
     struct islands islands = {.members = calloc(ranks, sizeof(*islands.members)),
-                              .by_island = calloc(ranks, sizeof(*islands.by_island))};
-    bool wants_rail = config->route == GDA_EP_ROUTE_RAIL ||
-                      (config->route == GDA_EP_ROUTE_AUTO && config->mode == GDA_EP_PREFILL);
-    gda_status status = GDA_OK;
+                              .by_island = calloc(ranks, sizeof(*islands.by_island)),
+                              .is_by_host = maps_its_host(world)};
+    gda_status status;
 
     *topology = (struct ep_topology){.peers = calloc(ranks, sizeof(*topology->peers)),
                                      .is_mapped = calloc(ranks, sizeof(*topology->is_mapped)),
@@ -112,7 +192,7 @@ gda_status ep_topology_find(gda_world *world, const struct gda_ep_config *config
     if (islands.members && islands.by_island && topology->peers && topology->is_mapped &&
         topology->guests) {
         find_islands(world, ranks, &islands);
-        assign_holders(&islands, wants_rail, me, ranks, topology);
+        status = assign_holders(&islands, route, links, me, ranks, topology);
     } else {
         status = gda_out_of_memory();
     }

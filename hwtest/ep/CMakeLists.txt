@@ -1,5 +1,5 @@
 # These programs have no kernels, so ROCSHMEM_DEVICE chooses where they run.
-foreach(program exchanges lost_rank)
+foreach(program exchanges groups lost_rank)
   add_executable(ep-${program} ${program}.c)
   target_link_libraries(ep-${program} PRIVATE gdashmem_ep m)
 endforeach()
@@ -19,7 +19,7 @@ add_exchanges(mixed-bnxt 5 routings two_in_flight masked_rank)
 add_exchanges(bnxt-32 2 routings two_in_flight)
 add_exchanges(ionic-32 2 routings two_in_flight a_thousand_rounds)
 add_exchanges(ro-libfabric 2 routings two_in_flight)
-foreach(script lost_rank traffic)
+foreach(script lost_rank rails traffic)
   add_test(NAME ep.${script} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script}.sh ${PROJECT_BINARY_DIR})
 endforeach()
 

@@ -50,17 +50,18 @@ static void finish(gda_ep *ep)
     REQUIRE_OK(gda_ep_destroy(ep));
 }
 
-/* The routes differ only where some ranks are mapped and others are not. */
+/* The routes differ only where some ranks are mapped and others are not, and all are connected. */
 static void in_modes(gda_ep_mode first, gda_ep_mode last, void (*test)(gda_ep *, struct round))
 {
-    const char *own = gda_provider_name(rocshmem_gda_world(), job.me);
-    bool is_mixed = false;
+    const gda_world *world = rocshmem_gda_world();
+    bool is_free = !is_rail_only(world), is_mixed = false;
 
-    for (int pe = 0; pe < job.n_pes; pe++)
-        is_mixed |= strcmp(gda_provider_name(rocshmem_gda_world(), pe), own) != 0;
+    for (int pe = 0; pe < job.n_pes && is_free; pe++)
+        is_mixed |= strcmp(gda_provider_name(world, pe), gda_provider_name(world, job.me)) != 0;
     for (gda_ep_mode mode = first; mode <= last; mode++) {
         for (unsigned route = GDA_EP_ROUTE_RAIL - is_mixed; route <= GDA_EP_ROUTE_RAIL; route++) {
-            struct round round = base_round(mode, (gda_ep_route)route);
+            struct round round =
+                base_round(mode, is_free ? (gda_ep_route)route : GDA_EP_ROUTE_AUTO);
             gda_ep *ep = create(&round);
 
             test(ep, round);
@@ -333,8 +334,6 @@ static void masked_rank(void)
     in_modes(GDA_EP_DECODE, GDA_EP_PREFILL, run_with_a_mask);
 }
 
-#define REFUSED(call, status, words) (REQUIRE(call, status), REQUIRE_SAID(gda_last_error(), words))
-
 static void refused_configurations(void)
 {
     struct round round = base_round(GDA_EP_DECODE, GDA_EP_ROUTE_AUTO);
@@ -355,6 +354,41 @@ static void refused_configurations(void)
     }
     config.max_tokens = 1 << 20;
     REFUSED(gda_ep_create(round.world, &config, sizeof(config), &ep), GDA_ERR_NO_MEMORY, "heap");
+}
+
+/* The last rank differs. With other experts or another mode, its block is as large as theirs. */
+static void configurations_that_differ(void)
+{
+    struct round round = base_round(GDA_EP_DECODE, GDA_EP_ROUTE_RAIL);
+    struct gda_ep_config usual = {GDA_EP_DECODE, (unsigned)job.n_pes, 128, 1, 1, .slots = 2};
+    const struct {
+        struct gda_ep_config config;
+        const char *words;
+    } cases[] = {
+        {{GDA_EP_DECODE, usual.experts - 1, 128, 1, 1, .slots = 2}, "config.experts is"},
+        {{GDA_EP_DECODE_LATE_WEIGHTS, usual.experts, 128, 1, 1, .slots = 2}, "config.mode is 0 on"},
+        {{GDA_EP_DECODE, usual.experts, 256, 1, 1, .slots = 2}, "hidden is 128 on rank 0 and 256"},
+        {{GDA_EP_DECODE, usual.experts, 128, 2, 1, .slots = 2}, "config.max_top_k is 1 on"},
+        {{GDA_EP_DECODE, usual.experts, 128, 1, 2, .slots = 2}, "config.max_tokens is 1 on"},
+        {{GDA_EP_DECODE, usual.experts, 128, 1, 1, .slots = 3}, "config.slots is 2 on"},
+        {{GDA_EP_DECODE, usual.experts, 128, 1, 1,
+          .route = is_rail_only(round.world) ? GDA_EP_ROUTE_DIRECT : GDA_EP_ROUTE_RAIL},
+         "config.route is"},
+        {{GDA_EP_DECODE, usual.experts, 200, 1, 1, .slots = 2}, "multiple of 128"},
+    };
+    bool is_last = job.me == job.n_pes - 1;
+    gda_ep *ep;
+
+    for (size_t i = 0; i < sizeof(cases) / sizeof(*cases) && job.n_pes > 1; i++)
+        REFUSED(gda_ep_create(round.world, is_last ? &cases[i].config : &usual, sizeof(usual), &ep),
+                GDA_ERR_INVALID, cases[i].words);
+
+    /* A default equals its value, and the later fields are each rank's own. */
+    round.config.slots = is_last ? 2 : 0;
+    round.config.groups = 1 + is_last;
+    ep = create(&round);
+    run_round(ep, round);
+    finish(ep);
 }
 
 /* One rank makes the bad calls, and the exchange then goes on as if it had not. */
@@ -439,7 +473,7 @@ int main(int argc, char **argv)
     const struct test_case cases[] = {
         CASE(routings), CASE(two_in_flight),        CASE(calls_that_do_not_alternate),
         CASE(shapes),   CASE(experts_out_of_range), CASE(masked_rank),
-        CASE(refusals), CASE(a_thousand_rounds),
+        CASE(refusals), CASE(a_thousand_rounds),    CASE(configurations_that_differ),
     };
 
     return RUN_CASES(cases);

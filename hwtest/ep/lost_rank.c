@@ -1,6 +1,7 @@
 /*
- * lost_rank dies|stalls decode|late|prefill direct|rail: PE 1 is lost between a dispatch and its
- * combine. The others mask it by themselves, and get the sums of the experts that they still reach.
+ * lost_rank dies|stalls decode|late|prefill direct|rail|auto: PE 1 is lost between a dispatch and
+ * its combine. The others mask it by themselves, and get the sums of the experts that they still
+ * reach.
  */
 #include "decode.h"
 #include "prefill.h"
@@ -13,14 +14,12 @@ enum {
 };
 
 static bool dies;
-static uint64_t *dispatched; /* on the victim, the ranks that have finished the first dispatch */
+static gda_world *meeting; /* the ranks meet in another world, whose barrier no loss can end */
 
 static void fail_now(gda_ep *ep, struct exchange *e, const struct round *round)
 {
     int waiting = 0;
 
-    REQUIRE_OK(gda_wait_for(gda_world_ctx(round->world), dispatched, 8, GDA_EQ, (uint64_t)job.n_pes,
-                            GDA_NO_PEER, GDA_NO_TIMEOUT));
     if (dies)
         _exit(0);
     for (int rank = 0; rank < job.n_pes; rank++)
@@ -56,7 +55,7 @@ static void run_rounds(gda_ep *ep, struct round round)
         prepare(&e, ep, round, 0);
         dispatch_and_check(&e);
     }
-    REQUIRE_OK(gda_atomic_add(queue_to(round.world, VICTIM), dispatched, 8, 1));
+    REQUIRE_OK(gda_finalize(meeting));
     if (job.me == VICTIM) {
         fail_now(ep, &e, &round);
         return;
@@ -89,19 +88,20 @@ int main(int argc, char **argv)
     REQUIRE(argc, 4);
     dies = strcmp(argv[1], "dies") == 0;
     round.world = open_world((struct gda_world_options){0});
-    round.config = (struct gda_ep_config){
-        .mode = strcmp(argv[2], "prefill") == 0 ? GDA_EP_PREFILL
-                : strcmp(argv[2], "late") == 0  ? GDA_EP_DECODE_LATE_WEIGHTS
-                                                : GDA_EP_DECODE,
-        .experts = 2 * (unsigned)job.n_pes,
-        .hidden = 128,
-        .max_top_k = 3,
-        .max_tokens = 4,
-        .route = strcmp(argv[3], "rail") == 0 ? GDA_EP_ROUTE_RAIL : GDA_EP_ROUTE_DIRECT,
-        .timeout_ns = dies ? GDA_NO_TIMEOUT : TIMEOUT_MS * MILLISECOND};
+    round.config =
+        (struct gda_ep_config){.mode = strcmp(argv[2], "prefill") == 0 ? GDA_EP_PREFILL
+                                       : strcmp(argv[2], "late") == 0  ? GDA_EP_DECODE_LATE_WEIGHTS
+                                                                       : GDA_EP_DECODE,
+                               .experts = 2 * (unsigned)job.n_pes,
+                               .hidden = 128,
+                               .max_top_k = 3,
+                               .max_tokens = 4,
+                               .route = strcmp(argv[3], "rail") == 0   ? GDA_EP_ROUTE_RAIL
+                                        : strcmp(argv[3], "auto") == 0 ? GDA_EP_ROUTE_AUTO
+                                                                       : GDA_EP_ROUTE_DIRECT,
+                               .timeout_ns = dies ? GDA_NO_TIMEOUT : TIMEOUT_MS * MILLISECOND};
     round.most_tokens *= round.config.mode == GDA_EP_PREFILL ? 3 : 1;
-    dispatched = allocate_words(round.world, 1);
-    REQUIRE_OK(gda_memset(dispatched, 0, sizeof(*dispatched)));
+    meeting = open_world((struct gda_world_options){.heap_size = GDA_NO_HEAP, .qp_count = 1});
     ep = create(&round);
     run_rounds(ep, round);
     if (!dies) {

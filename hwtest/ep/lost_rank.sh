@@ -17,5 +17,6 @@ survive ipc-64 3 2 dies decode direct
 survive mlx5-32 3 2 dies late direct
 survive mixed-mlx5 4 3 dies late rail
 survive mixed-mlx5 4 3 dies prefill rail
+ROCSHMEM_HOST_QUEUES=off HOSTS=2 survive "$here/../peers/configuration.sh" 4 3 dies decode auto
 survive mixed-mlx5 4 4 stalls decode direct
 survive mixed-mlx5 4 4 stalls decode rail

@@ -30,6 +30,7 @@ struct round {
     uint64_t lost;          /* a bit for each rank that takes no part */
     uint64_t lost_later;    /* for each that dispatches and does not combine */
     const int64_t *bad_ids; /* two, which take the place of -1 */
+    const int *rails;       /* each rank's, if they are not its place in its host */
 };
 
 enum salt {
@@ -71,17 +72,28 @@ static inline int64_t given_expert(const struct round *round, int rank, unsigned
     return (int64_t)((round->seed + (one < other ? one : other)) % experts);
 }
 
+/* In these tests a world that lacks any queues lacks some on every rank. */
+static inline bool is_rail_only(const gda_world *world)
+{
+    bool lacks = false;
+
+    for (int rank = 0; rank < job.n_pes; rank++)
+        lacks |= !gda_provider_name(world, rank);
+    return lacks;
+}
+
 /* The rank through which `from` reaches `to`. */
 static inline int way_to(const struct round *round, int from, int to)
 {
-    bool on_rail = round->config.route == GDA_EP_ROUTE_RAIL &&
+    bool on_rail = (round->config.route == GDA_EP_ROUTE_RAIL || is_rail_only(round->world)) &&
                    strcmp(gda_provider_name(round->world, job.me), "ipc") == 0;
     int host = gda_host_of(round->world, to), members[64] = {0}, size = 0, place = 0;
 
     if (!on_rail || host == gda_host_of(round->world, from))
         return to;
     for (int rank = 0; rank < job.n_pes; rank++) {
-        if (gda_host_of(round->world, rank) == host)
+        if (gda_host_of(round->world, rank) == host &&
+            (!round->rails || round->rails[rank] == round->rails[from]))
             members[size++] = rank;
         place += rank < from && gda_host_of(round->world, rank) == gda_host_of(round->world, from);
     }
@@ -233,6 +245,8 @@ static inline struct inputs make_inputs(const struct round *round, struct arena 
                            upload(arena, weights, choices * sizeof(*weights))};
 }
 
+#define REFUSED(call, status, words) (REQUIRE(call, status), REQUIRE_SAID(gda_last_error(), words))
+
 static inline gda_ep *create(const struct round *round)
 {
     size_t on_heap;
@@ -240,7 +254,8 @@ static inline gda_ep *create(const struct round *round)
 
     REQUIRE_OK(gda_ep_create(round->world, &round->config, sizeof(round->config), &ep));
     REQUIRE_OK(gda_ep_heap_bytes(round->world, &round->config, sizeof(round->config), &on_heap));
-    REQUIRE(on_heap < gda_ep_bytes(ep) && on_heap > gda_ep_bytes(ep) / 4, true);
+    REQUIRE(on_heap > gda_ep_bytes(ep) / 4, true);
+    REQUIRE(on_heap < gda_ep_bytes(ep) * (round->config.route == GDA_EP_ROUTE_AUTO ? 2 : 1), true);
     return ep;
 }
 

@@ -5,6 +5,7 @@
  */
 #include "../../../examples/example.h"
 
+#include <gdashmem/bindings.h>
 #include <gdashmem/ep.h>
 #include <gdashmem/info.h>
 #include <gdashmem/stats.h>
@@ -229,27 +230,36 @@ static double time_rounds(struct run *run, void (*round_of)(struct run *, size_t
     return (double)(gda_clock_ns() - start) / 1e3 / run->load->rounds;
 }
 
+/* The network's, if there is one. */
+static const char *farthest_provider(void)
+{
+    for (int rank = 0; rank < ranks; rank++)
+        if (gda_host_of(world, rank) != gda_host_of(world, me) && gda_provider_name(world, rank))
+            return gda_provider_name(world, rank);
+    return gda_provider_name(world, me);
+}
+
 /* The network's share, summed over ranks, beside one write each way for each expert. */
 static void report_traffic(const struct run *run)
 {
     const struct workload *load = run->load;
     double all = (double)ranks * load->tokens * load->rounds, row = 2.0 * hidden;
     double sent = run->variant->format == GDA_EP_BF16 ? row : hidden + hidden / 32.0;
-    uint64_t *sums, seen[3];
+    uint64_t(*counts)[3] = host_zeros((size_t)ranks, sizeof(*counts)), seen[3] = {0};
     struct gda_stats stats;
 
-    must(gda_stats_read(world, gda_provider_name(world, (me + ranks / 2) % ranks), &stats));
-    sums = symmetric_zeros(3, sizeof(*sums));
-    rocshmem_uint64_atomic_add(&sums[0], stats.bytes, 0);
-    rocshmem_uint64_atomic_add(&sums[1], stats.operations, 0);
-    rocshmem_uint64_atomic_add(&sums[2], load->far_choices, 0);
-    rocshmem_barrier_all();
-    must(gda_memcpy(seen, sums, sizeof(seen)));
+    must(gda_stats_read(world, farthest_provider(), &stats));
+    counts[me][0] = stats.bytes;
+    counts[me][1] = stats.operations;
+    counts[me][2] = load->far_choices;
+    must(gda_bootstrap_allgather(world, GDA_OK, counts, sizeof(*counts)));
+    for (int i = 0; i < 3 * ranks; i++)
+        seen[i % 3] += counts[i / 3][i % 3];
     if (me == 0)
         printf("%-28s %7.0f B %5.2f writes a token; one for each expert: %7.0f B %5.2f writes\n",
                run->variant->name, (double)seen[0] / all, (double)seen[1] / all,
                (double)seen[2] / all * (sent + row), (double)seen[2] / all * 2);
-    rocshmem_free(sums);
+    free(counts);
 }
 
 static void measure(struct run *run)
