@@ -207,8 +207,8 @@ class Team:
         """A view of a rank's copy of a symmetric array, or None if only the network reaches it."""
         return _arrays.on_peer(self._native, array, self.ranks[self._member(rank)], self._device)
 
-    def provider(self, rank: int) -> str:
-        """What carries data to a rank, such as "ipc" or "mlx5"."""
+    def provider(self, rank: int) -> str | None:
+        """What carries data to a rank, such as "ipc" or "mlx5". None if it is not connected."""
         return self._native.provider(self.ranks[self._member(rank)])
 
     def split(self, ranks: Iterable[int]) -> "Team | None":

@@ -3,6 +3,8 @@
 import contextlib
 import datetime
 import gc
+import operator
+from collections.abc import Iterable
 from types import TracebackType
 from typing import Any
 
@@ -48,7 +50,13 @@ class World(Team):
         layout = Layout(shape, dtype)
         address, owner = self._allocate(layout.bytes)
         self._native.clear(address, layout.bytes, self._device.stream())
-        self.barrier()
+        try:
+            self.barrier()
+        except Error as error:
+            if error.status != "GDA_ERR_NOT_CONNECTED":
+                raise
+            self.synchronize()
+            self._native.largest(0)  # every rank was refused, so they meet without queues
         self.synchronize()
         return layout.array_at(address, owner, self._device)
 
@@ -134,6 +142,20 @@ def _setting(value: object) -> str:
     return "".join(str(value).split())
 
 
+def _words_and_ranks(peers: object) -> tuple[list[str], list[int]]:
+    """Ranks are passed apart from the setting, whose length is limited."""
+    words, ranks = [], []
+    for peer in peers if isinstance(peers, Iterable) and not isinstance(peers, str) else [peers]:
+        if isinstance(peer, str):
+            words += peer.replace(",", " ").split()
+        elif isinstance(peer, bool) or not hasattr(peer, "__index__"):
+            raise TypeError(f'peers has {peer!r}. Use ranks, or words such as "rail"')
+        else:
+            ranks.append(operator.index(peer))
+    # Beside a list, the library takes a lone "all" for the setting's default.
+    return words or ["none"], [] if "all" in map(str.lower, words) else ranks
+
+
 def init(
     group: Any = None,
     *,
@@ -141,6 +163,7 @@ def init(
     unique_id: bytes | None = None,
     rank: int | None = None,
     size: int | None = None,
+    peers: str | int | Iterable[str | int] | None = None,
     **settings: object,
 ) -> World:
     """
@@ -149,6 +172,8 @@ def init(
     `device` is "cpu", a GPU or its index. The default is the program's current GPU if it has chosen
     one, and otherwise one by local rank. Other keywords are settings for this world, in lower case
     and without ROCSHMEM_: heap_size="2G", timeout=30, provider="ipc".
+
+    `peers` are the ranks that this one gets network queues to: ranks, or words such as "rail".
     """
     if unique_id is not None and rank is not None and size is not None and group is None:
         member = _launch.Membership(bytes(unique_id), rank, size)
@@ -156,8 +181,11 @@ def init(
         raise TypeError("unique_id, rank and size go together. Pass all three, and no group")
     else:
         member = _launch.from_launcher() if group is None else _launch.from_group(group)
+    listed: list[int] = []
+    if peers is not None:
+        settings["peers"], listed = _words_and_ranks(peers)
     chosen = Device(device)
     text = " ".join(
         f"{name.upper()}={_setting(value)}" for name, value in settings.items() if value is not None
     )
-    return World(_native.World(*member, text), chosen)
+    return World(_native.World(*member, text, listed), chosen)

@@ -6,7 +6,9 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
+#include <algorithm>
 #include <cstring>
 
 using namespace nb::literals;
@@ -53,7 +55,7 @@ const char *select_device(int index)
 }
 
 void open_world(World *self, const std::optional<nb::bytes> &id, int rank, int size,
-                const std::string &settings)
+                const std::string &settings, const std::vector<int> &peers)
 {
     gda_world_options options = {};
     gda_init_attr attr = {rank, size, {}};
@@ -65,9 +67,22 @@ void open_world(World *self, const std::optional<nb::bytes> &id, int rank, int s
     if (id)
         memcpy(&attr.id, id->c_str(), sizeof(attr.id));
     options.settings = settings.c_str();
+    options.peers = peers.empty() ? nullptr : peers.data();
+    options.peer_count = peers.size();
     check(interruptible(
         [&] { return gda_init_with_options(given, &options, sizeof(options), &world); }));
     new (self) World(world);
+}
+
+/* Of all ranks' values. It needs no queues, and is a barrier too. */
+size_t largest(World &self, size_t value)
+{
+    std::vector<size_t> all(gda_team_size(self.get(), GDA_TEAM_WORLD), value);
+
+    self.block_collectively([&](gda_world *world) {
+        return gda_bootstrap_allgather(world, GDA_OK, all.data(), sizeof(value));
+    });
+    return *std::max_element(all.begin(), all.end());
 }
 
 uintptr_t split(World &self, uintptr_t parent, int start, int stride, int size)
@@ -111,7 +126,8 @@ NB_MODULE(_native, module)
         .def("device_count", device_count)
         .def("select_device", select_device);
 
-    world.def("__init__", open_world, "id"_a.none(), "rank"_a, "size"_a, "settings"_a)
+    world.def("__init__", open_world, "id"_a.none(), "rank"_a, "size"_a, "settings"_a, "peers"_a)
+        .def("largest", largest)
         .def("close", &World::close)
         .def("is_open", &World::is_open)
         .def("split", split)

@@ -1,5 +1,6 @@
 """The C library's state for one shape of layer, and the checks on tensors that both modes make."""
 
+import contextlib
 import ctypes
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -42,7 +43,8 @@ class Group:
                 "the first call for a shape allocates its buffers, which a graph cannot capture. "
                 "Make one such call on every rank before capturing"
             )
-        return self._init(heap_size=heap_bytes + _SPARE_HEAP)
+        # Ranks whose shapes differ still get a world, in which the library names the difference.
+        return self._init(heap_size=self.world._native.largest(heap_bytes) + _SPARE_HEAP)
 
     def is_capturing(self) -> bool:
         return not self.is_cpu and bool(torch.cuda.is_current_stream_capturing())
@@ -91,7 +93,12 @@ class Channel:
         self._flag = ctypes.c_uint32.from_address(self._flag_memory.data_ptr())
         config = _native.ExpertConfig(mode, *shape, group.timeout_ns, self._flag_memory.data_ptr())
         self.world = group.open_world(config.heap_bytes(group.world._native) + extra)
-        self.native = _native.Experts(self.world._native, config)
+        try:
+            self.native = _native.Experts(self.world._native, config)
+        except Error:
+            with contextlib.suppress(Error):
+                self.world.close()
+            raise
 
     def raise_past_error(self) -> None:
         """Raises what a kernel has met so far. It waits only if there is something."""

@@ -15,9 +15,9 @@ HIDDEN, TOP_K, MOST, LOCAL = 640, 4, 6, 3
 
 
 @contextlib.contextmanager
-def open_buffer(provider, group=None, **options):
+def open_buffer(provider, group=None, settings=None, **options):
     host = dist.get_rank() * 2 // dist.get_world_size() if "," in provider else None
-    settings = {"provider": provider, "bootstrap_hostid": host}
+    settings = {"provider": provider, "bootstrap_hostid": host} | (settings or {})
     options = {"timeout": float(os.environ.get("ROCSHMEM_TIMEOUT", 100))} | options
     opened = Buffer(group or dist.group.WORLD, 0, 0, True, settings=settings, **options)
     yield opened
@@ -372,3 +372,12 @@ def test_masks(first_provider):
             dist.barrier()
             layer.run_decode()
             layer.run_prefill()
+
+
+def test_shapes_that_differ_are_named_on_every_rank(first_provider):
+    with open_buffer(first_provider) as opened:
+        layer = Layer(opened, 0)
+        most = MOST + (opened.rank == 1)
+        with pytest.raises(gdashmem.Error, match="max_tokens is 6 on rank 0 and 7 on rank 1"):
+            opened.low_latency_dispatch(layer.x, layer.ids, most, layer.experts)
+        layer.run_decode()
