@@ -95,12 +95,12 @@ GDA_API gda_status gda_qp_index(gda_qp *qp, uint64_t *index)
         return GDA_ERR_BAD_QUEUE;
     if (gda_is_null(index))
         return gda_refuse_null(qp->state, GDA_OP_POLL);
+    gda_status status = gda_read_back_before_drain(qp);
+
     *index = gda_load(&qp->reserved);
-    if (gda_runs_no_atomics(qp) &&
-        (qp->caps & GDA_CAP_FOREIGN_ATOMICS ||
-         gda_load(&qp->atomic_qp->last_fetch) > gda_load(&qp->atomic_qp->completed)))
+    if (GDA_UNLIKELY(qp->caps & GDA_CAP_FOREIGN_ATOMICS) && status == GDA_OK)
         return gda_engine_drain(qp->atomic_qp, GDA_OP_POLL);
-    return GDA_OK;
+    return status;
 }
 
 GDA_API gda_status gda_post_list(gda_qp *qp, const struct gda_list *list, gda_scope scope,

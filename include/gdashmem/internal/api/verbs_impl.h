@@ -310,8 +310,10 @@ GDA_API gda_status gda_quiet_qp(gda_qp *qp)
     if (gda_is_null(qp))
         return GDA_ERR_BAD_QUEUE;
     GDA_LOG_CALL("gda_quiet_qp(PE %d)", qp->pe);
-    gda_status status = gda_read_back_and_drain(qp);
+    gda_status status = gda_read_back_before_drain(qp);
 
+    if (status == GDA_OK)
+        status = gda_drain_qp(qp);
     gda_acquire_system();
     gda_release_system();
     return status;

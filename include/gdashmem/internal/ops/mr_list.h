@@ -309,9 +309,14 @@ GDA_COLD gda_status gda_review_list(gda_qp *qp, const struct gda_list *list, gda
     return GDA_OK;
 }
 
+/* With several NICs, the pieces are then in the peer's memory too. */
 GDA_COLD gda_status gda_complete_list(gda_qp *qp, gda_opcode opcode)
 {
-    return gda_engine_complete(qp, gda_load(&qp->reserved), gda_operation_of(opcode));
+    gda_status status = gda_start_read_back(qp);
+
+    return status == GDA_OK
+               ? gda_engine_complete(qp, gda_load(&qp->reserved), gda_operation_of(opcode))
+               : status;
 }
 
 /* For one thread, once all pieces are posted or copied. */
@@ -325,8 +330,6 @@ GDA_FN gda_status gda_end_list(gda_qp *qp, const struct gda_list *list, bool sig
         gda_signal_changes_nic(qp, list->signal.op == GDA_SIGNAL_ADD))
         carrier = qp;
     if (carrier)
-        status = gda_start_read_back(carrier);
-    if (carrier && status == GDA_OK)
         status = gda_complete_list(carrier, list->opcode);
     if (status != GDA_OK || !signals)
         return status;

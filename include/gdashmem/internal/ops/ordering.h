@@ -75,15 +75,15 @@ GDA_FN gda_status gda_take_nic_step(gda_qp *qp, unsigned step)
                                                               : status;
 }
 
-GDA_FN gda_status gda_read_back_and_drain(gda_qp *qp)
+/* Both steps, for one QP. */
+GDA_FN gda_status gda_read_back_before_drain(gda_qp *qp)
 {
-    if (GDA_UNLIKELY(qp->caps & (GDA_CAP_FOREIGN_ATOMICS | GDA_CAP_READS_BACK))) {
-        gda_status status = gda_take_nic_step(qp, GDA_BEFORE_DRAIN);
+    gda_status status;
 
-        if (status != GDA_OK || (status = gda_take_nic_step(qp, GDA_AWAIT_ATOMICS)) != GDA_OK)
-            return status;
-    }
-    return gda_drain_qp(qp);
+    if (GDA_LIKELY(!(qp->caps & (GDA_CAP_FOREIGN_ATOMICS | GDA_CAP_READS_BACK))))
+        return GDA_OK;
+    status = gda_take_nic_step(qp, GDA_BEFORE_DRAIN);
+    return status == GDA_OK ? gda_take_nic_step(qp, GDA_AWAIT_ATOMICS) : status;
 }
 
 GDA_FN gda_status gda_first_error(gda_status first, gda_status second)

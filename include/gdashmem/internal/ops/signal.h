@@ -172,8 +172,8 @@ GDA_FN gda_status gda_op_put_signal(gda_qp *qp, void *symmetric, const void *loc
         if (sent) {
             remote.address = remote.key = lkey = 0;
             local = NULL;
-            qp = gda_qp_for_signal(qp, add);
             bytes = 0;
+            qp = gda_qp_for_signal(qp, add);
         }
     }
     gda_sync_scope(scope);
@@ -185,7 +185,8 @@ GDA_FN gda_status gda_op_put_signal(gda_qp *qp, void *symmetric, const void *loc
                                               value, add, false, alone, false)
                 : gda_post_signalled(qp, remote, local, lkey, (uint32_t)bytes, signal, value, add,
                                      mode & GDA_POST_RELAXED, alone, blocking && bytes),
-            coarse ? GDA_OP_SIGNAL : GDA_OP_PUT);
+
+            gda_is_coarse(gda_provider_of(qp), GDA_WR_WRITE) ? GDA_OP_SIGNAL : GDA_OP_PUT);
     gda_sync_scope(scope);
     return status;
 }
