@@ -25,6 +25,23 @@
         <object type="PCIDev" pci_busid="0000:81:00.0" pci_type="0200 [15b3:101b] [15b3:0007] 00"/>
         <object type="PCIDev" pci_busid="0000:82:00.0" pci_type="0380 [1002:740f] [1002:0c34] 02"/>
       </object>
+      <object type="Bridge" bridge_type="0-1" depth="0" bridge_pci="0000:[90-9f]">
+        <object type="Bridge" bridge_type="1-1" depth="1" bridge_pci="0000:[91-9f]" pci_busid="0000:90:00.0" pci_type="0604 [1000:c030] [0000:0000] 00">
+          <object type="Bridge" bridge_type="1-1" depth="2" bridge_pci="0000:[92-92]" pci_busid="0000:91:00.0" pci_type="0604 [1000:c030] [0000:0000] 00">
+            <object type="PCIDev" pci_busid="0000:92:00.0" pci_type="0380 [1002:740f] [1002:0c34] 02"/>
+          </object>
+          <object type="Bridge" bridge_type="1-1" depth="2" bridge_pci="0000:[93-93]" pci_busid="0000:91:01.0" pci_type="0604 [1000:c030] [0000:0000] 00">
+            <object type="PCIDev" pci_busid="0000:93:00.0" pci_type="0200 [15b3:101b] [15b3:0007] 00"/>
+          </object>
+          <object type="Bridge" bridge_type="1-1" depth="2" bridge_pci="0000:[94-96]" pci_busid="0000:91:02.0" pci_type="0604 [1000:c030] [0000:0000] 00">
+            <object type="Bridge" bridge_type="1-1" depth="3" bridge_pci="0000:[95-96]" pci_busid="0000:94:00.0" pci_type="0604 [1000:c030] [0000:0000] 00">
+              <object type="Bridge" bridge_type="1-1" depth="4" bridge_pci="0000:[96-96]" pci_busid="0000:95:00.0" pci_type="0604 [1000:c030] [0000:0000] 00">
+                <object type="PCIDev" pci_busid="0000:96:00.0" pci_type="0200 [15b3:101b] [15b3:0007] 00"/>
+              </object>
+            </object>
+          </object>
+        </object>
+      </object>
     </object>
   </object>
 </topology>

@@ -31,6 +31,7 @@ enum way {
     ATOMIC,
     QUIET_OF_QUEUE,
     TIMED_QUIET,
+    INDEX_OF_QUEUE,
     QUIET_OF_FIRST_NIC,
     ATOMIC_AND_FENCE,
     ATOMIC_AND_FENCE_FLAG,
@@ -86,7 +87,7 @@ GDA_FN void set_flag(struct trial args, gda_qp *qp, uint64_t value, unsigned fla
 GDA_FN void send_word(struct trial args, gda_qp *first, gda_qp *second, unsigned round)
 {
     uint64_t *from = &args.words->source[round], *to = &args.words->data[round];
-    uint64_t *flag = &args.words->flag;
+    uint64_t *flag = &args.words->flag, index = 0;
     struct gda_mr_signal signal = {args.regions.right, offsetof(struct words, flag), 1,
                                    GDA_SIGNAL_ADD};
 
@@ -120,6 +121,11 @@ GDA_FN void send_word(struct trial args, gda_qp *first, gda_qp *second, unsigned
     case ATOMIC_AND_TIMED_QUIET:
         CHECK_OK(gda_quiet_qp_for(second, GDA_NO_TIMEOUT));
         set_flag(args, args.way == TIMED_QUIET ? first : second, round + 1, 0);
+        break;
+    case INDEX_OF_QUEUE:
+        CHECK_OK(gda_qp_index(second, &index));
+        CHECK_OK(gda_poll_cq(second, index));
+        set_flag(args, first, round + 1, 0);
         break;
     case QUIET_OF_FIRST_NIC:
         CHECK_OK(gda_quiet(args.job.ctx));
@@ -181,13 +187,15 @@ static void flags_follow_data(void)
 /* In odd rounds the kernel has seen the CQE, and so has left nothing in flight. */
 GDA_KERNEL(write_word, struct trial, args)
 {
-    uint64_t index;
+    struct gda_send_wr wr = {.opcode = GDA_WR_WRITE,
+                             .remote = &args.words->data[args.round],
+                             .local = &args.words->source[args.round],
+                             .bytes = 8};
+    uint64_t index = 0;
     gda_qp *qp;
 
     CHECK_OK(gda_get_qp(args.job.ctx, args.job.right, 1, &qp));
-    CHECK_OK(gda_write(qp, &args.words->data[args.round], &args.words->source[args.round], 8,
-                       GDA_THREAD));
-    CHECK_OK(gda_qp_index(qp, &index));
+    CHECK_OK(gda_post_send(qp, &wr, &index));
     if (args.round % 2)
         CHECK_OK(gda_poll_cq(qp, index));
 }

@@ -121,3 +121,6 @@ expect 0 "$run" -n 1 --sim bnxt "$build/bin/gdashmem-info"
 grep -A4 '^NICs of bnxt' "$scratch/out" | tr -s ' \n' ' ' | grep -Eq \
     " 0 bnxt_re0 .* queues 0, 2; the host's queue; all atomics 1 bnxt_re1 .* queues 1, 3 $" ||
     fail "gdashmem-info shows no map"
+expect 1 env GDASHMEM_SIM_FAULT=retries GDASHMEM_SIM_FAULTY_NIC=1 "$run" -n 1 --sim mlx5 \
+    "$build/bin/gdashmem-info" --check
+said out 'FAILED .* from a kernel: read: .* queue 1 \(mlx5_1\)'

@@ -46,6 +46,26 @@ struct trial {
     int next, previous;
 };
 
+/* Each queue reads a part, so that each of the PE's NICs is tried. */
+GDA_SHARED_FN gda_status read_on_every_queue(struct trial trial)
+{
+    unsigned queues = gda_qp_count(trial.ctx);
+    gda_status status = GDA_OK;
+
+    for (unsigned i = 0; i < queues && status == GDA_OK; i++) {
+        size_t start = WORDS * i / queues, words = WORDS * (i + 1) / queues - start;
+        gda_qp *qp;
+
+        status = gda_get_qp(trial.ctx, trial.next, i, &qp);
+        if (status == GDA_OK)
+            status = gda_read(qp, &trial.buffers->read[start], &trial.buffers->source[start],
+                              words * sizeof(uint64_t), GDA_THREAD);
+        if (status == GDA_OK)
+            status = gda_quiet_qp(qp);
+    }
+    return status;
+}
+
 GDA_SHARED_FN gda_status run_step(struct trial trial, gda_qp *qp, unsigned step, bool *right)
 {
     struct buffers *buffers = trial.buffers;
@@ -59,8 +79,7 @@ GDA_SHARED_FN gda_status run_step(struct trial trial, gda_qp *qp, unsigned step,
     case ARRIVAL:
         return gda_wait_until(trial.ctx, &buffers->signal, 8, GDA_EQ, 1);
     case READ:
-        status = gda_read(qp, buffers->read, buffers->source, sizeof(buffers->read), GDA_THREAD);
-        return status == GDA_OK ? gda_quiet_qp(qp) : status;
+        return read_on_every_queue(trial);
     case ADD:
         for (unsigned i = 0; i < ADDS && status == GDA_OK; i++)
             status = gda_atomic_add(qp, &buffers->counter, 8, 0x100000001);
