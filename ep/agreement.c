@@ -52,7 +52,7 @@ gda_status ep_compare_configs(gda_world *world, const struct gda_ep_config *conf
                   {"hidden", config->hidden},
                   {"max_top_k", config->max_top_k},
                   {"max_tokens", config->max_tokens},
-                  {"route", ep_route_of(config, links)},
+                  {"route", ep_route_of(config, !links.bits)},
                   {"slots", config->slots}};
     const gda_ctx *ctx = gda_world_ctx(world);
     size_t count = sizeof(fields) / sizeof(*fields), ranks = (size_t)gda_n_pes(ctx);

@@ -118,6 +118,7 @@ struct ep_slot {
     struct ep_offsets at;
     size_t choices_bytes;
     uint32_t index, me, bay, ranks, guest_count;
+    uint32_t first_queue, queue_shift; /* to a rank: first_queue + (rank >> queue_shift) */
     uint32_t experts, local_experts, hidden, max_tokens, max_top_k;
     uint32_t outbox_rows, relayed_rows;
     gda_ep_mode mode;

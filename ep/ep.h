@@ -63,8 +63,8 @@ struct gda_ep_config {
 };
 
 /*
- * The most that gda_ep_create takes from the heap. `world` may be another of the same ranks, with
- * no heap or with other peers.
+ * What gda_ep_create takes from the heap. `world` may be another of the same ranks and peers, with
+ * no heap. If only some ranks are connected to all, their answers may differ: take the largest.
  */
 GDA_EXPORT gda_status gda_ep_heap_bytes(gda_world *world, const struct gda_ep_config *config,
                                         size_t size, size_t *bytes);

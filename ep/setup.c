@@ -106,6 +106,7 @@ static size_t lay_out_slot(const struct gda_ep_config *config, const struct ep_t
         .index = index,
         .ranks = ranks,
         .guest_count = topology->guest_count,
+        .queue_shift = topology->queue_shift,
         .experts = config->experts,
         .local_experts = (uint32_t)local,
         .hidden = config->hidden,
@@ -131,40 +132,35 @@ static size_t lay_out_slot(const struct gda_ep_config *config, const struct ep_t
     return used;
 }
 
-/* Raises `bytes` to the size of the block on that route. */
-static gda_status measure(gda_world *world, const struct gda_ep_config *config, gda_ep_route route,
-                          size_t *bytes)
+static bool reaches_all(const gda_world *world, int ranks)
 {
-    unsigned ranks = (unsigned)gda_n_pes(gda_world_ctx(world));
-    struct ep_topology topology;
-    struct ep_slot slot;
-    gda_status status = ep_topology_find(world, route, (struct ep_links){0}, &topology);
-
-    if (status == GDA_OK) {
-        size_t needed = lay_out_slot(config, &topology, ranks, config->slots - 1, &slot);
-
-        *bytes = needed > *bytes ? needed : *bytes;
-    }
-    ep_topology_free(&topology);
-    return status;
+    for (int rank = 0; rank < ranks; rank++)
+        if (!gda_provider_name(world, rank))
+            return false;
+    return true;
 }
 
-/* One rank cannot tell whether AUTO will need the rails, so this allows for them. */
+/* The sizes do not depend on which rank holds for which, so this needs no links. */
 gda_status gda_ep_heap_bytes(gda_world *world, const struct gda_ep_config *given, size_t size,
                              size_t *bytes)
 {
+    struct ep_topology topology = {0};
     struct gda_ep_config config;
+    struct ep_slot slot;
     gda_status status;
+    int ranks;
 
     EP_REQUIRE(world);
     EP_REQUIRE(given);
     EP_REQUIRE(bytes);
-    *bytes = 0;
-    status = read_config(given, size, gda_n_pes(gda_world_ctx(world)), &config);
+    ranks = gda_n_pes(gda_world_ctx(world));
+    status = read_config(given, size, ranks, &config);
     if (status == GDA_OK)
-        status = measure(world, &config, ep_route_of(&config, (struct ep_links){0}), bytes);
-    if (status == GDA_OK && config.route == GDA_EP_ROUTE_AUTO)
-        status = measure(world, &config, GDA_EP_ROUTE_RAIL, bytes);
+        status = ep_topology_find(world, ep_route_of(&config, reaches_all(world, ranks)),
+                                  (struct ep_links){0}, &topology);
+    if (status == GDA_OK)
+        *bytes = lay_out_slot(&config, &topology, (unsigned)ranks, config.slots - 1, &slot);
+    ep_topology_free(&topology);
     return status;
 }
 
@@ -219,6 +215,7 @@ static size_t place_private_memory(gda_ep *ep)
         struct ep_host_slot *slot = &ep->slots[i];
 
         shared.index = i;
+        shared.first_queue = i + (shared.me >> shared.queue_shift);
         shared.at = slot->device.at;
         shared.progress = place(base, &used, sizeof(*shared.progress));
         slot->device = shared;
@@ -285,8 +282,9 @@ static gda_status set_up(gda_ep *ep, struct ep_links links)
     gda_status status = ep_compare_configs(ep->world, &ep->config, links);
 
     if (status == GDA_OK)
-        status = ep_agree(ep->world, ep_topology_find(ep->world, ep_route_of(&ep->config, links),
-                                                      links, &topology));
+        status =
+            ep_agree(ep->world, ep_topology_find(ep->world, ep_route_of(&ep->config, !links.bits),
+                                                 links, &topology));
     if (status == GDA_OK) {
         status = allocate(ep, &topology);
         status = links.bits ? ep_try_links(ep, &topology, status) : ep_agree(ep->world, status);

@@ -51,6 +51,7 @@ struct ep_topology {
     bool *is_mapped;
     uint32_t *guests;
     unsigned guest_count, bays;
+    unsigned queue_shift; /* as in struct ep_slot */
     bool has_network, relays;
 };
 
@@ -59,11 +60,12 @@ gda_status ep_topology_find(gda_world *world, gda_ep_route route, struct ep_link
                             struct ep_topology *topology);
 void ep_topology_free(struct ep_topology *topology);
 
-static inline gda_ep_route ep_route_of(const struct gda_ep_config *config, struct ep_links links)
+static inline gda_ep_route ep_route_of(const struct gda_ep_config *config, bool all_are_linked)
 {
     if (config->route != GDA_EP_ROUTE_AUTO)
         return config->route;
-    return config->mode == GDA_EP_PREFILL || links.bits ? GDA_EP_ROUTE_RAIL : GDA_EP_ROUTE_DIRECT;
+    return config->mode == GDA_EP_PREFILL || !all_are_linked ? GDA_EP_ROUTE_RAIL
+                                                             : GDA_EP_ROUTE_DIRECT;
 }
 
 /* These are collective. `status` is this rank's so far, and a failure fails the call on all. */

@@ -149,6 +149,19 @@ static gda_status route_on_rails(struct islands *islands, struct ep_links links,
     return status;
 }
 
+/*
+ * Queues take turns among the NICs. A rail's ranks are a host's size apart, so the low bits that
+ * they share are left out of the choice.
+ */
+static unsigned find_queue_shift(const struct ep_topology *topology, unsigned me)
+{
+    unsigned differences = 0;
+
+    for (unsigned i = 0; i < topology->guest_count; i++)
+        differences |= topology->guests[i] ^ me;
+    return differences ? (unsigned)__builtin_ctz(differences) : 0;
+}
+
 static gda_status assign_holders(struct islands *islands, gda_ep_route route, struct ep_links links,
                                  unsigned me, unsigned ranks, struct ep_topology *topology)
 {
@@ -173,6 +186,7 @@ static gda_status assign_holders(struct islands *islands, gda_ep_route route, st
         if (!is_mapped && topology->peers[rank].holder_in == me)
             topology->guests[topology->guest_count++] = rank;
     }
+    topology->queue_shift = find_queue_shift(topology, me);
     return status;
 }
 

@@ -77,11 +77,11 @@ GDA_FN void ep_mask(const struct ep_slot *slot, unsigned rank, enum ep_fault_kin
  * Out of line, so that the loops that move rows keep their registers. All of a slot's writes to a
  * rank take one QP, which orders them before its flags. Ranks take different QPs, and so NICs.
  */
-GDA_COLD gda_status ep_post(const gda_ctx *ctx, unsigned rank, unsigned slot_index, void *remote,
+GDA_COLD gda_status ep_post(const gda_ctx *ctx, unsigned rank, unsigned queue, void *remote,
                             const void *local, size_t bytes, uint64_t *flag, uint64_t value)
 {
     gda_qp *qp;
-    gda_status status = gda_get_qp(ctx, (int)rank, (rank + slot_index) % gda_qp_count(ctx), &qp);
+    gda_status status = gda_get_qp(ctx, (int)rank, queue % gda_qp_count(ctx), &qp);
 
     if (status != GDA_OK)
         return status;
@@ -94,9 +94,10 @@ GDA_COLD gda_status ep_post(const gda_ctx *ctx, unsigned rank, unsigned slot_ind
 GDA_FN void ep_write(const struct ep_slot *slot, unsigned rank, void *remote, const void *local,
                      size_t bytes, uint64_t *flag, uint64_t value)
 {
-    gda_status status = ep_is_masked(slot, rank) ? GDA_OK
-                                                 : ep_post(slot->ctx, rank, slot->index, remote,
-                                                           local, bytes, flag, value);
+    unsigned queue = slot->first_queue + (rank >> slot->queue_shift);
+    gda_status status = ep_is_masked(slot, rank)
+                            ? GDA_OK
+                            : ep_post(slot->ctx, rank, queue, remote, local, bytes, flag, value);
 
     if (status != GDA_OK)
         ep_mask(slot, rank, EP_FAULT_LOST, status);

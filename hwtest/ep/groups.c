@@ -138,7 +138,7 @@ int main(int argc, char **argv)
 {
     REQUIRE(argc, 2);
     case_name = argv[1];
-    everyone = open_world((struct gda_world_options){.heap_size = GDA_NO_HEAP, .qp_count = 1});
+    everyone = open_world((struct gda_world_options){.heap_size = GDA_NO_HEAP});
     REQUIRE(job.n_pes, PES);
     if (strcmp(case_name, "misaligned") == 0)
         misaligned();

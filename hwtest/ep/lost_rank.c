@@ -101,7 +101,7 @@ int main(int argc, char **argv)
                                                                        : GDA_EP_ROUTE_DIRECT,
                                .timeout_ns = dies ? GDA_NO_TIMEOUT : TIMEOUT_MS * MILLISECOND};
     round.most_tokens *= round.config.mode == GDA_EP_PREFILL ? 3 : 1;
-    meeting = open_world((struct gda_world_options){.heap_size = GDA_NO_HEAP, .qp_count = 1});
+    meeting = open_world((struct gda_world_options){.heap_size = GDA_NO_HEAP});
     ep = create(&round);
     run_rounds(ep, round);
     if (!dies) {

@@ -254,8 +254,7 @@ static inline gda_ep *create(const struct round *round)
 
     REQUIRE_OK(gda_ep_create(round->world, &round->config, sizeof(round->config), &ep));
     REQUIRE_OK(gda_ep_heap_bytes(round->world, &round->config, sizeof(round->config), &on_heap));
-    REQUIRE(on_heap > gda_ep_bytes(ep) / 4, true);
-    REQUIRE(on_heap < gda_ep_bytes(ep) * (round->config.route == GDA_EP_ROUTE_AUTO ? 2 : 1), true);
+    REQUIRE(on_heap < gda_ep_bytes(ep) && on_heap > gda_ep_bytes(ep) / 4, true);
     return ep;
 }
 
