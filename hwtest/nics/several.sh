@@ -110,6 +110,11 @@ no_warning
 ROCSHMEM_GDA_NUM_NICS_PER_PE='' ROCSHMEM_GDA_NET_FORCE_MERGE=mlx5_0,mlx5_1 ROCSHMEM_USE_IB_HCA=mlx5_1 \
     chooses
 uses 0 1
+# These NICs have no place on the PCIe bus, so they count as far.
+ROCSHMEM_GDA_NUM_NICS_PER_PE='' ROCSHMEM_GDA_MERGE_NICS=1 ROCSHMEM_GDA_NET_MERGE_LEVEL=SYS chooses
+uses 0 0 1
+ROCSHMEM_GDA_NUM_NICS_PER_PE='' ROCSHMEM_GDA_MERGE_NICS=1 chooses
+uses 0 0
 echo "ok choices"
 
 # A provider without NICs of its own is opened once, also where it stands in for one that has several.

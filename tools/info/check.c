@@ -196,7 +196,7 @@ static int find_neighbour(gda_world *world, int me, int n_pes, int step)
  */
 static bool check(const char *name, int me, int n_pes)
 {
-    struct trial trial = {0};
+    struct trial trial = GDA_ZERO;
     char line[LINE_BYTES];
     gda_world *world;
     int next;
