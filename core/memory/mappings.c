@@ -26,7 +26,7 @@ bool gda_may_be_mapped(const void *buffer, size_t bytes)
 }
 
 /* A line starts like "7f00-7f80 rw-p". */
-static gda_status check_mapping(const char *line, const void *base, size_t bytes)
+static gda_status check_mapping(const char *line, const void *base, size_t bytes, bool *read_only)
 {
     char *rest;
     uintptr_t start = strtoull(line, &rest, 16), end = strtoull(rest + 1, &rest, 16);
@@ -39,6 +39,7 @@ static gda_status check_mapping(const char *line, const void *base, size_t bytes
             "the %zu bytes at %p lie in a shared mapping, which PEs on this host cannot "
             "map. Register private memory, or set ROCSHMEM_PROVIDER to a NIC's alone",
             bytes, base);
+    *read_only &= rest[2] != 'w';
     /* The pages that replace these will be readable and writable, and not executable. */
     if (strncmp(rest + 1, "rw", 2) != 0 && strncmp(rest + 1, "r--", 3) != 0)
         return gda_fail(GDA_ERR_INVALID,
@@ -47,7 +48,7 @@ static gda_status check_mapping(const char *line, const void *base, size_t bytes
     return GDA_OK;
 }
 
-gda_status gda_check_private(const void *base, size_t bytes)
+gda_status gda_check_private(const void *base, size_t bytes, bool *read_only)
 {
     FILE *maps = fopen("/proc/self/maps", "re");
     gda_status status = GDA_OK;
@@ -57,8 +58,9 @@ gda_status gda_check_private(const void *base, size_t bytes)
     if (!maps)
         return gda_fail(GDA_ERR_SYSTEM, "cannot read /proc/self/maps: %s. %s", strerror(errno),
                         gda_limit_remedy(errno, "Mount /proc"));
+    *read_only = true;
     while (status == GDA_OK && getline(&line, &room, maps) > 0)
-        status = check_mapping(line, base, bytes);
+        status = check_mapping(line, base, bytes, read_only);
     free(line);
     fclose(maps);
     return status;

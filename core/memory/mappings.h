@@ -4,7 +4,10 @@
 
 #include <gdashmem/device.h>
 
-/* Fails if any page of the range is in a shared mapping, or is not readable and writable. */
-gda_status gda_check_private(const void *base, size_t bytes);
+/*
+ * Fails if any page of the range is in a shared mapping, or is not readable data. `read_only` says
+ * whether none is writable.
+ */
+gda_status gda_check_private(const void *base, size_t bytes, bool *read_only);
 
 #endif

@@ -4,6 +4,7 @@
 #include "mappings.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 enum {
     FIRST_SLAB_RECORDS = 16,
@@ -206,15 +207,15 @@ bool gda_regions_hold_symmetric(struct gda_regions *regions, const void *address
 }
 
 /* Adopting replaces the pages, so whoever else maps them would keep the old ones. */
-static gda_status check_adoptable(const struct gda_regions *regions,
-                                  const struct gda_memory *memory)
+static gda_status check_adoptable(const struct gda_regions *regions, struct gda_mr *mr)
 {
+    const struct gda_memory *memory = &mr->memory;
     const struct gda_device *gpu = regions->devices[GDA_SIDE_KERNELS];
     gda_status status;
 
     if (gda_cpu_is_shareable(memory->base, memory->bytes))
         return GDA_OK;
-    status = gda_check_private(memory->base, memory->bytes);
+    status = gda_check_private(memory->base, memory->bytes, &mr->was_read_only);
     if (status != GDA_OK || gpu->kind == GDA_DEVICE_CPU)
         return status;
     /* This fails if the program has pinned them itself. */
@@ -231,7 +232,7 @@ gda_status gda_regions_expose(struct gda_regions *regions, struct gda_mr *mr, bo
 
     if (memory->device != &gda_cpu_device)
         return GDA_OK;
-    if (to_peers && (status = check_adoptable(regions, memory)) == GDA_OK) {
+    if (to_peers && (status = check_adoptable(regions, mr)) == GDA_OK) {
         status = gda_cpu_adopt(memory->base, memory->bytes);
         mr->adopted = status == GDA_OK;
     }
@@ -288,9 +289,11 @@ void gda_regions_remove(const struct gda_regions *regions, struct gda_mr *mr)
         gpu->unmap_host(gpu, mr->memory.base);
     if (mr->adopted)
         gda_cpu_disown(mr->memory.base);
+    if (mr->adopted && mr->was_read_only)
+        mprotect(mr->memory.base, mr->memory.bytes, PROT_READ);
     if (mr->is_internal)
         mr->memory.device->release(mr->memory.device, mr->memory.base);
-    mr->is_internal = mr->adopted = mr->pinned = false;
+    mr->is_internal = mr->adopted = mr->was_read_only = mr->pinned = false;
     mr->number = 0;
     mr->memory = (struct gda_memory){0};
     memset(mr->staged, 0, record_bytes(regions));

@@ -16,6 +16,7 @@ struct gda_mr {
     struct gda_memory memory; /* no bytes while the record is vacant */
     bool is_internal;         /* the library allocated it, and frees it with the world */
     bool adopted, pinned;     /* what gda_regions_expose did to it */
+    bool was_read_only;       /* before it was adopted */
     uint64_t number;          /* among the symmetric ones, so the same on every PE */
     void **registrations;     /* the providers' handles, by transport */
 
