@@ -216,6 +216,20 @@ static void host_completes_kernels(void)
     rocshmem_free(trial.words);
 }
 
+/* To a mapped peer the signal takes a NIC, and the get is a load. */
+static void fence_precedes_loads(void)
+{
+    struct trial trial = new_trial();
+
+    for (uint64_t round = 1; round <= ROUNDS; round++) {
+        rocshmem_putmem_signal(NULL, NULL, 0, &trial.words->flag, round, ROCSHMEM_SIGNAL_SET,
+                               job.right);
+        rocshmem_fence();
+        REQUIRE(rocshmem_uint64_g(&trial.words->flag, job.right), round);
+    }
+    rocshmem_free(trial.words);
+}
+
 /* Each group has a queue. Each lane adds 1, in one of four ways. */
 GDA_KERNEL(add_to_one_word, struct trial, args)
 {
@@ -427,12 +441,19 @@ static void broadcast_on_host(void)
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
-        CASE(flags_follow_data), CASE(host_completes_kernels),
-        CASE(atomics_meet),      CASE(put),
-        CASE(counted_put),       CASE(get),
-        CASE(put_signal),        CASE(list),
-        CASE(lost_stripe),       CASE(lost_pieces),
-        CASE(allreduce),         CASE(alltoall_in_kernel),
+        CASE(flags_follow_data),
+        CASE(host_completes_kernels),
+        CASE(fence_precedes_loads),
+        CASE(atomics_meet),
+        CASE(put),
+        CASE(counted_put),
+        CASE(get),
+        CASE(put_signal),
+        CASE(list),
+        CASE(lost_stripe),
+        CASE(lost_pieces),
+        CASE(allreduce),
+        CASE(alltoall_in_kernel),
         CASE(broadcast_on_host),
     };
 

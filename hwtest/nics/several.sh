@@ -52,6 +52,8 @@ for nic in mlx5 bnxt ionic; do
     echo "ok $nic"
 done
 ROCSHMEM_PROVIDER=ipc,mlx5 APART=1 job 0 mlx5 2 flags_follow_data host_completes_kernels atomics_meet
+ROCSHMEM_PROVIDER=ipc,bnxt ODD=ROCSHMEM_BOOTSTRAP_HOSTID=other job 0 bnxt 3 fence_precedes_loads \
+    atomics_meet
 
 for call in put get list allreduce alltoall_in_kernel broadcast_on_host; do
     job 0 mlx5 3 "$call"

@@ -69,7 +69,8 @@ GDA_FN gda_status gda_take_nic_step(gda_qp *qp, unsigned step)
                    ? gda_record_outcome(qp->atomic_qp, gda_await_read_back(qp->atomic_qp),
                                         GDA_OP_QUIET)
                    : GDA_OK;
-    if (step == GDA_BEFORE_DRAIN)
+    /* A mapped peer's fence drains too, and loads and stores then follow. */
+    if (step == GDA_BEFORE_DRAIN || qp->caps & GDA_CAP_FOREIGN_ATOMICS)
         status = gda_start_read_back(gda_qp_to_drain(qp));
     return status == GDA_OK && gda_atomics_lack_read_back(qp) ? gda_start_read_back(qp->atomic_qp)
                                                               : status;
