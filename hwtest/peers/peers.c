@@ -63,6 +63,14 @@ GDA_KERNEL(timed_barrier, struct timed, args)
         args.times[1] = gda_clock_ns();
 }
 
+static uint64_t host_clock_ns(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
 /* All PEs share this machine's clock, by which none may leave before a late one has come. */
 static void barriers(void)
 {
@@ -76,9 +84,9 @@ static void barriers(void)
 
         if (round % 3 == 2) {
             usleep((unsigned)args.delay_ns / 1000);
-            seen[0][0] = gda_clock_ns();
+            seen[0][0] = host_clock_ns();
             rocshmem_barrier_all();
-            seen[0][1] = gda_clock_ns();
+            seen[0][1] = host_clock_ns();
             REQUIRE_OK(gda_memcpy(times, seen, sizeof(*seen)));
         } else {
             run(&timed_barrier, 1, round % 3 ? THREADS : 1, &args);
