@@ -1,7 +1,6 @@
 /* What the ranks settle among themselves when they create a gda_ep. */
 #include "state.h"
 
-#include <gdashmem/bindings.h>
 #include <gdashmem/streams.h>
 #include <stdlib.h>
 

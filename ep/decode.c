@@ -104,6 +104,7 @@ gda_status gda_ep_dispatch(gda_ep *ep, const struct gda_ep_dispatch_args *args, 
     gda_status status;
 
     EP_REQUIRE(ep);
+    EP_REQUIRE_OPEN(ep->world);
     EP_REQUIRE(args);
     status = check_dispatch(ep, args);
     if (status != GDA_OK)
@@ -132,6 +133,7 @@ gda_status gda_ep_combine(gda_ep *ep, const struct gda_ep_combine_args *args, gd
     gda_status status;
 
     EP_REQUIRE(ep);
+    EP_REQUIRE_OPEN(ep->world);
     EP_REQUIRE(args);
     status = check_idle_slot(ep, args->slot);
     if (status != GDA_OK)
@@ -158,6 +160,7 @@ gda_status gda_ep_receive(gda_ep *ep, unsigned slot, gda_stream stream)
     gda_status status;
 
     EP_REQUIRE(ep);
+    EP_REQUIRE_OPEN(ep->world);
     status = check_slot(ep, slot);
     if (status != GDA_OK)
         return status;

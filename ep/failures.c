@@ -9,6 +9,7 @@ static uint64_t *masks_of(const gda_ep *ep)
 gda_status gda_ep_mask(gda_ep *ep, int rank, bool masked, gda_stream stream)
 {
     EP_REQUIRE(ep);
+    EP_REQUIRE_OPEN(ep->world);
     if ((unsigned)rank >= ep->slots[0].device.ranks)
         return gda_fail(GDA_ERR_BAD_PE, "there is no rank %d. Use 0 to %u", rank,
                         ep->slots[0].device.ranks - 1);
@@ -22,6 +23,7 @@ gda_status gda_ep_query_masks(gda_ep *ep, int32_t *masked, gda_stream stream)
     gda_status status;
 
     EP_REQUIRE(ep);
+    EP_REQUIRE_OPEN(ep->world);
     EP_REQUIRE(masked);
     call = (struct ep_call){.slot = ep->slots[0].device, .counts = ep->masks_copy};
     status = ep_launch(ep, EP_READ_MASKS, &call, 1, stream);
@@ -71,6 +73,7 @@ gda_status gda_ep_error(gda_ep *ep, gda_stream stream)
     gda_status status;
 
     EP_REQUIRE(ep);
+    EP_REQUIRE_OPEN(ep->world);
     on_device = ep->slots[0].device.fault;
     if ((status = gda_stream_synchronize(stream)) ||
         (status = gda_memcpy_async(&fault, on_device, sizeof(fault), stream)) ||
@@ -111,6 +114,7 @@ gda_status gda_ep_clear(gda_ep *ep)
     gda_status status;
 
     EP_REQUIRE(ep);
+    EP_REQUIRE_OPEN(ep->world);
     first = &ep->slots[0].device;
     status = gda_memset(ep->symmetric, 0, first->at.flags);
     if (status == GDA_OK)
@@ -126,6 +130,7 @@ gda_status gda_ep_reset(gda_ep *ep)
     gda_status status;
 
     EP_REQUIRE(ep);
+    EP_REQUIRE_OPEN(ep->world);
     if ((status = barrier(ep)) || (status = gda_ep_clear(ep)))
         return status;
     return barrier(ep);

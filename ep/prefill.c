@@ -25,6 +25,7 @@ gda_status gda_ep_prefill_plan(gda_ep *ep, const int64_t *experts, unsigned toke
     gda_status status;
 
     EP_REQUIRE(ep);
+    EP_REQUIRE_OPEN(ep->world);
     EP_REQUIRE(plan);
     slot = &ep->slots[0].device;
     call = (struct ep_call){.slot = *slot,
@@ -158,6 +159,7 @@ gda_status gda_ep_prefill_dispatch(gda_ep *ep, const struct gda_ep_plan *plan,
     gda_status status;
 
     EP_REQUIRE(ep);
+    EP_REQUIRE_OPEN(ep->world);
     EP_REQUIRE(plan);
     EP_REQUIRE(args);
     status = check_dispatch(ep, plan, args);
@@ -191,6 +193,7 @@ gda_status gda_ep_prefill_combine(gda_ep *ep, const struct gda_ep_plan *plan, co
     gda_status status;
 
     EP_REQUIRE(ep);
+    EP_REQUIRE_OPEN(ep->world);
     EP_REQUIRE(plan);
     if ((status = check_plan(ep, plan, routing, rows)) ||
         (status = ep_check_array("out", out, plan->tokens, 16)))

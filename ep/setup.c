@@ -151,6 +151,7 @@ gda_status gda_ep_heap_bytes(gda_world *world, const struct gda_ep_config *given
     int ranks;
 
     EP_REQUIRE(world);
+    EP_REQUIRE_OPEN(world);
     EP_REQUIRE(given);
     EP_REQUIRE(bytes);
     ranks = gda_n_pes(gda_world_ctx(world));
@@ -313,6 +314,7 @@ gda_status gda_ep_create(gda_world *world, const struct gda_ep_config *config, s
     EP_REQUIRE(created);
     *created = NULL;
     EP_REQUIRE(world);
+    EP_REQUIRE_OPEN(world);
     EP_REQUIRE(config);
     ep = calloc(1, sizeof(*ep));
     if (!ep)

@@ -4,6 +4,7 @@
 
 #include "call.h"
 
+#include <gdashmem/bindings.h>
 #include <gdashmem/device.h>
 
 enum {
@@ -85,6 +86,19 @@ static inline size_t ep_summary_bytes(const struct ep_slot *slot)
     do {                                                                                           \
         if (!(pointer)) {                                                                          \
             gda_fail(GDA_ERR_INVALID, "%s was given a null %s. Pass one", __func__, #pointer);     \
+            return GDA_ERR_INVALID;                                                                \
+        }                                                                                          \
+    } while (0)
+
+/* The kernels would use freed memory, or in a forked child the parent's. */
+#define EP_REQUIRE_OPEN(world)                                                                     \
+    do {                                                                                           \
+        if (!gda_world_is_open(world)) {                                                           \
+            gda_fail(                                                                              \
+                GDA_ERR_INVALID,                                                                   \
+                "%s needs a world that has ended, or that belongs to the parent of this "          \
+                "forked process. Call it before finalize, in the process that made the world",     \
+                __func__);                                                                         \
             return GDA_ERR_INVALID;                                                                \
         }                                                                                          \
     } while (0)

@@ -359,12 +359,13 @@ gda_status gda_leave(gda_world *world)
 
 gda_ctx *gda_world_ctx(gda_world *world)
 {
-    return world ? world->sides[GDA_SIDE_KERNELS].contexts : NULL;
+    return gda_world_exists(world) ? world->sides[GDA_SIDE_KERNELS].contexts : NULL;
 }
 
 const char *gda_provider_name(const gda_world *world, int pe)
 {
-    if (!world || pe < 0 || pe >= world->env.n_pes || !gda_reaches(world, GDA_SIDE_KERNELS, pe))
+    if (!gda_world_exists(world) || pe < 0 || pe >= world->env.n_pes ||
+        !gda_reaches(world, GDA_SIDE_KERNELS, pe))
         return NULL;
     return gda_provider_names[world->transports[gda_transport_to(world, pe)].provider];
 }

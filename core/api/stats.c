@@ -1,4 +1,5 @@
 /* Adds up the counters that each queue keeps. */
+#include "world/registry.h"
 #include "world/transports.h"
 
 #include <gdashmem/stats.h>
@@ -75,8 +76,8 @@ gda_status gda_stats_read(gda_world *world, const char *provider, struct gda_sta
 {
     int id = provider ? gda_provider_find(provider) : -1;
 
-    if (!world)
-        return gda_refuse_null_world("gda_stats_read");
+    if (!gda_world_exists(world))
+        return gda_refuse_world(world, "gda_stats_read");
     if (id < 0 || !stats)
         return gda_fail(GDA_ERR_INVALID,
                         "gda_stats_read has no such provider, or no place for the counts. Pass a "
@@ -86,8 +87,8 @@ gda_status gda_stats_read(gda_world *world, const char *provider, struct gda_sta
 
 gda_status gda_stats_read_peer(gda_world *world, int pe, struct gda_stats *stats)
 {
-    if (!world)
-        return gda_refuse_null_world("gda_stats_read_peer");
+    if (!gda_world_exists(world))
+        return gda_refuse_world(world, "gda_stats_read_peer");
     GDA_REQUIRE(stats);
     if (pe < 0 || pe >= world->env.n_pes)
         return gda_fail(GDA_ERR_BAD_PE,
@@ -134,8 +135,8 @@ gda_status gda_stats_dump(gda_world *world, FILE *out)
 {
     gda_status status = GDA_OK;
 
-    if (!world)
-        return gda_refuse_null_world("gda_stats_dump");
+    if (!gda_world_exists(world))
+        return gda_refuse_world(world, "gda_stats_dump");
     GDA_REQUIRE(out);
     if (!world->settings.stats) {
         fprintf(out, "PE %d: nothing was counted. Set ROCSHMEM_STATS=on\n", world->env.my_pe);
@@ -153,8 +154,8 @@ gda_status gda_stats_reset(gda_world *world)
     static const uint64_t zeros[GDA_COUNTS];
     gda_status status = GDA_OK;
 
-    if (!world)
-        return gda_refuse_null_world("gda_stats_reset");
+    if (!gda_world_exists(world))
+        return gda_refuse_world(world, "gda_stats_reset");
     for (const struct gda_side *side = world->sides; side < world->sides + GDA_SIDES; side++)
         for (unsigned i = 0; i < side->queue_count && world->settings.stats && !status; i++)
             status =

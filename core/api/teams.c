@@ -313,14 +313,14 @@ void gda_shmem_team_destroy(gda_shmem_ctx handle, gda_team team)
 /* With no members if this PE has no such team. */
 static struct gda_team_shape shape_in(const gda_world *world, const uint64_t *team)
 {
-    if (!world || !gda_team_exists(world, team))
+    if (!gda_world_exists(world) || !gda_team_exists(world, team))
         return (struct gda_team_shape){0};
     return gda_shape_of(&world->sides[GDA_SIDE_HOST].ctx, team);
 }
 
 int gda_team_rank(const gda_world *world, gda_team team)
 {
-    return world ? gda_rank_of_pe(shape_in(world, team), world->env.my_pe) : -1;
+    return gda_world_exists(world) ? gda_rank_of_pe(shape_in(world, team), world->env.my_pe) : -1;
 }
 
 int gda_team_size(const gda_world *world, gda_team team)

@@ -3,6 +3,7 @@
 #include "mr_faults.h"
 #include "stragglers.h"
 #include "unconnected.h"
+#include "world/registry.h"
 
 #include <gdashmem/internal/base/team_layout.h>
 #include <inttypes.h>
@@ -280,8 +281,12 @@ gda_status gda_world_error(gda_world *world, char *message, size_t size)
     char text[GDA_MESSAGE_BYTES] = "";
     gda_status status;
 
-    if (!world)
-        return gda_refuse_null_world("gda_world_error");
+    if (!gda_world_exists(world)) {
+        status = gda_refuse_world(world, "gda_world_error");
+        if (message)
+            snprintf(message, size, "%s", gda_last_error());
+        return status;
+    }
     status = describe(world, GDA_SIDE_KERNELS, false, text, sizeof(text));
     if (status == GDA_OK)
         status = describe(world, GDA_SIDE_KERNELS, true, text, sizeof(text));

@@ -3,6 +3,7 @@
 #include "bootstrap/exit.h"
 #include "device_state.h"
 
+#include <gdashmem/bindings.h>
 #include <gdashmem/internal/base/pools.h>
 
 enum {
@@ -15,7 +16,8 @@ static struct entry {
     _Atomic size_t bytes;
     const struct gda_device_state *_Atomic states[GDA_SIDES];
     const char *host_contexts;
-    gda_world *world;
+    gda_world *_Atomic world;
+    bool is_inherited; /* from the parent of this forked process */
 } entries[MAX_WORLDS];
 
 /* Where this thread's last search for a context ended. */
@@ -59,33 +61,52 @@ void gda_registry_remove(const gda_world *world)
 }
 
 /* A forked child shares its parent's heaps and queues, and must not use them. */
-static void forget_all(void)
+static void disown_all(void)
 {
-    memset(entries, 0, sizeof(entries));
+    for (struct entry *entry = entries; entry < entries + MAX_WORLDS; entry++)
+        if (entry->world)
+            *entry = (struct entry){.world = entry->world, .is_inherited = true};
     pthread_mutex_init(&lock, NULL);
 }
 
 __attribute__((constructor)) static void watch_forks(void)
 {
-    pthread_atfork(NULL, NULL, forget_all);
+    pthread_atfork(NULL, NULL, disown_all);
 }
 
-gda_status gda_check_world(const gda_world *world, const char *call)
+static const struct entry *entry_of(const gda_world *world)
 {
-    const struct entry *entry = entries;
+    for (const struct entry *entry = entries; world && entry < entries + MAX_WORLDS; entry++)
+        if (entry->world == world)
+            return entry;
+    return NULL;
+}
 
+bool gda_world_exists(const gda_world *world)
+{
+    return entry_of(world);
+}
+
+bool gda_world_is_open(const gda_world *world)
+{
+    const struct entry *entry = entry_of(world);
+
+    return entry && !entry->is_inherited && !gda_is_late_release(world);
+}
+
+gda_status gda_refuse_world(const gda_world *world, const char *call)
+{
     if (!world)
-        return gda_refuse_null_world(call);
-    pthread_mutex_lock(&lock);
-    while (entry < entries + MAX_WORLDS && entry->world != world)
-        entry++;
-    pthread_mutex_unlock(&lock);
-    if (entry < entries + MAX_WORLDS && !gda_is_late_release(world))
-        return GDA_OK;
+        return gda_fail(GDA_ERR_INVALID, "%s was given a null world. Call gda_init first", call);
     return gda_fail(GDA_ERR_INVALID,
                     "%s was given a world that has ended, or that belongs to the parent of this "
                     "forked process. Use it between init and finalize, in the process that made it",
                     call);
+}
+
+gda_status gda_check_world(const gda_world *world, const char *call)
+{
+    return gda_world_is_open(world) ? GDA_OK : gda_refuse_world(world, call);
 }
 
 gda_world *gda_world_of(const struct gda_device_state *state)

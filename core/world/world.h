@@ -55,9 +55,4 @@ static inline bool gda_is_on_my_host(const gda_world *world, int pe)
     return world->host_ids[pe] == world->host_ids[world->env.my_pe];
 }
 
-static inline gda_status gda_refuse_null_world(const char *call)
-{
-    return gda_fail(GDA_ERR_INVALID, "%s was given a null world. Call gda_init first", call);
-}
-
 #endif

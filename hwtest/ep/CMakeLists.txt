@@ -1,5 +1,5 @@
 # These programs have no kernels, so ROCSHMEM_DEVICE chooses where they run.
-foreach(program exchanges groups lost_rank)
+foreach(program exchanges groups lost_rank too_late)
   add_executable(ep-${program} ${program}.c)
   target_link_libraries(ep-${program} PRIVATE gdashmem_ep m)
 endforeach()
@@ -20,6 +20,9 @@ add_exchanges(two-mixed 5 routings two_in_flight masked_rank)
 add_exchanges(bnxt-32 2 routings two_in_flight)
 add_exchanges(ionic-32 2 routings two_in_flight a_thousand_rounds)
 add_exchanges(ro-libfabric 2 routings two_in_flight)
+add_test(NAME ep.too_late COMMAND ${PROJECT_SOURCE_DIR}/hwtest/run.sh ${PROJECT_BINARY_DIR}
+  ep/ep-too_late ipc-32 2)
+set_tests_properties(ep.too_late PROPERTIES ENVIRONMENT ROCSHMEM_DEVICE=cpu)
 foreach(script lost_rank rails traffic)
   add_test(NAME ep.${script} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script}.sh ${PROJECT_BINARY_DIR})
 endforeach()

@@ -28,8 +28,10 @@ GDA_EXPORT void gda_managed_drop(gda_managed *block);
 GDA_EXPORT gda_status gda_managed_on_peer(gda_world *world, const void *address, size_t bytes,
                                           int pe, void **mapped);
 
-/* The world's first failure, if any, with its message in gda_last_error. It takes no system call.
- */
+/* False once the world has ended, in a forked child, and during a global exit. It takes no lock. */
+GDA_EXPORT bool gda_world_is_open(const gda_world *world);
+
+/* The world's first failure, if any, with its message in gda_last_error. No system call. */
 GDA_EXPORT gda_status gda_world_check(gda_world *world);
 
 /*

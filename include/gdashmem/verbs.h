@@ -75,6 +75,7 @@ GDA_EXPORT gda_status gda_aligned_alloc(gda_world *world, size_t alignment, size
                                         void **block);
 GDA_EXPORT gda_status gda_free(gda_world *world, void *block);
 
+/* Null for a world that has ended. */
 GDA_EXPORT gda_ctx *gda_world_ctx(gda_world *world);
 GDA_EXPORT const char *gda_provider_name(const gda_world *world, int pe);
 
