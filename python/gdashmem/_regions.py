@@ -1,6 +1,7 @@
 """Transfers between arrays that are not symmetric. Nothing here is collective."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from gdashmem import _arguments, _arrays, _native
 from gdashmem._arrays import Array
@@ -18,6 +19,11 @@ def _keeper_of(array: Array) -> object:
     if _arrays.is_tensor(array):
         return array.untyped_storage()
     return array if hasattr(array, "__dlpack__") else memoryview(array)
+
+
+def _storage_address(keeper: Any) -> int:
+    """Nothing can stop PyTorch's `resize_` from moving a storage. Other keepers give 0."""
+    return int(keeper.data_ptr()) if hasattr(keeper, "resizable") else 0
 
 
 class RemoteRegion:
@@ -50,6 +56,7 @@ class Region(RemoteRegion):
         super().__init__(native, native.register_region(buffer.address, buffer.bytes, writable))
         registered.setdefault(native, {})[self.handle] = _keeper_of(array)
         self._device = device
+        self._storage_address = _storage_address(registered[native][self.handle])
         self.descriptor = native.export_region(self.handle)
         """Send this to peers by any means, for `World.attach`."""
 
@@ -93,5 +100,11 @@ class Region(RemoteRegion):
         if any(len(piece) != 3 or min(piece) < 0 for piece in listed):
             raise ValueError("a piece is wrong. Give each a local offset, remote offset and length")
         handles = self._handle_in(self._native), remote._handle_in(self._native)
+        keeper = registered.get(self._native, {}).get(self.handle)  # None once the world is closed
+        if keeper is not None and _storage_address(keeper) != self._storage_address:
+            raise Error(
+                "a registered tensor was resized, which has moved its memory. Close the region "
+                "before resize_, and register the tensor again after it"
+            )
         self._native.synchronize(self._device.stream())
         self._native.transfer(writes, *handles, listed, signal)

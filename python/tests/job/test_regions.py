@@ -50,6 +50,20 @@ def test_a_registered_buffer_cannot_move(any_world):
     data.extend(bytes(1 << 20))
 
 
+def test_a_resized_tensor_is_refused(world):
+    tensor = torch.zeros(64, device=world.device)
+    own, other = world.register(tensor), world.register(torch.ones(64, device=world.device))
+    remote = world.attach(other.descriptor)
+    own.read(remote)
+    assert tensor.eq(1).all()
+    tensor.untyped_storage().resize_(0)
+    for transfer in own.read, own.write:
+        with pytest.raises(gdashmem.Error, match="was resized"):
+            transfer(remote)
+    for region in remote, own, other:
+        region.close()
+
+
 def test_a_region_keeps_its_tensor_and_its_rights(world):
     weights = world.register(torch.full((9999,), 1.0 + world.rank, device=world.device), False)
     world.synchronize()
@@ -63,3 +77,11 @@ def test_a_region_keeps_its_tensor_and_its_rights(world):
         own.write(theirs)
     with pytest.raises(gdashmem.Error, match="descriptor"):
         world.attach(b"nonsense")
+
+
+def test_a_region_of_a_closed_world_is_refused():
+    with gdashmem.init(provider="ipc", heap_size="1M") as world:
+        own = world.register(torch.zeros(8, device=world.device))
+        remote = world.attach(own.descriptor)
+    with pytest.raises(gdashmem.Error, match="closed"):
+        own.read(remote)
