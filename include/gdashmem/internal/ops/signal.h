@@ -185,8 +185,7 @@ GDA_FN gda_status gda_op_put_signal(gda_qp *qp, void *symmetric, const void *loc
                                               value, add, false, alone, false)
                 : gda_post_signalled(qp, remote, local, lkey, (uint32_t)bytes, signal, value, add,
                                      mode & GDA_POST_RELAXED, alone, blocking && bytes),
-
-            gda_is_coarse(gda_provider_of(qp), GDA_WR_WRITE) ? GDA_OP_SIGNAL : GDA_OP_PUT);
+            bytes ? GDA_OP_PUT : GDA_OP_SIGNAL);
     gda_sync_scope(scope);
     return status;
 }
