@@ -253,10 +253,19 @@ static unsigned count_open_files(void)
     return count;
 }
 
+/* The log level belongs to the process, and is set by any call that reads the settings. */
+static void show_notes(void)
+{
+    int devices;
+
+    setenv("ROCSHMEM_DEBUG_LEVEL", "info", 1);
+    setenv("ROCSHMEM_DEVICE", "cpu", 1);
+    must(gda_device_count(&devices));
+}
+
 int main(int argc, char **argv)
 {
-    static struct gda_settings settings = {
-        .max_reads = 128, .dmabuf = true, .debug_level = GDA_LOG_INFO};
+    static struct gda_settings settings = {.max_reads = 128, .dmabuf = true};
     static gda_qp queues[QUEUES];
     static uint64_t target;
     const struct gda_provider_env env = {
@@ -275,6 +284,7 @@ int main(int argc, char **argv)
     is_bnxt = strcmp(argv[1], "bnxt") == 0;
     words = argv + 3;
     settings.doorbell = has("relay") ? GDA_DOORBELL_CPU : GDA_DOORBELL_AUTO;
+    show_notes();
     create_gpu();
     must(gda_plugin_load("provider", argv[1], "gda_provider", (const void **)&ops));
     must(ops->open(&env, &self, &address));
