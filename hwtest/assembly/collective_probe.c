@@ -23,10 +23,17 @@ GDA_KERNEL(collective_scatter, struct buffers, args)
                                                  (int *)args.from, args.count);
 }
 
+GDA_KERNEL(collective_copy, struct buffers, args)
+{
+    for (int i = 0; i < args.count; i++)
+        rocshmem_float_alltoall_wave(args.team, args.to, args.from, args.count);
+}
+
 GDA_KERNEL(collective_ragged, struct buffers, args)
 {
     rocshmem_float_alltoallv_wg(args.team, args.to, args.tables, args.tables + 8, args.from,
                                 args.tables + 16, args.tables + 24);
 }
 
-const struct gda_kernel *probes[] = {&collective_sum, &collective_scatter, &collective_ragged};
+const struct gda_kernel *probes[] = {&collective_sum, &collective_scatter, &collective_copy,
+                                     &collective_ragged};

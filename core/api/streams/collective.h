@@ -100,7 +100,7 @@ GDA_FN void run_ll(const struct gda_stream_call *call, struct channel *c, size_t
     if (gda_thread_id() == DRAWER)
         gda_store(&c->head[2], x.round + 1);
     if (!c->failed)
-        status = gda_ll_exchange_in(&x, inbox, plan->ll_cell_bytes, GDA_LL_POLLS_IN_FLIGHT);
+        status = gda_ll_exchange_in(&x, inbox, plan->ll_cell_bytes, GDA_LL_POLLS_IN_FLIGHT, false);
     if (GDA_UNLIKELY(status != GDA_OK))
         give_up(c, status);
 }

@@ -11,6 +11,7 @@
 enum {
     GDA_LL_FLAG_PERIOD = 1024,
     GDA_LL_POLLS_IN_FLIGHT = 4,
+    GDA_LL_LOT = 4, /* items of one thread, whose latencies overlap */
 };
 
 /* A piece's four words lie `pieces` apart, so that neighbouring lanes touch neighbouring words. */
@@ -22,36 +23,91 @@ struct gda_ll_round {
     uint32_t flag;
 };
 
+/* A piece for or from one member. */
+struct gda_ll_item {
+    unsigned member, index;
+};
+
+/* Whether a thread that has several items can move each with one access, and so many at once. */
+GDA_FN bool gda_ll_is_aligned(const struct gda_exchange *x, const void *buffer, size_t step)
+{
+    return ((uintptr_t)buffer | step | x->offset | x->length) % GDA_PIECE == 0;
+}
+
+/* Each member starts with the next one, so that all links are busy. */
+GDA_FN struct gda_ll_item gda_ll_item_to_send(const struct gda_member *me, unsigned item,
+                                              unsigned shift)
+{
+    struct gda_ll_item found = {(unsigned)gda_rank_ahead(me, (int)(item >> shift) + 1),
+                                item & ((1u << shift) - 1)};
+
+    return found;
+}
+
+GDA_FN const char *gda_ll_source(const struct gda_exchange *x, unsigned member, unsigned index)
+{
+    return x->from + member * x->from_step + x->offset + index * GDA_PIECE;
+}
+
+GDA_FN void gda_ll_send_piece(const struct gda_member *me, const struct gda_ll_round *round,
+                              struct gda_ll_item item, struct gda_piece piece)
+{
+    uint64_t *words = (uint64_t *)gda_mapped_slot(me, (int)item.member, round->inbox);
+
+    GDA_UNROLL
+    for (unsigned k = 0; k < 4; k++)
+        gda_store_system(&words[(unsigned)me->rank * round->cell + k * round->pieces + item.index],
+                         8,
+                         (uint64_t)round->flag << 32 |
+                             (uint32_t)((k < 2 ? piece.low : piece.high) >> k % 2 * 32));
+}
+
+/* Sends this thread's next GDA_LL_LOT items, all loaded first. A spare load takes piece 0. */
+GDA_FN void gda_ll_send_lot(const struct gda_exchange *x, const struct gda_ll_round *round,
+                            unsigned first)
+{
+    struct gda_piece pieces[GDA_LL_LOT];
+    struct gda_ll_item items[GDA_LL_LOT];
+
+    GDA_UNROLL
+    for (unsigned k = 0; k < GDA_LL_LOT; k++) {
+        items[k] = gda_ll_item_to_send(&x->me, first + k * gda_scope_size(x->scope), round->shift);
+        pieces[k] = *(const struct gda_piece *)gda_ll_source(
+            x, items[k].member, items[k].index < round->pieces ? items[k].index : 0);
+    }
+    GDA_UNROLL
+    for (unsigned k = 0; k < GDA_LL_LOT; k++)
+        if (items[k].index < round->pieces)
+            gda_ll_send_piece(&x->me, round, items[k], pieces[k]);
+}
+
 /*
  * A member with no data, as in a broadcast, still sends one piece, to show that it is in this
  * round.
  */
-GDA_FN void gda_ll_send(const struct gda_exchange *x, const struct gda_ll_round *round)
+GDA_FN void gda_ll_send(const struct gda_exchange *x, const struct gda_ll_round *round,
+                        bool in_lots)
 {
-    const struct gda_member *me = &x->me;
-    bool gives = gda_sends(x, me->rank);
-    unsigned shift = gives ? round->shift : 0;
+    bool gives = gda_sends(x, x->me.rank);
+    unsigned shift = gives ? round->shift : 0, items = (unsigned)x->me.shape.size << shift;
+    unsigned next = gda_scope_rank(x->scope), step = gda_scope_size(x->scope);
 
+    if (in_lots && gives && gda_ll_is_aligned(x, x->from, x->from_step)) {
+        GDA_ROLLED
+        for (; next + (GDA_LL_LOT - 1) * step < items; next += GDA_LL_LOT * step)
+            gda_ll_send_lot(x, round, next);
+    }
     GDA_ROLLED
-    for (unsigned item = gda_scope_rank(x->scope); item >> shift < (unsigned)me->shape.size;
-         item += gda_scope_size(x->scope)) {
-        int rank = gda_rank_ahead(me, (int)(item >> shift) + 1);
-        unsigned index = item & ((1u << shift) - 1), at = index * GDA_PIECE;
+    for (; next < items; next += step) {
+        struct gda_ll_item item = gda_ll_item_to_send(&x->me, next, shift);
         struct gda_piece piece = {0, 0};
-        uint64_t *words;
 
-        if (index >= round->pieces)
+        if (item.index >= round->pieces)
             continue;
         if (gives)
-            piece = gda_load_piece(x->from + (unsigned)rank * x->from_step + x->offset + at,
-                                   round->bytes - at);
-        words = (uint64_t *)gda_mapped_slot(me, rank, round->inbox);
-        GDA_UNROLL
-        for (unsigned k = 0; k < 4; k++)
-            gda_store_system(&words[(unsigned)me->rank * round->cell + k * round->pieces + index],
-                             8,
-                             (uint64_t)round->flag << 32 |
-                                 (uint32_t)((k < 2 ? piece.low : piece.high) >> k % 2 * 32));
+            piece = gda_load_piece(gda_ll_source(x, item.member, item.index),
+                                   round->bytes - item.index * GDA_PIECE);
+        gda_ll_send_piece(&x->me, round, item, piece);
     }
 }
 
@@ -143,40 +199,83 @@ GDA_FN gda_status gda_ll_receive_sums(const struct gda_exchange *x,
 }
 
 /* A broadcast's items are one piece from each member, and then the rest of the root's. */
-GDA_FN gda_status gda_ll_receive_copies(const struct gda_exchange *x,
-                                        const struct gda_ll_round *round)
+GDA_FN struct gda_ll_item gda_ll_item_to_receive(const struct gda_exchange *x,
+                                                 const struct gda_ll_round *round, unsigned item)
 {
+    struct gda_ll_item found = {item >> round->shift, item & ((1u << round->shift) - 1)};
     unsigned members = (unsigned)x->me.shape.size;
+
+    if (x->root >= 0) {
+        found.member = item < members ? item : (unsigned)x->root;
+        found.index = item < members ? 0 : item - members + 1;
+    }
+    return found;
+}
+
+GDA_FN char *gda_ll_destination(const struct gda_exchange *x, struct gda_ll_item item)
+{
+    return x->to + item.member * x->to_step + x->offset + item.index * GDA_PIECE;
+}
+
+/* Stores this thread's next GDA_LL_LOT items, if all have arrived. A spare poll takes piece 0. */
+GDA_FN bool gda_ll_receive_lot(const struct gda_exchange *x, const struct gda_ll_round *round,
+                               unsigned first)
+{
+    struct gda_piece pieces[GDA_LL_LOT];
+    struct gda_ll_item items[GDA_LL_LOT];
+    bool arrived = true;
+
+    GDA_UNROLL
+    for (unsigned k = 0; k < GDA_LL_LOT; k++) {
+        items[k] = gda_ll_item_to_receive(x, round, first + k * gda_scope_size(x->scope));
+        arrived &=
+            gda_ll_poll_piece(round, items[k].member,
+                              items[k].index < round->pieces ? items[k].index : 0, &pieces[k]);
+    }
+    GDA_UNROLL
+    for (unsigned k = 0; k < GDA_LL_LOT; k++)
+        if (arrived && items[k].index < round->pieces && gda_sends(x, (int)items[k].member))
+            *(struct gda_piece *)gda_ll_destination(x, items[k]) = pieces[k];
+    return arrived;
+}
+
+/* Where a lot has not arrived, it waits for that lot's first item. */
+GDA_FN gda_status gda_ll_receive_copies(const struct gda_exchange *x,
+                                        const struct gda_ll_round *round, bool in_lots)
+{
+    unsigned members = (unsigned)x->me.shape.size, step = gda_scope_size(x->scope);
     unsigned items = x->root < 0 ? members << round->shift : members + round->pieces - 1;
 
     GDA_ROLLED
-    for (unsigned item = gda_scope_rank(x->scope); item < items; item += gda_scope_size(x->scope)) {
-        unsigned sender = item >> round->shift, index = item & ((1u << round->shift) - 1), at;
+    for (unsigned next = gda_scope_rank(x->scope); next < items; next += step) {
+        struct gda_ll_item item = gda_ll_item_to_receive(x, round, next);
         struct gda_piece piece;
         gda_status status;
 
-        if (x->root >= 0) {
-            sender = item < members ? item : (unsigned)x->root;
-            index = item < members ? 0 : item - members + 1;
-        }
-        if (index >= round->pieces)
+        if (in_lots && next + (GDA_LL_LOT - 1) * step < items &&
+            gda_ll_receive_lot(x, round, next)) {
+            next += (GDA_LL_LOT - 1) * step;
             continue;
-        status = gda_ll_await(&x->me, round, sender, 1, index, &piece);
+        }
+        if (item.index >= round->pieces)
+            continue;
+        status = gda_ll_await(&x->me, round, item.member, 1, item.index, &piece);
         if (status != GDA_OK)
             return status;
-        at = index * GDA_PIECE;
-        if (gda_sends(x, (int)sender))
-            gda_store_piece(x->to + sender * x->to_step + x->offset + at, round->bytes - at, piece);
+        if (gda_sends(x, (int)item.member))
+            gda_store_piece(gda_ll_destination(x, item), round->bytes - item.index * GDA_PIECE,
+                            piece);
     }
     return GDA_OK;
 }
 
 /*
  * `inbox` is in the control area, and has `cell_bytes` for each member. A reduction polls a
- * constant number of senders together, up to GDA_LL_POLLS_IN_FLIGHT.
+ * constant number of senders together, up to GDA_LL_POLLS_IN_FLIGHT. That, and moving items
+ * `in_lots`, cost registers.
  */
 GDA_FN gda_status gda_ll_exchange_in(const struct gda_exchange *x, char *inbox, unsigned cell_bytes,
-                                     unsigned polls)
+                                     unsigned polls, bool in_lots)
 {
     unsigned bytes = (unsigned)x->length, pieces = (bytes + GDA_PIECE - 1) / GDA_PIECE;
     struct gda_ll_round round = {(uint64_t *)inbox,
@@ -187,9 +286,17 @@ GDA_FN gda_status gda_ll_exchange_in(const struct gda_exchange *x, char *inbox, 
                                  (uint32_t)(x->round % GDA_LL_FLAG_PERIOD) + 1};
     gda_status status;
 
-    gda_ll_send(x, &round);
+    in_lots =
+        in_lots && pieces * (unsigned)x->me.shape.size >= GDA_LL_LOT * gda_scope_size(x->scope);
+    gda_ll_send(x, &round, GDA_UNLIKELY(in_lots));
     gda_sync_scope(x->scope); /* the destination may be the source */
-    status = x->combines ? gda_ll_receive_sums(x, &round, polls) : gda_ll_receive_copies(x, &round);
+    /* Short copies have a loop of their own, which the test for a lot would slow. */
+    if (x->combines)
+        status = gda_ll_receive_sums(x, &round, polls);
+    else if (GDA_UNLIKELY(in_lots) && gda_ll_is_aligned(x, x->to, x->to_step))
+        status = gda_ll_receive_copies(x, &round, true);
+    else
+        status = gda_ll_receive_copies(x, &round, false);
 
     /* Flags repeat, so each inbox is cleared after its last use in a period. */
     if (GDA_UNLIKELY(round.flag + 2 > GDA_LL_FLAG_PERIOD)) {
@@ -204,7 +311,8 @@ GDA_FN gda_status gda_ll_exchange_in(const struct gda_exchange *x, char *inbox, 
 
 GDA_FN gda_status gda_ll_exchange(const struct gda_exchange *x, unsigned polls)
 {
-    return gda_ll_exchange_in(x, gda_inbox(&x->me, x->round % 2), gda_cell_bytes(&x->me), polls);
+    return gda_ll_exchange_in(x, gda_inbox(&x->me, x->round % 2), gda_cell_bytes(&x->me), polls,
+                              polls > 1);
 }
 
 /* A whole collective as one exchange, which still lacks its round. */
