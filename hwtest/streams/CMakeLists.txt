@@ -23,3 +23,8 @@ foreach(job ipc-32.3 mixed-mlx5.4)
   set_tests_properties(streams.one_resident.${job} PROPERTIES
     ENVIRONMENT "ROCSHMEM_CPU_THREADS=1;ROCSHMEM_CPU_RESIDENT_THREADS=1")
 endforeach()
+
+# Every algorithm that uses the inboxes takes several rounds.
+add_stream_test(streams.small_buffer ipc-32.3 places)
+set_tests_properties(streams.small_buffer.ipc-32.3 PROPERTIES
+  ENVIRONMENT ROCSHMEM_STREAM_BUFFER_SIZE=32K)

@@ -151,6 +151,9 @@ GDA_FN size_t round_bytes(const struct channel *c)
                          : locals * hosts;
     size_t cell = (unsigned)plan->part_bytes / cells;
 
+    /* Where members pull from the sources, an inbox holds only its owner's share. */
+    if (plan->algorithm == GDA_STREAM_PULL)
+        return plan->part_bytes * locals;
     cell -= cell % (cell >= 128 ? 128 : GDA_PIECE);
     return is_shared_out ? cell * cells : cell;
 }
@@ -159,7 +162,7 @@ GDA_FN size_t round_bytes(const struct channel *c)
 GDA_FN void allreduce_staged(struct channel *c, char *to, const char *from, size_t bytes)
 {
     unsigned members = levels_of(c)->locals * levels_of(c)->hosts, me = levels_of(c)->local;
-    size_t share = cell_for(((unsigned)bytes + members - 1) / members);
+    size_t share = cell_for((bytes + members - 1) / members);
     struct blocks targets = by_rank(c, to, share), sources = by_rank(c, from, share);
 
     targets.limit = sources.limit = bytes;
