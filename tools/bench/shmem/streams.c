@@ -43,6 +43,12 @@ static void alltoall(const struct job *job)
                                 NULL));
 }
 
+/* Under rocSHMEM's name, which can meet members that call from kernels. */
+static void alltoallmem(const struct job *job)
+{
+    rocshmem_alltoallmem_on_stream(job->team, job->to, job->from, job->bytes, NULL);
+}
+
 static void fcollect(const struct job *job)
 {
     must(gda_allgather_on_stream(rocshmem_gda_world(), job->team, job->to, job->from, job->bytes,
@@ -68,7 +74,9 @@ static void sum_bfloat16(const struct job *job)
 }
 
 #define ON_STREAM(call, result, element, ...)                                                      \
-    {"stream/" #call, NULL, call, GDA_GROUP, 1, 1, result, element, {__VA_ARGS__}, 0, false}
+    {                                                                                              \
+        "stream/" #call, NULL, call, GDA_GROUP, 1, 1, result, element, {__VA_ARGS__}, 0, false     \
+    }
 
 const struct test *stream_tests(void)
 {
@@ -79,6 +87,7 @@ const struct test *stream_tests(void)
         ON_STREAM(barrier, NOTHING, BYTE, 0),
         ON_STREAM(broadcast, BROADCAST, BYTE, 4 * KIB, MIB, 16 * MIB),
         ON_STREAM(alltoall, EXCHANGED, BYTE, 4 * KIB, 2 * MIB, 8 * MIB),
+        ON_STREAM(alltoallmem, EXCHANGED, BYTE, 4 * KIB, 2 * MIB),
         ON_STREAM(fcollect, GATHERED, BYTE, 4 * KIB, 2 * MIB),
         ON_STREAM(sum_scatter, SUM_SCATTERED, FLOAT, 4 * KIB, 2 * MIB),
         ON_STREAM(sum_float, SUMMED, FLOAT, 4 * KIB, MIB, 16 * MIB),

@@ -59,6 +59,7 @@ typedef __nv_bfloat16 rocshmem_bfloat16_t;
 #define rocshmem_putmem_signal_wave nvshmemx_putmem_signal_warp
 #define rocshmem_putmem_signal_wg nvshmemx_putmem_signal_block
 
+#define rocshmem_alltoallmem_on_stream nvshmemx_alltoallmem_on_stream
 #define rocshmem_barrier_all_on_stream nvshmemx_barrier_all_on_stream
 #define rocshmem_getmem_on_stream nvshmemx_getmem_on_stream
 #define rocshmem_putmem_on_stream nvshmemx_putmem_on_stream
