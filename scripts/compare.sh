@@ -14,7 +14,7 @@ awk -F , -v chart="${3:-}" '
     {
         op = $1
         sub(/^(bnxt|connectx8)_/, "", op)
-        gsub(/_(owned|deferred|shmem|regions)/, "", op)
+        gsub(/_(owned|group|deferred|shmem|regions)/, "", op)
         if (!((op, $2, $3, $4) in peer))
             next
         label[++rows] = sprintf("%s, %d x %d, %d QPs", $1, $2, $3, $4)

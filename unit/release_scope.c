@@ -7,10 +7,12 @@
 #include <gdashmem/queue.h>
 
 static bool source_is_released; /* at system scope, since it was last written */
+static bool wqe_is_released;    /* to the NIC, since it was filled */
 static int released_at_doorbell;
 
 #define gda_release_system() (source_is_released = true)
-#define gda_release_to_nic(device_scope) (source_is_released |= !(device_scope))
+#define gda_release_to_nic(device_scope)                                                           \
+    (wqe_is_released = true, source_is_released |= !(device_scope))
 /* The library has its own copies of these, with real fences. */
 #define gda_wr_slots noted_wr_slots
 #define gda_reserve noted_reserve
@@ -46,11 +48,13 @@ static unsigned wqe_slots(const struct gda_wqe *wqe)
 static void fill_wqe(const gda_qp *queue, uint64_t slot, const struct gda_wqe *wqe)
 {
     (void)queue, (void)slot, (void)wqe;
+    wqe_is_released = false;
 }
 
 static void ring_sq_db(const gda_qp *queue, uint64_t from, uint64_t to)
 {
     (void)queue, (void)from, (void)to;
+    assert_true(wqe_is_released);
     released_at_doorbell = source_is_released;
 }
 
@@ -109,6 +113,7 @@ static void only_host_memory_takes_system_scope(void (*post)(const struct gda_se
         for (unsigned owner = GDA_OWNER_NONE; owner <= GDA_OWNER_THREAD; owner++) {
             start();
             qp.owner = owner;
+            qp.caps |= owner ? GDA_CAP_OWNED : 0;
             post(&(struct gda_send_wr){
                 .opcode = GDA_WR_WRITE, .remote = heap, .local = sources[i], .bytes = BYTES});
             assert_int_equal(released_at_doorbell, sources[i] == host_buffer);

@@ -1,4 +1,4 @@
-/* Queues that one wave or one thread owns. */
+/* Queues that one wave, one thread or one work-group owns. */
 #include "traffic.h"
 
 /* Ownership changes at unaligned slots, on both even and odd passes through the ring. */
@@ -243,6 +243,44 @@ static void a_short_wave_owns_a_queue(void)
     }
 }
 
+/*
+ * Each group with a queue of its own also sends the words of those without. Its waves post in all
+ * ways at once, and then read their words back, behind the other waves' writes.
+ */
+GDA_KERNEL(post_as_groups, struct traffic, args)
+{
+    unsigned queues = gda_qp_count(args.job.ctx), owners = queues < GROUPS ? queues : GROUPS;
+    gda_qp *qp = queue_to(args, args.job.right, gda_group_id());
+
+    if (gda_group_id() >= owners)
+        return;
+    if (gda_thread_id() == 0)
+        CHECK_OK(gda_own_qp_for_group(qp));
+    gda_sync_group();
+    for (size_t group = gda_group_id(); group < GROUPS; group += owners) {
+        size_t thread = group * GROUP_SIZE + gda_thread_id();
+
+        send_three(args, qp, 3 * thread, (enum way)(thread / gda_wave_size() % WAYS));
+        CHECK_OK(gda_fence(args.job.ctx));
+        CHECK_OK(gda_read(qp, &args.flags[thread], &args.to[3 * thread + 2], 8, GDA_THREAD));
+        CHECK_OK(gda_quiet_qp(qp));
+        CHECK(args.flags[thread], args.from[3 * thread + 2]);
+    }
+    gda_sync_group();
+    if (gda_thread_id() == 0)
+        CHECK_OK(gda_share_qp(qp));
+}
+
+static void groups_own_a_queue_each(void)
+{
+    for (int run_number = 0; run_number < 3; run_number++) {
+        struct traffic args = begin();
+
+        run(&post_as_groups, GROUPS, GROUP_SIZE, &args);
+        end(args, left_pe);
+    }
+}
+
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
@@ -252,6 +290,7 @@ int main(int argc, char **argv)
         CASE(a_thread_owns_a_queue),
         CASE(owners_of_both_kinds_make_one_call),
         CASE(a_short_wave_owns_a_queue),
+        CASE(groups_own_a_queue_each),
     };
 
     return RUN_CASES(cases);

@@ -30,6 +30,8 @@
  *              gda_acquire_device  earlier loads precede later accesses, for this device
  *              gda_acquire_counters  the same for counters alone, after a branch on the value
  *              gda_release_system, gda_acquire_system  the same for CPUs, peers and NICs
+ *              gda_acquire_nic_memory  an acquire for gda_load_system alone, after such a branch
+ *              gda_fence_group     a release and an acquire, for this work-group
  *              gda_fence_system    all earlier accesses precede all later ones, for everybody
  *              gda_release_to_nic  earlier stores reach the NIC before later ones
  *              GDA_MAY_NEED_FLUSH  whether a NIC's writes can become visible out of order

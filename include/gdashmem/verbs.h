@@ -125,12 +125,13 @@ GDA_API size_t gda_qp_max_message(const gda_qp *qp);
 GDA_API void *gda_peer_pointer(const gda_qp *qp, const void *remote);
 
 /*
- * On an owned queue, transfers within the heap and work requests skip the atomics if the whole
- * owner calls together. One thread makes each of these calls, while nobody posts. In between only
- * one wave, or only one thread, may post, through any context.
+ * One thread makes each of these calls, while nobody posts. In between only one wave, one thread or
+ * one work-group may post, through any context. A work-group saves fences. A wave or a thread also
+ * skips the atomics, for transfers within the heap and work requests, if all of it calls together.
  */
 GDA_API gda_status gda_own_qp(gda_qp *qp);
 GDA_API gda_status gda_own_qp_for_thread(gda_qp *qp);
+GDA_API gda_status gda_own_qp_for_group(gda_qp *qp);
 GDA_API gda_status gda_share_qp(gda_qp *qp);
 
 /* Work requests */

@@ -162,6 +162,8 @@ GDA_FN void gda_bnxt_renumber(const gda_qp *qp, uint64_t from, uint32_t count)
     struct gda_bnxt_sq_state *state = queue->state;
     uint32_t first = (uint32_t)from, psn = first + (uint32_t)gda_load(&state->psn_offset);
 
+    if (!(qp->caps & GDA_CAP_OWNED))
+        gda_acquire_device();
     GDA_ROLLED
     for (uint32_t slot = first; slot != first + count; slot++) {
         uint32_t packets = *gda_bnxt_packets(qp, slot);
@@ -225,6 +227,10 @@ GDA_FN void gda_bnxt_ring_sq_db(const gda_qp *qp, uint64_t from, uint64_t to)
     uint64_t value = gda_bnxt_pair(gda_bnxt_first_unit(queue->wqes, (uint32_t)to) |
                                        (to & queue->wqes ? GDA_BNXT_DB_EPOCH : 0),
                                    GDA_BNXT_DB_SEND | queue->number);
+
+    /* Only renumbering takes a full acquire, which empties a GPU's first-level cache. */
+    if (!(qp->caps & GDA_CAP_OWNED))
+        gda_acquire_counters();
     /* One cache line, and both loads are under way before either is needed. */
     uint64_t renumber_until = gda_load(&queue->state->renumber_until);
     uint32_t chance = (uint32_t)gda_load(&queue->state->pacing_chance);
@@ -278,7 +284,7 @@ GDA_FN void gda_bnxt_poll_cq(const gda_qp *qp, struct gda_progress *progress)
     if (found) {
         uint32_t ahead;
 
-        gda_acquire_system();
+        gda_acquire_nic_memory();
         ahead = (gda_bnxt_cqe_field(qp, cursor + found - 1, GDA_BNXT_CQE_INDEX) -
                  (uint32_t)progress->completed) &
                 (gda_bnxt_of(qp)->wqes - 1);

@@ -188,7 +188,8 @@ static gda_status create_queue(const struct bnxt *bnxt, struct gda_queue_set *se
         status = add_doorbell(bnxt, queues, &hardware->send_doorbell);
     if (status != GDA_OK)
         return status;
-    qp->caps = queues->rings.host_pages ? 0 : gda_doorbells_caps(queues->doorbells);
+    qp->caps = GDA_CAP_DB_NEEDS_NO_ACQUIRE |
+               (queues->rings.host_pages ? 0 : gda_doorbells_caps(queues->doorbells));
     qp->max_message = max_message < GDA_MAX_MESSAGE ? max_message : GDA_MAX_MESSAGE;
     qp->cq = queues->rings.base + plan.cq;
     qp->cq_bytes = plan.cq_entries * GDA_BNXT_CQE_BYTES;

@@ -151,7 +151,7 @@ GDA_FN void gda_ionic_poll_cq(const gda_qp *qp, struct gda_progress *progress)
     found = end - (uint32_t)progress->cursor;
     if (!found && next & GDA_IONIC_CQE_COLOUR)
         return;
-    gda_acquire_system();
+    gda_acquire_nic_memory();
     if (found) {
         uint32_t msn = gda_swap_bytes32(gda_ionic_cqe_field(qp, end - 1, GDA_IONIC_CQE_MSN, 2));
         uint16_t ahead = (uint16_t)((msn >> 16) - (uint32_t)progress->completed);

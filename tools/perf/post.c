@@ -119,6 +119,29 @@ GDA_KERNEL(put_thread_owned, struct run, run)
     finish(run, status);
 }
 
+/* There must be a queue for each work-group. The NIC's group has none. */
+GDA_FN void post_as_group(struct run run, gda_scope scope)
+{
+    gda_qp *qp;
+
+    if (gda_thread_id() == 0 && gda_group_id() < run.qps &&
+        (gda_get_qp(&run.fixture->ctx, PEER, gda_group_id(), &qp) != GDA_OK ||
+         gda_own_qp_for_group(qp) != GDA_OK))
+        gda_fetch_add(&run.fixture->failures, 1);
+    gda_sync_group();
+    post(run, scope, false);
+}
+
+GDA_KERNEL(put_thread_group, struct run, run)
+{
+    post_as_group(run, GDA_THREAD);
+}
+
+GDA_KERNEL(put_wave_group, struct run, run)
+{
+    post_as_group(run, GDA_WAVE);
+}
+
 GDA_SHARED_FN gda_mr_handle handle_of(unsigned row)
 {
     return (uint64_t)1 << GDA_MR_SERIAL_SHIFT | GDA_ACCESS_ALL << GDA_MR_FLAGS_SHIFT | row;
@@ -189,7 +212,7 @@ static void lay_out_hardware(const struct run *run, gda_qp *qp, unsigned i)
     struct gda_bnxt_queue bnxt = GDA_ZERO;
 
     if (run->provider == GDA_PROVIDER_mlx5) {
-        qp->caps |= GDA_CAP_ATOMIC32 | GDA_CAP_MASKED_ATOMICS | GDA_CAP_DB_NEEDS_NO_ACQUIRE;
+        qp->caps |= GDA_CAP_ATOMIC32 | GDA_CAP_MASKED_ATOMICS;
         if (run->without_record) {
             qp->caps |= GDA_CAP_BARE_DOORBELL;
             mlx5.send_record = NULL;
@@ -215,7 +238,7 @@ static void lay_out_queue(const struct run *run, gda_qp *qp, unsigned i)
     qp->heap = qp->remote_heap = (uintptr_t)run->heap;
     qp->heap_bytes = HEAP_BYTES;
     qp->provider = run->provider;
-    qp->caps = GDA_CAP_DEVICE_MEMORY;
+    qp->caps = GDA_CAP_DEVICE_MEMORY | GDA_CAP_DB_NEEDS_NO_ACQUIRE;
     qp->lkey = qp->buffer_key = 1;
     qp->rkey = 2;
     qp->depth = DEPTH;
@@ -347,6 +370,8 @@ void measure_posting(void)
         {&put_signal_wave, 64, 256, 8, 100},
         {&put_thread_owned, 1, 1, 1, 4000},
         {&put_thread_owned, 1, 32, 1, 4000},
+        {&put_thread_group, 64, 256, 64, 200},
+        {&put_wave_group, 64, 256, 64, 500},
         {&put_thread_regions, 1, 1, 1, 4000},
         {&put_thread_regions, 1, 32, 1, 4000},
         {&put_thread_regions, 64, 256, 2, 20},

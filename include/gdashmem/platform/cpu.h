@@ -227,6 +227,16 @@ GDA_FN void gda_acquire_system(void)
 #endif
 }
 
+GDA_FN void gda_acquire_nic_memory(void)
+{
+    gda_acquire_system();
+}
+
+GDA_FN void gda_fence_group(void)
+{
+    __atomic_thread_fence(__ATOMIC_ACQ_REL);
+}
+
 /* A doorbell page may be write-combining, which ordinary fences do not cover. */
 GDA_FN void gda_release_to_nic(bool all_in_device_memory)
 {

@@ -329,6 +329,22 @@ GDA_FN void gda_acquire_system(void)
     asm volatile(GDA_CUDA_ACQUIRE ".sys;" ::: "memory");
 }
 
+/* As gda_acquire_counters. An acquire fence would empty L1, which these loads bypass. */
+GDA_FN void gda_acquire_nic_memory(void)
+{
+    gda_acquire_counters();
+}
+
+/* The loop is that of gda_release_system: it keeps a fence in the other branch unpredicated. */
+GDA_FN void gda_fence_group(void)
+{
+    unsigned grid_depth;
+
+    do
+        asm volatile("fence.acq_rel.cta; mov.u32 %0, %%nctaid.z;" : "=r"(grid_depth)::"memory");
+    while (!grid_depth);
+}
+
 /* A NIC reads this GPU's memory through L2, which is as far as a device-scope release goes. */
 GDA_FN void gda_release_to_nic(bool all_in_device_memory)
 {

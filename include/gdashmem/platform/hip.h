@@ -248,6 +248,18 @@ GDA_FN void gda_acquire_system(void)
     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "");
 }
 
+GDA_FN void gda_acquire_nic_memory(void)
+{
+    gda_acquire_system();
+}
+
+/* With the wait, this wave's stores are in L2 before another wave of the group writes that back. */
+GDA_FN void gda_fence_group(void)
+{
+    __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "workgroup");
+    gda_hip_await_write_back();
+}
+
 /* The instructions of a sequentially consistent fence, with a wait that cannot be dropped. */
 GDA_FN void gda_fence_system(void)
 {

@@ -121,6 +121,7 @@ GDA_FN gda_status gda_set_owner(gda_qp *qp, unsigned owner)
     }
     gda_acquire_device();
     qp->owner = owner;
+    qp->caps |= GDA_CAP_OWNED;
     return GDA_OK;
 }
 
@@ -134,6 +135,11 @@ GDA_API gda_status gda_own_qp_for_thread(gda_qp *qp)
     return gda_is_null(qp) ? GDA_ERR_BAD_QUEUE : gda_set_owner(qp, GDA_OWNER_THREAD);
 }
 
+GDA_API gda_status gda_own_qp_for_group(gda_qp *qp)
+{
+    return gda_is_null(qp) ? GDA_ERR_BAD_QUEUE : gda_set_owner(qp, GDA_OWNER_GROUP);
+}
+
 GDA_API gda_status gda_share_qp(gda_qp *qp)
 {
     if (gda_is_null(qp))
@@ -143,6 +149,7 @@ GDA_API gda_status gda_share_qp(gda_qp *qp)
     if (!qp->owner)
         return gda_refuse(qp, GDA_ERR_INVALID, GDA_OP_OWN, NULL, 0);
     qp->owner = GDA_OWNER_NONE;
+    qp->caps &= ~(uint32_t)GDA_CAP_OWNED;
     gda_release_to_nic(qp->caps & GDA_CAP_DEVICE_MEMORY);
     return GDA_OK;
 }

@@ -17,7 +17,10 @@ GDA_FN void gda_poll_locked(gda_qp *qp, unsigned provider, struct gda_progress *
 
     if (gda_load(&qp->polling) || gda_swap(&qp->polling, 1))
         return;
-    gda_acquire_device();
+    if (qp->caps & GDA_CAP_DB_NEEDS_NO_ACQUIRE)
+        gda_acquire_counters();
+    else
+        gda_acquire_device();
     progress->completed = before = gda_load(&qp->completed);
     if (has_doorbell)
         progress->cursor = before = gda_load(&qp->cq_cursor);

@@ -13,6 +13,8 @@
  *   - the second waits for the first to finish, and then does the same;
  *   - later ones return at once, because the second's scan comes after their marks.
  *
+ * On an owned QP the waves release only to their work-group, and the ringer alone to the NIC.
+ *
  * Between reserving and publishing a wave must not reserve, poll or wait: others may need its slots
  * rung before they can go on.
  */
@@ -61,8 +63,8 @@ GDA_FN bool gda_may_defer(const gda_qp *fixed, unsigned provider, uint32_t from,
 {
     uint32_t half = fixed->depth / 2;
 
-    return !gda_must_wait(provider) && !fixed->owner && half >= GDA_MAX_POST_SLOTS &&
-           (from & (half - 1)) + count < half;
+    return !gda_must_wait(provider) && !(fixed->caps & GDA_CAP_OWNED) &&
+           half >= GDA_MAX_POST_SLOTS && (from & (half - 1)) + count < half;
 }
 
 /* Whether the slots can stay unrung. The swap orders their marks before the next ringer's scan. */
@@ -183,7 +185,7 @@ GDA_FN gda_outcome gda_engine_publish(const struct gda_reservation *reservation,
     }
     if (traits & GDA_WQE_FETCHES && leads)
         gda_raise_to(&qp->last_fetch, end);
-    gda_release_to_nic(fixed->caps & GDA_CAP_DEVICE_MEMORY);
+    gda_release_to_posters(fixed, true);
     gda_sync_lane_group(reservation->lane_group);
     if (leads) {
         gda_mark(fixed, (uint32_t)first, reservation->total, traits & GDA_WQE_MULTI_SLOT);

@@ -122,7 +122,7 @@ GDA_FN gda_lanes gda_if_full_wave(gda_lanes callers)
  */
 GDA_FN gda_lanes gda_owning_lanes(const gda_qp *qp, gda_scope scope)
 {
-    if (scope == GDA_GROUP || !qp->owner)
+    if (scope == GDA_GROUP || qp->owner < GDA_OWNER_WAVE)
         return 0;
     if (scope == GDA_WAVE)
         return gda_wave_lanes();

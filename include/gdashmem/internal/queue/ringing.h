@@ -106,6 +106,17 @@ GDA_FN void gda_leave_ringers(gda_qp *qp, uint64_t joined, uint64_t rung, bool b
         gda_swap(&qp->ringers, gda_ringers(rung, flags ^ GDA_RINGERS_TURN, 1));
 }
 
+/* Before a wave lets another go on. An owned QP's posters are all in one work-group. */
+GDA_FN void gda_release_to_posters(const gda_qp *fixed, bool to_nic)
+{
+    if (GDA_UNLIKELY(fixed->caps & GDA_CAP_OWNED))
+        gda_fence_group();
+    else if (to_nic)
+        gda_release_to_nic(fixed->caps & GDA_CAP_DEVICE_MEMORY);
+    else
+        gda_release_device();
+}
+
 /*
  * If the caller has the turn already, as `ringers` then says, rings `count` slots from `from`.
  * Otherwise it joins the ringers, and `from` need only be near the first slot that is not rung.
@@ -119,7 +130,7 @@ GDA_FN gda_outcome gda_ring(gda_qp *qp, const gda_qp *fixed, unsigned provider, 
         gda_outcome outcome;
         uint32_t reserved;
 
-        gda_release_device();
+        gda_release_to_posters(fixed, false);
         outcome = gda_join_ringers(qp, &ringers);
         if (outcome != GDA_OK)
             return outcome == GDA_AGAIN ? (gda_outcome)GDA_OK : outcome;
@@ -129,17 +140,23 @@ GDA_FN gda_outcome gda_ring(gda_qp *qp, const gda_qp *fixed, unsigned provider, 
         count = gda_count_marked(fixed, (uint32_t)from);
         backlog = reserved - (uint32_t)from > count;
         /* The doorbell must follow the WQEs of the other waves too. */
-        if (count && (fixed->caps & (GDA_CAP_DEVICE_MEMORY | GDA_CAP_BARE_DOORBELL)) !=
-                         GDA_CAP_DEVICE_MEMORY)
+        if (count && !(fixed->caps & GDA_CAP_OWNED) &&
+            (fixed->caps & (GDA_CAP_DEVICE_MEMORY | GDA_CAP_BARE_DOORBELL)) !=
+                GDA_CAP_DEVICE_MEMORY)
             gda_release_to_nic(fixed->caps & GDA_CAP_DEVICE_MEMORY);
     }
-    if (!(fixed->caps & GDA_CAP_DB_NEEDS_NO_ACQUIRE))
+    if (GDA_UNLIKELY(fixed->caps & GDA_CAP_OWNED)) {
+        /* The posters released their WQEs only to the group. */
+        gda_fence_group();
+        gda_release_to_nic(fixed->caps & GDA_CAP_DEVICE_MEMORY);
+    } else if (!(fixed->caps & GDA_CAP_DB_NEEDS_NO_ACQUIRE)) {
         gda_acquire_device();
+    }
     if (count) {
         gda_count(qp, fixed->caps, GDA_COUNT_DOORBELLS);
         gda_provider_call(provider, ring_sq_db, fixed, from, from + count);
         /* The next ringer's doorbell must not overtake this one. */
-        gda_release_to_nic(fixed->caps & GDA_CAP_DEVICE_MEMORY);
+        gda_release_to_posters(fixed, true);
     }
     gda_leave_ringers(qp, ringers, from + count, backlog);
     return GDA_OK;
