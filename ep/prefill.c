@@ -4,6 +4,10 @@
  */
 #include "launch.h"
 
+enum {
+    MAX_QUEUED_CHUNKS = 64, /* of up to 5 kernels each; a CUDA stream holds about 1,000 */
+};
+
 static unsigned chunk_count(const gda_ep *ep, const struct gda_ep_plan *plan)
 {
     return (plan->most_tokens + ep->config.max_tokens - 1) / ep->config.max_tokens;
@@ -89,7 +93,10 @@ static struct ep_call chunk_of(const gda_ep *ep, const struct ep_call *whole, un
     return call;
 }
 
-/* Across a network, each chunk is sent before the one before it is received. */
+/*
+ * Across a network, each chunk is sent before the one before it is received. The stream must not
+ * fill up then: a launch that blocks would hold up a proxy's copies, and so the kernels before it.
+ */
 static gda_status run_chunks(gda_ep *ep, const struct gda_ep_plan *plan, struct ep_call whole,
                              gda_stream stream)
 {
@@ -110,6 +117,8 @@ static gda_status run_chunks(gda_ep *ep, const struct gda_ep_plan *plan, struct 
             call = chunk_of(ep, &whole, chunks, step - lead);
             status = ep_launch_receive(ep, &call, stream);
         }
+        if (lead && step && step < chunks && step % MAX_QUEUED_CHUNKS == 0 && status == GDA_OK)
+            status = gda_stream_synchronize(stream);
     }
     return status;
 }
