@@ -87,6 +87,30 @@ GDA_API int gda_shmem_team_barrier(gda_shmem_ctx handle, gda_team team, gda_scop
     return status != GDA_OK;
 }
 
+/* One round among p2p members. */
+GDA_FN int gda_run_ll_collective(struct gda_exchange x, bool in_lots)
+{
+    gda_status status;
+
+    x.me.p2p = true; /* as a constant, this compiles the QP path out */
+    status = gda_ll_collective(x, in_lots);
+    gda_shmem_check(x.me.ctx, status);
+    gda_sync_scope(x.scope);
+    return status != GDA_OK;
+}
+
+/* Apart from gda_collective, where its code made short calls slower. */
+GDA_COLD int gda_copy_in_lots(const gda_ctx *ctx, const uint64_t *team, gda_pattern pattern,
+                              char *to, const char *from, size_t bytes, int root, gda_scope scope)
+{
+    struct gda_reduction none = GDA_ZERO;
+    struct gda_exchange x = gda_exchange_of(gda_member_by_handle(ctx, team), pattern, to, from,
+                                            bytes, root, none, scope);
+
+    x.combines = false;
+    return gda_run_ll_collective(x, true);
+}
+
 /* One copy serves every type and scope. */
 GDA_COLD int gda_collective(const gda_ctx *ctx, const uint64_t *team, gda_pattern pattern, char *to,
                             const char *from, size_t bytes, int root, struct gda_reduction how,
@@ -94,15 +118,13 @@ GDA_COLD int gda_collective(const gda_ctx *ctx, const uint64_t *team, gda_patter
 {
     struct gda_member me = gda_member_of(ctx, team);
     bool is_valid = gda_both(gda_both(to, from), (unsigned)root < (unsigned)me.shape.size);
-    gda_status status;
 
     if (!me.p2p || !gda_uses_ll(&me) || !is_valid || bytes - 1 >= gda_round_bytes(&me))
         return gda_planned_collective(ctx, team, pattern, to, from, bytes, root, how, scope);
-    me.p2p = true; /* as a constant, this compiles the QP path out */
-    status = gda_ll_collective(gda_exchange_of(me, pattern, to, from, bytes, root, how, scope));
-    gda_shmem_check(ctx, status);
-    gda_sync_scope(scope);
-    return status != GDA_OK;
+    if (GDA_UNLIKELY(pattern < GDA_REDUCE && gda_ll_has_lots(&me, bytes, scope)))
+        return gda_copy_in_lots(ctx, team, pattern, to, from, bytes, root, scope);
+    return gda_run_ll_collective(gda_exchange_of(me, pattern, to, from, bytes, root, how, scope),
+                                 false);
 }
 
 GDA_FN int gda_copy_collective(gda_shmem_ctx handle, gda_team team, gda_pattern pattern, void *to,

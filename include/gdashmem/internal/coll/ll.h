@@ -28,6 +28,12 @@ struct gda_ll_item {
     unsigned member, index;
 };
 
+GDA_FN bool gda_ll_has_lots(const struct gda_member *me, size_t bytes, gda_scope scope)
+{
+    return (unsigned)bytes / GDA_PIECE * (unsigned)me->shape.size >=
+           GDA_LL_LOT * gda_scope_size(scope);
+}
+
 /* Whether a thread that has several items can move each with one access, and so many at once. */
 GDA_FN bool gda_ll_is_aligned(const struct gda_exchange *x, const void *buffer, size_t step)
 {
@@ -246,6 +252,7 @@ GDA_FN gda_status gda_ll_receive_copies(const struct gda_exchange *x,
     unsigned members = (unsigned)x->me.shape.size, step = gda_scope_size(x->scope);
     unsigned items = x->root < 0 ? members << round->shift : members + round->pieces - 1;
 
+    in_lots = in_lots && gda_ll_is_aligned(x, x->to, x->to_step);
     GDA_ROLLED
     for (unsigned next = gda_scope_rank(x->scope); next < items; next += step) {
         struct gda_ll_item item = gda_ll_item_to_receive(x, round, next);
@@ -286,17 +293,10 @@ GDA_FN gda_status gda_ll_exchange_in(const struct gda_exchange *x, char *inbox, 
                                  (uint32_t)(x->round % GDA_LL_FLAG_PERIOD) + 1};
     gda_status status;
 
-    in_lots =
-        in_lots && pieces * (unsigned)x->me.shape.size >= GDA_LL_LOT * gda_scope_size(x->scope);
-    gda_ll_send(x, &round, GDA_UNLIKELY(in_lots));
+    gda_ll_send(x, &round, in_lots);
     gda_sync_scope(x->scope); /* the destination may be the source */
-    /* Short copies have a loop of their own, which the test for a lot would slow. */
-    if (x->combines)
-        status = gda_ll_receive_sums(x, &round, polls);
-    else if (GDA_UNLIKELY(in_lots) && gda_ll_is_aligned(x, x->to, x->to_step))
-        status = gda_ll_receive_copies(x, &round, true);
-    else
-        status = gda_ll_receive_copies(x, &round, false);
+    status = x->combines ? gda_ll_receive_sums(x, &round, polls)
+                         : gda_ll_receive_copies(x, &round, in_lots);
 
     /* Flags repeat, so each inbox is cleared after its last use in a period. */
     if (GDA_UNLIKELY(round.flag + 2 > GDA_LL_FLAG_PERIOD)) {
@@ -309,10 +309,10 @@ GDA_FN gda_status gda_ll_exchange_in(const struct gda_exchange *x, char *inbox, 
     return status;
 }
 
-GDA_FN gda_status gda_ll_exchange(const struct gda_exchange *x, unsigned polls)
+GDA_FN gda_status gda_ll_exchange(const struct gda_exchange *x, unsigned polls, bool in_lots)
 {
     return gda_ll_exchange_in(x, gda_inbox(&x->me, x->round % 2), gda_cell_bytes(&x->me), polls,
-                              polls > 1);
+                              in_lots);
 }
 
 /* A whole collective as one exchange, which still lacks its round. */
@@ -334,13 +334,14 @@ GDA_FN struct gda_exchange gda_exchange_of(struct gda_member me, gda_pattern pat
 }
 
 /* For one that fits a round. The scope must sync before it uses the result. */
-GDA_FN gda_status gda_ll_collective(struct gda_exchange x)
+GDA_FN gda_status gda_ll_collective(struct gda_exchange x, bool in_lots)
 {
     gda_status status;
 
     gda_sync_scope(x.scope);
     x.round = gda_load(&x.me.slot->exchanges);
-    status = gda_ll_exchange(&x, 2); /* more would take a calling kernel past 128 registers */
+    /* More polls would take a calling kernel past 128 registers. */
+    status = gda_ll_exchange(&x, 2, in_lots);
     if (gda_scope_rank(x.scope) == 0)
         gda_store(&x.me.slot->exchanges, x.round + 1);
     return status;
@@ -351,7 +352,7 @@ GDA_COLD gda_status gda_ll_exchange_cold(const struct gda_exchange *exchange)
 {
     const struct gda_exchange copy = *exchange;
 
-    return gda_ll_exchange(&copy, 1);
+    return gda_ll_exchange(&copy, 1, false);
 }
 
 #endif
