@@ -21,7 +21,10 @@ run_one() {
     [[ $name =~ $pattern ]] || return 0
     timeout --kill-after=5 "${LIMIT:-300}" "$@" >"$work/$name.log" 2>&1 </dev/null || verdict=FAILED
     echo "$verdict $name ($((SECONDS - start)) s)" | tee -a "$work/verdicts"
-    [[ $verdict == ok ]] || grep -v '^ok' "$work/$name.log" | head -n 12
+    [[ $verdict == ok ]] && return
+    grep '^ok' "$work/$name.log" | tail -n 1
+    grep -v '^ok' "$work/$name.log" | head -n 12
+    sleep 5 # MPS refuses new clients while it recovers from one that was killed
 }
 
 start_one() {
@@ -49,13 +52,15 @@ regions=(guards own_memory)
 [[ ! -e $build/CMakeCache.txt ]] ||
     cmake --build "$build" --parallel "$(nproc)" --target "${regions[@]/%/-$device}"
 for program in "${regions[@]}"; do
-    for configuration in ipc-32 mlx5-32 bnxt-64 ionic-32 mixed-mlx5 ro-openmpi; do
-        run_one "regions.$program.$configuration" \
+    for configuration in ipc-32 mlx5-32 bnxt-64 ionic-32 mixed-mlx5 two-mlx5 ro-openmpi; do
+        start_one "regions.$program.$configuration" \
             "$hwtest/run.sh" "$build" "regions/$program-$device" "$configuration" 3
     done
 done
+wait
 
-for configuration in ipc-32 mixed-mlx5 bnxt-32 ionic-32 ro-openmpi; do
+# The rest run one at a time, since their kernels take the whole GPU.
+for configuration in ipc-32 mlx5-32 mixed-mlx5 bnxt-32 ionic-32 two-mixed ro-openmpi; do
     run_one "ep.$configuration" env "ROCSHMEM_DEVICE=$device" \
         "$hwtest/run.sh" "$build" ep/ep-exchanges "$configuration" 4
 done
@@ -63,8 +68,8 @@ for job in ipc-32.2 ipc-64.5 mixed-mlx5.4; do
     run_one "streams.$job" env CUDA_DEVICE_MAX_CONNECTIONS=2 "$hwtest/run.sh" "$build" \
         "streams/on_stream-$device" "${job%.*}" "${job#*.}"
 done
-for script in rails choices; do
-    run_one "peers.$script" env CUDA_DEVICE_MAX_CONNECTIONS=1 "$hwtest/peers/$script.sh" "$build" "$device"
+for script in peers/rails peers/choices ep/rails; do
+    run_one "${script/\//.}" env CUDA_DEVICE_MAX_CONNECTIONS=2 "$hwtest/$script.sh" "$build" "$device"
 done
 run_one examples "$root/examples/run.sh" "$build" "$device"
 run_one check "$hwtest/tools/check.sh" "$build" "$device"

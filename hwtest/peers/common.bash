@@ -2,6 +2,8 @@
 # shellcheck source=hwtest/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 export ROCSHMEM_DEVICE=$device ROCSHMEM_MAX_WF_BUFFERS=64 ROCSHMEM_MAX_NUM_TEAMS=8
+# PEs that pretend to be on different hosts do not divide the one GPU among themselves.
+[[ $device == cpu ]] || export ROCSHMEM_STREAM_GROUPS=4
 
 # job PROGRAM HOSTS PES [CASE...]: runs it in configuration.sh, with its output in $scratch.
 job() {
