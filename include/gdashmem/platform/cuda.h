@@ -59,11 +59,17 @@ GDA_FN bool gda_lockstep(void)
     return false;
 }
 
-/* Tells the compiler that a mask includes the calling lane, which saves a test at each use. */
+/*
+ * ptxas 13.0 takes a mask from activemask to be the same in all lanes that run together. But two
+ * parts of a warp that came with different masks can merge in a loop. It then checks one mask for
+ * both, and lanes that come late to a sync wait for ever. The `or` changes no bit, and makes the
+ * mask each lane's own. That a mask includes the caller saves a test at each use.
+ */
 GDA_FN gda_lanes gda_cuda_with_caller(unsigned lanes)
 {
     unsigned caller = 1u << gda_lane_id();
 
+    asm("or.b32 %0, %0, %1;" : "+r"(lanes) : "r"(caller));
     __builtin_assume(lanes != 0);
     __builtin_assume(lanes & caller);
     return lanes;
@@ -74,9 +80,22 @@ GDA_FN gda_lanes gda_active_lanes(void)
     return gda_cuda_with_caller(__activemask());
 }
 
+GDA_FN bool gda_cuda_several(gda_lanes lanes)
+{
+    return (unsigned)lanes & ((unsigned)lanes - 1);
+}
+
+/* Here and below the full warp is a separate case: a variable mask costs a check that lanes agree
+ * on it. */
 GDA_FN gda_lanes gda_match(gda_lanes lanes, uint64_t key)
 {
-    return gda_cuda_with_caller(__match_any_sync((unsigned)lanes, (unsigned long long)key));
+    unsigned same = (unsigned)lanes;
+
+    if (GDA_LIKELY(same == ~0u))
+        same = __match_any_sync(~0u, (unsigned long long)key);
+    else if (gda_cuda_several(lanes))
+        same = __match_any_sync(same, (unsigned long long)key);
+    return gda_cuda_with_caller(same);
 }
 
 GDA_FN gda_lanes gda_ballot(gda_lanes lanes, bool vote)
@@ -84,12 +103,6 @@ GDA_FN gda_lanes gda_ballot(gda_lanes lanes, bool vote)
     return __ballot_sync((unsigned)lanes, vote);
 }
 
-GDA_FN bool gda_cuda_several(gda_lanes lanes)
-{
-    return (unsigned)lanes & ((unsigned)lanes - 1);
-}
-
-/* The full warp is a separate case: a variable mask costs a check that all lanes agree on it. */
 GDA_FN uint32_t gda_shuffle32(gda_lanes lanes, uint32_t value, unsigned from)
 {
     if (GDA_LIKELY((unsigned)lanes == ~0u))
