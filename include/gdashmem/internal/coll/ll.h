@@ -28,10 +28,11 @@ struct gda_ll_item {
     unsigned member, index;
 };
 
+/* A work-group's waves already hide each other's latencies, and lots only slow it. */
 GDA_FN bool gda_ll_has_lots(const struct gda_member *me, size_t bytes, gda_scope scope)
 {
-    return (unsigned)bytes / GDA_PIECE * (unsigned)me->shape.size >=
-           GDA_LL_LOT * gda_scope_size(scope);
+    return scope != GDA_GROUP && (unsigned)bytes / GDA_PIECE * (unsigned)me->shape.size >=
+                                     GDA_LL_LOT * gda_scope_size(scope);
 }
 
 /* Whether a thread that has several items can move each with one access, and so many at once. */
