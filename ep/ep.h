@@ -188,7 +188,10 @@ GDA_EXPORT gda_status gda_ep_error(gda_ep *ep, gda_stream stream);
 /* Collective, once this rank's calls have finished. Unmasks all ranks, and empties all slots. */
 GDA_EXPORT gda_status gda_ep_reset(gda_ep *ep);
 
-/* The same for this rank alone, for when some are dead. Put barriers of your own around it. */
+/*
+ * The same for this rank alone, for when some are dead. Put barriers of your own around it. They do
+ * not complete writes, so the notice of a timeout that has just happened may still set a mask.
+ */
 GDA_EXPORT gda_status gda_ep_clear(gda_ep *ep);
 
 #endif

@@ -3,6 +3,7 @@
 import contextlib
 import inspect
 import os
+import time
 
 import pytest
 import torch
@@ -347,6 +348,16 @@ def test_subgroup(first_provider):
             Layer(buffer, 51).run_prefill()
 
 
+def await_evictions(buffer, masks):
+    """Each rank that gave up on the last one tells it, by a write that may still be under way."""
+    deadline = time.monotonic() + 10
+    buffer.low_latency_query_mask_buffer(masks)
+    while masks.tolist() != [1] * buffer.rank + [0]:
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+        buffer.low_latency_query_mask_buffer(masks)
+
+
 def test_masks(first_provider):
     """The last rank stalls, and then all start afresh as vLLM has them do."""
     with open_buffer(first_provider, enable_shrink=True, timeout=5) as buffer:
@@ -365,6 +376,8 @@ def test_masks(first_provider):
                 buffer.low_latency_query_mask_buffer(masks)
                 assert masks.tolist() == [0] * last + [1]
             dist.barrier()
+            if buffer.rank == last and not is_by_hand:
+                await_evictions(buffer, masks)
             buffer.get_local_buffer_tensor(dtype=torch.int8, use_rdma_buffer=True).zero_()
             buffer.low_latency_clean_mask_buffer()
             buffer.low_latency_query_mask_buffer(masks)
