@@ -74,9 +74,7 @@ static void sum_bfloat16(const struct job *job)
 }
 
 #define ON_STREAM(call, result, element, ...)                                                      \
-    {                                                                                              \
-        "stream/" #call, NULL, call, GDA_GROUP, 1, 1, result, element, {__VA_ARGS__}, 0, false     \
-    }
+    {"stream/" #call, NULL, call, GDA_GROUP, 1, 1, result, element, {__VA_ARGS__}, 0, false}
 
 const struct test *stream_tests(void)
 {
