@@ -124,7 +124,7 @@ GDA_FN void post_as_group(struct run run, gda_scope scope)
 {
     gda_qp *qp;
 
-    if (gda_thread_id() == 0 && gda_group_id() < run.qps &&
+    if (gda_thread_id() == 0 && gda_group_id() < gda_group_count() - 1 &&
         (gda_get_qp(&run.fixture->ctx, PEER, gda_group_id(), &qp) != GDA_OK ||
          gda_own_qp_for_group(qp) != GDA_OK))
         gda_fetch_add(&run.fixture->failures, 1);
