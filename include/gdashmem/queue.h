@@ -31,7 +31,7 @@ enum {
     GDA_CAP_BARE_DOORBELL = 1 << 12,  /* ring_sq_db has no release of its own */
     GDA_CAP_REORDERS = 1 << 13, /* honours GDA_WR_RELAXED, unless a WQE has the fence flag too */
     GDA_CAP_COUNTED = 1 << 14,  /* set by the core: keep gda_qp.counts */
-    GDA_CAP_DB_NEEDS_NO_ACQUIRE = 1 << 15, /* it acquires what other waves wrote, if any */
+    GDA_CAP_DB_NEEDS_NO_ACQUIRE = 1 << 15, /* the provider makes any acquire that it needs */
     GDA_CAP_UNCONNECTED = 1 << 16,    /* set by the core: a placeholder, which refuses all work */
     GDA_CAP_STORES_SIGNALS = 1 << 17, /* set by the core: a signal that is set skips `atomic_qp` */
     GDA_CAP_READS_BACK = 1 << 18,  /* set by the core: one of several NICs; see queue/read_back.h */

@@ -85,8 +85,7 @@ GDA_FN bool gda_cuda_several(gda_lanes lanes)
     return (unsigned)lanes & ((unsigned)lanes - 1);
 }
 
-/* Here and below the full warp is a separate case: a variable mask costs a check that lanes agree
- * on it. */
+/* The full warp is a separate case: a variable mask costs a check that all lanes agree on it. */
 GDA_FN gda_lanes gda_match(gda_lanes lanes, uint64_t key)
 {
     unsigned same = (unsigned)lanes;
@@ -103,6 +102,7 @@ GDA_FN gda_lanes gda_ballot(gda_lanes lanes, bool vote)
     return __ballot_sync((unsigned)lanes, vote);
 }
 
+/* This and gda_sync_lanes have the cases of gda_match. */
 GDA_FN uint32_t gda_shuffle32(gda_lanes lanes, uint32_t value, unsigned from)
 {
     if (GDA_LIKELY((unsigned)lanes == ~0u))

@@ -99,7 +99,7 @@ GDA_FN int gda_run_ll_collective(struct gda_exchange x, bool in_lots)
     return status != GDA_OK;
 }
 
-/* Apart from gda_collective, where its code made short calls slower. */
+/* Apart from gda_collective, where its code would slow short calls. */
 GDA_COLD int gda_copy_in_lots(const gda_ctx *ctx, const uint64_t *team, gda_pattern pattern,
                               char *to, const char *from, size_t bytes, int root, gda_scope scope)
 {
@@ -107,7 +107,7 @@ GDA_COLD int gda_copy_in_lots(const gda_ctx *ctx, const uint64_t *team, gda_patt
     struct gda_exchange x = gda_exchange_of(gda_member_by_handle(ctx, team), pattern, to, from,
                                             bytes, root, none, scope);
 
-    x.combines = false;
+    x.combines = false; /* as a constant, this compiles the reductions out */
     return gda_run_ll_collective(x, true);
 }
 
