@@ -3,12 +3,14 @@
 
 #include <gdashmem/queue.h>
 
+static gda_qp qp;
 static uint64_t *marked_words[8];
 static unsigned marked_word_count;
 
 static void noted_flip(uint64_t *word, uint64_t bits)
 {
-    marked_words[marked_word_count++ % 8] = word;
+    if (word != &qp.ringers)
+        marked_words[marked_word_count++ % 8] = word;
     gda_flip_bits(word, bits);
 }
 
@@ -22,7 +24,6 @@ enum {
     DEPTH = 128,
 };
 
-static gda_qp qp;
 static uint64_t marks[DEPTH / 64];
 static struct gda_mailbox mailbox;
 static struct gda_device_state device_state;
@@ -144,7 +145,7 @@ static gda_status waiters_status;
 static void let_two_more_post(void)
 {
     pthread_create(&waiter, NULL, post_from_thread, &waiters_status);
-    while (gda_ringers_count(gda_load(&qp.ringers)) < 2)
+    while (!gda_ringers_count(gda_load(&qp.ringers)))
         sched_yield();
     assert_int_equal(post(GDA_WR_WRITE), GDA_OK);
     assert_int_equal(nic.rung, 1); /* that post has returned, and is not rung */
@@ -159,7 +160,7 @@ TEST(the_second_rings_next_and_the_third_leaves)
     assert_int_equal(waiters_status, GDA_OK);
     assert_int_equal(nic.rung, 3);
     assert_int_equal(nic.doorbells, 2);
-    assert_int_equal(gda_ringers_count(qp.ringers), 0);
+    assert_int_equal(qp.ringers, gda_ringers(3, 0, 0));
 }
 
 TEST(a_long_wqe_is_marked_from_its_end)

@@ -9,7 +9,7 @@ TEST(the_rung_counter_widens_from_either_side)
 
     for (uint64_t rung = wrap - 2; rung <= wrap + 2; rung++)
         for (uint64_t nearby = wrap - 16384; nearby <= wrap + 16384; nearby += 4096)
-            assert_int_equal(gda_ringers_rung(gda_ringers(rung, GDA_RINGERS_TURN, 5), nearby),
+            assert_int_equal(gda_ringers_rung(gda_ringers(rung, GDA_RINGERS_BUSY, 5), nearby),
                              rung);
 }
 

@@ -25,7 +25,7 @@
 #define IS_MARKED(word, slot) ((((word) >> (slot) % WORD) & 1) != ODD_LAP(slot))
 
 /* gda_qp.ringers */
-#define TURN 16
+#define BUSY 16
 #define BACKLOG 8
 #define RINGERS(rung, flags, count) ((rung) * 32 + (flags) + (count))
 #define COUNT(ringers) ((ringers) % 8)
@@ -95,24 +95,12 @@ inline ring()
 
 inline leave()
 {
-    atomic {
-        if
-#ifdef BREAK_HAND_OVER
-        :: COUNT(seen) <= 1 ->
-#else
-        :: COUNT(seen) <= 1 && ringers == seen - COUNT(seen) + 1 ->
-#endif
-            ringers = RINGERS(from + count, (seen & TURN) + backlog * BACKLOG, 0);
-            goto posted
-        :: else
-        fi
-    }
-    ringers = RINGERS(from + count, ((seen & TURN) ^ TURN) + backlog * BACKLOG, 1)
+    ringers = ringers ^ RINGERS(from ^ (from + count), BUSY + backlog * BACKLOG, 0)
 }
 
 proctype wave()
 {
-    byte posts, from, count, end, limit, i;
+    byte posts, from, count, end, i;
     short seen;
     bit backlog, at_gap, is_next, has_turn, defers;
 
@@ -127,7 +115,7 @@ proctype wave()
             reserved = from + count;
             end = reserved
         }
-        atomic { seen = ringers; is_next = seen == RINGERS(from, seen & TURN, 0) }
+        atomic { seen = ringers; is_next = seen == RINGERS(from, 0, 0) }
 #ifndef BREAK_ROOM
         end <= completed + DEPTH;
 #endif
@@ -142,7 +130,7 @@ proctype wave()
         atomic {
             if
             :: from / (DEPTH / 2) == end / (DEPTH / 2) -> defers = true; seen = ringers
-            :: is_next && ringers == seen -> ringers++; has_turn = true
+            :: is_next && ringers == seen -> ringers = seen + BUSY; has_turn = true
             :: !is_next || ringers != seen
             fi
         }
@@ -156,21 +144,25 @@ proctype wave()
 #ifdef BREAK_DEFERRAL
             :: defers -> goto posted
 #else
-            :: defers && COUNT(seen) == 0 && !(seen & BACKLOG) && ringers == seen -> goto posted
+            :: defers && seen == RINGERS(RUNG(seen), 0, 0) && ringers == seen -> goto posted
 #endif
             :: else
             fi
         }
         atomic { seen = ringers; ringers++ }
         if
-        :: COUNT(seen) == 0
-        :: COUNT(seen) == 1 -> atomic { (ringers & TURN) != (seen & TURN); seen = ringers }
+#ifdef BREAK_HAND_OVER
+        :: COUNT(seen) == 0 && !(seen & BUSY)
+#else
+        :: COUNT(seen) == 0 -> atomic { !(ringers & BUSY); seen = ringers }
+#endif
         :: else -> goto posted
         fi;
-        atomic { limit = reserved; from = RUNG(seen) }
+        ringers = RINGERS(RUNG(seen), BUSY, 0);
+        from = RUNG(seen);
         count_marked();
 #ifndef BREAK_BACKLOG
-        backlog = limit > from + count;
+        backlog = reserved > from + count;
 #endif
 rings:
         if
@@ -181,7 +173,7 @@ rings:
 posted:
         atomic {
             end = (defers -> 0 : end);
-            posts++; from = 0; count = 0; limit = 0; seen = 0; backlog = 0;
+            posts++; from = 0; count = 0; seen = 0; backlog = 0;
             is_next = 0; has_turn = 0; defers = 0
         }
     :: else -> break

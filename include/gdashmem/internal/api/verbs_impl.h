@@ -109,7 +109,7 @@ GDA_FN gda_status gda_set_owner(gda_qp *qp, unsigned owner)
     if (qp->owner)
         return gda_refuse(qp, GDA_ERR_INVALID, GDA_OP_OWN, NULL, 0);
     /* The owner rings from its own first slot, so all before it must be rung. */
-    while ((gda_load(&qp->ringers) & ~GDA_RINGERS_TURN) != gda_ringers(reserved, 0, 0)) {
+    while (gda_load(&qp->ringers) != gda_ringers(reserved, 0, 0)) {
         gda_status status = (gda_status)gda_load(&qp->failure);
 
         if (status == GDA_OK)

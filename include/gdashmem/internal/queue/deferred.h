@@ -2,8 +2,7 @@
  * Deferred doorbells. A post with GDA_WR_DEFER publishes its slots as any other does, and leaves
  * them to the next ringer's scan. It rings after all if:
  *
- *   - somebody is ringing, or the last ringer left a backlog: an ordinary post may then be behind
- * it;
+ *   - somebody is ringing, or the last ringer left a backlog: an ordinary post may be behind it;
  *   - it reaches the middle or the end of the ring, so that posts always find room;
  *   - the QP is owned, since the owner's doorbells go unsynchronised with any other wave's.
  *
@@ -28,7 +27,7 @@ GDA_FN gda_outcome gda_ring_published(unsigned provider, gda_qp *qp, gda_lanes l
 
     gda_sync_lanes(lane_group);
     if (!gda_must_wait(provider) && gda_leads(lane_group))
-        outcome = gda_ring(qp, qp, provider, false, gda_load(&qp->reserved), 0, 0);
+        outcome = gda_ring(qp, qp, provider, false, gda_load(&qp->reserved), 0);
     return gda_from_leader32(lane_group, outcome);
 }
 

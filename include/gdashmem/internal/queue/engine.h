@@ -9,9 +9,8 @@
  * Waves publish in any order, and a doorbell must never cover an unfinished WQE. After marking, a
  * leader counts itself into the `ringers` word:
  *
- *   - the first there scans the bitmap and rings;
- *   - the second waits for the first to finish, and then does the same;
- *   - later ones return at once, because the second's scan comes after their marks.
+ *   - the first there waits until nobody is ringing, clears the count, scans the bitmap and rings;
+ *   - later ones return at once, because the first's scan comes after their marks.
  *
  * On an owned QP the waves release only to their work-group, and the ringer alone to the NIC.
  *
@@ -31,7 +30,6 @@ enum {
     GDA_WQE_ON_HOST = 1 << 5,    /* its local buffer needs a system-scope release */
     GDA_BY_OWNER = 1 << 6,       /* see owner.h */
     GDA_NEXT_TO_RING = 1 << 7,   /* for the leader: when it reserved, all earlier slots were rung */
-    GDA_ODD_TURN = 1 << 8,       /* and `ringers` had GDA_RINGERS_TURN */
 };
 
 enum {
@@ -90,14 +88,13 @@ GDA_FN gda_outcome gda_take_slots(gda_qp *qp, unsigned provider, unsigned slots,
     failure = gda_load(&qp->failure);
     ringers = gda_load(&qp->ringers);
     *fenced = fence_until > completed;
-    *hints = ((ringers & ~GDA_RINGERS_TURN) == gda_ringers(*first, 0, 0) ? GDA_NEXT_TO_RING : 0) |
-             (ringers & GDA_RINGERS_TURN ? GDA_ODD_TURN : 0);
+    *hints = ringers == gda_ringers(*first, 0, 0) ? GDA_NEXT_TO_RING : 0;
     if (GDA_LIKELY(failure || *first + slots <= completed + depth))
         return (gda_outcome)failure;
     *hints = 0;
     gda_count(qp, qp->caps, GDA_COUNT_WAITS_FOR_ROOM);
     /* Only so large a reservation can wait for deferred slots. */
-    outcome = slots > GDA_MAX_POST_SLOTS ? gda_ring(qp, qp, provider, false, *first, 0, 0)
+    outcome = slots > GDA_MAX_POST_SLOTS ? gda_ring(qp, qp, provider, false, *first, 0)
                                          : (gda_outcome)GDA_OK;
     if (outcome == GDA_OK)
         outcome = gda_await(qp, provider, *first + slots - depth);
@@ -165,8 +162,7 @@ GDA_FN gda_outcome gda_engine_publish(const struct gda_reservation *reservation,
 {
     gda_qp *qp = reservation->qp;
     uint64_t first = reservation->first, end = first + reservation->total;
-    uint64_t ringers =
-        gda_ringers(first, reservation->flags & GDA_ODD_TURN ? GDA_RINGERS_TURN : 0, 0);
+    uint64_t ringers = gda_ringers(first, 0, 0);
     uint64_t seen = 1; /* equal to no idle state */
     bool leads = gda_leads(reservation->lane_group);
     bool defers = traits & GDA_WQE_DEFERRED &&
@@ -181,7 +177,7 @@ GDA_FN gda_outcome gda_engine_publish(const struct gda_reservation *reservation,
         gda_raise_to(&qp->deferred, end);
         seen = gda_load(&qp->ringers);
     } else if (reservation->flags & GDA_NEXT_TO_RING) {
-        seen = gda_compare_swap(&qp->ringers, ringers, ringers + 1);
+        seen = gda_compare_swap(&qp->ringers, ringers, ringers | GDA_RINGERS_BUSY);
     }
     if (traits & GDA_WQE_FETCHES && leads)
         gda_raise_to(&qp->last_fetch, end);
@@ -191,7 +187,7 @@ GDA_FN gda_outcome gda_engine_publish(const struct gda_reservation *reservation,
         gda_mark(fixed, (uint32_t)first, reservation->total, traits & GDA_WQE_MULTI_SLOT);
         if (!defers || !gda_defer(qp, seen))
             outcome = gda_ring(qp, fixed, provider, !defers && seen == ringers, first,
-                               reservation->total, ringers);
+                               reservation->total);
     }
     gda_sync_lane_group(reservation->lane_group);
     return gda_from_leader32(reservation->lane_group, outcome);

@@ -11,11 +11,11 @@
  * gda_qp.ringers:
  *
  *   63..32  the low half of the first slot not rung yet
- *   31      flips when a ringer hands over, which is what the waiter watches
+ *   31      a ringer has the turn
  *   30      the last ringer stopped short of the reserved counter, so marks may lie past a gap
- *   29..0   how many have joined since the ringer's turn began, itself included
+ *   29..0   how many have joined since the last turn began; the first of them has the next
  */
-#define GDA_RINGERS_TURN ((uint64_t)1 << 31)
+#define GDA_RINGERS_BUSY ((uint64_t)1 << 31)
 #define GDA_RINGERS_BACKLOG ((uint64_t)1 << 30)
 
 GDA_SHARED_FN uint64_t gda_ringers(uint64_t rung, uint64_t flags, unsigned count)
@@ -31,7 +31,7 @@ GDA_SHARED_FN unsigned gda_ringers_count(uint64_t ringers)
 /* Whether every post that has returned is rung, unless it was deferred. */
 GDA_SHARED_FN bool gda_ringers_are_idle(uint64_t ringers)
 {
-    return !(ringers & (GDA_RINGERS_TURN - 1));
+    return !(uint32_t)ringers;
 }
 
 /* The 64-bit index of the first slot that is not rung, given any index within 2^31 of it. */

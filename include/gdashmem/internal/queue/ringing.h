@@ -83,27 +83,27 @@ GDA_FN unsigned gda_count_marked(const gda_qp *fixed, uint32_t from)
 GDA_FN gda_outcome gda_join_ringers(gda_qp *qp, uint64_t *ringers)
 {
     struct gda_backoff backoff = GDA_ZERO;
-    gda_outcome outcome = GDA_OK;
-    uint64_t turn;
+    gda_outcome outcome;
 
     *ringers = gda_fetch_add(&qp->ringers, 1);
-    turn = *ringers & GDA_RINGERS_TURN;
-    if (gda_ringers_count(*ringers) != 1)
-        return gda_ringers_count(*ringers) ? GDA_AGAIN : GDA_OK;
-    while (((*ringers = gda_load(&qp->ringers)) & GDA_RINGERS_TURN) == turn && outcome == GDA_OK)
-        outcome = gda_keep_waiting(qp->state, &backoff);
-    return outcome;
+    if (gda_ringers_count(*ringers))
+        return GDA_AGAIN;
+    while (*ringers & GDA_RINGERS_BUSY) {
+        if ((outcome = gda_keep_waiting(qp->state, &backoff)) != GDA_OK)
+            return outcome;
+        *ringers = gda_load(&qp->ringers);
+    }
+    /* The scan starts from the swap's result, and so covers all who have joined until then. */
+    *ringers = gda_swap(&qp->ringers, gda_ringers(*ringers >> 32, GDA_RINGERS_BUSY, 0));
+    return GDA_OK;
 }
 
-/* Leaves `ringers`, which held `joined` when the caller took its turn, or hands the turn over. */
-GDA_FN void gda_leave_ringers(gda_qp *qp, uint64_t joined, uint64_t rung, bool backlog)
+/* Only the ringer changes these bits, so it needs no reply from memory. */
+GDA_FN void gda_leave_ringers(gda_qp *qp, uint64_t from, unsigned count, bool backlog)
 {
-    uint64_t alone = joined - gda_ringers_count(joined) + 1;
-    uint64_t flags = (joined & GDA_RINGERS_TURN) | (backlog ? GDA_RINGERS_BACKLOG : 0);
-
-    if (gda_ringers_count(joined) > 1 ||
-        gda_compare_swap(&qp->ringers, alone, gda_ringers(rung, flags, 0)) != alone)
-        gda_swap(&qp->ringers, gda_ringers(rung, flags ^ GDA_RINGERS_TURN, 1));
+    gda_flip_bits(&qp->ringers,
+                  gda_ringers(from ^ (from + count),
+                              GDA_RINGERS_BUSY | (backlog ? GDA_RINGERS_BACKLOG : 0), 0));
 }
 
 /* Before a wave lets another go on. An owned QP's posters are all in one work-group. */
@@ -118,27 +118,27 @@ GDA_FN void gda_release_to_posters(const gda_qp *fixed, bool to_nic)
 }
 
 /*
- * If the caller has the turn already, as `ringers` then says, rings `count` slots from `from`.
- * Otherwise it joins the ringers, and `from` need only be near the first slot that is not rung.
+ * If the caller has the turn already, rings `count` slots from `from`. Otherwise it joins the
+ * ringers, and `from` need only be near the first slot that is not rung.
  */
 GDA_FN gda_outcome gda_ring(gda_qp *qp, const gda_qp *fixed, unsigned provider, bool has_turn,
-                            uint64_t from, unsigned count, uint64_t ringers)
+                            uint64_t from, unsigned count)
 {
     bool backlog = false;
 
     if (!has_turn) {
         gda_outcome outcome;
-        uint32_t reserved;
+        uint64_t ringers;
 
         gda_release_to_posters(fixed, false);
         outcome = gda_join_ringers(qp, &ringers);
         if (outcome != GDA_OK)
             return outcome == GDA_AGAIN ? (gda_outcome)GDA_OK : outcome;
         gda_acquire_counters();
-        reserved = (uint32_t)gda_load(&qp->reserved);
         from = gda_ringers_rung(ringers, from);
         count = gda_count_marked(fixed, (uint32_t)from);
-        backlog = reserved - (uint32_t)from > count;
+        /* After the scan, whose branches keep this load behind the swap on a GPU. */
+        backlog = (uint32_t)(gda_load(&qp->reserved) - from) > count;
         /* The doorbell must follow the WQEs of the other waves too. */
         if (count && !(fixed->caps & GDA_CAP_OWNED) &&
             (fixed->caps & (GDA_CAP_DEVICE_MEMORY | GDA_CAP_BARE_DOORBELL)) !=
@@ -158,7 +158,7 @@ GDA_FN gda_outcome gda_ring(gda_qp *qp, const gda_qp *fixed, unsigned provider, 
         /* The next ringer's doorbell must not overtake this one. */
         gda_release_to_posters(fixed, true);
     }
-    gda_leave_ringers(qp, ringers, from + count, backlog);
+    gda_leave_ringers(qp, from, count, backlog);
     return GDA_OK;
 }
 
