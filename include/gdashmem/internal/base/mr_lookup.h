@@ -5,6 +5,10 @@
 #include <gdashmem/internal/base/address.h>
 #include <gdashmem/internal/base/mr_layout.h>
 
+#if !GDA_RTC
+#include <string.h>
+#endif
+
 /* A region as one QP sees it. The rest is valid only if there is no `problem`. */
 struct gda_mr_view {
     uint64_t address, bytes;
@@ -22,7 +26,12 @@ GDA_FN struct gda_mr_view gda_mr_view_of(const gda_qp *qp, gda_mr_handle handle,
     struct gda_mr_record record = row->record;
     bool known = record.handle == handle;
     struct gda_mr_view view;
+    uint64_t key_and_pe;
 
+    /* nvcc merges only loads of one type, and each is slow where lanes differ in their rows. */
+    memcpy(&key_and_pe, &row->record.key, sizeof(key_and_pe));
+    record.key = (uint32_t)key_and_pe;
+    record.pe = (int32_t)(key_and_pe >> 32);
     view.address = record.address;
     view.bytes = record.bytes;
     view.key = record.key;
