@@ -22,13 +22,14 @@
  *              gda_store_16_bytes  one aligned store, to fill a WQE
  *              gda_store_doorbell  a store to a NIC's register. Every lane's store arrives, even if
  *                                  lanes share the register
- * Users' data  gda_data_copy, gda_data_copy_alone, gda_data_gather, gda_data_load, gda_data_store,
- *              gda_data_update, gda_data_apply (an update that fetches nothing): accesses that
- *              peers and NICs can see. On the host these also reach GPU memory, through the
- *              runtime, and so can fail
+ * Users' data  gda_data_copy, gda_data_copy_wide (more loads in flight), gda_data_copy_alone,
+ *              gda_data_gather, gda_data_load, gda_data_store, gda_data_update, gda_data_apply (an
+ *              update that fetches nothing): accesses that peers and NICs can see. On the host
+ *              these also reach GPU memory, through the runtime, and so can fail
  * Fences       gda_release_device  earlier accesses precede later stores, for this device
  *              gda_acquire_device  earlier loads precede later accesses, for this device
- *              gda_acquire_counters  the same for counters alone, after a branch on the value
+ *              gda_acquire_counters  the same for counters alone, after a branch on the value, or
+ *                                    at an address computed from it
  *              gda_release_system, gda_acquire_system  the same for CPUs, peers and NICs
  *              gda_acquire_nic_memory  an acquire for gda_load_system alone, after such a branch
  *              gda_fence_group     a release and an acquire, for this work-group

@@ -284,6 +284,12 @@ GDA_FN gda_status gda_data_copy(void *to, const void *from, size_t bytes, unsign
     return GDA_OK;
 }
 
+GDA_FN gda_status gda_data_copy_wide(void *to, const void *from, size_t bytes, unsigned rank,
+                                     unsigned size)
+{
+    return gda_data_copy(to, from, bytes, rank, size);
+}
+
 GDA_FN gda_status gda_data_copy_alone(void *to, const void *from, size_t bytes)
 {
     return gda_data_copy(to, from, bytes, 0, 1);

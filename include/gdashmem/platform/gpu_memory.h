@@ -19,7 +19,7 @@ GDA_FN void gda_stall(unsigned spins)
  * A copy is a head of bytes up to the target's first 16-byte boundary, a body of 16-byte vectors,
  * and a tail. The threads take the body's vectors in turn, so a wave's accesses are contiguous.
  * Each thread loads a batch before it stores any, to overlap the latencies. A batch costs
- * registers, so only a work-group's copy uses the full size, and a wave's half of it.
+ * registers, so only a wide copy uses the full size, and a narrow one half of it.
  */
 enum {
     GDA_COPY_IN_FLIGHT = 8,
@@ -128,7 +128,7 @@ GDA_FN bool gda_copy_words(char *to, const char *from, size_t bytes, unsigned ra
 }
 
 GDA_FN void gda_copy_share(char *to, const char *from, size_t bytes, unsigned rank, unsigned size,
-                           bool is_group)
+                           bool is_wide)
 {
     size_t head = -(uintptr_t)to % 16 < bytes ? -(uintptr_t)to % 16 : bytes;
     size_t tail = bytes - (bytes - head) % 16;
@@ -141,25 +141,24 @@ GDA_FN void gda_copy_share(char *to, const char *from, size_t bytes, unsigned ra
     if (tail < bytes)
         gda_copy_edge(to + tail, from + tail, (unsigned)(bytes - tail), rank, size);
     if ((uintptr_t)copy.from % 16) {
-        if (is_group)
+        if (is_wide)
             gda_copy_batches(&copy, GDA_COPY_IN_FLIGHT / 2, false);
         gda_copy_batches(&copy, 1, false);
         return;
     }
-    if (is_group)
+    if (is_wide)
         gda_copy_batches(&copy, GDA_COPY_IN_FLIGHT, true);
     gda_copy_batches(&copy, GDA_COPY_IN_FLIGHT / 2, true);
     gda_copy_rest(&copy, GDA_COPY_IN_FLIGHT / 2);
 }
 
-GDA_COLD void gda_copy_by_wave(char *to, const char *from, size_t bytes, unsigned rank,
-                               unsigned size)
+GDA_COLD void gda_copy_narrow(char *to, const char *from, size_t bytes, unsigned rank,
+                              unsigned size)
 {
     gda_copy_share(to, from, bytes, rank, size, false);
 }
 
-GDA_COLD void gda_copy_by_group(char *to, const char *from, size_t bytes, unsigned rank,
-                                unsigned size)
+GDA_COLD void gda_copy_wide(char *to, const char *from, size_t bytes, unsigned rank, unsigned size)
 {
     gda_copy_share(to, from, bytes, rank, size, true);
 }
@@ -168,8 +167,8 @@ GDA_COLD void gda_copy_by_group(char *to, const char *from, size_t bytes, unsign
  * The part of a copy for thread `rank` of `size`. Short copies are inlined, and wait for one load:
  * up to two aligned vectors for each thread, or a lone thread's one word.
  */
-GDA_FN gda_status gda_data_copy(void *to, const void *from, size_t bytes, unsigned rank,
-                                unsigned size)
+GDA_FN gda_status gda_copy_part(void *to, const void *from, size_t bytes, unsigned rank,
+                                unsigned size, bool is_wide)
 {
     typedef uint64_t pair __attribute__((may_alias));
     unsigned misfit = (unsigned)((uintptr_t)to | (uintptr_t)from | bytes);
@@ -187,12 +186,25 @@ GDA_FN gda_status gda_data_copy(void *to, const void *from, size_t bytes, unsign
         }
     } else if (size == 1 && bytes == 8 && misfit % 8 == 0) {
         *(pair *)to = *(const pair *)from;
-    } else if (size > gda_wave_size()) {
-        gda_copy_by_group((char *)to, (const char *)from, bytes, rank, size);
+    } else if (is_wide) {
+        gda_copy_wide((char *)to, (const char *)from, bytes, rank, size);
     } else {
-        gda_copy_by_wave((char *)to, (const char *)from, bytes, rank, size);
+        gda_copy_narrow((char *)to, (const char *)from, bytes, rank, size);
     }
     return GDA_OK;
+}
+
+GDA_FN gda_status gda_data_copy(void *to, const void *from, size_t bytes, unsigned rank,
+                                unsigned size)
+{
+    return gda_copy_part(to, from, bytes, rank, size, size > gda_wave_size());
+}
+
+/* For a caller with 16 registers to spare: a wave's copy is wide too. */
+GDA_FN gda_status gda_data_copy_wide(void *to, const void *from, size_t bytes, unsigned rank,
+                                     unsigned size)
+{
+    return gda_copy_part(to, from, bytes, rank, size, size > 1);
 }
 
 /* A short copy by one thread, in few registers. */

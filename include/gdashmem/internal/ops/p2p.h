@@ -41,8 +41,8 @@ GDA_FN gda_status gda_p2p_transfer(const gda_ctx *ctx, int pe, gda_opcode opcode
     if (reads)
         gda_acquire_system();
     remote = gda_p2p_address(ctx, pe, symmetric);
-    status = gda_data_copy(reads ? local : remote, reads ? remote : local, bytes,
-                           gda_rank_in_branch(scope), gda_scope_size(scope));
+    status = gda_data_copy_wide(reads ? local : remote, reads ? remote : local, bytes,
+                                gda_rank_in_branch(scope), gda_scope_size(scope));
     if (!reads && !ctx->relaxed)
         gda_release_system();
     gda_sync_scope(scope);
