@@ -17,20 +17,27 @@ constexpr uint64_t abort_grace_ns = 5'000'000'000; /* for kernels that do not wa
 
 unsigned forks;
 volatile int interrupted;
-struct sigaction pythons_action;
+struct sigaction previous_action;
 
 __attribute__((constructor)) void watch_forks()
 {
     pthread_atfork(nullptr, nullptr, [] { forks++; });
 }
 
-void on_interrupt(int number)
+void on_interrupt(int number, siginfo_t *info, void *context)
 {
     interrupted = 1;
-    pythons_action.sa_handler(number);
+    if (previous_action.sa_flags & SA_SIGINFO)
+        previous_action.sa_sigaction(number, info, context);
+    else
+        previous_action.sa_handler(number);
 }
 
-/* Python's own handler only takes a note for the interpreter. This one also tells the library. */
+/*
+ * Python's own handler only takes a note for the interpreter. This one also tells the library.
+ * Once Triton has compiled a kernel the handler is LLVM's, which puts Python's back and raises the
+ * signal again. It must not be restored then, as a second run would end the process.
+ */
 class InterruptHook
 {
   public:
@@ -39,23 +46,28 @@ class InterruptHook
         struct sigaction action = {};
 
         sigaction(SIGINT, nullptr, &action);
-        is_set = syscall(SYS_gettid) == getpid() && !(action.sa_flags & SA_SIGINFO) &&
-                 action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
+        is_set = syscall(SYS_gettid) == getpid() && action.sa_handler != SIG_DFL &&
+                 action.sa_handler != SIG_IGN;
         if (!is_set)
             return;
         interrupted = 0;
-        pythons_action = action;
-        action.sa_handler = on_interrupt;
+        previous_action = action;
+        action.sa_sigaction = on_interrupt;
+        action.sa_flags |= SA_SIGINFO;
         sigaction(SIGINT, &action, nullptr);
         gda_set_interrupt_flag(&interrupted);
     }
 
     ~InterruptHook()
     {
+        struct sigaction action = {};
+
         if (!is_set)
             return;
         gda_set_interrupt_flag(nullptr);
-        sigaction(SIGINT, &pythons_action, nullptr);
+        sigaction(SIGINT, nullptr, &action);
+        if (action.sa_sigaction == on_interrupt)
+            sigaction(SIGINT, &previous_action, nullptr);
     }
 
   private:

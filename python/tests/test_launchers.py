@@ -76,6 +76,30 @@ except gdashmem.Error as error:
     assert done.stdout.startswith("GDA_ERR_PEER") and "PE 1" in done.stdout, done.stderr
 
 
+AFTER_TRITON = """
+import os, signal, threading, triton, triton.language as tl, gdashmem
+
+@triton.jit
+def kernel(word):
+    tl.store(word, 1)
+
+target = triton.backends.compiler.GPUTarget("cuda", 90, 32)
+triton.compile(triton.compiler.ASTSource(kernel, {"word": "*i32"}), target)
+for _ in range(2):
+    threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+    try:
+        gdashmem.init(unique_id=gdashmem.unique_id(), rank=0, size=2, bootstrap_timeout=0)
+    except KeyboardInterrupt:
+        print("interrupted")
+"""
+
+
+def test_ctrl_c_ends_init_after_triton_has_taken_the_signal(tmp_path):
+    program = tmp_path / "program.py"
+    program.write_text(AFTER_TRITON)
+    assert run(sys.executable, program).stdout == "interrupted\n" * 2
+
+
 def test_the_stub_has_the_modules_names():
     import ast
 

@@ -116,7 +116,7 @@ def test_ctrl_c_ends_an_allocation(doomed):
 
 def test_ctrl_c_ends_init():
     with ctrl_c():
-        gdashmem.init(unique_id=gdashmem.unique_id(), rank=0, size=2)
+        gdashmem.init(unique_id=gdashmem.unique_id(), rank=0, size=2, bootstrap_timeout=0)
 
 
 def test_a_timeout_is_an_exception():
