@@ -31,6 +31,8 @@ FORWARD(gda_stream_create, stream_create, (gda_stream *stream), (stream), stream
 FORWARD(gda_stream_destroy, stream_destroy, (gda_stream stream), (stream), NULL)
 FORWARD(gda_stream_synchronize, stream_synchronize, (gda_stream stream), (stream), NULL)
 FORWARD(gda_stream_query, stream_query, (gda_stream stream), (stream), NULL)
+FORWARD(gda_stream_is_capturing, stream_is_capturing, (gda_stream stream, bool *is_capturing),
+        (stream, is_capturing), is_capturing ? NULL : "is_capturing")
 FORWARD(gda_stream_wait_event, stream_wait_event, (gda_stream stream, gda_event event),
         (stream, event), NULL)
 FORWARD(gda_memcpy_async, memcpy_async,
@@ -42,6 +44,7 @@ FORWARD(gda_event_create, event_create, (gda_event *event), (event), event ? NUL
 FORWARD(gda_event_destroy, event_destroy, (gda_event event), (event), NULL)
 FORWARD(gda_event_record, event_record, (gda_event event, gda_stream stream), (event, stream), NULL)
 FORWARD(gda_event_synchronize, event_synchronize, (gda_event event), (event), NULL)
+FORWARD(gda_event_query, event_query, (gda_event event), (event), NULL)
 FORWARD(gda_event_elapsed_ms, event_elapsed_ms,
         (gda_event start, gda_event stop, float *milliseconds), (start, stop, milliseconds),
         milliseconds ? NULL : "milliseconds")

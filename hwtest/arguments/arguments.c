@@ -200,6 +200,8 @@ static void destroyed_streams_and_events(void)
     INVALID(gda_event_destroy(event), "the event");
     INVALID(gda_stream_query(stream), "the stream");
     INVALID(gda_event_synchronize(event), "the event");
+    INVALID(gda_event_query(event), "the event");
+    INVALID(gda_stream_is_capturing(NULL, NULL), "is_capturing");
     INVALID(gda_stream_synchronize(stream), "the stream");
     INVALID(gda_event_record(event, NULL), "the event");
     INVALID(gda_event_record(live, stream), "the stream");

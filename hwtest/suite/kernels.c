@@ -108,6 +108,7 @@ static void streams_and_events(void)
     gda_stream first, second;
     gda_event start, event;
     uint64_t go = 2, result = 0;
+    bool is_capturing = true;
     float ms = -1;
 
     REQUIRE_OK(gda_stream_create(&first));
@@ -127,9 +128,13 @@ static void streams_and_events(void)
     REQUIRE_OK(gda_memcpy(&args.words[1], &go, 8));
     REQUIRE_OK(gda_stream_synchronize(second));
     REQUIRE(gda_stream_query(first), GDA_AGAIN);
+    REQUIRE(gda_event_query(event), GDA_AGAIN);
+    REQUIRE_OK(gda_stream_is_capturing(first, &is_capturing));
+    REQUIRE(is_capturing, false);
     go = 3;
     REQUIRE_OK(gda_memcpy(&args.words[1], &go, 8));
     REQUIRE_OK(gda_event_synchronize(event));
+    REQUIRE_OK(gda_event_query(event));
     REQUIRE_OK(gda_memcpy_async(&result, args.words, 8, first));
     REQUIRE_OK(gda_stream_synchronize(first));
     REQUIRE(result, 213);

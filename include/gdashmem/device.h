@@ -104,6 +104,10 @@ struct gda_device {
     gda_status (*check_atomics)(const struct gda_device *, const char *peer, bool in_host);
 
     unsigned compute_units; /* of the whole GPU; 0 on the cpu device */
+
+    /* Also behind calls of <gdashmem/kernel.h>. */
+    gda_status (*stream_is_capturing)(gda_stream, bool *is_capturing);
+    gda_status (*event_query)(gda_event);
 };
 
 #define GDA_PLUGIN_EXPORT __attribute__((visibility("default")))

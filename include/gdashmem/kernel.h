@@ -63,6 +63,7 @@ GDA_EXPORT gda_status gda_stream_create(gda_stream *stream);
 GDA_EXPORT gda_status gda_stream_destroy(gda_stream stream);
 GDA_EXPORT gda_status gda_stream_synchronize(gda_stream stream);
 GDA_EXPORT gda_status gda_stream_query(gda_stream stream); /* GDA_AGAIN while it is busy */
+GDA_EXPORT gda_status gda_stream_is_capturing(gda_stream stream, bool *is_capturing); /* a graph */
 GDA_EXPORT gda_status gda_memcpy_async(void *to, const void *from, size_t bytes, gda_stream stream);
 GDA_EXPORT gda_status gda_memset_async(void *to, int byte, size_t bytes, gda_stream stream);
 
@@ -80,6 +81,7 @@ GDA_EXPORT gda_status gda_event_create(gda_event *event);
 GDA_EXPORT gda_status gda_event_destroy(gda_event event);
 GDA_EXPORT gda_status gda_event_record(gda_event event, gda_stream stream);
 GDA_EXPORT gda_status gda_event_synchronize(gda_event event);
+GDA_EXPORT gda_status gda_event_query(gda_event event); /* GDA_AGAIN until it is reached */
 GDA_EXPORT gda_status gda_event_elapsed_ms(gda_event start, gda_event stop, float *milliseconds);
 GDA_EXPORT gda_status gda_stream_wait_event(gda_stream stream, gda_event event);
 

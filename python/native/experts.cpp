@@ -58,7 +58,7 @@ class Experts
                 status = call(ep, nullptr);
                 return status == GDA_OK ? gda_stream_synchronize(nullptr) : status;
             });
-        world.get();
+        world.admit(Address{stream});
         {
             nb::gil_scoped_release release; /* a launch blocks while the GPU's queue is full */
             status = call(ep, Address{stream});

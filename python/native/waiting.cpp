@@ -128,7 +128,8 @@ class World::Use
 };
 
 World::World(gda_world *world)
-    : is_on_cpu(strcmp(gda_device_name(), "cpu") == 0), handle(world), forks_at_init(forks)
+    : is_on_cpu(strcmp(gda_device_name(), "cpu") == 0), handle(world), forks_at_init(forks),
+      throttle(world)
 {
 }
 
@@ -182,6 +183,7 @@ void World::close()
         raise_error(GDA_ERR_INVALID, "another thread is in a call on this world. Let it return, "
                                      "or end it with abort(), before closing");
     handle = nullptr;
+    throttle.close();
     check(interruptible([=] {
         gda_device_synchronize(); /* its failure would be sticky, and the program's to find */
         return gda_finalize(world);
@@ -226,6 +228,13 @@ void World::synchronize(gda_stream stream)
     check_call(status);
 }
 
+void World::admit(gda_stream stream)
+{
+    Use use(*this);
+
+    throttle.admit(stream);
+}
+
 void World::enqueue(uintptr_t stream,
                     const std::function<gda_status(gda_world *, gda_stream)> &call)
 {
@@ -234,6 +243,7 @@ void World::enqueue(uintptr_t stream,
     std::unique_ptr<void, decltype(&gda_stream_destroy)> own(nullptr, gda_stream_destroy);
     gda_status status;
 
+    throttle.admit(target);
     check_call(gda_world_check(use.world));
     if (is_on_cpu) {
         /* A stream for each call, so that one thread's wait does not hold up another's signal. */

@@ -2,6 +2,8 @@
 #ifndef PYTHON_NATIVE_WORLD_HPP
 #define PYTHON_NATIVE_WORLD_HPP
 
+#include "throttle.hpp"
+
 #include <gdashmem/bindings.h>
 #include <nanobind/nanobind.h>
 
@@ -37,6 +39,9 @@ class World
      */
     void enqueue(uintptr_t stream, const std::function<gda_status(gda_world *, gda_stream)> &call);
 
+    /* For a stream call on a GPU that does not go through `enqueue`. */
+    void admit(gda_stream stream);
+
     /* Runs signal handlers meanwhile. If one raises, the world is aborted to end the kernels. */
     void synchronize(gda_stream stream);
 
@@ -58,6 +63,7 @@ class World
     const unsigned forks_at_init;
     unsigned users = 0; /* calls in progress; the GIL guards it */
     std::mutex collective_lock;
+    Throttle throttle;
 };
 
 void bind_arrays(nb::module_ &module, nb::class_<World> &world);

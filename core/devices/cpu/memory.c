@@ -410,6 +410,7 @@ const struct gda_device gda_cpu_device = {
     .stream_destroy = gda_cpu_stream_destroy,
     .stream_synchronize = gda_cpu_stream_synchronize,
     .stream_query = gda_cpu_stream_query,
+    .stream_is_capturing = gda_cpu_stream_is_capturing,
     .stream_wait_event = gda_cpu_stream_wait_event,
     .memcpy_async = gda_cpu_memcpy_async,
     .memset_async = gda_cpu_memset_async,
@@ -418,5 +419,6 @@ const struct gda_device gda_cpu_device = {
     .event_destroy = gda_cpu_event_destroy,
     .event_record = gda_cpu_event_record,
     .event_synchronize = gda_cpu_event_synchronize,
+    .event_query = gda_cpu_event_query,
     .event_elapsed_ms = gda_cpu_event_elapsed_ms,
 };

@@ -258,6 +258,12 @@ gda_status gda_cpu_stream_query(gda_stream handle)
     return status;
 }
 
+gda_status gda_cpu_stream_is_capturing(gda_stream handle, bool *is_capturing)
+{
+    *is_capturing = false; /* this device has no graphs */
+    return gda_handle_check(GDA_HANDLE_STREAM, handle);
+}
+
 gda_status gda_cpu_stream_synchronize(gda_stream handle)
 {
     const struct stream *stream = stream_of(handle);
@@ -390,6 +396,20 @@ gda_status gda_cpu_event_synchronize(gda_event handle)
         pthread_cond_wait(&has_ended, &lock);
     status = mark ? status_of(mark->error) : GDA_OK;
     unref_mark(mark);
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+gda_status gda_cpu_event_query(gda_event handle)
+{
+    const struct event *event = handle;
+    gda_status status = gda_handle_check(GDA_HANDLE_EVENT, handle);
+
+    if (status != GDA_OK)
+        return status;
+    pthread_mutex_lock(&lock);
+    if (event->latest)
+        status = event->latest->reached ? status_of(event->latest->error) : GDA_AGAIN;
     pthread_mutex_unlock(&lock);
     return status;
 }

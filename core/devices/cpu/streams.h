@@ -9,6 +9,7 @@ gda_status gda_cpu_stream_create(gda_stream *stream);
 gda_status gda_cpu_stream_destroy(gda_stream stream);
 gda_status gda_cpu_stream_synchronize(gda_stream stream);
 gda_status gda_cpu_stream_query(gda_stream stream);
+gda_status gda_cpu_stream_is_capturing(gda_stream stream, bool *is_capturing);
 gda_status gda_cpu_stream_wait_event(gda_stream stream, gda_event event);
 gda_status gda_cpu_memcpy_async(void *to, const void *from, size_t bytes, gda_stream stream);
 gda_status gda_cpu_memset_async(void *to, int byte, size_t bytes, gda_stream stream);
@@ -18,6 +19,7 @@ gda_status gda_cpu_event_create(gda_event *event);
 gda_status gda_cpu_event_destroy(gda_event event);
 gda_status gda_cpu_event_record(gda_event event, gda_stream stream);
 gda_status gda_cpu_event_synchronize(gda_event event);
+gda_status gda_cpu_event_query(gda_event event);
 gda_status gda_cpu_event_elapsed_ms(gda_event start, gda_event stop, float *milliseconds);
 
 /* For the workers: a work-group that may start. */

@@ -54,26 +54,41 @@ gda_status gda_gpu_check(GPU(Error_t) error, const char *call)
     return gda_fail(GDA_ERR_DEVICE, GPU_NAME "%s failed (%s)", call, GPU(GetErrorString)(error));
 }
 
-/* In the default capture mode, these two calls would invalidate every capture in progress. */
-static GPU(Error_t) look_at(gda_stream stream, bool waits)
+enum look {
+    SYNCHRONIZE_STREAM,
+    QUERY_STREAM,
+    QUERY_EVENT,
+};
+
+/* In the default capture mode, these calls would invalidate every capture in progress. */
+static GPU(Error_t) look_at(void *handle, enum look look)
 {
     enum GPU(StreamCaptureMode) mode = GPU(StreamCaptureModeRelaxed);
     GPU(Error_t) error;
 
     (void)GPU(ThreadExchangeStreamCaptureMode)(&mode);
-    error = waits ? GPU(StreamSynchronize)(stream) : GPU(StreamQuery)(stream);
+    error = look == SYNCHRONIZE_STREAM ? GPU(StreamSynchronize)(handle)
+            : look == QUERY_STREAM     ? GPU(StreamQuery)(handle)
+                                       : GPU(EventQuery)(handle);
     (void)GPU(ThreadExchangeStreamCaptureMode)(&mode);
     return error;
 }
 
 gda_status gda_gpu_wait(gda_stream stream)
 {
-    return gda_gpu_check(TRY(look_at(stream, true)), "StreamSynchronize");
+    return gda_gpu_check(TRY(look_at(stream, SYNCHRONIZE_STREAM)), "StreamSynchronize");
 }
 
 gda_status gda_gpu_query(gda_stream stream)
 {
-    GPU(Error_t) error = TRY(look_at(stream, false));
+    GPU(Error_t) error = TRY(look_at(stream, QUERY_STREAM));
 
     return error == GPU(ErrorNotReady) ? GDA_AGAIN : gda_gpu_check(error, "StreamQuery");
+}
+
+gda_status gda_gpu_query_event(gda_event event)
+{
+    GPU(Error_t) error = TRY(look_at(event, QUERY_EVENT));
+
+    return error == GPU(ErrorNotReady) ? GDA_AGAIN : gda_gpu_check(error, "EventQuery");
 }

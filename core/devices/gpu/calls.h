@@ -19,8 +19,9 @@ gda_status gda_gpu_check(GPU(Error_t) error, const char *call);
 #define TRY(call) gda_gpu_end_call(gda_gpu_begin_call() ? (call) : GPU(ErrorUnknown))
 #define CALL(name, ...) gda_gpu_check(TRY(GPU(name)(__VA_ARGS__)), #name)
 
-/* Synchronize and query a stream without invalidating a graph capture on any thread. */
+/* Synchronize and query without invalidating a graph capture on any thread. */
 gda_status gda_gpu_wait(gda_stream stream);
 gda_status gda_gpu_query(gda_stream stream);
+gda_status gda_gpu_query_event(gda_event event);
 
 #endif

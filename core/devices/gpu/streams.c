@@ -18,6 +18,15 @@ static gda_status stream_destroy(gda_stream stream)
     return CALL(StreamDestroy, stream);
 }
 
+static gda_status stream_is_capturing(gda_stream stream, bool *is_capturing)
+{
+    enum GPU(StreamCaptureStatus) capture = GPU(StreamCaptureStatusNone);
+    gda_status status = CALL(StreamIsCapturing, stream, &capture);
+
+    *is_capturing = capture != GPU(StreamCaptureStatusNone);
+    return status;
+}
+
 static gda_status stream_wait_event(gda_stream stream, gda_event event)
 {
     return CALL(StreamWaitEvent, stream, event, 0);
@@ -76,6 +85,7 @@ void gda_gpu_fill_stream_calls(struct gda_device *device)
     device->stream_destroy = stream_destroy;
     device->stream_synchronize = gda_gpu_wait;
     device->stream_query = gda_gpu_query;
+    device->stream_is_capturing = stream_is_capturing;
     device->stream_wait_event = stream_wait_event;
     device->memcpy_async = memcpy_async;
     device->memset_async = memset_async;
@@ -84,6 +94,7 @@ void gda_gpu_fill_stream_calls(struct gda_device *device)
     device->event_destroy = event_destroy;
     device->event_record = event_record;
     device->event_synchronize = event_synchronize;
+    device->event_query = gda_gpu_query_event;
     device->event_elapsed_ms = event_elapsed_ms;
 }
 

@@ -1,3 +1,5 @@
+import time
+
 import pytest
 import torch
 import torch.distributed as dist
@@ -98,6 +100,18 @@ def test_all_gather_in_place_and_of_nothing(any_world):
     any_world.all_gather(rows, rows[any_world.rank])
     any_world.all_reduce(any_world.empty(0))
     check(any_world, rows, torch.arange(any_world.size)[:, None].expand(-1, 3))
+
+
+def test_more_launches_than_a_stream_holds(world, provider):
+    """Rank 0 is late, so the others' first call is unfinished while they queue the rest."""
+    if world.device == "cpu" or provider not in ("ipc", "ro"):
+        pytest.skip("a full stream needs a GPU, and would stall a simulated NIC")
+    x = torch.zeros(1, device=world.device)
+    if world.rank == 0:
+        time.sleep(0.5)
+    for _ in range(600):
+        world.all_reduce(x.add_(1), "max")
+    check(world, x, torch.tensor([600.0]))
 
 
 def test_teams(world):

@@ -214,6 +214,8 @@ def test_a_thousand_rounds(first_provider):
     with open_buffer(first_provider) as buffer:
         layers, outs = [Layer(buffer, seed, most=2) for seed in range(10)], []
         for layer in layers * 100:
+            if len(outs) % 50 == 0 and first_provider not in ("ipc", "ro"):
+                layer.wait()  # a full stream would stall a simulated NIC
             rows, _, handle, _, _ = layer.dispatch()
             outs.append(layer.combine(layer.run_experts(rows), handle)[0])
         for i, layer in enumerate(layers):
