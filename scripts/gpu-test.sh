@@ -78,10 +78,9 @@ run_one counters "$hwtest/launch/counters.sh" "$build" "$device"
 
 # In a build with -DGDASHMEM_PYTHON=ON, for a Python that has PyTorch for this GPU, and pytest.
 if [[ -d $build/python ]]; then
-    run_one python "$root/python/tests/run.sh" "$build" "$device" 2
-    run_one python.ro env PROVIDERS=ro "$root/python/tests/run.sh" "$build" "$device" 2
-    for provider in mlx5 bnxt ionic; do
-        run_one "deep_ep.$provider" env GDASHMEM_SIM_SEED=1 "NIC=$provider" \
+    run_one python env PROVIDERS='ipc mlx5 ro' "$root/python/tests/run.sh" "$build" "$device" 2
+    for provider in mlx5 bnxt ionic ro; do
+        run_one "deep_ep.$provider" env GDASHMEM_SIM_SEED=1 "NIC=${provider/ro/mlx5}" \
             "PROVIDERS=$provider" "$root/python/tests/run.sh" "$build" "$device" 2 -k test_deep_ep
     done
     run_one python-examples "$root/python/tests/examples.sh" "$build" "$device"
