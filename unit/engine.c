@@ -3,14 +3,12 @@
 
 #include <gdashmem/queue.h>
 
-static gda_qp qp;
-static uint64_t *marked_words[8];
-static unsigned marked_word_count;
+static uint64_t *flipped_words[8];
+static unsigned flipped_word_count;
 
 static void noted_flip(uint64_t *word, uint64_t bits)
 {
-    if (word != &qp.ringers)
-        marked_words[marked_word_count++ % 8] = word;
+    flipped_words[flipped_word_count++ % 8] = word;
     gda_flip_bits(word, bits);
 }
 
@@ -24,6 +22,7 @@ enum {
     DEPTH = 128,
 };
 
+static gda_qp qp;
 static uint64_t marks[DEPTH / 64];
 static struct gda_mailbox mailbox;
 static struct gda_device_state device_state;
@@ -81,7 +80,7 @@ static void start_at(uint64_t counter)
     device_state = (struct gda_device_state){.mailbox = &mailbox, .timeout_ns = 5000000000};
     qp = (gda_qp){.depth = DEPTH, .marks = marks, .state = &device_state, .reserved = counter};
     gda_seed_queue(&qp, marks);
-    marked_word_count = 0;
+    flipped_word_count = 0;
 }
 
 static struct gda_reservation reserve_and_fill(unsigned slots)
@@ -167,9 +166,10 @@ TEST(a_long_wqe_is_marked_from_its_end)
 {
     start_at(63);
     assert_int_equal(post(GDA_WR_MASKED_COMPARE_SWAP), GDA_OK);
-    assert_int_equal(marked_word_count, 2);
-    assert_ptr_equal(marked_words[0], &marks[1]);
-    assert_ptr_equal(marked_words[1], &marks[0]);
+    assert_int_equal(flipped_word_count, 3);
+    assert_ptr_equal(flipped_words[0], &marks[1]);
+    assert_ptr_equal(flipped_words[1], &marks[0]);
+    assert_ptr_equal(flipped_words[2], &qp.ringers);
     assert_int_equal(nic.rung, 66);
 }
 
@@ -312,10 +312,10 @@ TEST(an_owner_leaves_the_queue_as_the_engine_would)
             engine.marks = engine_marks;
             memcpy(engine_marks, marks, sizeof(marks));
             gda_mark(&engine, (uint32_t)qp.reserved, slots, false);
-            marked_word_count = 0;
+            flipped_word_count = 0;
 
             assert_true(post_as_owner(slots, 0));
-            assert_int_equal(marked_word_count, 0);
+            assert_int_equal(flipped_word_count, 0);
             assert_memory_equal(marks, engine_marks, sizeof(marks));
             assert_int_equal(qp.reserved, engine.reserved + slots);
             assert_int_equal(qp.ringers, gda_ringers(qp.reserved, 0, 0));
