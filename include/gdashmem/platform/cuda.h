@@ -264,9 +264,13 @@ GDA_FN gda_status gda_data_apply(gda_update update, void *word, unsigned bytes, 
     return GDA_OK;
 }
 
+/* Without the hint, a ring's WQEs would push what the kernel does read again out of L1. */
 GDA_FN void gda_store_16_bytes(void *to, uint64_t low, uint64_t high)
 {
-    asm volatile("st.global.v2.u64 [%0], {%1, %2};" : : "l"(to), "l"(low), "l"(high) : "memory");
+    asm volatile("st.global.L1::evict_first.v2.u64 [%0], {%1, %2};"
+                 :
+                 : "l"(to), "l"(low), "l"(high)
+                 : "memory");
 }
 
 GDA_FN void gda_store_doorbell(uint64_t *doorbell, uint64_t value)
